@@ -1,0 +1,1 @@
+//! Parallel git worktrees for coding agents.
