@@ -1,1 +1,3 @@
 //! Parallel git worktrees for coding agents.
+
+pub mod report;

@@ -1,0 +1,76 @@
+//! Progress of the operations that take a while.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Finding;
+
+/// Something that just happened. `run --events` prints one a line.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A run begins or resumes.
+    Started {
+        /// The run's name.
+        run: String,
+        /// Its slices, in plan order.
+        slices: Vec<String>,
+    },
+    /// `setup` begins in a slice's worktree.
+    Setup {
+        /// The slice.
+        slice: String,
+    },
+    /// An implementer begins a round.
+    Round {
+        /// The slice.
+        slice: String,
+        /// The round, from 1.
+        round: u32,
+        /// The last round it can get.
+        rounds: u32,
+        /// The file that its output goes to.
+        log: String,
+    },
+    /// An implementer has ended, and its work is being checked.
+    Checking {
+        /// The slice.
+        slice: String,
+    },
+    /// A slice's verify command waits for the slices it uses.
+    Waiting {
+        /// The slice.
+        slice: String,
+        /// Those that are still at work.
+        on: Vec<String>,
+    },
+    /// A slice goes back to its implementer for another round.
+    SentBack {
+        /// The slice.
+        slice: String,
+        /// What it has to mend.
+        findings: Vec<Finding>,
+    },
+    /// A slice passed its checks.
+    Passed {
+        /// The slice.
+        slice: String,
+        /// False if it changed nothing, and its worktree was deleted.
+        changed: bool,
+    },
+    /// A slice gets no further round. Its work is kept.
+    Failed {
+        /// The slice.
+        slice: String,
+        /// Why, in a few words.
+        reason: String,
+    },
+    /// A verify command begins.
+    Verifying {
+        /// The slices whose work it runs on. Empty for the target alone.
+        slices: Vec<String>,
+    },
+    /// The slices are being merged.
+    Merging,
+}

@@ -1,0 +1,212 @@
+//! What an operation found and did, as plain data. `--json` prints these types.
+
+mod event;
+mod finding;
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use event::Event;
+pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
+
+/// The version of the JSON documents. Keys are added without changing it.
+pub const SCHEMA: u32 = 1;
+
+/// The outcome of an operation that could run.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub schema: u32,
+    /// True if there is no finding.
+    pub ok: bool,
+    /// The run's name.
+    pub run: Option<String>,
+    /// The branch that results land on; `HEAD` for a detached checkout.
+    pub target: Option<String>,
+    /// The slices that the operation looked at, in plan order.
+    pub slices: Vec<SliceReport>,
+    /// Every reason not to merge.
+    pub findings: Vec<Finding>,
+    /// Things worth knowing that stop nothing.
+    pub notes: Vec<String>,
+    /// What landed, if anything did.
+    pub landed: Option<Landed>,
+    /// The commit that a check or a dry run merged the slices into, for a reviewer to read.
+    pub trial: Option<String>,
+    /// What `restore` can bring back, newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub recoverable: Vec<Recoverable>,
+    /// Deleted worktrees whose files are kept for reuse.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spares: Option<Spares>,
+    /// The exit status of the command that `try` or `exec` ran; 128+N after signal N.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_status: Option<i32>,
+}
+
+impl Report {
+    /// Derives the fields that follow from the others.
+    pub(crate) fn finish(mut self) -> Self {
+        self.schema = SCHEMA;
+        self.ok = self.findings.is_empty();
+        self
+    }
+}
+
+/// One slice, as the operation left it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SliceReport {
+    /// The slice's name.
+    pub name: String,
+    /// Where the slice stands.
+    pub state: SliceState,
+    /// Its worktree, if it has one now.
+    #[serde(serialize_with = "lossy_path")]
+    pub path: Option<PathBuf>,
+    /// Its branch, if it has one now.
+    pub branch: Option<String>,
+    /// What it changed since its fork.
+    pub files: Vec<FileChange>,
+    /// How many rounds `run` has given its implementer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<u32>,
+    /// The end of what its implementer printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_words: Option<String>,
+    /// All that its implementer printed.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "lossy_path",
+        default
+    )]
+    pub log: Option<PathBuf>,
+}
+
+/// Where a slice stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SliceState {
+    /// It has no worktree yet.
+    Waiting,
+    /// It is proved to have changed nothing. With no `path`, its worktree was deleted.
+    Unchanged,
+    /// It has work that has not landed.
+    Changed,
+    /// Its work is in the target.
+    Landed,
+    /// It was dropped, and `restore` brings it back.
+    Discarded,
+    /// It has a worktree that this operation did not look into.
+    Open,
+}
+
+/// One path that a slice changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// The path, from the repository's root.
+    pub path: String,
+    /// What happened to it.
+    pub change: ChangeKind,
+    /// The old path of a renamed file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+}
+
+/// What happened to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    /// It is new.
+    Added,
+    /// Its content, mode or type differs.
+    Modified,
+    /// It is gone.
+    Deleted,
+    /// It moved here, perhaps with edits.
+    Renamed,
+}
+
+/// A landing.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Landed {
+    /// The branch that moved; `HEAD` for a detached checkout.
+    pub target: String,
+    /// Where the target is now; null if the result was left as uncommitted changes.
+    pub commit: Option<String>,
+    /// The slices that landed, in order.
+    pub slices: Vec<String>,
+    /// Whether a verify command passed on exactly this result.
+    pub tested: bool,
+}
+
+/// Work that was saved when a worktree was deleted.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Recoverable {
+    /// A name for this save that `restore` accepts.
+    pub id: String,
+    /// The run it belonged to.
+    pub run: String,
+    /// The slice it belonged to.
+    pub slice: String,
+    /// Why the worktree was deleted.
+    pub reason: SliceState,
+    /// The ref that holds the snapshot.
+    pub reference: String,
+    /// The folder of rescued files, if there were any.
+    #[serde(serialize_with = "lossy_path")]
+    pub rescued: Option<PathBuf>,
+    /// Seconds since it was saved.
+    pub age_seconds: u64,
+    /// The size of the files it changed and of those rescued.
+    pub bytes: u64,
+}
+
+/// The pool of files kept from deleted worktrees.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Spares {
+    /// How many worktrees' files are kept.
+    pub count: usize,
+    /// Their total size.
+    pub bytes: u64,
+}
+
+fn lossy_path<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(out)
+}
+
+/// One word of a command that can be pasted into a shell.
+pub(crate) fn quote(word: impl AsRef<[u8]>) -> String {
+    let word = String::from_utf8_lossy(word.as_ref());
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .quote(&word)
+        .map_or_else(|_| word.to_string(), Into::into)
+}
+
+/// As [`quote`], for a path.
+pub(crate) fn quote_path(path: &Path) -> String {
+    quote(path.as_os_str().as_encoded_bytes())
+}
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown = items
+        .by_ref()
+        .take(8)
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
