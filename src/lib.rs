@@ -1,3 +1,4 @@
 //! Parallel git worktrees for coding agents.
 
+pub mod plan;
 pub mod report;

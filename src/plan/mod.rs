@@ -1,0 +1,183 @@
+//! The plan: which slices there are, what each owns, and the contracts between them.
+//!
+//! Nothing here knows git. The `Serialize` and `Deserialize` impls are the form that is stored
+//! with a run; what people write is read by [`Plan::load`] and its siblings.
+
+mod error;
+mod name;
+mod order;
+mod overlap;
+mod pattern;
+mod read;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use error::PlanError;
+pub(crate) use name::nearest;
+pub use overlap::Overlap;
+pub use pattern::{Patterns, fold_path};
+
+/// The commented plan that `slicetree init` writes.
+pub const STARTER: &str = include_str!("starter.toml");
+
+/// A validated plan.
+///
+/// ```
+/// use slicetree::plan::Plan;
+///
+/// let plan = Plan::from_toml(
+///     r#"
+///     slice = [
+///         { name = "store", files = "src/store/" },
+///         { name = "tests", files = "**/*.test.ts" },
+///     ]
+///     "#,
+/// )?;
+/// assert_eq!(plan.owners(b"src/store/tasks.ts")[0].name, "store");
+/// assert_eq!(plan.overlaps(&|_| false)?[0].example, "src/store/example.test.ts");
+/// # Ok::<(), slicetree::plan::PlanError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The name of the run.
+    pub name: String,
+    /// What every implementer should know.
+    pub context: Option<String>,
+    /// The command that prepares each new worktree.
+    pub setup: Option<String>,
+    /// The command that tests the merged result.
+    pub verify: Option<String>,
+    /// The implementer of slices that name none.
+    pub command: Option<String>,
+    /// How many tries a slice gets, unless it says otherwise.
+    pub rounds: Option<u32>,
+    /// How long a command may take, unless the slice says otherwise.
+    pub timeout: Option<Duration>,
+    /// The shape of the landed commits.
+    pub history: History,
+    /// Paths that any slice may touch.
+    pub shared: Patterns,
+    /// Shared paths in which insertions at one spot are all kept.
+    pub append: Patterns,
+    /// Shared paths that are rebuilt on the merged tree, in the order written.
+    pub regenerate: Vec<Regenerate>,
+    /// Paths whose public declarations must survive unchanged.
+    pub frozen: Patterns,
+    /// Contracts that belong to no one slice.
+    pub contracts: Vec<ContractSpec>,
+    /// The slices, in the order written.
+    pub slices: Vec<Slice>,
+}
+
+/// One implementer's share of the work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Slice {
+    /// Safe as a file name, a ref component and a command-line argument.
+    pub name: String,
+    /// What it owns.
+    pub files: Patterns,
+    /// What the implementer is asked to do.
+    pub task: Option<String>,
+    /// The command that tests its work.
+    pub verify: Option<String>,
+    /// Its implementer.
+    pub command: Option<String>,
+    /// The message of its landed commit.
+    pub message: Option<String>,
+    /// Whether it may end with no change.
+    pub optional: bool,
+    /// How many tries it gets.
+    pub rounds: Option<u32>,
+    /// How long its command may take.
+    pub timeout: Option<Duration>,
+    /// The slices whose results it starts from.
+    pub after: Vec<String>,
+    /// The slices whose contracts it relies on while they are being written.
+    pub uses: Vec<String>,
+    /// What it must provide.
+    pub contracts: Vec<ContractSpec>,
+}
+
+/// The shape of the landed commits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum History {
+    /// One commit for each changed slice.
+    #[default]
+    Squash,
+    /// The implementers' own commits, joined by merges.
+    Merge,
+}
+
+/// Generated files and the command that rebuilds them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Regenerate {
+    /// The generated files.
+    pub files: Patterns,
+    /// The shell command that writes them.
+    pub command: String,
+}
+
+/// A contract as the plan states it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContractSpec {
+    /// The file, directory or glob that it is about, normalised.
+    pub key: String,
+    /// The key, as a pattern.
+    pub files: Patterns,
+    /// The declarations, or the text to find.
+    pub body: String,
+    /// Whether it asks for a plain match.
+    pub is_text: bool,
+    /// The line of the plan on which the body starts.
+    pub line: usize,
+}
+
+impl Plan {
+    /// A plan whose one slice owns everything. The run and the slice are both called `name`.
+    pub fn experiment(name: &str, frozen: &[String]) -> Result<Self, PlanError> {
+        let name = name::checked(name)?;
+        let slice = Slice {
+            name: name.clone(),
+            files: Patterns::new(&["**".to_owned()])?,
+            optional: true,
+            ..Slice::default()
+        };
+        Ok(Self {
+            name,
+            frozen: Patterns::new(frozen)?,
+            slices: vec![slice],
+            ..Self::default()
+        })
+    }
+
+    /// The slice of this name, typed in either Unicode form.
+    pub fn slice(&self, name: &str) -> Option<&Slice> {
+        let name = pattern::composed(name);
+        self.slices.iter().find(|slice| slice.name == name)
+    }
+
+    /// Whether `shared`, `append` or `regenerate` covers the path.
+    pub fn is_shared(&self, path: &[u8]) -> bool {
+        self.shared_lists().any(|list| list.matches(path))
+    }
+
+    /// Whether the slice owns the path, or the path is shared.
+    pub fn may_touch(&self, slice: &Slice, path: &[u8]) -> bool {
+        slice.files.matches(path) || self.is_shared(path)
+    }
+
+    /// The slices whose `files` cover the path, in plan order.
+    pub fn owners(&self, path: &[u8]) -> Vec<&Slice> {
+        let owns = |slice: &&Slice| slice.files.matches(path);
+        self.slices.iter().filter(owns).collect()
+    }
+
+    fn shared_lists(&self) -> impl Iterator<Item = &Patterns> {
+        let generated = self.regenerate.iter().map(|entry| &entry.files);
+        [&self.shared, &self.append].into_iter().chain(generated)
+    }
+}

@@ -1,0 +1,133 @@
+//! One tree for TOML and JSON, in which every key and value knows where it was written.
+
+use std::collections::HashSet;
+
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::plan::error::Problem;
+
+pub(super) struct Node {
+    pub offset: usize,
+    pub value: Value,
+}
+
+pub(super) enum Value {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(String),
+    List(Vec<Node>),
+    /// Keys and values, in the order written.
+    Table(Vec<(Node, Node)>),
+}
+
+impl Node {
+    pub fn from_toml(text: &str) -> Result<Self, Problem> {
+        let table = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let problem = syntax_error("TOML", error.message(), offset);
+            match text.trim_start().starts_with('{') {
+                true => problem.hint("a plan in JSON needs a file name that ends in `.json`"),
+                false => problem,
+            }
+        })?;
+        toml_node(Spanned::new(0..0, DeValue::Table(table.into_inner())))
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, Problem> {
+        // Comments and trailing commas have only one possible meaning; a missing comma does not.
+        let options = jsonc_parser::ParseOptions {
+            allow_missing_commas: false,
+            ..Default::default()
+        };
+        let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options);
+        let parsed = parsed.map_err(|error| {
+            let problem = syntax_error("JSON", &error.kind().to_string(), error.range().start);
+            match text.contains("[[slice]]") {
+                true => problem.hint("a plan in TOML must be in a file, such as `slices.toml`"),
+                false => problem,
+            }
+        })?;
+        json_node(
+            parsed
+                .value
+                .ok_or_else(|| Problem::new("the plan is empty"))?,
+        )
+    }
+
+    fn string(offset: usize, text: impl Into<String>) -> Self {
+        let value = Value::String(text.into());
+        Self { offset, value }
+    }
+}
+
+fn syntax_error(format: &str, message: &str, offset: usize) -> Problem {
+    let problem = Problem::new(format!("not valid {format}: {message}")).at(offset);
+    match message.contains("escape") || message.contains("unicode") {
+        true => problem.hint("in double quotes, write `\\\\` for a backslash; in a path, use `/`"),
+        false => problem,
+    }
+}
+
+fn number(parsed: Option<f64>, offset: usize) -> Result<Value, Problem> {
+    let problem = || Problem::new("this number cannot be read").at(offset);
+    parsed.map(Value::Number).ok_or_else(problem)
+}
+
+fn toml_node(node: Spanned<DeValue>) -> Result<Node, Problem> {
+    let offset = node.span().start;
+    let value = match node.into_inner() {
+        DeValue::Boolean(value) => Value::Bool(value),
+        DeValue::String(text) => Value::String(text.into_owned()),
+        DeValue::Datetime(date) => Value::String(date.to_string()),
+        DeValue::Float(float) => number(float.as_str().parse().ok(), offset)?,
+        DeValue::Integer(integer) => {
+            let integer = i64::from_str_radix(integer.as_str(), integer.radix());
+            number(integer.ok().map(|integer| integer as f64), offset)?
+        }
+        DeValue::Array(items) => {
+            Value::List(items.into_iter().map(toml_node).collect::<Result<_, _>>()?)
+        }
+        DeValue::Table(table) => {
+            let mut entries = Vec::new();
+            for (key, value) in table {
+                let key = Node::string(key.span().start, key.into_inner());
+                entries.push((key, toml_node(value)?));
+            }
+            entries.sort_by_key(|(key, _)| key.offset);
+            Value::Table(entries)
+        }
+    };
+    Ok(Node { offset, value })
+}
+
+fn json_node(node: ast::Value) -> Result<Node, Problem> {
+    let offset = node.start();
+    let value = match node {
+        ast::Value::NullKeyword(_) => Value::Null,
+        ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
+        ast::Value::StringLit(literal) => Value::String(literal.value.into_owned()),
+        ast::Value::NumberLit(literal) => number(literal.value.parse().ok(), offset)?,
+        ast::Value::Array(array) => {
+            let items = array.elements.into_iter().map(json_node);
+            Value::List(items.collect::<Result<_, _>>()?)
+        }
+        ast::Value::Object(object) => {
+            let mut seen = HashSet::new();
+            let mut entries = Vec::new();
+            for property in object.properties {
+                let (at, key) = (property.name.start(), property.name.into_string());
+                if !seen.insert(key.clone()) {
+                    let problem = Problem::new(format!("duplicate key `{key}`"));
+                    return Err(problem.hint("join the two values into one").at(at));
+                }
+                entries.push((Node::string(at, key), json_node(property.value)?));
+            }
+            Value::Table(entries)
+        }
+    };
+    Ok(Node { offset, value })
+}

@@ -1,0 +1,199 @@
+//! The keys of a plan as people write them. The JSON Schema is made from these types, and their
+//! comments are its descriptions.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema, schema_for};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::plan::History;
+
+/// Which slices there are, what each owns, and the contracts between them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with the key `slice`")]
+#[schemars(title = "slicetree plan")]
+pub(super) struct Plan {
+    /// The name of the run. The default is the file's stem.
+    pub name: Option<Text>,
+    /// What every implementer should know.
+    pub context: Option<String>,
+    /// A shell command that runs in each new worktree.
+    pub setup: Option<Text>,
+    /// A shell command that must pass on the merged result before it lands.
+    pub verify: Option<Text>,
+    /// The default implementer: a shell command that gets the brief on standard input.
+    pub command: Option<Text>,
+    /// How many tries a slice gets.
+    pub rounds: Option<At<Rounds>>,
+    /// How long a command may take.
+    pub timeout: Option<At<Timeout>>,
+    /// The shape of the landed commits.
+    pub history: Option<History>,
+    /// Paths that any slice may touch, merged as git would.
+    pub shared: Option<List<Text>>,
+    /// Shared paths in which insertions at one spot are all kept.
+    pub append: Option<List<Text>>,
+    /// Shared paths, each with the shell command that rebuilds it on the merged tree.
+    pub regenerate: Option<BTreeMap<Text, Text>>,
+    /// Paths whose public declarations at the base must survive unchanged.
+    pub frozen: Option<List<Text>>,
+    /// Contracts that are judged when the last slice lands, by file, directory or glob.
+    pub contracts: Option<BTreeMap<Text, At<Contract>>>,
+    /// The slices.
+    #[schemars(required)]
+    pub slice: Option<List<At<Slice>>>,
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+}
+
+/// One implementer's share of the work.
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a slice: a table with `name` and `files`"
+)]
+pub(super) struct Slice {
+    /// Letters, digits, `-`, `_` and `.`, starting with a letter or digit.
+    pub name: Text,
+    /// The paths and globs that it owns; `!` takes paths away.
+    pub files: At<List<Text>>,
+    /// What the implementer is asked to do.
+    pub task: Option<String>,
+    /// A shell command that must pass on its work.
+    pub verify: Option<Text>,
+    /// Its implementer, instead of the plan's.
+    pub command: Option<Text>,
+    /// The message of its landed commit.
+    pub message: Option<Text>,
+    /// Whether it may end with no change.
+    pub optional: Option<bool>,
+    /// How many tries it gets, instead of the plan's number.
+    pub rounds: Option<At<Rounds>>,
+    /// How long its command may take, instead of the plan's time.
+    pub timeout: Option<At<Timeout>>,
+    /// Slices whose results it starts from. It may own files that they own.
+    pub after: Option<List<Text>>,
+    /// Slices whose contracts it relies on while they are being written.
+    pub uses: Option<List<Text>>,
+    /// What it must provide, by file, directory or glob.
+    pub contracts: Option<BTreeMap<Text, At<Contract>>>,
+}
+
+/// A whole number, at least 1.
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a whole number of rounds, without quotes"
+)]
+pub(super) enum Rounds {
+    Count(#[schemars(range(min = 1))] u32),
+}
+
+/// A number of seconds, or a text such as "90s", "10m" or "1h 30m".
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a number of seconds, or a time such as \"10m\""
+)]
+pub(super) enum Timeout {
+    Seconds(f64),
+    Words(String),
+}
+
+/// Declarations in the language of the files, or `{ text = "…" }` for a plain match.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Contract {
+    Declarations(String),
+    Plain(PlainMatch),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PlainMatch {
+    /// Text that must be there, white space aside.
+    pub text: Text,
+}
+
+// A derived untagged enum would lose the position of `text` and the reason for a refusal.
+impl<'de> Deserialize<'de> for Contract {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = Contract;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a contract: a string of declarations, or a table with `text`")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Contract, E> {
+                Ok(Contract::Declarations(text.to_owned()))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Contract, A::Error> {
+                PlainMatch::deserialize(MapAccessDeserializer::new(table)).map(Contract::Plain)
+            }
+        }
+        deserializer.deserialize_any(Either)
+    }
+}
+
+/// A value after its offset in the plan's text. As a map's key, it keeps the order written.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct At<T>(pub usize, pub T);
+
+pub(super) type Text = At<String>;
+
+impl<T: JsonSchema> JsonSchema for At<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+/// A list, or one item in its place.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct List<T>(pub Vec<T>);
+
+impl<T: JsonSchema> JsonSchema for List<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        Vec::<T>::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (many, one) = (
+            generator.subschema_for::<Vec<T>>(),
+            generator.subschema_for::<T>(),
+        );
+        json_schema!({ "anyOf": [many, one] })
+    }
+}
+
+/// Where a key belongs, if it is one of ours. In TOML it is easy to write one under the wrong header.
+pub(super) fn home_of(key: &str) -> Option<&'static str> {
+    let has_key = |schema: Schema| schema.as_value()["properties"].get(key).is_some();
+    if has_key(schema_for!(Slice)) {
+        Some("it is a key of a slice: in TOML, put it directly below a `[[slice]]` line")
+    } else if has_key(schema_for!(Plan)) {
+        Some("it is a key of the whole plan: in TOML, put it above the first `[…]` header")
+    } else {
+        None
+    }
+}
