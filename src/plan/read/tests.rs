@@ -150,6 +150,9 @@ fn mistakes_in_toml_point_at_their_line() {
         ("[[slices]]", 4, "did you mean `slice`?"),
         ("files = 'b'", 4, "duplicate key"),
         ("task = \"src\\main\"", 4, "for a backslash"),
+        ("task = “x”", 4, "curly quotes"),
+        ("task\u{a0}= 'x'", 4, "no-break space"),
+        ("```", 4, "code fence"),
         ("optional = 'yes'", 4, "expected a boolean, found a string"),
         ("verify = ['a']", 4, "expected a string, found a list"),
         ("verify = ' '", 4, "`verify` is empty"),
@@ -305,4 +308,31 @@ fn the_schema_describes_what_is_read() {
     assert_eq!(slice["additionalProperties"], false);
     let strings = json!([{"type": "array", "items": {"type": "string"}}, {"type": "string"}]);
     assert_eq!(slice["properties"]["files"]["anyOf"], strings);
+}
+
+#[test]
+fn the_manual_and_the_example_project_hold_valid_plans() {
+    let manual = include_str!("../../../docs/plan.md");
+    let blocks = || manual.split("```").skip(1).step_by(2);
+    let toml = blocks().filter_map(|block| block.strip_prefix("toml"));
+    let json = blocks().filter_map(|block| block.strip_prefix("json"));
+    let example = include_str!("../../../fixtures/tag-filter/project/slices.toml");
+    let plans = toml.chain([example]).map(Plan::from_toml);
+    let plans = Vec::from_iter(plans.chain(json.map(Plan::from_json)));
+    assert!(plans.len() > 2);
+    for plan in plans {
+        assert_eq!(plan.unwrap().overlaps(&|_| false).unwrap(), []);
+    }
+
+    let schema = Plan::json_schema();
+    let tables = [&schema, &schema["$defs"]["Slice"]].map(|table| &table["properties"]);
+    for key in tables
+        .iter()
+        .flat_map(|keys| keys.as_object().unwrap().keys())
+    {
+        assert!(
+            manual.contains(&format!("`{key}`")),
+            "{key} is not in the manual"
+        );
+    }
 }

@@ -28,11 +28,7 @@ impl Node {
     pub fn from_toml(text: &str) -> Result<Self, Problem> {
         let table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            let problem = syntax_error("TOML", error.message(), offset);
-            match text.trim_start().starts_with('{') {
-                true => problem.hint("a plan in JSON needs a file name that ends in `.json`"),
-                false => problem,
-            }
+            syntax_error("TOML", error.message(), text, offset)
         })?;
         toml_node(Spanned::new(0..0, DeValue::Table(table.into_inner())))
     }
@@ -45,11 +41,7 @@ impl Node {
         };
         let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options);
         let parsed = parsed.map_err(|error| {
-            let problem = syntax_error("JSON", &error.kind().to_string(), error.range().start);
-            match text.contains("[[slice]]") {
-                true => problem.hint("a plan in TOML must be in a file, such as `slices.toml`"),
-                false => problem,
-            }
+            syntax_error("JSON", &error.kind().to_string(), text, error.range().start)
         })?;
         json_node(
             parsed
@@ -64,11 +56,28 @@ impl Node {
     }
 }
 
-fn syntax_error(format: &str, message: &str, offset: usize) -> Problem {
-    let problem = Problem::new(format!("not valid {format}: {message}")).at(offset);
-    match message.contains("escape") || message.contains("unicode") {
-        true => problem.hint("in double quotes, write `\\\\` for a backslash; in a path, use `/`"),
-        false => problem,
+/// The parser's complaint, with the likely cause where the parser would not name it.
+fn syntax_error(format: &str, message: &str, text: &str, offset: usize) -> Problem {
+    let (before, after) = text.split_at(text.floor_char_boundary(offset));
+    let line = [before.rsplit('\n').next(), after.lines().next()];
+    let line = String::from_iter(line.into_iter().flatten());
+    let hint = if line.starts_with("```") {
+        Some("remove the Markdown code fence around the plan")
+    } else if format == "TOML" && text.trim_start().starts_with('{') {
+        Some("a plan in JSON needs a file name that ends in `.json`")
+    } else if format == "JSON" && text.contains("[[slice]]") {
+        Some("a plan in TOML must be in a file such as `slices.toml`")
+    } else if message.contains("escape") || message.contains("unicode") {
+        Some("in double quotes, write `\\\\` for a backslash; in a path, use `/`")
+    } else if line.contains(['“', '”', '‘', '’', '\u{a0}']) {
+        Some("this line has curly quotes or a no-break space; type plain ones")
+    } else {
+        None
+    };
+    Problem {
+        offset: Some(offset),
+        message: format!("not valid {format}: {message}"),
+        hint: hint.map(str::to_owned),
     }
 }
 
