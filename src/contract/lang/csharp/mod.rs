@@ -1,0 +1,143 @@
+//! C#.
+
+mod members;
+mod preprocessor;
+mod types;
+
+use std::borrow::Cow;
+
+use super::nominal::{add_top_level, finish_member, type_keyword};
+use super::{Flavour, Language, Spread};
+use crate::contract::lexis::first_word;
+use crate::contract::model::{Decl, Kind, Module, read_list};
+use crate::contract::sketch::{self, OPEN_BODY};
+use crate::contract::syntax::{Node, Syntax};
+use members::Reader;
+
+pub struct CSharp;
+
+impl Language for CSharp {
+    fn name(&self) -> &'static str {
+        "C#"
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["cs"]
+    }
+
+    fn grammar(&self) -> tree_sitter::Language {
+        tree_sitter_c_sharp::LANGUAGE.into()
+    }
+
+    fn example(&self) -> &'static str {
+        "public class Store { public Task Add(string title); }"
+    }
+
+    fn complete(&self, contract: &str) -> String {
+        sketch::complete(contract, self.lexis(), &[], |statement, edits| {
+            let code = statement.code;
+            let is_whole = first_word(code) == "using"
+                || statement.keyword(&["delegate", "namespace"]).is_some();
+            match type_keyword(
+                statement,
+                &[
+                    "namespace",
+                    "record",
+                    "class",
+                    "struct",
+                    "interface",
+                    "enum",
+                ],
+            ) {
+                Some(keyword) if statement.block.is_some() => {
+                    return Some(keyword).filter(|keyword| *keyword != "enum");
+                }
+                _ if is_whole => statement.end_with(";", edits),
+                Some("record") if code.contains('(') => statement.end_with(";", edits),
+                Some(_) => statement.end_with(OPEN_BODY, edits),
+                None if statement.block.is_some() && statement.terminator.is_empty() => {
+                    finish_member(statement, "", edits)
+                }
+                None => finish_member(statement, ";", edits),
+            }
+            None
+        })
+    }
+
+    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
+        let mut module = Module::default();
+        module.root.members = namespace(
+            Reader::new(flavour == Flavour::Contract),
+            syntax.items(),
+            "",
+            &mut module,
+        );
+        module
+    }
+
+    fn is_test(&self, path: &str) -> bool {
+        let is_test_project = |dir: &str| {
+            matches!(dir, "test" | "tests" | "Test")
+                || dir.ends_with("Tests")
+                || dir.ends_with(".Test")
+        };
+        path.split('/').rev().skip(1).any(is_test_project)
+    }
+
+    fn builds<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
+        preprocessor::builds(text)
+    }
+
+    /// A type belongs to its namespace, whatever its file.
+    fn spread(&self, wanted: &Decl) -> Option<Spread> {
+        (wanted.kind != Kind::Unreadable).then_some(Spread {
+            leaves_directory: true,
+            types_are_local: false,
+        })
+    }
+
+    fn has_named_arguments(&self) -> bool {
+        true
+    }
+}
+
+/// The types in a namespace and those within it, as one list.
+fn namespace(reader: Reader, nodes: Vec<Node>, path: &str, module: &mut Module) -> Vec<Decl> {
+    read_list(nodes, reader.contract, |node, decls| {
+        match node.kind() {
+            "namespace_declaration" | "file_scoped_namespace_declaration" => {
+                let path = format!("{path}.{}", node.field_text("name"))
+                    .trim_start_matches('.')
+                    .to_owned();
+                if module.package.is_empty() {
+                    module.package.clone_from(&path);
+                }
+                let inside = node.field("body").map_or_else(
+                    || node.named().into_iter().skip(1).collect(),
+                    |body| body.named(),
+                );
+                decls.extend(namespace(reader, inside, &path, module));
+            }
+            "using_directive" => {
+                let alias = node.field("name").zip(node.named().pop());
+                module.imports.extend(
+                    alias.map(|(name, origin)| (name.text().to_owned(), origin.text().to_owned())),
+                );
+                return node.error_outside(None).is_none();
+            }
+            "extern_alias_directive" | "global_attribute" => {}
+            _ => {
+                let label = if path.is_empty() {
+                    String::new()
+                } else {
+                    format!("namespace {path}")
+                };
+                return reader
+                    .named_type(node)
+                    .map(|decl| add_top_level(decl, &label, decls))
+                    .is_some();
+            }
+        }
+        true
+    })
+}

@@ -1,0 +1,78 @@
+//! What Java and C# share: every member is written inside a type, and has a list of modifiers.
+
+use crate::contract::lexis::words;
+use crate::contract::model::{Decl, Status, Visibility};
+use crate::contract::sketch::{BARE, Edits, Statement};
+use crate::contract::term::{Spelled, Term};
+
+const TEST_MARKS: &[&str] = &[
+    "Test",
+    "ParameterizedTest",
+    "Fact",
+    "Theory",
+    "TestMethod",
+    "TestCase",
+    "TestFixture",
+    "TestClass",
+];
+
+/// The keyword of a type declaration. A method or field may be called `record`, too.
+pub fn type_keyword(statement: &Statement, keywords: &[&'static str]) -> Option<&'static str> {
+    let lead = statement
+        .code
+        .split(['(', '=', '{', '<'])
+        .next()
+        .unwrap_or_default();
+    statement
+        .keyword(keywords)
+        .filter(|keyword| words(lead).next_back() != Some(keyword))
+}
+
+/// Ends a member with `ending`, and puts it in a stand-in class if it has no owner.
+pub fn finish_member(statement: &Statement, ending: &str, edits: &mut Edits) {
+    let is_bare = matches!(statement.owner, "" | "namespace");
+    if is_bare {
+        edits.insert(statement.start, &format!("class {BARE} {{ "));
+    }
+    statement.end_with(
+        &format!("{ending}{}", if is_bare { " }" } else { "" }),
+        edits,
+    );
+}
+
+/// Adds a top-level declaration of `package`, or the members of a stand-in class.
+pub fn add_top_level(mut decl: Decl, package: &str, decls: &mut Vec<Decl>) {
+    if decl.name == BARE {
+        return decls.extend(decl.members.into_iter().map(|member| Decl {
+            bare: true,
+            ..member
+        }));
+    }
+    if !package.is_empty() {
+        decl.promise(package);
+    }
+    decls.push(decl);
+}
+
+/// The visibility that the modifiers state, or `implicit`.
+pub fn visibility(modifiers: &[&str], implicit: Visibility) -> Visibility {
+    let stated: Vec<_> = ["public", "private", "protected", "internal", "file"]
+        .into_iter()
+        .filter(|word| modifiers.contains(word))
+        .collect();
+    match stated.as_slice() {
+        [] => implicit,
+        ["public"] => Visibility::Public,
+        _ => Visibility::Limited(stated.join(" ")),
+    }
+}
+
+/// Records a modifier or annotation that code must have if a contract states it, but that frozen
+/// code may drop.
+pub fn offer(decl: &mut Decl, text: &str, name: &str, contract: bool) {
+    decl.promises
+        .push(Spelled::new(text, Term::token(name)).incidental(!contract));
+    if !contract && TEST_MARKS.contains(&name) {
+        decl.status = Status::TestOnly;
+    }
+}

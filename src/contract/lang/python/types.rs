@@ -1,0 +1,239 @@
+//! Python's annotations, values and parameters.
+
+use std::collections::HashMap;
+
+use super::Python;
+use crate::contract::model::{Decl, Generic, Param};
+use crate::contract::syntax::{Node, Syntax};
+use crate::contract::term::{Spelled, Speller, Term};
+
+const STANDARD_MODULES: [&str; 4] = [
+    "typing.",
+    "typing_extensions.",
+    "collections.abc.",
+    "builtins.",
+];
+const SYNONYMS: [(&str, &str); 12] = [
+    ("List", "list"),
+    ("Dict", "dict"),
+    ("Set", "set"),
+    ("FrozenSet", "frozenset"),
+    ("Tuple", "tuple"),
+    ("Type", "type"),
+    ("Text", "str"),
+    ("Deque", "collections.deque"),
+    ("DefaultDict", "collections.defaultdict"),
+    ("Pattern", "re.Pattern"),
+    ("Match", "re.Match"),
+    ("ContextManager", "contextlib.AbstractContextManager"),
+];
+
+#[derive(Clone, Copy)]
+pub struct Types<'a> {
+    pub imports: &'a HashMap<String, String>,
+    /// In an annotation a string is a quoted type; in a value it is a string.
+    pub annotation: bool,
+}
+
+impl Speller for Types<'_> {
+    fn special(&self, node: Node) -> Option<Term> {
+        let is_union = |node: &Node| {
+            node.kind() == "union_type" || (node.kind() == "binary_operator" && node.has("|"))
+        };
+        Some(match node.kind() {
+            "type" | "parenthesized_expression" => self.term(node.first()?),
+            "identifier" | "attribute" | "member_type"
+                if !node.text().contains(['(', '[', '"', '\'']) =>
+            {
+                self.name(node.text())
+            }
+            "integer" | "float" => Term::number(node.text()),
+            "string" | "concatenated_string" if self.annotation => self.quoted(node)?,
+            "string" | "concatenated_string" => Term::string(&content(node)),
+            "tuple" | "expression_list" => Term::apply(Term::token("()"), self.terms(node.named())),
+            "generic_type" => self.subscript(node.first()?, node.within("type_parameter")),
+            "subscript" => self.subscript(node.field("value")?, node.fields("subscript")),
+            _ if is_union(&node) => {
+                let is_link = |node: &Node| node.kind() == "type" || is_union(node);
+                Term::set("|", self.terms(node.operands(is_link)))
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// What a string holds, after a `b` if it is of bytes.
+pub fn content(string: Node) -> String {
+    let parts = if string.kind() == "string" {
+        vec![string]
+    } else {
+        string.named()
+    };
+    let is_bytes = string
+        .text()
+        .split(['"', '\''])
+        .next()
+        .is_some_and(|prefix| prefix.contains(['b', 'B']));
+    let pieces = parts
+        .iter()
+        .flat_map(Node::named)
+        .filter(|piece| !matches!(piece.kind(), "string_start" | "string_end"));
+    is_bytes
+        .then_some("b\0")
+        .into_iter()
+        .chain(pieces.map(|piece| piece.text()))
+        .collect()
+}
+
+impl Types<'_> {
+    pub fn values(self) -> Self {
+        Self {
+            annotation: false,
+            ..self
+        }
+    }
+
+    /// The name within `typing` and its kin; `None` if the file imports it from elsewhere.
+    pub fn standard(&self, written: &str) -> Option<String> {
+        let (head, rest) = written.split_at(written.find('.').unwrap_or(written.len()));
+        let origin = self.imports.get(head);
+        let path = format!("{}{rest}", origin.map_or(head, String::as_str));
+        let within = STANDARD_MODULES
+            .iter()
+            .find_map(|module| path.strip_prefix(module));
+        within
+            .or((origin.is_none() && rest.is_empty()).then_some(head))
+            .map(str::to_owned)
+    }
+
+    fn name(&self, written: &str) -> Term {
+        let Some(name) = self.standard(written) else {
+            return Term::name(written);
+        };
+        match SYNONYMS.iter().find(|(old, _)| *old == name) {
+            // The project may have a class of the same name, so both spellings stay.
+            Some((old, new)) => Term::Either(vec![Term::name(old), Term::name(new)]),
+            None => Term::name(&name),
+        }
+    }
+
+    fn subscript(&self, head: Node, arguments: Vec<Node>) -> Term {
+        let literal = |value: Node| match self.values().term(value) {
+            none if value.text() == "None" => none,
+            value => Term::apply(Term::token("Literal"), [value]),
+        };
+        // A contract may use the code's alias for `typing` without importing it.
+        let name = self.standard(head.text());
+        match name
+            .as_deref()
+            .or(head.text().rsplit_once('.').map(|(_, last)| last))
+        {
+            Some("Optional") => Term::set(
+                "|",
+                self.terms(arguments)
+                    .into_iter()
+                    .chain([Term::token("None")]),
+            ),
+            Some("Union") => Term::set("|", self.terms(arguments)),
+            Some("Literal") => Term::set("|", arguments.into_iter().map(literal)),
+            Some("Annotated") => {
+                let (ty, metadata) = arguments.split_at(arguments.len().min(1));
+                Term::apply(
+                    self.term(head),
+                    [
+                        self.terms(ty.to_vec()),
+                        self.values().terms(metadata.to_vec()),
+                    ]
+                    .concat(),
+                )
+            }
+            _ => Term::apply(self.term(head), self.terms(arguments)),
+        }
+    }
+
+    fn quoted(&self, string: Node) -> Option<Term> {
+        let text = format!("({})", content(string));
+        let syntax = Syntax::parse(&Python, &text)?;
+        let expression = syntax
+            .items()
+            .first()
+            .filter(|statement| statement.error_outside(None).is_none())?
+            .first()?;
+        Some(self.term(expression.below(string)))
+    }
+
+    /// A value; `...` leaves it free.
+    pub fn value(&self, node: Node) -> Spelled {
+        if node.text() == "..." {
+            Spelled::new("...", Term::Any)
+        } else {
+            self.spell(node)
+        }
+    }
+
+    pub fn generics(&self, parameters: Vec<Node>, decl: &mut Decl) {
+        for parameter in parameters {
+            let parts = parameter.within("constrained_type");
+            let name = parts.first().unwrap_or(&parameter).text();
+            decl.generics.push(Generic::named(name));
+            decl.bounds
+                .extend(parts.get(1).map(|bound| self.bound(name, *bound)));
+        }
+    }
+
+    pub fn params(&self, function: Node) -> Vec<Param> {
+        let mut params = Vec::<Param>::new();
+        let mut mode = "";
+        for node in function.list("parameters") {
+            match node.kind() {
+                "positional_separator" => params
+                    .iter_mut()
+                    .for_each(|param| param.mode = "positional-only".to_owned()),
+                "keyword_separator" => mode = "keyword-only",
+                kind => {
+                    let target = if kind.ends_with("parameter") {
+                        node.first().unwrap_or(node)
+                    } else {
+                        node
+                    };
+                    let (name, default) = (
+                        target.text().trim_start_matches(['*', ' ']),
+                        node.field("value"),
+                    );
+                    let own_mode = match target.kind() {
+                        "list_splat_pattern" => "*",
+                        "dictionary_splat_pattern" => "**",
+                        _ => mode,
+                    };
+                    if own_mode == "*" {
+                        mode = "keyword-only";
+                    }
+                    params.push(Param {
+                        name: Some(name.to_owned()),
+                        mode: own_mode.to_owned(),
+                        optional: default.is_some(),
+                        ty: self.spell_field(node, "type"),
+                        default: default.map(|default| self.values().value(default)),
+                        text: node.text().to_owned(),
+                        ..Param::default()
+                    });
+                }
+            }
+        }
+        params
+    }
+}
+
+/// The type of a literal, or of a call to what looks like a class.
+pub fn inferred(value: Node) -> Option<Spelled> {
+    Some(Spelled::inferred(match value.kind() {
+        "integer" => "int",
+        "float" => "float",
+        "true" | "false" => "bool",
+        "string" if value.text().starts_with(['"', '\'']) => "str",
+        "call" => Some(value.field_text("function")).filter(|class| {
+            class.starts_with(char::is_uppercase) && !class.contains(['.', '[', '('])
+        })?,
+        _ => return None,
+    }))
+}

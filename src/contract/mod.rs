@@ -1,0 +1,76 @@
+//! Checks that code has the declarations a plan promises.
+//!
+//! A contract and the code it describes are read into one language-neutral model and compared
+//! there. Nothing here touches git or the disk: files come from a [`Source`].
+
+mod checker;
+mod compare;
+mod judge;
+mod lang;
+mod lexis;
+mod model;
+mod parse;
+mod place;
+mod print;
+mod sketch;
+mod suggest;
+mod syntax;
+mod term;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::io;
+
+pub use checker::Checker;
+pub use parse::{Contract, ContractError};
+pub use print::signatures;
+
+/// Read access to one tree. Paths are relative to the root, with `/`.
+pub trait Source: Sync {
+    /// Identity of a regular file's content (the blob id); `None` if there is no such file.
+    fn id(&self, path: &str) -> io::Result<Option<String>>;
+    /// Content of a regular file; `None` if there is no such file.
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>>;
+    /// Names of the files directly in `dir` (`""` is the root); empty if there is no such
+    /// directory.
+    fn list(&self, dir: &str) -> io::Result<Vec<String>>;
+}
+
+/// One way in which code falls short of a contract or of its frozen form.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    /// The file to look at, or the contract's key if no one file is at fault.
+    pub path: String,
+    /// The line in that file, from 1.
+    pub line: Option<usize>,
+    /// The declaration's name, after those of its owners: `Store.add`.
+    pub symbol: Option<String>,
+    /// What is wrong. It names the symbol, so it can be shown alone.
+    pub message: String,
+    /// The declaration as the contract or the base has it.
+    pub expected: Option<String>,
+    /// The declaration as the code has it.
+    pub found: Option<String>,
+    /// Whether the contract is a plain text match.
+    pub text_match: bool,
+}
+
+impl Violation {
+    fn new(path: &str, message: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            line: None,
+            symbol: None,
+            message,
+            expected: None,
+            found: None,
+            text_match: false,
+        }
+    }
+}
+
+/// Whether the path's extension is one of a known language.
+pub fn is_source(path: &str) -> bool {
+    lang::of(path).is_some()
+}

@@ -1,0 +1,204 @@
+//! Reads a contract, and says where and why one cannot be read.
+
+use std::sync::Arc;
+
+use super::lang::{self, Flavour, Language};
+use super::model::{Kind, Module, Status};
+use super::place::{Place, Unit};
+use super::sketch::mark_ellipses;
+
+/// What a plan promises about the files that one key selects.
+#[derive(Clone)]
+pub struct Contract {
+    pub(super) key: String,
+    pub(super) terms: Terms,
+}
+
+#[derive(Clone)]
+pub(super) enum Terms {
+    Text(String),
+    /// The declarations, in each language that the key allows and that can read them.
+    Declarations(Vec<Place>),
+}
+
+impl std::fmt::Debug for Contract {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Contract")
+            .field("key", &self.key)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Why a contract, or a file asked for its signatures, cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ContractError {
+    /// The line within the text, from 1.
+    pub line: usize,
+    /// What is wrong.
+    pub message: String,
+    /// What to write instead.
+    pub hint: Option<String>,
+}
+
+impl ContractError {
+    pub(super) fn new(line: usize, message: String) -> Self {
+        Self {
+            line,
+            message,
+            hint: None,
+        }
+    }
+
+    pub(super) fn unknown_language(path: &str) -> Self {
+        let message = format!(
+            "`{path}` is not in a language whose declarations can be checked ({})",
+            lang::names()
+        );
+        Self::new(1, message).hint(
+            "for a plain match write `{ text = \"…\" }`; if it is a directory, end it with `/`",
+        )
+    }
+
+    fn hint(self, hint: &str) -> Self {
+        Self {
+            hint: Some(hint.to_owned()),
+            ..self
+        }
+    }
+}
+
+impl Contract {
+    /// Reads declarations, with or without bodies.
+    ///
+    /// `key` is a file, directory or glob. If it does not tell the language, the text must parse
+    /// in at least one, and the files that the key selects decide.
+    ///
+    /// ```
+    /// use slicetree::contract::Contract;
+    ///
+    /// assert!(Contract::parse("src/store.rs", "pub fn add(title: &str) -> Id").is_ok());
+    /// assert_eq!(Contract::parse("src/store.rs", "\npub fn add(title: ) -> Id").unwrap_err().line, 2);
+    /// ```
+    pub fn parse(key: &str, declarations: &str) -> Result<Self, ContractError> {
+        let named = lang::of(key);
+        if named.is_none() && has_file_extension(key) {
+            return Err(ContractError::unknown_language(key));
+        }
+        let text = dedent(declarations);
+        let mut readings = Vec::<Place>::new();
+        let mut errors = Vec::new();
+        for language in named.map_or(lang::ALL.to_vec(), |language| vec![language]) {
+            if readings
+                .iter()
+                .any(|reading| reading.language().name() == language.name())
+            {
+                continue;
+            }
+            match read(language, &text) {
+                Ok(module) => readings.push(Place::root(Unit {
+                    path: String::new(),
+                    language,
+                    module: Arc::new(module),
+                })),
+                Err(error) => errors.push(error),
+            }
+        }
+        // The language that read furthest is most likely the one that was meant.
+        match errors.into_iter().rev().max_by_key(|error| error.line) {
+            Some(error) if readings.is_empty() && named.is_some() => Err(error),
+            Some(error) if readings.is_empty() => {
+                let message = format!(
+                    "this is not a list of declarations in any known language ({})",
+                    lang::names()
+                );
+                Err(ContractError::new(error.line, message).hint(
+                    "name a file or an extension in the key to see the error for that language",
+                ))
+            }
+            _ => Ok(Self {
+                key: key.to_owned(),
+                terms: Terms::Declarations(readings),
+            }),
+        }
+    }
+
+    /// A contract that some selected file contains `text`, white space aside.
+    pub fn text(key: &str, text: &str) -> Result<Self, ContractError> {
+        if text.trim().is_empty() {
+            return Err(ContractError::new(
+                1,
+                "the text to match is empty".to_owned(),
+            ));
+        }
+        Ok(Self {
+            key: key.to_owned(),
+            terms: Terms::Text(text.trim().to_owned()),
+        })
+    }
+}
+
+/// Tells `schema.sql` from a directory such as `Acme.Core` or `.github`.
+fn has_file_extension(key: &str) -> bool {
+    let name = key.rsplit('/').next().unwrap_or(key);
+    name.rsplit_once('.').is_some_and(|(stem, extension)| {
+        !stem.is_empty()
+            && extension.starts_with(|letter: char| letter.is_ascii_lowercase())
+            && extension
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric())
+    })
+}
+
+/// Takes away the indentation that the plan's layout gave to every line.
+fn dedent(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let margin = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(indent)
+        .min()
+        .unwrap_or(0);
+    text.lines()
+        .flat_map(|line| [&line[margin.min(indent(line))..], "\n"])
+        .collect()
+}
+
+fn read(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
+    let marked = if language.has_ellipsis() {
+        text.to_owned()
+    } else {
+        mark_ellipses(text, language.lexis())
+    };
+    // Real source is taken as it is: completion goes by the look of the text, and could spoil it.
+    let mut module = lang::read(language, &marked, Flavour::Contract);
+    if module.root.first_flaw().is_some() {
+        module = lang::read(language, &language.complete(&marked), Flavour::Contract);
+    }
+    let hint = format!(
+        "write declarations, bodies optional, such as `{}`",
+        language.example()
+    );
+    if let Some(flaw) = module.root.first_flaw() {
+        let line = if let Status::Broken(line) = flaw.status {
+            line
+        } else {
+            flaw.line
+        };
+        let line = line.clamp(1, text.lines().count().max(1));
+        let source = text.lines().nth(line - 1).unwrap_or_default().trim();
+        let message = format!(
+            "cannot read `{source}` as a declaration in {}",
+            language.name()
+        );
+        return Err(ContractError::new(line, message).hint(&hint));
+    }
+    let demands = |decl: &super::model::Decl| {
+        !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
+    };
+    if !module.root.members.iter().any(demands) {
+        return Err(ContractError::new(1, "the contract declares nothing".to_owned()).hint(&hint));
+    }
+    Ok(module)
+}

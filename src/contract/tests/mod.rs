@@ -1,0 +1,79 @@
+//! Tests through the public interface, on trees held in memory.
+
+mod fixtures;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::tree::{file_name, parent};
+use super::{Checker, Contract, Source, Violation};
+
+#[derive(Default)]
+struct Files {
+    contents: BTreeMap<String, Vec<u8>>,
+    reads: AtomicUsize,
+}
+
+impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for Files {
+    fn from_iter<I: IntoIterator<Item = (P, C)>>(files: I) -> Self {
+        let contents = files
+            .into_iter()
+            .map(|(path, content)| (path.into(), content.into()))
+            .collect();
+        Self {
+            contents,
+            ..Self::default()
+        }
+    }
+}
+
+impl Source for Files {
+    fn id(&self, path: &str) -> io::Result<Option<String>> {
+        Ok(self.contents.get(path).map(|content| {
+            let mut hasher = DefaultHasher::new();
+            content.hash(&mut hasher);
+            hasher.finish().to_string()
+        }))
+    }
+
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        self.reads.fetch_add(1, Ordering::Relaxed);
+        Ok(self.contents.get(path).cloned())
+    }
+
+    fn list(&self, dir: &str) -> io::Result<Vec<String>> {
+        let inside = self.contents.keys().filter(|path| parent(path) == dir);
+        Ok(inside.map(|path| file_name(path).to_owned()).collect())
+    }
+}
+
+impl Files {
+    /// Checks a contract whose key is a file, or a directory ending in `/`. Every file counts as
+    /// changed.
+    fn check(&self, contract: &Contract) -> Vec<Violation> {
+        let key = &contract.key;
+        let all: Vec<_> = self.contents.keys().cloned().collect();
+        let selected: Vec<_> = all
+            .iter()
+            .filter(|path| *path == key || (key.ends_with('/') && path.starts_with(key)))
+            .cloned()
+            .collect();
+        Checker::default()
+            .check(self, contract, &selected, &all)
+            .unwrap()
+    }
+
+    /// Checks `result` against this tree, all of which is frozen.
+    fn frozen(&self, result: &Self, checker: &Checker) -> Vec<Violation> {
+        let differs = |path: &&String| self.contents.get(*path) != result.contents.get(*path);
+        let paths: Vec<_> = self.contents.keys().filter(differs).cloned().collect();
+        let added = result
+            .contents
+            .keys()
+            .filter(|path| !self.contents.contains_key(*path));
+        let changed: Vec<_> = paths.iter().chain(added).cloned().collect();
+        checker.frozen(self, result, &paths, &changed).unwrap()
+    }
+}
