@@ -15,6 +15,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::contract::{Contract, ContractError};
 pub use error::PlanError;
 pub(crate) use name::nearest;
 pub use overlap::Overlap;
@@ -134,6 +135,16 @@ pub struct ContractSpec {
     pub is_text: bool,
     /// The line of the plan on which the body starts.
     pub line: usize,
+}
+
+impl ContractSpec {
+    /// Parses the body. Reading a plan has already shown that this succeeds.
+    pub fn compile(&self) -> Result<Contract, ContractError> {
+        match self.is_text {
+            true => Contract::text(&self.key, &self.body),
+            false => Contract::parse(&self.key, &self.body),
+        }
+    }
 }
 
 impl Plan {

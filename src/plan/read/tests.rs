@@ -336,3 +336,21 @@ fn the_manual_and_the_example_project_hold_valid_plans() {
         );
     }
 }
+
+#[test]
+fn a_contract_that_cannot_be_checked_fails_at_its_line() {
+    for (contract, line) in [
+        ("'a.rs' = '''\nfn good();\n\nfn bad(x: );\n'''", 8),
+        ("'a.rs' = '''fn good();\nfn bad(x: );'''", 6),
+        ("'a.rs' = \"fn good();\\nfn bad(x: );\"", 5),
+        ("'a.sql' = 'create table tags'", 5),
+        ("'a.sql' = { text = ' ' }", 5),
+    ] {
+        let toml = format!("{SLICE}[slice.contracts]\n{contract}\n\n# The end.\n");
+        assert_error(Plan::from_toml(&toml), line, "in the contract for a.");
+    }
+    let json = r#"{"slice": {"name": "a", "files": "a"},
+        "contracts": {"a.rs": "fn good();\nfn bad(x: );"}
+    }"#;
+    assert_error(Plan::from_json(json), 2, "in the contract for a.rs");
+}

@@ -159,6 +159,11 @@ impl Reader<'_> {
             is_text,
             line: self.source.line(self.source.offset_in_string(quote, 1)),
         };
+        spec.compile().map_err(|error| Problem {
+            offset: Some(self.source.offset_in_string(quote, error.line)),
+            message: format!("in the contract for {}: {}", spec.key, error.message),
+            hint: error.hint,
+        })?;
         Ok(spec)
     }
 
