@@ -1,0 +1,154 @@
+//! Starting git: in a known repository, in English, never at a prompt.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use bstr::{BString, ByteSlice};
+
+use super::Oid;
+use crate::error::{At, Error, Result};
+use crate::process::environment;
+use crate::system::both;
+
+const OLDEST: (u32, u32) = (2, 39);
+
+/// One call of git.
+pub(super) struct Git {
+    pub command: Command,
+    name: String,
+    input: Option<Vec<u8>>,
+}
+
+impl Git {
+    /// A call that finds its repository from `dir`. `args` may begin with `-c` settings.
+    pub fn new(dir: &Path, args: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        environment::forget_repository(&mut command);
+        command.current_dir(dir).args(args).stdin(Stdio::null());
+        command.envs([
+            ("LC_ALL", "C"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+        ]);
+        let verb = args
+            .iter()
+            .find(|arg| !arg.starts_with('-') && !arg.contains('='));
+        Self {
+            command,
+            name: format!("git {}", verb.unwrap_or(&"")),
+            input: None,
+        }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn ids(self, ids: impl IntoIterator<Item = Oid>) -> Self {
+        self.args(ids.into_iter().map(String::from))
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Gives paths on standard input, as `-z --stdin` reads them.
+    pub fn paths<P: AsRef<[u8]>>(self, paths: impl IntoIterator<Item = P>) -> Self {
+        let mut input = Vec::new();
+        for path in paths {
+            input.extend(path.as_ref());
+            input.push(0);
+        }
+        self.input(input)
+    }
+
+    /// Runs it, and fails unless its exit status is one of `expected`.
+    pub fn output(mut self, expected: &[i32]) -> Result<Output> {
+        if self.input.is_some() {
+            self.command.stdin(Stdio::piped());
+        }
+        let mut child = self
+            .command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .at(&self.name)?;
+        let output = match self.input.zip(child.stdin.take()) {
+            // If git stops reading, its exit status says why.
+            Some((input, mut pipe)) => {
+                both(|| child.wait_with_output(), move || pipe.write_all(&input)).0
+            }
+            None => child.wait_with_output(),
+        };
+        let output = output.at(&self.name)?;
+        if output
+            .status
+            .code()
+            .is_some_and(|code| expected.contains(&code))
+        {
+            return Ok(output);
+        }
+        Err(match output.stderr.trim() {
+            [] => Error::git(self.name, output.status),
+            said => Error::git(self.name, said.as_bstr()),
+        })
+    }
+
+    pub fn run(self) -> Result<Vec<u8>> {
+        Ok(self.output(&[0])?.stdout)
+    }
+
+    /// The output of a question to which exit status 1 means "no".
+    pub fn ask(self) -> Result<Option<Vec<u8>>> {
+        let output = self.output(&[0, 1])?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    pub fn id(self) -> Result<Oid> {
+        Oid::parse(&self.run()?)
+    }
+
+    pub fn ask_id(self) -> Result<Option<Oid>> {
+        self.ask()?.map(|hex| Oid::parse(&hex)).transpose()
+    }
+
+    pub fn id_lines(self) -> Result<Vec<Oid>> {
+        self.run()?.lines().map(Oid::parse).collect()
+    }
+}
+
+/// The fields of `-z` output.
+pub(super) fn fields(output: &[u8]) -> Vec<BString> {
+    output
+        .split_str("\0")
+        .filter(|field| !field.is_empty())
+        .map(BString::from)
+        .collect()
+}
+
+pub(super) fn require_version(dir: &Path) -> Result<()> {
+    let said = Git::new(dir, &["version"]).run()?;
+    let said = said.to_str_lossy();
+    let version = said.split_whitespace().nth(2).unwrap_or_default();
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+    let found = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+    if found < OLDEST {
+        Err(Error::OldGit(version.into()))
+    } else {
+        Ok(())
+    }
+}

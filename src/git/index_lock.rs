@@ -1,0 +1,87 @@
+//! Holding a checkout's `index.lock` in a way that can be recognised after a crash.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{Checkout, Oid};
+use crate::error::{At, Error, Result};
+use crate::system::Stamp;
+use crate::system::files;
+
+/// No lock of git's holds this text.
+const SIGN: &str =
+    "slicetree is landing here; any slicetree command removes this lock once it is stale\n";
+const NEXT: &str = "slicetree-next-index";
+
+/// Keeps git from committing or staging in a checkout whose files are about to change.
+pub(crate) struct IndexLock(Checkout);
+
+impl IndexLock {
+    pub fn path(checkout: &Checkout) -> PathBuf {
+        checkout.git_dir.join("index.lock")
+    }
+
+    /// `None` if another program holds the lock and does not let go.
+    pub fn take(checkout: &Checkout) -> Result<Option<Self>> {
+        let draft = checkout.git_dir.join(NEXT);
+        let patience = Instant::now() + Duration::from_secs(3);
+        files::write(&draft, SIGN)?;
+        loop {
+            match files::rename_new(&draft, &Self::path(checkout)) {
+                Ok(()) => return Ok(Some(Self(checkout.clone()))),
+                Err(Error::Io { source, .. }) if source.kind() == ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
+            }
+            if Instant::now() > patience {
+                return files::remove(&draft).map(|()| None);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Removes what a lock of slicetree's left in `checkout`, and never a lock of git's.
+    pub fn release(checkout: &Checkout) -> Result<()> {
+        files::remove(&checkout.git_dir.join(NEXT))?;
+        files::remove(&checkout.git_dir.join(format!("{NEXT}.lock")))?;
+        let lock = Self::path(checkout);
+        if fs::read(&lock)
+            .found_at(&lock)?
+            .is_some_and(|text| text == SIGN.as_bytes())
+        {
+            files::remove(&lock)?;
+        }
+        Ok(())
+    }
+
+    /// Prepares the index that follows the move from `old` to `new`, keeping whatever else is
+    /// staged, and writes the files that differ into the empty folder `staging`.
+    pub fn prepare(&self, old: Oid, new: Oid, staging: &Path) -> Result<()> {
+        let (index, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
+        let written = Stamp::of(&index)?.map(|stamp| stamp.modified);
+        fs::copy(&index, &next).found_at(&index)?;
+        let read_tree = ["read-tree", "--no-recurse-submodules", "-m", "-u"];
+        self.0
+            .with_root(staging)
+            .git(&read_tree)
+            .ids([old, new])
+            .env("GIT_INDEX_FILE", &next)
+            .run()?;
+        // Git looks closer at files that are as new as the index. With a newer index it would
+        // miss the user's edit of the same second and the same size.
+        written.map_or(Ok(()), |written| written.set_on(&next))
+    }
+
+    /// Makes the prepared index the checkout's.
+    pub fn publish(&self) -> Result<()> {
+        fs::rename(self.0.git_dir.join(NEXT), self.0.index_file()).at(self.0.index_file())
+    }
+}
+
+impl Drop for IndexLock {
+    fn drop(&mut self) {
+        // What fails here is tried again by the next command.
+        let _ = Self::release(&self.0);
+    }
+}

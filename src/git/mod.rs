@@ -1,0 +1,33 @@
+//! The only code that starts git or reads its files.
+//!
+//! Objects and indexes are read in process. Whatever depends on the user's configuration
+//! (filters, ignore rules, merge drivers, ref storage, signing, hooks) is left to the program.
+
+mod checkout;
+mod command;
+mod commits;
+mod config;
+mod hooks;
+mod index;
+mod index_lock;
+mod merge;
+mod objects;
+mod oid;
+mod record;
+mod refs;
+mod repo;
+mod submodule;
+mod transfer;
+mod trees;
+mod working;
+
+pub(crate) use checkout::{Checkout, Head};
+pub(crate) use commits::{Author, Commit};
+pub(crate) use hooks::Hooks;
+pub(crate) use index::Index;
+pub(crate) use index_lock::IndexLock;
+pub(crate) use merge::{Stages, TreeMerge};
+pub(crate) use oid::Oid;
+pub(crate) use refs::RefUpdates;
+pub(crate) use repo::Repo;
+pub(crate) use trees::{Change, Entry};

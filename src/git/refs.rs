@@ -1,0 +1,282 @@
+//! Reading refs, and changing them so that a crash leaves no lock for a person to remove.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::command::fields;
+use super::{Checkout, Oid, Repo};
+use crate::error::{At, Error, Result};
+use crate::system::Stamp;
+use crate::system::files::{self, as_bytes, as_path};
+
+pub(super) fn of_branch(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+/// The object that a loose ref file names. Anything else is for git to resolve.
+pub(super) fn read_loose(file: &Path) -> Result<Option<Oid>> {
+    if file.is_dir() {
+        return Ok(None);
+    }
+    Ok(files::read_line(file)?.and_then(|hex| Oid::parse(&hex).ok()))
+}
+
+/// Changes to refs, made together or not at all.
+#[derive(Default)]
+pub(crate) struct RefUpdates {
+    names: Vec<String>,
+    script: String,
+    from: Option<Checkout>,
+}
+
+impl RefUpdates {
+    fn add(&mut self, name: &str, line: String) {
+        self.names.push(name.into());
+        self.script += &line;
+    }
+
+    pub fn set(&mut self, name: &str, id: Oid) {
+        self.add(name, format!("update {name}\0{id}\0\0"));
+    }
+
+    pub fn delete(&mut self, name: &str) {
+        self.add(name, format!("delete {name}\0\0"));
+    }
+
+    /// Moves a branch, or else `HEAD`, only if it is at `old`, which is `None` for a new branch.
+    pub fn advance(&mut self, branch: Option<&str>, old: Option<Oid>, new: Oid) {
+        let name = branch.map_or_else(|| "HEAD".into(), of_branch);
+        self.add(
+            &name,
+            format!("update {name}\0{new}\0{}\0", old.unwrap_or(new.null())),
+        );
+    }
+
+    pub fn delete_branch(&mut self, branch: &str, at: Oid) {
+        let name = of_branch(branch);
+        self.add(&name, format!("delete {name}\0{at}\0"));
+    }
+
+    /// Makes `HEAD` mean this checkout's, whose reflog then records the change.
+    pub fn made_in(&mut self, checkout: &Checkout) {
+        self.from = Some(checkout.clone());
+    }
+}
+
+impl Repo {
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        let name = of_branch(branch);
+        match read_loose(&self.common_dir.join(&name))? {
+            None => Ok(self
+                .refs(&[&name])?
+                .into_iter()
+                .find(|(found, _)| *found == name)
+                .map(|(_, id)| id)),
+            loose => Ok(loose),
+        }
+    }
+
+    /// The refs with these full names, or below them.
+    pub fn refs(&self, prefixes: &[&str]) -> Result<Vec<(String, Oid)>> {
+        parse_listing(
+            &self
+                .git(&["for-each-ref", "--format=%(objectname) %(refname)"])
+                .args(prefixes)
+                .run()?,
+        )
+    }
+
+    /// The commit that the user means by `revision`, in the current checkout.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let object = self
+            .here
+            .git(&["rev-parse", "-q", "--verify", "--end-of-options", revision])
+            .output(&[0, 1, 128])?;
+        let Some(object) = object
+            .status
+            .success()
+            .then(|| Oid::parse(&object.stdout).ok())
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        self.git(&[
+            "rev-parse",
+            "-q",
+            "--verify",
+            &format!("{object}^{{commit}}"),
+        ])
+        .ask_id()
+    }
+
+    pub fn require_branch_name(&self, branch: &str) -> Result<()> {
+        if branch.starts_with('-')
+            || branch == "HEAD"
+            || self
+                .git(&["check-ref-format", &of_branch(branch)])
+                .ask()?
+                .is_none()
+        {
+            return Err(Error::refused(
+                format!("`{branch}` cannot be the name of a branch"),
+                "choose a name that `git branch` accepts",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Each stash's name, such as `stash@{0}`, and the branch it was made on.
+    pub fn stashes(&self) -> Result<Vec<(String, String)>> {
+        if !self.here.uses_reftable() && !self.common_dir.join("logs/refs/stash").exists() {
+            return Ok(Vec::new());
+        }
+        let log = self
+            .git(&[
+                "log",
+                "--ignore-missing",
+                "--no-show-signature",
+                "-g",
+                "-z",
+                "--format=%gd %s",
+                "refs/stash",
+                "--",
+            ])
+            .run()?;
+        let stash = |line: &bstr::BString| {
+            let (name, subject) = line.split_once_str(" ")?;
+            let branch = subject.split_once_str(": ")?.0.rsplit_str(" ").next()?;
+            Some((
+                name.to_str_lossy().into_owned(),
+                branch.to_str_lossy().into_owned(),
+            ))
+        };
+        Ok(fields(&log).iter().filter_map(stash).collect())
+    }
+
+    /// Makes the updates. While git is at it, `pending` lists the locks it may take.
+    pub fn update_refs(&self, updates: &RefUpdates, reason: &str, pending: &Path) -> Result<()> {
+        if updates.names.is_empty() {
+            return Ok(());
+        }
+        let git_dir = updates
+            .from
+            .as_ref()
+            .map_or(&self.common_dir, |checkout| &checkout.git_dir);
+        let shared = [
+            "packed-refs.lock",
+            "packed-refs.new",
+            "reftable/tables.list.lock",
+        ]
+        .map(|name| self.common_dir.join(name));
+        let own = ["HEAD.lock", "reftable/tables.list.lock"].map(|name| git_dir.join(name));
+        let named = updates
+            .names
+            .iter()
+            .map(|name| self.common_dir.join(format!("{name}.lock")));
+        let mut header: Vec<u8> = shared
+            .into_iter()
+            .chain(own)
+            .chain(named)
+            .flat_map(|lock| [as_bytes(&lock), b"\0"].concat())
+            .collect();
+        header.push(0);
+
+        // The file is also git's standard input, so its lock is held for as long as git lives.
+        let outcome = (|| {
+            let mut file = File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .open(pending)?;
+            file.lock()?;
+            file.write_all(&[&header, updates.script.as_bytes()].concat())?;
+            file.seek(SeekFrom::Start(header.len() as u64))?;
+            Ok::<_, std::io::Error>(file)
+        })()
+        .at(pending)
+        .and_then(|file| {
+            let patience = [
+                "-c",
+                "core.filesRefLockTimeout=2000",
+                "-c",
+                "core.packedRefsTimeout=5000",
+                "-c",
+                "reftable.lockTimeout=5000",
+            ];
+            let mut git = self
+                .git(
+                    &[
+                        &patience[..],
+                        &["update-ref", "-m", reason, "-z", "--stdin"],
+                    ]
+                    .concat(),
+                )
+                .env("GIT_DIR", git_dir);
+            git.command.stdin(file);
+            git.output(&[0, 128])
+        });
+        // Git releases its locks itself unless it was killed.
+        let output = match outcome {
+            Ok(output) => output,
+            Err(error) => return self.release_ref_locks(pending).and(Err(error)),
+        };
+        files::remove(pending)?;
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(Error::git("git update-ref", output.stderr.trim().as_bstr()))
+        }
+    }
+
+    /// Removes the locks left by an [`update_refs`](Self::update_refs) that was killed.
+    pub fn release_ref_locks(&self, pending: &Path) -> Result<()> {
+        let Some(mut file) = File::open(pending).found_at(pending)? else {
+            return Ok(());
+        };
+        let mut text = Vec::new();
+        file.lock()
+            .and_then(|()| file.read_to_end(&mut text))
+            .at(pending)?;
+        let began = Stamp::of(pending)?
+            .map(|stamp| stamp.modified)
+            .unwrap_or_default();
+        let mut held: Vec<(PathBuf, Stamp)> = Vec::new();
+        for lock in text
+            .split_once_str("\0\0")
+            .map(|(header, _)| fields(header))
+            .unwrap_or_default()
+        {
+            let lock = as_path(&lock);
+            let stamp = Stamp::of(lock)?
+                .filter(|stamp| stamp.modified >= began && stamp.modified.0 <= began.0 + 60);
+            held.extend(
+                stamp
+                    .filter(|_| lock.starts_with(&self.common_dir))
+                    .map(|stamp| (lock.to_owned(), stamp)),
+            );
+        }
+        if !held.is_empty() {
+            // A live git may have taken one of them since. It lets go within moments.
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        for (lock, stamp) in held {
+            if Stamp::of(&lock)? == Some(stamp) {
+                files::remove(&lock)?;
+            }
+        }
+        fs::remove_file(pending).at(pending)
+    }
+}
+
+/// Lines of an object name, a space and a ref name.
+pub(super) fn parse_listing(listing: &[u8]) -> Result<Vec<(String, Oid)>> {
+    let pairs = listing.lines().filter_map(|line| line.split_once_str(" "));
+    pairs
+        .map(|(id, name)| Ok((name.to_str_lossy().into_owned(), Oid::parse(id)?)))
+        .collect()
+}

@@ -1,0 +1,173 @@
+//! Finding a repository and its checkouts.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::Checkout;
+use super::command::{Git, require_version};
+use super::config::Config;
+use super::objects::Objects;
+use crate::error::{At, Error, Result};
+use crate::system::both;
+use crate::system::files::{self, as_path};
+
+pub(crate) struct Repo {
+    /// The git directory that all checkouts share.
+    pub common_dir: PathBuf,
+    /// The checkout that the repository was found from.
+    pub here: Checkout,
+    /// The folder in it that the repository was found from.
+    pub prefix: PathBuf,
+    pub config: Config,
+    pub(super) hash: gix_hash::Kind,
+    pub(super) objects: Objects,
+}
+
+impl Repo {
+    pub fn discover(dir: &Path) -> Result<Self> {
+        let dir = &fs::canonicalize(dir).at(dir)?;
+        let questions = [
+            "rev-parse",
+            "--is-inside-work-tree",
+            "--show-object-format",
+            "--show-cdup",
+            "--absolute-git-dir",
+        ];
+        let (answers, config) = both(
+            || Git::new(dir, &questions).run(),
+            || Config::read(Git::new(dir, Config::LIST)),
+        );
+        let answers = answers.map_err(|error| match error {
+            Error::Git { detail, .. } if detail.contains("not a git repository") => {
+                Error::NotARepository(dir.clone())
+            }
+            other => other,
+        })?;
+        // The git directory comes last, since it alone may hold a newline.
+        let answers: Vec<_> = answers
+            .strip_suffix(b"\n")
+            .unwrap_or(&answers)
+            .splitn_str(4, "\n")
+            .collect();
+        let [b"true", format, up, git_dir] = answers[..] else {
+            return Err(Error::refused(
+                format!("{} is in a git directory, not in a checkout", dir.display()),
+                "run slicetree in a checkout; `git worktree add` makes one for a bare repository",
+            ));
+        };
+        let hash = if format == b"sha256" {
+            gix_hash::Kind::Sha256
+        } else {
+            gix_hash::Kind::Sha1
+        };
+        let root = fs::canonicalize(dir.join(as_path(up))).at(dir)?;
+        let here = Checkout {
+            root,
+            git_dir: as_path(git_dir).into(),
+        };
+        let common_dir = here.common_dir()?;
+        let config = config?;
+        let objects = Objects::new(common_dir.join("objects"), hash, config.sharing());
+        let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
+        Ok(Self {
+            common_dir,
+            here,
+            prefix,
+            config,
+            hash,
+            objects,
+        })
+    }
+
+    /// A call that needs no checkout, and so works after the current one was deleted.
+    pub(super) fn git(&self, args: &[&str]) -> Git {
+        Git::new(&self.common_dir, args).env("GIT_DIR", &self.common_dir)
+    }
+
+    /// Fails unless git is recent enough and can make commits.
+    pub fn require_usable(&self) -> Result<()> {
+        require_version(&self.here.root)?;
+        let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
+        if !(configured("user.name") && configured("user.email")) {
+            for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+                self.here
+                    .git(&["var", role])
+                    .run()
+                    .map_err(|_| Error::NoIdentity)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The checkout that is not a linked worktree, unless the repository is bare.
+    pub fn main_checkout(&self) -> Option<Checkout> {
+        if self.here.git_dir == self.common_dir {
+            return Some(self.here.clone());
+        }
+        let root = match self.config.path("core.worktree") {
+            Some(root) => fs::canonicalize(self.common_dir.join(root)).ok()?,
+            None if self.common_dir.ends_with(".git")
+                && self.config.flag("core.bare") != Some(true) =>
+            {
+                self.common_dir.parent()?.into()
+            }
+            None => return None,
+        };
+        Some(Checkout {
+            root,
+            git_dir: self.common_dir.clone(),
+        })
+    }
+
+    /// The folder of the linked worktrees' records.
+    pub fn records_dir(&self) -> PathBuf {
+        self.common_dir.join("worktrees")
+    }
+
+    /// Every checkout whose folder exists.
+    pub fn checkouts(&self) -> Result<Vec<Checkout>> {
+        let mut checkouts = Vec::from_iter(self.main_checkout());
+        for record in files::children(&self.records_dir())? {
+            checkouts.extend(Checkout::of_record(&record)?);
+        }
+        Ok(checkouts)
+    }
+
+    /// Everything outside the tree that decides the bytes of a checked-out file.
+    pub fn conversion_settings(&self) -> Result<Vec<u8>> {
+        const KEYS: [&str; 7] = [
+            "core.autocrlf",
+            "core.eol",
+            "core.symlinks",
+            "core.filemode",
+            "core.ignorecase",
+            "core.precomposeunicode",
+            "attr.tree",
+        ];
+        let mut settings = Vec::new();
+        for key in KEYS {
+            settings.extend([self.config.get(key).unwrap_or(b"?"), b"\0"].concat());
+        }
+        let config_home = std::env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".config")));
+        let global = self
+            .config
+            .path("core.attributesfile")
+            .or_else(|| Some(config_home?.join("git/attributes")));
+        for file in global.into_iter().chain([
+            self.common_dir.join("info/attributes"),
+            "/etc/gitattributes".into(),
+        ]) {
+            settings.extend(
+                fs::read(self.here.root.join(&file))
+                    .found_at(&file)?
+                    .unwrap_or_default(),
+            );
+            settings.push(0);
+        }
+        Ok(settings)
+    }
+}

@@ -1,0 +1,285 @@
+//! Reading, comparing and editing trees. The work is in proportion to what differs.
+
+use std::collections::BTreeMap;
+
+use bstr::{BString, ByteSlice};
+use gix_object::Kind;
+use serde::{Deserialize, Serialize};
+
+use super::command::fields;
+use super::{Oid, Repo};
+use crate::error::{Error, Result};
+use crate::system::files::{join, leading_dirs};
+
+/// What a tree or an index has at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub mode: u32,
+    pub id: Oid,
+}
+
+impl Entry {
+    pub const FILE: u32 = 0o100644;
+    pub const EXECUTABLE: u32 = 0o100755;
+    pub const SUBMODULE: u32 = 0o160000;
+    pub const TREE: u32 = 0o040000;
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.mode, Self::FILE | Self::EXECUTABLE)
+    }
+
+    pub fn is_tree(&self) -> bool {
+        self.mode == Self::TREE
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == Self::SUBMODULE
+    }
+}
+
+/// A path that differs between two trees. Neither side is ever a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Change {
+    pub path: BString,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Change {
+    pub fn forwards(&self) -> (&[u8], Option<Entry>) {
+        (&self.path, self.new)
+    }
+
+    pub fn backwards(&self) -> (&[u8], Option<Entry>) {
+        (&self.path, self.old)
+    }
+}
+
+type Listing = BTreeMap<BString, Entry>;
+
+impl Repo {
+    /// What is directly in a tree.
+    pub fn list(&self, tree: Oid) -> Result<Listing> {
+        let data = self.read(Kind::Tree, tree)?;
+        let entry = |entry: gix_object::tree::EntryRef<'_>| {
+            (
+                entry.filename.to_owned(),
+                Entry {
+                    mode: (entry.mode.kind() as u16).into(),
+                    id: Oid(entry.oid.into()),
+                },
+            )
+        };
+        let entries =
+            gix_object::TreeRefIter::from_bytes(&data, self.hash).map(|parsed| parsed.map(entry));
+        entries
+            .collect::<Result<_, _>>()
+            .map_err(|error| Error::git(format!("reading tree {tree}"), error))
+    }
+
+    fn list_below(&self, entry: Option<Entry>) -> Result<Listing> {
+        entry
+            .filter(Entry::is_tree)
+            .map_or_else(|| Ok(Listing::new()), |tree| self.list(tree.id))
+    }
+
+    pub(super) fn write_tree(
+        &self,
+        entries: impl IntoIterator<Item = (BString, Entry)>,
+    ) -> Result<Oid> {
+        let entry = |(filename, entry): (BString, Entry)| {
+            let mode = entry.mode.try_into().map_err(|_| {
+                Error::git(
+                    "writing a tree",
+                    format!("{filename} has mode {:o}", entry.mode),
+                )
+            })?;
+            Ok(gix_object::tree::Entry {
+                mode,
+                filename,
+                oid: entry.id.0,
+            })
+        };
+        let mut tree = gix_object::Tree {
+            entries: entries.into_iter().map(entry).collect::<Result<_>>()?,
+        };
+        tree.entries.sort();
+        let mut data = Vec::new();
+        gix_object::WriteTo::write_to(&tree, &mut data)
+            .map_err(|error| Error::git("writing a tree", error))?;
+        self.write(Kind::Tree, &data)
+    }
+
+    pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<Entry>> {
+        let mut entry = Some(Entry {
+            mode: Entry::TREE,
+            id: tree,
+        });
+        for name in path.split_str("/").filter(|name| !name.is_empty()) {
+            entry = self.list_below(entry)?.get(name.as_bstr()).copied();
+        }
+        Ok(entry)
+    }
+
+    /// Everything but trees, from the folders that `descend` accepts.
+    pub fn walk(
+        &self,
+        tree: Oid,
+        descend: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Vec<(BString, Entry)>> {
+        let (mut found, mut queue) = (Vec::new(), vec![(BString::default(), tree)]);
+        while let Some((dir, tree)) = queue.pop() {
+            for (name, entry) in self.list(tree)? {
+                let path = join(&dir, &name);
+                if !entry.is_tree() {
+                    found.push((path, entry));
+                } else if descend(&path) {
+                    queue.push((path, entry.id));
+                }
+            }
+        }
+        found.sort_by(|one, other| one.0.cmp(&other.0));
+        Ok(found)
+    }
+
+    /// The `.gitattributes` files of a tree that bear on `paths`.
+    pub fn attributes_for<'a>(
+        &self,
+        tree: Oid,
+        paths: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<Vec<(BString, Option<Entry>)>> {
+        let dirs: std::collections::BTreeSet<_> = paths
+            .into_iter()
+            .flat_map(leading_dirs)
+            .chain([&b""[..]])
+            .collect();
+        let found: Listing = self
+            .walk(tree, &|dir| dirs.contains(dir))?
+            .into_iter()
+            .filter(|(path, _)| path.ends_with(b".gitattributes"))
+            .collect();
+        let files = dirs.into_iter().map(|dir| join(dir, b".gitattributes"));
+        Ok(files
+            .map(|path| (found.get(&path).copied().filter(Entry::is_file), path))
+            .map(|(entry, path)| (path, entry))
+            .collect())
+    }
+
+    /// The paths that differ, sorted.
+    pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let tree = |id| {
+            Some(Entry {
+                mode: Entry::TREE,
+                id,
+            })
+        };
+        let (mut changes, mut queue) =
+            (Vec::new(), vec![(BString::default(), tree(old), tree(new))]);
+        while let Some((path, old, new)) = queue.pop() {
+            if old == new {
+                continue;
+            }
+            let (before, mut after) = (self.list_below(old)?, self.list_below(new)?);
+            for (name, old) in before {
+                let new = after.remove(&name);
+                if new != Some(old) {
+                    queue.push((join(&path, &name), Some(old), new));
+                }
+            }
+            queue.extend(
+                after
+                    .into_iter()
+                    .map(|(name, new)| (join(&path, &name), None, Some(new))),
+            );
+            let (old, new) = (
+                old.filter(|entry| !entry.is_tree()),
+                new.filter(|entry| !entry.is_tree()),
+            );
+            if old != new {
+                changes.push(Change { path, old, new });
+            }
+        }
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(changes)
+    }
+
+    /// `tree` with each path set or, for `None`, removed. Removing never takes a folder away
+    /// with what it holds.
+    pub fn edit<'a>(
+        &self,
+        tree: Oid,
+        edits: impl IntoIterator<Item = (&'a [u8], Option<Entry>)>,
+    ) -> Result<Oid> {
+        let edits: Vec<_> = edits.into_iter().collect();
+        if edits.is_empty() {
+            return Ok(tree);
+        }
+        self.write_tree(self.edited(self.list(tree)?, edits)?)
+    }
+
+    fn edited(&self, mut listing: Listing, edits: Vec<(&[u8], Option<Entry>)>) -> Result<Listing> {
+        let (mut here, mut below) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for (path, entry) in edits {
+            match path.split_once_str("/") {
+                Some((dir, rest)) => below.entry(dir).or_default().push((rest, entry)),
+                None => here.push((path, entry)),
+            }
+        }
+        for (dir, edits) in below {
+            let old = listing.get(dir.as_bstr()).copied();
+            let inner = self.edited(self.list_below(old)?, edits)?;
+            if !inner.is_empty() {
+                listing.insert(
+                    dir.into(),
+                    Entry {
+                        mode: Entry::TREE,
+                        id: self.write_tree(inner)?,
+                    },
+                );
+            } else if old.is_some_and(|old| old.is_tree()) {
+                listing.remove(dir.as_bstr());
+            }
+        }
+        for (name, entry) in here {
+            match entry {
+                Some(entry) => listing.insert(name.into(), entry),
+                None if listing.get(name.as_bstr()).is_some_and(Entry::is_tree) => None,
+                None => listing.remove(name.as_bstr()),
+            };
+        }
+        Ok(listing)
+    }
+
+    /// The renames between two trees, as pairs of old and new path.
+    pub fn renames(&self, old: Oid, new: Oid) -> Result<Vec<(BString, BString)>> {
+        let listing = self
+            .git(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "-M",
+                "--name-status",
+                "--diff-filter=R",
+            ])
+            .ids([old, new])
+            .run()?;
+        Ok(fields(&listing)
+            .chunks_exact(3)
+            .map(|rename| (rename[1].clone(), rename[2].clone()))
+            .collect())
+    }
+
+    /// The difference as `git diff` prints it, which `git apply` accepts.
+    pub fn patch(&self, old: Oid, new: Oid, stat: bool, color: bool) -> Result<Vec<u8>> {
+        let form = if stat { "--stat" } else { "--binary" };
+        let color = if color {
+            "--color=always"
+        } else {
+            "--color=never"
+        };
+        self.here
+            .git(&["diff-tree", "-r", "-M", form, color])
+            .ids([old, new])
+            .run()
+    }
+}

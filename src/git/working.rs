@@ -1,0 +1,266 @@
+//! Between working files and objects. Git does it, so that filters and ignore rules apply.
+
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+use rayon::prelude::*;
+
+use super::command::{Git, fields};
+use super::{Checkout, Entry, Index, Oid, Repo};
+use crate::error::{At, Error, Result};
+use crate::system::cores;
+use crate::system::files::as_path;
+
+/// Settings under which git writes an index of plain entries that tell the truth.
+const PLAIN_INDEX: [&str; 6] = [
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "index.sparse=false",
+    "-c",
+    "core.ignoreStat=false",
+];
+
+impl Checkout {
+    fn git_with_plain_index(&self, args: &[&str]) -> Git {
+        self.git(&[&PLAIN_INDEX, args].concat())
+    }
+
+    /// Runs git on a scratch index of `entries`, and gives that index as git left it.
+    fn with_scratch_index<'a>(
+        &self,
+        repo: &Repo,
+        entries: impl IntoIterator<Item = (&'a [u8], Entry)>,
+        git: Git,
+    ) -> Result<Index> {
+        let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
+        let file = scratch.path().join("index");
+        Index::of(repo, entries).write(&file)?;
+        git.env("GIT_INDEX_FILE", &file).run()?;
+        Index::read(repo, &file)
+    }
+
+    /// What `git add` would stage for each of the files at `paths`; `None` for one that is gone.
+    /// The checkout's own `index` is not touched. Objects are written only if `store`.
+    pub fn hash_files(
+        &self,
+        repo: &Repo,
+        index: &Index,
+        paths: &[&[u8]],
+        store: bool,
+    ) -> Result<Vec<Option<Entry>>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Git reads the attributes that a sparse checkout leaves out from the index.
+        let attributes: Vec<_> = index
+            .iter()
+            .filter(|tracked| tracked.is_skipped() && tracked.path.ends_with(b".gitattributes"))
+            .collect();
+        let hash = |paths: &[&[u8]]| {
+            let known = paths
+                .iter()
+                .filter_map(|path| index.find(path))
+                .chain(attributes.iter().copied());
+            let git = self.git_with_plain_index(&[
+                "-c",
+                "core.safecrlf=false",
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+            ]);
+            let git = git
+                .args((!store).then_some("--info-only"))
+                .args(["-z", "--stdin"])
+                .paths(paths);
+            let hashed = self.with_scratch_index(
+                repo,
+                known.map(|tracked| (tracked.path, tracked.entry())),
+                git,
+            )?;
+            Ok(paths
+                .iter()
+                .map(|path| hashed.find(path).map(|tracked| tracked.entry()))
+                .collect::<Vec<_>>())
+        };
+        Ok(paths
+            .par_chunks(paths.len().div_ceil(cores()).max(256))
+            .map(hash)
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    /// Writes the files of `entries`, converted by the given `attributes` files.
+    pub fn write_files(
+        &self,
+        repo: &Repo,
+        entries: &[(&[u8], Entry)],
+        attributes: &[(&[u8], Entry)],
+    ) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let git = self.git_with_plain_index(&[
+            "-c",
+            "checkout.workers=0",
+            "checkout-index",
+            "--force",
+            "-z",
+            "--stdin",
+        ]);
+        self.with_scratch_index(
+            repo,
+            attributes.iter().chain(entries).copied(),
+            git.paths(entries.iter().map(|(path, _)| path)),
+        )
+        .map(drop)
+    }
+
+    /// Fills an empty worktree and its index from a commit or tree.
+    pub fn fill(&self, id: Oid) -> Result<()> {
+        let read_tree = [
+            "-c",
+            "checkout.workers=0",
+            "read-tree",
+            "--no-recurse-submodules",
+            "--reset",
+            "-u",
+        ];
+        self.git_with_plain_index(&read_tree)
+            .ids([id])
+            .run()
+            .map(drop)
+    }
+
+    /// Stages a commit or tree and leaves the files alone.
+    pub fn stage(&self, id: Oid) -> Result<()> {
+        self.git(&["read-tree", "--no-recurse-submodules", "--reset"])
+            .ids([id])
+            .run()
+            .map(drop)
+    }
+
+    /// Makes a scratch worktree hold `tree`, staged on top of `head`. Untracked files stay.
+    pub fn reset_scratch(&self, head: Oid, tree: Oid) -> Result<()> {
+        self.git(&["update-ref", "--no-deref", "HEAD"])
+            .ids([head])
+            .run()?;
+        self.fill(tree)
+    }
+
+    /// Deletes a scratch worktree's untracked files. Ignored ones stay.
+    pub fn clean_scratch(&self) -> Result<()> {
+        self.git(&["clean", "-ffdq"]).run().map(drop)
+    }
+
+    /// The files at or below `roots` that are neither tracked nor ignored. A repository of its
+    /// own is listed once, with a trailing `/`.
+    pub fn untracked(&self, roots: &[BString]) -> Result<Vec<BString>> {
+        if roots.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Git compares every path with every root, so past a few it is quicker to list all.
+        let limit = roots
+            .iter()
+            .filter(|_| roots.len() <= 64)
+            .map(|root| as_path(root));
+        let listed = self
+            .git(&["ls-files", "-z", "--others", "--exclude-standard", "--"])
+            .args(limit)
+            .output(&[0])?;
+        if listed.stderr.contains_str("could not open directory") {
+            return Err(Error::git("git ls-files", listed.stderr.trim().as_bstr()));
+        }
+        Ok(fields(&listed.stdout))
+    }
+
+    /// The ignored files, with a folder that holds nothing else listed once.
+    pub fn ignored(&self) -> Result<Vec<BString>> {
+        Ok(fields(
+            &self
+                .git(&[
+                    "ls-files",
+                    "-z",
+                    "--others",
+                    "--ignored",
+                    "--exclude-standard",
+                    "--directory",
+                ])
+                .run()?,
+        ))
+    }
+
+    pub fn has_attribute(&self, path: &[u8], attribute: &str) -> Result<bool> {
+        let said = self
+            .git(&["check-attr", "-z", attribute, "--"])
+            .arg(as_path(path))
+            .run()?;
+        Ok(fields(&said)
+            .last()
+            .is_some_and(|value| value != "unspecified"))
+    }
+
+    /// Begins `git merge` of `commit`. Gives the paths that are left in conflict.
+    pub fn begin_merge(&self, commit: Oid, message: &str) -> Result<Vec<BString>> {
+        let merge = [
+            "merge",
+            "--no-commit",
+            "--no-ff",
+            "--no-squash",
+            "--no-autostash",
+            "--no-verify-signatures",
+            "-m",
+            message,
+        ];
+        let said = self.git(&merge).ids([commit]).output(&[0, 1])?;
+        if self.unfinished()?.is_none() && !said.status.success() {
+            return Err(Error::git("git merge", said.stderr.trim().as_bstr()));
+        }
+        let mut unmerged: Vec<BString> =
+            fields(&self.git(&["ls-files", "-z", "--unmerged"]).run()?)
+                .iter()
+                .filter_map(|line| Some(line.split_once_str("\t")?.1.into()))
+                .collect();
+        unmerged.dedup();
+        Ok(unmerged)
+    }
+
+    /// Resolves `paths` of a merge as `tree` has them.
+    pub fn resolve_from(&self, tree: Oid, paths: &[BString]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let restore = self.git(&[
+            "restore",
+            "--staged",
+            "--worktree",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+            "--source",
+        ]);
+        restore.ids([tree]).paths(paths).run().map(drop)
+    }
+
+    /// Commits a merge that has no conflict left.
+    pub fn conclude_merge(&self) -> Result<()> {
+        let quiet = [
+            "-c",
+            "core.hooksPath=/dev/null",
+            "-c",
+            "maintenance.auto=false",
+            "commit",
+            "--quiet",
+            "--no-edit",
+        ];
+        self.git(&quiet).run().map(drop)
+    }
+
+    /// Removes the locks that a killed git left in a scratch worktree, which only its holder uses.
+    pub fn forget_locks(&self) -> Result<()> {
+        let locks = ["index.lock", "HEAD.lock", "reftable/tables.list.lock"];
+        locks
+            .iter()
+            .try_for_each(|lock| crate::system::files::remove(&self.git_dir.join(Path::new(lock))))
+    }
+}

@@ -1,0 +1,71 @@
+//! Stopping an operation from outside.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use crate::error::{At, Error, Result};
+
+/// Stops a [`Coordinator`](crate::Coordinator)'s operations from another thread or on a signal.
+///
+/// Every child's process group is ended, all work is kept, and the operation returns
+/// [`Error::Interrupted`].
+#[derive(Clone, Debug, Default)]
+pub struct Cancel {
+    signal: watch::Sender<Option<i32>>,
+    wants_signals: Arc<AtomicBool>,
+}
+
+impl Cancel {
+    /// Cancels, as if by the signal with this number.
+    pub fn cancel(&self, signal: i32) {
+        self.signal.send_replace(Some(signal));
+    }
+
+    /// Makes SIGINT, SIGTERM and SIGHUP cancel, from the moment that the first child starts.
+    ///
+    /// Until then a signal ends the process as usual, which is safe at any instant.
+    pub fn on_signals(&self) {
+        self.wants_signals.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.signal
+            .borrow()
+            .map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
+    }
+
+    pub(super) async fn wait(&self) -> i32 {
+        self.signal
+            .subscribe()
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|signal| *signal)
+            .unwrap_or_default()
+    }
+
+    /// Installs the signal handlers if they are wanted, and fails if already cancelled.
+    pub(crate) fn listen(&self) -> Result<()> {
+        if self.wants_signals.swap(false, Ordering::SeqCst) {
+            let runtime = super::runtime()?;
+            for kind in [
+                SignalKind::interrupt(),
+                SignalKind::terminate(),
+                SignalKind::hangup(),
+            ] {
+                let _inside = runtime.enter();
+                let mut signals = signal(kind).at("a signal handler")?;
+                let cancel = self.clone();
+                runtime.spawn(async move {
+                    signals.recv().await;
+                    cancel.cancel(kind.as_raw_value());
+                });
+            }
+            std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+        }
+        self.check()
+    }
+}

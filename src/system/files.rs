@@ -1,0 +1,221 @@
+//! Moving, copying and deleting files. Nothing here follows a symbolic link.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use rayon::prelude::*;
+use rustix::fs::{CWD, FileType, RenameFlags};
+use rustix::io::Errno;
+
+use super::{Stamp, unique};
+use crate::error::{At, Result};
+
+/// A path as git gives it.
+pub(crate) fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+pub(crate) fn as_bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+/// `dir/name`, where the root is the empty path.
+pub(crate) fn join(dir: &[u8], name: &[u8]) -> BString {
+    if dir.is_empty() {
+        name.into()
+    } else {
+        [dir, b"/", name].concat().into()
+    }
+}
+
+/// The folders that lead to `path`, outermost first.
+pub(crate) fn leading_dirs(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.find_iter("/").map(|slash| &path[..slash])
+}
+
+pub(crate) fn exists(path: &Path) -> Result<bool> {
+    Ok(Stamp::of(path)?.is_some())
+}
+
+/// What is in `dir`, sorted; nothing if it does not exist.
+pub(crate) fn children(dir: &Path) -> Result<Vec<PathBuf>> {
+    let Some(entries) = fs::read_dir(dir).found_at(dir)? else {
+        return Ok(Vec::new());
+    };
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()
+        .at(dir)?;
+    paths.sort();
+    Ok(paths)
+}
+
+pub(crate) fn name_of(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// The content of a one-line file without its line ending, if the file exists.
+pub(crate) fn read_line(path: &Path) -> Result<Option<BString>> {
+    Ok(fs::read(path)
+        .found_at(path)?
+        .map(|text| text.trim_end_with(|c| c == '\n' || c == '\r').into()))
+}
+
+pub(crate) fn make_parent(path: &Path) -> Result<()> {
+    path.parent()
+        .map_or(Ok(()), |dir| fs::create_dir_all(dir).at(dir))
+}
+
+/// Writes a file, and the folders that lead to it.
+pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    make_parent(path)?;
+    fs::write(path, content).at(path)
+}
+
+/// Replaces a file in one step, so that a reader or a crash sees all of it or none.
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    make_parent(path)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(Path::new(".")))
+        .at(path)?;
+    file.write_all(content).at(path)?;
+    file.persist(path).map(drop).at(path)
+}
+
+/// Renames, but never over something that is there.
+pub(crate) fn rename_new(from: &Path, to: &Path) -> Result<()> {
+    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // Network file systems lack the flag.
+        Err(Errno::INVAL | Errno::NOTSUP) if exists(to)? => Err(Errno::EXIST).at(to),
+        Err(Errno::INVAL | Errno::NOTSUP) => fs::rename(from, to).at(to),
+        other => other.at(to),
+    }
+}
+
+/// Moves a file or folder, to another file system too. `to` appears whole or not at all.
+pub(crate) fn relocate(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let partial = to.with_file_name(format!(".slicetree-{}", unique()));
+            let copied = copy(from, &partial).and_then(|()| fs::rename(&partial, to).at(to));
+            remove(if copied.is_ok() { from } else { &partial })?;
+            copied
+        }
+        other => other.at(to),
+    }
+}
+
+/// Copies a file or folder with its links, modes and times, by reflink where that works.
+/// Sockets, pipes and devices hold no data and are passed over.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
+    copy_some(from, to, &|_, _| true).map(drop)
+}
+
+/// As [`copy`], for what `wanted(path, is_dir)` accepts. Gives the files that were copied.
+pub(crate) fn copy_some(
+    from: &Path,
+    to: &Path,
+    wanted: &(dyn Fn(&Path, bool) -> bool + Sync),
+) -> Result<Vec<PathBuf>> {
+    let Some(stamp) = Stamp::of(from)?.filter(|stamp| wanted(from, stamp.is_dir())) else {
+        return Ok(Vec::new());
+    };
+    let mut copied = vec![from.to_owned()];
+    match stamp.kind() {
+        FileType::Directory => {
+            fs::create_dir_all(to).at(to)?;
+            let each = |child: &PathBuf| {
+                copy_some(
+                    child,
+                    &to.join(child.file_name().unwrap_or_default()),
+                    wanted,
+                )
+            };
+            copied = children(from)?
+                .par_iter()
+                .map(each)
+                .collect::<Result<Vec<_>>>()?
+                .concat();
+            fs::set_permissions(to, fs::Permissions::from_mode(stamp.mode)).at(to)?;
+        }
+        FileType::Symlink => {
+            std::os::unix::fs::symlink(fs::read_link(from).at(from)?, to).at(to)?
+        }
+        FileType::RegularFile => {
+            let mut source = File::open(from).at(from)?;
+            let mut target = super::platform::create_file(to, stamp.mode).at(to)?;
+            if !super::platform::reflink(&source, &target) {
+                io::copy(&mut source, &mut target).at(to)?;
+            }
+            target
+                .set_permissions(fs::Permissions::from_mode(stamp.mode))
+                .at(to)?;
+        }
+        _ => return Ok(Vec::new()),
+    }
+    stamp.modified.set_on(to)?;
+    Ok(copied)
+}
+
+/// Deletes a file or folder, if it is there, read-only folders included.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    match Stamp::of(path)? {
+        None => Ok(()),
+        Some(stamp) if stamp.is_dir() => match fs::remove_dir_all(path) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                fs::set_permissions(path, fs::Permissions::from_mode(0o700)).at(path)?;
+                children(path)?.iter().try_for_each(|child| remove(child))?;
+                fs::remove_dir(path).at(path)
+            }
+            other => other.found_at(path).map(drop),
+        },
+        Some(_) => fs::remove_file(path).found_at(path).map(drop),
+    }
+}
+
+/// Deletes the folders that led to `root/path`, as far as they are empty.
+pub(crate) fn prune_parents(root: &Path, path: &[u8]) {
+    for dir in as_path(path)
+        .ancestors()
+        .skip(1)
+        .filter(|dir| !dir.as_os_str().is_empty())
+    {
+        if fs::remove_dir(root.join(dir)).is_err() {
+            break;
+        }
+    }
+}
+
+/// The bytes in all files at or below `path`.
+pub(crate) fn size(path: &Path) -> Result<u64> {
+    match Stamp::of(path)? {
+        Some(stamp) if stamp.is_dir() => children(path)?.iter().map(|child| size(child)).sum(),
+        other => Ok(other.map_or(0, |stamp| stamp.size)),
+    }
+}
+
+/// The last lines of a log, however large it is.
+pub(crate) fn tail(path: &Path) -> Result<String> {
+    const BYTES: u64 = 4096;
+    const LINES: usize = 30;
+    let Some(mut file) = File::open(path).found_at(path)? else {
+        return Ok(String::new());
+    };
+    let start = file.metadata().at(path)?.len().saturating_sub(BYTES);
+    file.seek(io::SeekFrom::Start(start)).at(path)?;
+    let mut end = Vec::new();
+    file.take(BYTES).read_to_end(&mut end).at(path)?;
+    let text = anstream::adapter::strip_str(&end.to_str_lossy()).to_string();
+    let lines: Vec<_> = text.trim_end().lines().collect();
+    Ok(lines[lines.len().saturating_sub(LINES)..].join("\n"))
+}

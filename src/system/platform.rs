@@ -1,0 +1,169 @@
+//! All that differs between Linux and other Unix systems.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{At, Result};
+
+pub(crate) use imp::{processes_marked, reflink};
+
+/// A folder or file that a live process has open.
+pub(crate) struct Use {
+    pub path: PathBuf,
+    /// Whether it is merely the working directory of this process or of one that started it.
+    pub by_caller: bool,
+}
+
+/// What live processes have open at or below any of `roots`.
+pub(crate) fn uses(roots: &[&Path]) -> Result<Vec<Use>> {
+    if roots.is_empty() {
+        return Ok(Vec::new());
+    }
+    imp::uses(&|path| roots.iter().any(|root| path.starts_with(root)))
+}
+
+/// Whether a rename can move things between two folders.
+pub(crate) fn same_mount(one: &Path, other: &Path) -> Result<bool> {
+    Ok(imp::mount(one).at(one)? == imp::mount(other).at(other)?)
+}
+
+/// Creates a file that must not exist yet.
+pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(path)
+}
+
+#[cfg(target_os = "linux")]
+mod imp {
+    use std::fs::{self, File};
+    use std::path::Path;
+
+    use bstr::ByteSlice;
+    use rustix::fs::{AtFlags, CWD, StatxFlags};
+
+    use super::Use;
+    use crate::error::{At, Result};
+
+    fn processes() -> Result<impl Iterator<Item = i32>> {
+        Ok(fs::read_dir("/proc")
+            .at("/proc")?
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
+    }
+
+    fn is_caller(pid: i32) -> bool {
+        let parent = |pid: &i32| {
+            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+            stat.rsplit_once_str(")")?
+                .1
+                .fields()
+                .nth(1)?
+                .to_str()
+                .ok()?
+                .parse()
+                .ok()
+        };
+        std::iter::successors(Some(std::process::id() as i32), parent).any(|caller| caller == pid)
+    }
+
+    // A process that ends meanwhile, or belongs to another user, cannot be read and is passed over.
+    pub(super) fn uses(wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Use>> {
+        let mut found = Vec::new();
+        for pid in processes()? {
+            if fs::read_link(format!("/proc/{pid}/exe")).is_err() {
+                continue;
+            }
+            if let Some(path) = fs::read_link(format!("/proc/{pid}/cwd"))
+                .ok()
+                .filter(|path| wanted(path))
+            {
+                found.push(Use {
+                    path,
+                    by_caller: is_caller(pid),
+                });
+            }
+            let open = fs::read_dir(format!("/proc/{pid}/fd"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            let open = open
+                .filter_map(|fd| fs::read_link(fd.path()).ok())
+                .filter(|path| wanted(path));
+            found.extend(open.map(|path| Use {
+                path,
+                by_caller: false,
+            }));
+        }
+        Ok(found)
+    }
+
+    /// The processes whose environment holds `assignment`.
+    pub(crate) fn processes_marked(assignment: &str) -> Result<Vec<i32>> {
+        let marked = |pid: &i32| {
+            fs::read(format!("/proc/{pid}/environ"))
+                .is_ok_and(|all| all.split_str("\0").any(|one| one == assignment.as_bytes()))
+        };
+        Ok(processes()?.filter(marked).collect())
+    }
+
+    pub(super) fn mount(path: &Path) -> rustix::io::Result<(u32, u32, u64)> {
+        let stat = rustix::fs::statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID)?;
+        Ok((stat.stx_dev_major, stat.stx_dev_minor, stat.stx_mnt_id))
+    }
+
+    /// Makes `target` share `source`'s blocks, if the file system can.
+    pub(crate) fn reflink(source: &File, target: &File) -> bool {
+        rustix::fs::ioctl_ficlone(target, source).is_ok()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod imp {
+    use std::fs::File;
+    use std::path::Path;
+    use std::process::Command;
+
+    use bstr::ByteSlice;
+
+    use super::Use;
+    use crate::error::{At, Result};
+    use crate::system::files::as_path;
+
+    pub(super) fn uses(wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Use>> {
+        let listing = Command::new("lsof")
+            .args(["-n", "-P", "-Fn"])
+            .current_dir("/")
+            .output()
+            .at("lsof")?;
+        let paths = listing
+            .stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix(b"n"))
+            .map(as_path);
+        Ok(paths
+            .filter(|path| wanted(path))
+            .map(|path| Use {
+                path: path.into(),
+                by_caller: false,
+            })
+            .collect())
+    }
+
+    /// Other processes' environments cannot be read here, so only process groups are ended.
+    pub(crate) fn processes_marked(_assignment: &str) -> Result<Vec<i32>> {
+        Ok(Vec::new())
+    }
+
+    pub(super) fn mount(path: &Path) -> rustix::io::Result<u64> {
+        rustix::fs::stat(path).map(|stat| stat.st_dev as u64)
+    }
+
+    pub(crate) fn reflink(_source: &File, _target: &File) -> bool {
+        false
+    }
+}
