@@ -86,8 +86,23 @@ pub struct SliceReport {
     pub log: Option<PathBuf>,
 }
 
+impl SliceReport {
+    pub(crate) fn new(name: &str, state: SliceState) -> Self {
+        Self {
+            name: name.into(),
+            state,
+            path: None,
+            branch: None,
+            files: Vec::new(),
+            rounds: None,
+            last_words: None,
+            log: None,
+        }
+    }
+}
+
 /// Where a slice stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SliceState {
     /// It has no worktree yet.
@@ -155,7 +170,7 @@ pub struct Recoverable {
     pub run: String,
     /// The slice it belonged to.
     pub slice: String,
-    /// Why the worktree was deleted.
+    /// Why it was saved: `changed` before a `sync`, else why its worktree was deleted.
     pub reason: SliceState,
     /// The ref that holds the snapshot.
     pub reference: String,

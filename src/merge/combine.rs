@@ -1,0 +1,254 @@
+//! Merging two trees from a given base, with the plan's rules for shared files.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use bstr::BString;
+use tempfile::TempDir;
+
+use super::lines;
+use crate::error::{At, Result};
+use crate::git::{Change, Checkout, Entry, Oid, Repo, Stages, TreeMerge};
+use crate::plan::Plan;
+use crate::report::{ConflictKind, Hunk};
+use crate::system::files::{self, leading_dirs};
+
+/// Larger files are neither shown nor appended to.
+const MOST_BYTES: u64 = 16 << 20;
+
+pub(crate) struct Merger<'a> {
+    pub repo: &'a Repo,
+    pub plan: &'a Plan,
+    /// The user's checkout, in which merge drivers expect to run.
+    pub checkout: &'a Checkout,
+    /// The target's tree, whose attributes decide how files merge.
+    pub target: Oid,
+}
+
+/// One conflict.
+pub(crate) struct Clash {
+    pub kind: ConflictKind,
+    /// The path to report, then any other that it involves.
+    pub paths: Vec<BString>,
+    pub stages: Stages,
+}
+
+impl Merger<'_> {
+    /// The merged tree, which has our version wherever there is a clash.
+    pub fn merge(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<Clash>)> {
+        if ours == base || ours == theirs {
+            return Ok((theirs, Vec::new()));
+        }
+        let (our_changes, their_changes) =
+            (self.repo.diff(base, ours)?, self.repo.diff(base, theirs)?);
+        if their_changes.is_empty() || are_independent(&our_changes, &their_changes) {
+            return Ok((
+                self.repo
+                    .edit(ours, their_changes.iter().map(Change::forwards))?,
+                Vec::new(),
+            ));
+        }
+        let (site, _scratch) = self.site(our_changes.iter().chain(&their_changes))?;
+        let merged = self.repo.merge_trees(&site, base, ours, theirs)?;
+
+        let (mut edits, mut clashes) = (Vec::new(), Vec::new());
+        for clash in self.clashes(&merged)? {
+            if let Some(entry) = self.settle(&clash)? {
+                edits.push((clash.paths[0].clone(), Some(entry)));
+                continue;
+            }
+            for path in &clash.paths {
+                edits.push((path.clone(), self.repo.entry_at(ours, path)?));
+            }
+            clashes.push(clash);
+        }
+        Ok((
+            self.repo.edit(
+                merged.tree,
+                edits.iter().map(|(path, entry)| (&path[..], *entry)),
+            )?,
+            clashes,
+        ))
+    }
+
+    /// Git reads attributes from the folder it runs in, so it gets one that has the target's.
+    fn site<'c>(
+        &self,
+        changes: impl Iterator<Item = &'c Change>,
+    ) -> Result<(Checkout, Option<TempDir>)> {
+        let mut wanted = Vec::new();
+        let mut as_checked_out = self.checkout.root.is_dir();
+        for (path, entry) in self
+            .repo
+            .attributes_for(self.target, changes.map(|change| &change.path[..]))?
+        {
+            let content = entry.map(|entry| self.repo.blob(entry.id)).transpose()?;
+            as_checked_out &= fs::read(self.checkout.file(&path)).ok() == content;
+            wanted.extend(content.map(|content| (path, content)));
+        }
+        if as_checked_out {
+            return Ok((self.checkout.clone(), None));
+        }
+        let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
+        let site = self.checkout.with_root(scratch.path());
+        wanted
+            .iter()
+            .try_for_each(|(path, content)| files::write(&site.file(path), content))?;
+        Ok((site, Some(scratch)))
+    }
+
+    /// Gathers what git says about each path into one clash.
+    fn clashes(&self, merged: &TreeMerge) -> Result<Vec<Clash>> {
+        let mut clashes: Vec<Clash> = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut said: Vec<_> = merged
+            .messages
+            .iter()
+            .map(|message| (kind_of(&message.label), message.paths.clone()))
+            .collect();
+        // The most telling message about a path comes first, and no unmerged path goes unreported.
+        said.sort_by_key(|(kind, _)| {
+            matches!(kind, ConflictKind::Content | ConflictKind::ModifyDelete)
+        });
+        said.extend(
+            merged
+                .unmerged
+                .keys()
+                .map(|path| (ConflictKind::Content, vec![path.clone()])),
+        );
+        for (mut kind, mut paths) in said.into_iter().filter(|(_, paths)| !paths.is_empty()) {
+            let is_new = paths.iter().all(|path| !seen.contains(path));
+            seen.extend(paths.iter().cloned());
+            if !is_new {
+                continue;
+            }
+            // Git moves a file aside under a longer name, which means nothing to the reader.
+            if matches!(kind, ConflictKind::FileDirectory) {
+                paths.sort_by_key(|path| path.len());
+            } else if kind == ConflictKind::DirectoryRename && paths.len() == 2 {
+                paths.reverse();
+            }
+            let stages = paths
+                .iter()
+                .find_map(|path| merged.unmerged.get(path))
+                .copied()
+                .unwrap_or_default();
+            if kind == ConflictKind::Content && stages.iter().flatten().any(Entry::is_submodule) {
+                kind = ConflictKind::Submodule;
+            } else if kind == ConflictKind::Content && stages[0].is_none() {
+                kind = ConflictKind::AddAdd;
+            }
+            clashes.push(Clash {
+                kind,
+                paths,
+                stages,
+            });
+        }
+        if clashes.is_empty() && !merged.clean {
+            return Err(crate::Error::git(
+                "git merge-tree",
+                "it found a conflict and named no path",
+            ));
+        }
+        Ok(clashes)
+    }
+
+    /// The way out of a clash in a file that the plan regenerates or appends to.
+    fn settle(&self, clash: &Clash) -> Result<Option<Entry>> {
+        let (path, [base, Some(ours), Some(theirs)]) = (&clash.paths[0], clash.stages) else {
+            return Ok(None);
+        };
+        if !matches!(
+            clash.kind,
+            ConflictKind::Content | ConflictKind::AddAdd | ConflictKind::Binary
+        ) {
+            return Ok(None);
+        }
+        if self
+            .plan
+            .regenerate
+            .iter()
+            .any(|rule| rule.files.matches(path))
+        {
+            return Ok(Some(ours));
+        }
+        let mode = if base.is_some_and(|base| base.mode == ours.mode) {
+            theirs.mode
+        } else {
+            ours.mode
+        };
+        let texts = if self.plan.append.matches(path) {
+            self.texts(clash.stages)?
+        } else {
+            None
+        };
+        let merged = texts.and_then(|[base, ours, theirs]| lines::append([&base, &ours, &theirs]));
+        merged
+            .map(|text| {
+                Ok(Entry {
+                    mode,
+                    id: self.repo.write_blob(&text)?,
+                })
+            })
+            .transpose()
+    }
+
+    /// The clashing lines of three versions of a file; none if it is not text.
+    pub fn hunks(&self, stages: Stages) -> Result<Vec<Hunk>> {
+        Ok(self
+            .texts(stages)?
+            .map_or_else(Vec::new, |[base, ours, theirs]| {
+                lines::hunks([&base, &ours, &theirs])
+            }))
+    }
+
+    fn texts(&self, stages: Stages) -> Result<Option<[Vec<u8>; 3]>> {
+        let mut texts: [Vec<u8>; 3] = Default::default();
+        for (text, entry) in texts
+            .iter_mut()
+            .zip(stages)
+            .filter_map(|(text, entry)| Some((text, entry?)))
+        {
+            if !entry.is_file() || self.repo.blob_size(entry.id)? > MOST_BYTES {
+                return Ok(None);
+            }
+            *text = self.repo.blob(entry.id)?;
+        }
+        Ok(Some(texts).filter(|texts| !texts.iter().any(|text| lines::is_binary(text))))
+    }
+}
+
+/// Whether git would simply take both sets of changes. With no deletion there is no rename to
+/// follow, so it is enough that no path of one side is, or leads to, a path of the other.
+fn are_independent(ours: &[Change], theirs: &[Change]) -> bool {
+    let has = |changes: &[Change], path: &[u8]| {
+        changes
+            .binary_search_by(|change| change.path[..].cmp(path))
+            .is_ok()
+    };
+    let avoid = |one: &[Change], other: &[Change]| {
+        one.iter().all(|change| {
+            change.new.is_some()
+                && !has(other, &change.path)
+                && !leading_dirs(&change.path).any(|dir| has(other, dir))
+        })
+    };
+    avoid(ours, theirs) && avoid(theirs, ours)
+}
+
+fn kind_of(label: &str) -> ConflictKind {
+    let kinds = [
+        ("submodule", ConflictKind::Submodule),
+        ("binary", ConflictKind::Binary),
+        ("dir", ConflictKind::DirectoryRename),
+        ("rename", ConflictKind::Rename),
+        ("modify/delete", ConflictKind::ModifyDelete),
+    ];
+    if label.contains("file/directory") || label.contains("distinct modes") {
+        return ConflictKind::FileDirectory;
+    }
+    kinds
+        .into_iter()
+        .find(|(word, _)| label.contains(word))
+        .map_or(ConflictKind::Content, |(_, kind)| kind)
+}

@@ -1,0 +1,94 @@
+//! Folders for work in progress, and their disposal.
+//!
+//! An area holds things on their way in or out, and is only used under the state lock. Once no
+//! journal entry is open, whatever is left in one is waste.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Store;
+use crate::error::{At, Result};
+use crate::process::remove_in_background;
+use crate::system::{Stamp, each, files, platform, unique};
+
+const FOREIGN: &str = ".slicetree-work-";
+
+pub(crate) struct Area {
+    /// A rename can move things between here and the git directory.
+    pub records: PathBuf,
+    /// A rename can move things between here and the folder that the area was made for.
+    pub files: PathBuf,
+}
+
+impl Store {
+    pub fn area(&self, near: &Path) -> Result<Area> {
+        let name = unique();
+        let records = self.dir.join("work").join(&name);
+        fs::create_dir_all(&records).at(&records)?;
+        if platform::same_mount(&records, near)? {
+            return Ok(Area {
+                files: records.clone(),
+                records,
+            });
+        }
+        // The link is how a sweep finds the folder on the other file system.
+        let files = near.join(format!("{FOREIGN}{name}"));
+        std::os::unix::fs::symlink(&files, self.dir.join("work").join(format!("{name}.link")))
+            .at(&records)?;
+        fs::create_dir(&files).at(&files)?;
+        Ok(Area { records, files })
+    }
+
+    /// Disposes of every area and of `others`, off the caller's clock.
+    pub fn sweep(&self, others: &[PathBuf]) -> Result<()> {
+        let mut waste = others.to_vec();
+        for area in files::children(&self.dir.join("work"))? {
+            if let Some(foreign) = fs::read_link(&area)
+                .ok()
+                .filter(|foreign| files::name_of(foreign).starts_with(FOREIGN))
+            {
+                files::remove(&foreign)?;
+            }
+            if fs::remove_dir(&area).is_err() {
+                waste.push(area);
+            }
+        }
+        let trash = self.dir.join("trash");
+        // Whoever was deleting these has been killed.
+        let is_forgotten = |bag: &PathBuf| {
+            Stamp::of(bag)
+                .ok()
+                .flatten()
+                .is_some_and(|stamp| stamp.changed.age() > Duration::from_secs(900))
+        };
+        waste.extend(files::children(&trash)?.into_iter().filter(is_forgotten));
+        if waste.is_empty() {
+            return Ok(());
+        }
+        let bag = trash.join(unique());
+        fs::create_dir_all(&bag).at(&bag)?;
+        for path in waste {
+            fs::rename(&path, bag.join(unique())).found_at(&path)?;
+        }
+        remove_in_background(&bag);
+        Ok(())
+    }
+
+    /// Deletes at once what is waiting to be deleted, and the halves of interrupted writes.
+    pub fn empty_trash(&self) -> Result<()> {
+        let mut waste = files::children(&self.dir.join("trash"))?;
+        for dir in ["runs", "landings", "journal"] {
+            waste.extend(
+                files::children(&self.dir.join(dir))?
+                    .into_iter()
+                    .filter(|file| files::name_of(file).starts_with(".tmp")),
+            );
+        }
+        // A deletion in the background may get in the way, but it too is making progress.
+        each(waste, |path| {
+            files::remove(&path).or_else(|_| files::remove(&path))
+        })
+        .map(drop)
+    }
+}

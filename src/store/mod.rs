@@ -1,0 +1,149 @@
+//! What slicetree keeps under `slicetree/` in the common git directory. docs/safety.md has the layout.
+
+mod area;
+mod journal;
+mod run;
+mod saved;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{At, Error, Result};
+use crate::system::{Stamp, files};
+pub(crate) use journal::Intent;
+pub(crate) use run::{Progress, Run, SliceRecord, Stage, Target};
+pub(crate) use saved::{Landing, Saved};
+
+/// The version of every stored file.
+const FORMAT: u32 = 1;
+/// How long recovery refs, rescued files and logs are kept.
+const LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
+
+pub(crate) struct Store {
+    dir: PathBuf,
+}
+
+/// A lock that is released when it is dropped or its process dies.
+pub(crate) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while another thread is between fork and exec.
+        let _ = self.0.unlock();
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: u32,
+    data: T,
+}
+
+impl Store {
+    pub fn new(common_dir: &Path) -> Self {
+        Self {
+            dir: common_dir.join("slicetree"),
+        }
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.dir.join("locks").join(name);
+        files::make_parent(&path)?;
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .at(&path)
+    }
+
+    /// Waits for the lock with this name.
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        let file = self.lock_file(name)?;
+        file.lock().at(&self.dir).map(|()| Lock(file))
+    }
+
+    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        let file = self.lock_file(name)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            other => other.at(&self.dir).map(|()| Some(Lock(file))),
+        }
+    }
+
+    pub fn spares_dir(&self) -> PathBuf {
+        self.dir.join("spares")
+    }
+
+    /// The folder of a run's logs and briefs, which outlives the run.
+    pub fn logs_dir(&self, run: &Run) -> PathBuf {
+        self.dir
+            .join("logs")
+            .join(format!("{}-{}", run.name(), run.id))
+    }
+
+    /// The folders of logs that nothing was added to for as long as they are kept.
+    pub fn expired_logs(&self) -> Result<Vec<PathBuf>> {
+        Ok(files::children(&self.dir.join("logs"))?
+            .into_iter()
+            .filter(|dir| is_expired(dir))
+            .collect())
+    }
+}
+
+fn is_expired(path: &Path) -> bool {
+    Stamp::of(path)
+        .ok()
+        .flatten()
+        .is_some_and(|stamp| stamp.modified.age() > LIFETIME)
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(text) = fs::read(path).found_at(path)? else {
+        return Ok(None);
+    };
+    let detail = match serde_json::from_slice::<Envelope<T>>(&text) {
+        Ok(Envelope {
+            format: FORMAT,
+            data,
+        }) => return Ok(Some(data)),
+        failed => match serde_json::from_slice::<serde_json::Value>(&text)
+            .ok()
+            .and_then(|value| value.get("format")?.as_u64())
+        {
+            Some(format) if format != u64::from(FORMAT) => format!(
+                "it has format {format} and this slicetree reads format {FORMAT}; upgrade slicetree"
+            ),
+            _ => failed
+                .err()
+                .map(|error| error.to_string())
+                .unwrap_or_default(),
+        },
+    };
+    Err(Error::State {
+        path: path.into(),
+        detail,
+    })
+}
+
+fn write<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    files::write_atomically(
+        path,
+        &serde_json::to_vec(&Envelope {
+            format: FORMAT,
+            data,
+        })
+        .at(path)?,
+    )
+}
+
+/// The names of the `.json` files in a folder.
+fn json_names(dir: &Path) -> Result<Vec<String>> {
+    Ok(files::children(dir)?
+        .iter()
+        .filter_map(|file| Some(files::name_of(file).strip_suffix(".json")?.to_owned()))
+        .collect())
+}

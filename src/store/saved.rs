@@ -1,0 +1,137 @@
+//! What can be brought back: deleted worktrees, and landings.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Run, SliceRecord, Store, is_expired};
+use crate::error::{At, Error, Result};
+use crate::git::Oid;
+use crate::merge::Move;
+use crate::report::{Landed, SliceState};
+use crate::system::{Moment, files};
+
+/// A worktree as it was when it was deleted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Saved {
+    /// Begins with the time, so that ids sort by age.
+    pub id: String,
+    pub at: Moment,
+    pub run: String,
+    pub run_id: String,
+    /// The slice from before it landed or was closed.
+    pub slice: SliceRecord,
+    pub reason: SliceState,
+    /// Holds the files. Its parents keep every other commit that the worktree knew.
+    pub commit: Oid,
+    pub head: Oid,
+    pub staged: Oid,
+    /// Where the slice's own branch was.
+    pub branch_tip: Option<Oid>,
+}
+
+impl Saved {
+    pub fn reference(id: &str) -> String {
+        format!("refs/slicetree/saved/{id}")
+    }
+}
+
+/// A landing, with what it takes to undo it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Landing {
+    /// Begins with the time, so that ids sort by age.
+    pub id: String,
+    pub moved: Move,
+    pub landed: Landed,
+    /// The run from before.
+    pub run: Run,
+    /// The slices that landed, each as it was just before.
+    pub saves: Vec<Saved>,
+    pub undone: bool,
+}
+
+impl Landing {
+    pub fn reference(id: &str) -> String {
+        format!("refs/slicetree/landed/{id}")
+    }
+}
+
+impl Store {
+    pub fn saved_dir(&self, id: &str) -> PathBuf {
+        self.dir.join("saved").join(id)
+    }
+
+    /// Where the files go that a snapshot does not hold.
+    pub fn rescue_dir(&self, id: &str) -> PathBuf {
+        self.saved_dir(id).join("files")
+    }
+
+    /// Stores `saved` with the present state of its run.
+    pub fn save(&self, saved: &Saved) -> Result<()> {
+        let (dir, run) = (self.saved_dir(&saved.id), self.run_file(&saved.run));
+        fs::create_dir_all(&dir).at(&dir)?;
+        let copy = dir.join("run.json");
+        // A run's file is replaced and never written into, so a link is as good as a copy.
+        if !copy.exists() && fs::hard_link(&run, &copy).is_err() {
+            files::write_atomically(&copy, &fs::read(&run).at(&run)?)?;
+        }
+        super::write(&dir.join("saved.json"), saved)
+    }
+
+    /// Newest first.
+    pub fn saves(&self) -> Result<Vec<Saved>> {
+        let dirs = files::children(&self.dir.join("saved"))?;
+        let mut saves = dirs
+            .iter()
+            .filter_map(|dir| super::read::<Saved>(&dir.join("saved.json")).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        saves.sort_by_key(|saved| std::cmp::Reverse(saved.at));
+        Ok(saves)
+    }
+
+    pub fn run_of(&self, saved: &Saved) -> Result<Run> {
+        let path = self.saved_dir(&saved.id).join("run.json");
+        super::read(&path)?.ok_or(Error::State {
+            path,
+            detail: "it is missing".into(),
+        })
+    }
+
+    fn landing_file(&self, id: &str) -> PathBuf {
+        self.dir.join("landings").join(format!("{id}.json"))
+    }
+
+    pub fn save_landing(&self, landing: &Landing) -> Result<()> {
+        super::write(&self.landing_file(&landing.id), landing)
+    }
+
+    /// The newest landing of `run`, or of any.
+    pub fn last_landing(&self, run: Option<&str>) -> Result<Option<Landing>> {
+        for id in super::json_names(&self.dir.join("landings"))?.iter().rev() {
+            let landing = super::read::<Landing>(&self.landing_file(id))?;
+            if let Some(landing) =
+                landing.filter(|landing| run.is_none_or(|run| run == landing.run.name()))
+            {
+                return Ok(Some(landing));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The saves and landings that have had their 14 days, each with its ref.
+    pub fn expired(&self) -> Result<Vec<(PathBuf, String)>> {
+        let mut expired = Vec::new();
+        for dir in files::children(&self.dir.join("saved"))? {
+            let record = dir.join("saved.json");
+            if is_expired(&record) || is_expired(&dir) && !record.exists() {
+                expired.push((dir.clone(), Saved::reference(&files::name_of(&dir))));
+            }
+        }
+        let landings = super::json_names(&self.dir.join("landings"))?
+            .into_iter()
+            .map(|id| (self.landing_file(&id), Landing::reference(&id)));
+        expired.extend(landings.filter(|(file, _)| is_expired(file)));
+        Ok(expired)
+    }
+}

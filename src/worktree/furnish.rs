@@ -1,0 +1,154 @@
+//! What a worktree gets from the user's checkout besides tracked files: submodules, and the
+//! ignored files that `.worktreeinclude` lists.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use bstr::{BString, ByteSlice};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::error::{At, Error, Result};
+use crate::git::Checkout;
+use crate::process::environment::is_virtualenv;
+use crate::system::files::{self, as_bytes};
+
+/// In a worktree's record: the paths that were copied, each ended by a NUL.
+const COPIED: &str = "slicetree-copied";
+
+/// Checks out in `worktree` each submodule that `checkout` has, and theirs in turn.
+/// One that is at another commit is replaced, so `worktree` must hold no work.
+pub(crate) fn submodules(
+    checkout: &Checkout,
+    worktree: &Checkout,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    for (path, commit) in worktree.submodules()? {
+        let Some(original) =
+            Checkout::at(&checkout.file(&path))?.filter(|_| worktree.file(&path).is_dir())
+        else {
+            continue;
+        };
+        if let Some(present) = Checkout::at(&worktree.file(&path))? {
+            if present.head()?.commit == Some(commit) && !present.has_uncommitted()? {
+                continue;
+            }
+            files::remove(&present.root)?;
+        }
+        if original.has(commit)? {
+            submodules(
+                &original,
+                &original.clone_submodule(&worktree.file(&path), commit)?,
+                notes,
+            )?;
+        } else {
+            notes.push(format!("submodule {path} is left empty, since your checkout of it lacks commit {}; `git submodule update` fetches it", commit.short()));
+        }
+    }
+    Ok(())
+}
+
+/// The files that were copied into a worktree, which no snapshot may hold.
+pub(super) fn copied_files(worktree: &Checkout) -> Result<HashSet<BString>> {
+    let file = worktree.git_dir.join(COPIED);
+    let list = fs::read(&file).found_at(&file)?.unwrap_or_default();
+    Ok(list
+        .split_str("\0")
+        .filter(|path| !path.is_empty())
+        .map(BString::from)
+        .collect())
+}
+
+pub(super) struct Includes<'a> {
+    checkout: &'a Checkout,
+    patterns: Gitignore,
+    /// The ignored files and folders in which a pattern may match.
+    candidates: Vec<BString>,
+}
+
+impl<'a> Includes<'a> {
+    pub fn of(checkout: &'a Checkout) -> Result<Option<Self>> {
+        let file = checkout.root.join(".worktreeinclude");
+        let Some(text) = fs::read(&file).found_at(&file)? else {
+            return Ok(None);
+        };
+        let invalid = |error: ignore::Error| {
+            Error::refused(
+                format!("{}: {error}", file.display()),
+                "write it as a .gitignore file is written",
+            )
+        };
+        let mut patterns = GitignoreBuilder::new(&checkout.root);
+        for line in text.to_str_lossy().trim_start_matches('\u{feff}').lines() {
+            patterns.add_line(None, line).map_err(invalid)?;
+        }
+        let mut candidates = checkout.ignored()?;
+        // Git lists a folder that holds only ignored files, and then those files too.
+        candidates.dedup_by(|inner, outer| outer.ends_with(b"/") && inner.starts_with(outer));
+        Ok(Some(Self {
+            checkout,
+            patterns: patterns.build().map_err(invalid)?,
+            candidates,
+        }))
+    }
+
+    fn lists(&self, path: &Path, is_dir: bool) -> bool {
+        self.patterns
+            .matched_path_or_any_parents(path, is_dir)
+            .is_ignore()
+    }
+
+    pub fn copy_to(&self, worktree: &Checkout, notes: &mut Vec<String>) -> Result<()> {
+        let mut listed = Vec::new();
+        for path in &self.candidates {
+            self.find(
+                self.checkout.file(path.strip_suffix(b"/").unwrap_or(path)),
+                &mut listed,
+            )?;
+        }
+        let inner = |path: &Path| {
+            BString::from(as_bytes(
+                path.strip_prefix(&self.checkout.root).unwrap_or(path),
+            ))
+        };
+        let notes = Mutex::new(notes);
+        let wanted = |path: &Path, is_dir: bool| {
+            if is_dir && is_virtualenv(path) {
+                notes.lock().unwrap_or_else(PoisonError::into_inner).push(format!(
+                    "{} is not copied: the scripts of a copied virtualenv still change the original; make one in `setup`",
+                    inner(path)
+                ));
+                return false;
+            }
+            self.patterns.num_whitelists() == 0 || self.lists(path, is_dir)
+        };
+
+        let mut copied = Vec::new();
+        for from in listed {
+            let path = inner(&from);
+            let through_link =
+                files::leading_dirs(&path).any(|dir| worktree.file(dir).is_symlink());
+            if !through_link && !files::exists(&worktree.file(&path))? {
+                files::make_parent(&worktree.file(&path))?;
+                for file in files::copy_some(&from, &worktree.file(&path), &wanted)? {
+                    copied.extend([&inner(&file)[..], b"\0"].concat());
+                }
+            }
+        }
+        files::write(&worktree.git_dir.join(COPIED), copied)
+    }
+
+    /// Collects the outermost paths at or below `path` that are listed.
+    fn find(&self, path: PathBuf, listed: &mut Vec<PathBuf>) -> Result<()> {
+        let is_dir = !path.is_symlink() && path.is_dir();
+        if self.lists(&path, is_dir) {
+            listed.push(path);
+        } else if is_dir && !path.join(".git").exists() {
+            files::children(&path)?
+                .into_iter()
+                .try_for_each(|child| self.find(child, listed))?;
+        }
+        Ok(())
+    }
+}

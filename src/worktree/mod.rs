@@ -1,0 +1,120 @@
+//! Making worktrees, seeing all that is in them, and taking them apart.
+
+pub(crate) mod draft;
+pub(crate) mod furnish;
+mod replicate;
+pub(crate) mod rescue;
+mod scan;
+mod snapshot;
+mod spares;
+pub(crate) mod uncommitted;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{At, Error, Result};
+use crate::git::{Checkout, Entry, Repo};
+use crate::report::quote_path;
+use crate::system::{Moment, files, raw_path};
+pub(crate) use snapshot::Snapshot;
+pub(crate) use spares::Spares;
+
+/// A worktree that slicetree made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Worktree {
+    #[serde(with = "raw_path")]
+    pub path: PathBuf,
+    /// The name of its record in the git directory. No other worktree ever has the same.
+    pub record: String,
+    pub branch: Option<String>,
+    /// Whether `post-checkout` and `setup` have run to their end.
+    pub ready: bool,
+    /// The spans of time in which only slicetree and `setup` wrote in it.
+    pub furnished: Vec<(Moment, Moment)>,
+    /// What `setup` did to files that git does not ignore.
+    pub setup_changes: Vec<(BString, Option<Entry>)>,
+}
+
+/// Kept in a worktree's record: the proof that slicetree made it, and what for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub run: String,
+    /// `None` for a scratch worktree, which never holds work.
+    pub slice: Option<String>,
+    /// The first of the ports that commands in it may use.
+    pub port: u16,
+}
+
+impl Mark {
+    const FILE: &str = "slicetree.json";
+
+    pub fn read(record: &Path) -> Result<Option<Self>> {
+        let file = record.join(Self::FILE);
+        let parse = |text: Vec<u8>| {
+            serde_json::from_slice(&text).map_err(|error| Error::State {
+                path: file.clone(),
+                detail: error.to_string(),
+            })
+        };
+        fs::read(&file).found_at(&file)?.map(parse).transpose()
+    }
+
+    pub fn write(&self, record: &Path) -> Result<()> {
+        files::write_atomically(
+            &record.join(Self::FILE),
+            &serde_json::to_vec(self).at(record)?,
+        )
+    }
+
+    /// The records that slicetree made, with their marks.
+    pub fn all(repo: &Repo) -> Result<Vec<(PathBuf, Self)>> {
+        let marked = |record: PathBuf| {
+            Self::read(&record)
+                .map(|mark| mark.map(|mark| (record, mark)))
+                .transpose()
+        };
+        files::children(&repo.records_dir())?
+            .into_iter()
+            .filter_map(marked)
+            .collect()
+    }
+}
+
+impl Worktree {
+    /// Where it belongs, whether or not it is there.
+    pub fn home(&self, repo: &Repo) -> Checkout {
+        Checkout {
+            root: self.path.clone(),
+            git_dir: repo
+                .records_dir()
+                .join(files::name_of(Path::new(&self.record))),
+        }
+    }
+
+    /// Where it is, following `git worktree move`; `None` if someone removed it.
+    /// Fails if its path holds anything that slicetree did not make.
+    pub fn locate(&self, repo: &Repo) -> Result<Option<Checkout>> {
+        let home = self.home(repo);
+        let found = if Mark::read(&home.git_dir)?.is_some() {
+            Checkout::of_record(&home.git_dir)?
+        } else {
+            None
+        };
+        if found.as_ref() != Some(&home) && files::exists(&self.path)? {
+            return Err(Error::refused(
+                format!(
+                    "{} is not the worktree that slicetree made, so it is left alone",
+                    self.path.display()
+                ),
+                format!(
+                    "if the repository was moved, run `git worktree repair {}`; otherwise move that folder away",
+                    quote_path(&self.path)
+                ),
+            ));
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,105 @@
+//! Choosing what must outlive a worktree although no snapshot holds it.
+
+use std::path::Path;
+
+use bstr::BString;
+
+use super::{Snapshot, Worktree};
+use crate::error::Result;
+use crate::system::Stamp;
+use crate::system::files::{self, as_bytes, as_path, join};
+
+/// The outermost paths in `root` that hold something which exists nowhere else. All is kept but
+/// well-known caches and what slicetree or `setup` wrote and nobody touched since.
+pub(crate) fn worth_keeping(
+    root: &Path,
+    worktree: &Worktree,
+    snapshot: &Snapshot,
+) -> Result<Vec<BString>> {
+    let judge = Judge {
+        root,
+        worktree,
+        snapshot,
+    };
+    let mut kept = Vec::new();
+    for path in &snapshot.loose {
+        judge.visit(path, &mut kept)?;
+    }
+    Ok(kept)
+}
+
+/// Whether slicetree or `setup` wrote the file that has this stamp, and nobody since.
+pub(crate) fn is_furnishing(worktree: &Worktree, stamp: &Stamp) -> bool {
+    worktree
+        .furnished
+        .iter()
+        .any(|(began, ended)| *began < stamp.changed && stamp.changed <= *ended)
+}
+
+/// Copies rescued files over a new worktree.
+pub(crate) fn put_back(from: &Path, to: &Path) -> Result<()> {
+    for child in files::children(from)? {
+        let place = to.join(child.file_name().unwrap_or_default());
+        let is_dir = |path: &Path| path.is_dir() && !path.is_symlink();
+        if is_dir(&child) && child.join(".git").is_file() {
+            // Its git directory was in the old worktree's record, and is saved beside these files.
+            continue;
+        } else if is_dir(&child) && is_dir(&place) && !child.join(".git").exists() {
+            put_back(&child, &place)?;
+        } else {
+            files::remove(&place)?;
+            files::copy(&child, &place)?;
+        }
+    }
+    Ok(())
+}
+
+struct Judge<'a> {
+    root: &'a Path,
+    worktree: &'a Worktree,
+    snapshot: &'a Snapshot,
+}
+
+impl Judge<'_> {
+    /// Adds what is worth keeping at or below `path`. Says whether that is all there is.
+    fn visit(&self, path: &[u8], kept: &mut Vec<BString>) -> Result<bool> {
+        let full = self.root.join(as_path(path));
+        let Some(stamp) = Stamp::of(&full)? else {
+            return Ok(true);
+        };
+        if !stamp.is_dir() {
+            let keep = !self.snapshot.holds(path) && !is_furnishing(self.worktree, &stamp);
+            kept.extend(keep.then(|| path.into()));
+            return Ok(keep);
+        }
+        if full.ends_with("node_modules")
+            || full.ends_with("__pycache__")
+            || full.join("CACHEDIR.TAG").is_file()
+        {
+            return Ok(false);
+        }
+        // What cannot be listed cannot be judged, so it is kept.
+        let Ok(children) = files::children(&full) else {
+            kept.push(path.into());
+            return Ok(true);
+        };
+
+        let (before, is_git_dir) = (kept.len(), full.ends_with(".git"));
+        let mut whole = true;
+        for child in &children {
+            let name = as_bytes(Path::new(child.file_name().unwrap_or_default()));
+            // Merely looking at a repository touches these two. Work in it touches others too.
+            if !(is_git_dir && matches!(name, b"index" | b"objects")) {
+                whole &= self.visit(&join(path, name), kept)?;
+            }
+        }
+        // Part of a repository is of no use.
+        let is_repository = is_git_dir || children.iter().any(|child| child.ends_with(".git"));
+        if kept.len() > before && (whole || is_repository) {
+            kept.truncate(before);
+            kept.push(path.into());
+            return Ok(true);
+        }
+        Ok(whole)
+    }
+}

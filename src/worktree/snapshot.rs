@@ -1,0 +1,193 @@
+//! Everything in a worktree as git trees, taken without changing its files, index or `HEAD`.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use bstr::BString;
+
+use super::furnish;
+use super::scan::Scan;
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Entry, Head, Index, Oid, Repo};
+use crate::report::quote_path;
+use crate::system::Stamp;
+
+/// File times advance in ticks, so a file this fresh could change again and keep its stamp.
+const TICK: Duration = Duration::from_millis(11);
+
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub head: Head,
+    /// What is staged.
+    pub staged: Oid,
+    /// What the files hold, ignored ones aside.
+    pub tree: Oid,
+    /// Files that `.worktreeinclude` copied in and that git does not ignore or was told to add.
+    /// They are in neither tree.
+    pub left_out: Vec<BString>,
+    /// Repositories inside it that are not submodules.
+    pub nested: Vec<BString>,
+    pub unmerged: Vec<BString>,
+    /// Submodules that are checked out, with the commit each is at.
+    pub submodules: Vec<(BString, Option<Oid>)>,
+    /// The outermost paths at which there may be something that the trees do not hold.
+    pub loose: Vec<BString>,
+    /// Every file that `.worktreeinclude` copied in.
+    pub copied: HashSet<BString>,
+    /// The size of the tracked files.
+    pub bytes: u64,
+    /// The files that had to be read, sorted, with their stamps from before.
+    read: Vec<(BString, Option<Stamp>)>,
+    /// Whether equal stamps prove that those files are as they were read.
+    settled: bool,
+}
+
+impl Snapshot {
+    pub fn take(repo: &Repo, checkout: &Checkout) -> Result<Self> {
+        Self::look(repo, checkout, None)
+    }
+
+    /// Looks again, at the worktree in its new place. `None` if it now holds anything else.
+    pub fn confirm(&self, repo: &Repo, moved: &Checkout) -> Result<Option<Self>> {
+        let now = Self::look(repo, moved, Some(self))?;
+        Ok(
+            ((&now.head, now.staged, now.tree) == (&self.head, self.staged, self.tree))
+                .then_some(now),
+        )
+    }
+
+    /// Whether the untracked file at `path` is in the tree.
+    pub fn holds(&self, path: &[u8]) -> bool {
+        self.read
+            .binary_search_by(|(read, _)| read.as_slice().cmp(path))
+            .is_ok_and(|at| self.read[at].1.is_some())
+    }
+
+    fn look(repo: &Repo, checkout: &Checkout, earlier: Option<&Self>) -> Result<Self> {
+        let head = checkout.head()?;
+        let index = read_index(repo, checkout)?;
+        let scan = Scan::of(checkout, &index, true)?;
+        let copied: HashSet<BString> = furnish::copied_files(checkout)?;
+
+        let mut nested: Vec<BString> = scan
+            .unknown
+            .iter()
+            .filter_map(|path| Some(path.strip_suffix(b"/.git")?.into()))
+            .collect();
+        let mut left_out: Vec<BString> = copied
+            .iter()
+            .filter(|path| index.find(path).is_some())
+            .cloned()
+            .collect();
+        let mut read = scan.suspects;
+        read.retain(|(path, _)| !copied.contains(path));
+        for path in checkout.untracked(&scan.unknown)? {
+            match path.strip_suffix(b"/") {
+                Some(dir) => nested.push(dir.into()),
+                None if copied.contains(&path) => left_out.push(path),
+                None => {
+                    read.extend(Stamp::of(&checkout.file(&path))?.map(|stamp| (path, Some(stamp))))
+                }
+            }
+        }
+        read.sort_by(|one, other| one.0.cmp(&other.0));
+        left_out.sort();
+        let settled = read
+            .iter()
+            .filter_map(|(_, stamp)| *stamp)
+            .all(|stamp| stamp.changed.age() > TICK && stamp.changed.1 != 0);
+
+        // A moved submodule may not find its git directory. It is rescued whole if it was touched.
+        let submodules = match earlier {
+            Some(earlier) => earlier.submodules.clone(),
+            None => scan
+                .submodules
+                .iter()
+                .map(|path| Ok((path.clone(), submodule_head(checkout, path)?)))
+                .collect::<Result<_>>()?,
+        };
+        let staged = repo.edit(
+            index.tree(repo)?,
+            left_out.iter().map(|path| (&path[..], None)),
+        )?;
+        let tree = match earlier
+            .filter(|earlier| earlier.settled && earlier.staged == staged && earlier.read == read)
+        {
+            Some(earlier) => earlier.tree,
+            None => {
+                let (present, gone): (Vec<_>, Vec<_>) =
+                    read.iter().partition(|(_, stamp)| stamp.is_some());
+                let present: Vec<&[u8]> = present.into_iter().map(|(path, _)| &path[..]).collect();
+                let hashed = checkout.hash_files(repo, &index, &present, true)?;
+                let moved = submodules.iter().filter_map(|(path, id)| {
+                    Some((
+                        &path[..],
+                        Some(Entry {
+                            mode: Entry::SUBMODULE,
+                            id: (*id)?,
+                        }),
+                    ))
+                });
+                repo.edit(
+                    staged,
+                    gone.into_iter()
+                        .map(|(path, _)| (&path[..], None))
+                        .chain(present.into_iter().zip(hashed))
+                        .chain(moved),
+                )?
+            }
+        };
+
+        let mut unmerged: Vec<BString> = index
+            .iter()
+            .filter(|tracked| tracked.is_unmerged())
+            .map(|tracked| tracked.path.into())
+            .collect();
+        unmerged.dedup();
+        let tracked_copies = left_out
+            .iter()
+            .filter(|path| index.find(path).is_some())
+            .cloned();
+        let loose = scan
+            .unknown
+            .into_iter()
+            .chain(scan.submodules)
+            .chain(tracked_copies)
+            .collect();
+        let bytes = index.iter().map(|tracked| tracked.size()).sum();
+        Ok(Self {
+            head,
+            staged,
+            tree,
+            left_out,
+            nested,
+            unmerged,
+            submodules,
+            loose,
+            copied,
+            bytes,
+            read,
+            settled,
+        })
+    }
+}
+
+fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {
+    Index::read(repo, &checkout.index_file()).map_err(|error| {
+        Error::refused(
+            format!(
+                "{} is kept, since its index cannot be read: {error}",
+                checkout.root.display()
+            ),
+            format!(
+                "rebuild the index, which leaves the files alone: `rm -f {} && git -C {} reset -q`",
+                quote_path(&checkout.index_file()),
+                quote_path(&checkout.root)
+            ),
+        )
+    })
+}
+
+fn submodule_head(checkout: &Checkout, path: &[u8]) -> Result<Option<Oid>> {
+    Checkout::at(&checkout.file(path))?.map_or(Ok(None), |submodule| Ok(submodule.head()?.commit))
+}

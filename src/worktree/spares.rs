@@ -1,0 +1,270 @@
+//! The tracked files of deleted worktrees, kept so that the next one is made by writing only
+//! what differs.
+//!
+//! A spare is judged against the index that its worktree was born with, never the one that the
+//! implementer left. So any file that was touched in any way is written anew.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::Snapshot;
+use super::replicate::restamp;
+use super::scan::Scan;
+use crate::error::{At, Result};
+use crate::git::{Checkout, Index, Oid, Repo};
+use crate::system::files::{self, as_path};
+use crate::system::{Moment, Stamp, platform, unique};
+
+const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+const BIRTH_INDEX: &str = "slicetree-birth-index";
+const BIRTH_SETTINGS: &str = "slicetree-birth-settings";
+
+pub(crate) struct Spares<'a> {
+    repo: &'a Repo,
+    dir: PathBuf,
+    limit: usize,
+    min_files: usize,
+    settings: OnceLock<Vec<u8>>,
+}
+
+impl<'a> Spares<'a> {
+    pub fn new(repo: &'a Repo, dir: PathBuf) -> Self {
+        let off = repo.config.flag("slicetree.spares") == Some(false);
+        let limit = repo
+            .config
+            .number("slicetree.spares")
+            .unwrap_or(if off { 0 } else { 8 });
+        let min_files = repo
+            .config
+            .number("slicetree.spareminfiles")
+            .unwrap_or(1000);
+        Self {
+            repo,
+            dir,
+            limit,
+            min_files,
+            settings: OnceLock::new(),
+        }
+    }
+
+    fn settings(&self) -> Result<&[u8]> {
+        if self.settings.get().is_none() {
+            let _ = self.settings.set(self.repo.conversion_settings()?);
+        }
+        Ok(self.settings.get().map_or(&[], Vec::as_slice))
+    }
+
+    /// The spares, newest first.
+    pub fn all(&self) -> Result<Vec<PathBuf>> {
+        Ok(files::children(&self.dir)?.into_iter().rev().collect())
+    }
+
+    pub fn usage(&self) -> Result<Option<crate::report::Spares>> {
+        let all = self.all()?;
+        let size = |spare: &PathBuf| {
+            fs::read_to_string(spare.join("size"))
+                .ok()?
+                .parse::<u64>()
+                .ok()
+        };
+        Ok((!all.is_empty()).then(|| crate::report::Spares {
+            count: all.len(),
+            bytes: all.iter().filter_map(size).sum(),
+        }))
+    }
+
+    /// The spares that are past the limits of count, age or disk.
+    pub fn surplus(&self) -> Result<Vec<PathBuf>> {
+        let all = self.all()?;
+        let limit = if all.is_empty() || self.is_disk_tight()? {
+            0
+        } else {
+            self.limit
+        };
+        let is_fresh = |spare: &Path| {
+            Stamp::of(&spare.join("size"))
+                .ok()
+                .flatten()
+                .is_some_and(|stamp| stamp.modified.age() < LIFETIME)
+        };
+        Ok(all
+            .into_iter()
+            .enumerate()
+            .filter(|(rank, spare)| *rank >= limit || !is_fresh(spare))
+            .map(|(_, spare)| spare)
+            .collect())
+    }
+
+    fn is_disk_tight(&self) -> Result<bool> {
+        let disk = rustix::fs::statvfs(&self.repo.common_dir).at(&self.repo.common_dir)?;
+        Ok(disk.f_bavail < disk.f_blocks / 10 || disk.f_favail < disk.f_files / 10)
+    }
+
+    /// A filter can change what it writes without any sign, so its files are never reused.
+    pub(super) fn is_worth_keeping(&self, draft: &Checkout, index: &Index) -> Result<bool> {
+        if self.limit == 0
+            || index.len() < self.min_files
+            || draft.is_sparse()
+            || self.settings()?.contains_str("filter=")
+        {
+            return Ok(false);
+        }
+        for attributes in index.iter().filter(|tracked| {
+            tracked.path.ends_with(b".gitattributes") && tracked.entry().is_file()
+        }) {
+            if self
+                .repo
+                .blob(attributes.entry().id)?
+                .contains_str("filter=")
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn remember_birth(&self, draft: &Checkout) -> Result<()> {
+        // Git replaces an index and never writes into one. With no hard links there is no spare.
+        if fs::hard_link(draft.index_file(), draft.git_dir.join(BIRTH_INDEX)).is_ok() {
+            files::write(&draft.git_dir.join(BIRTH_SETTINGS), self.settings()?)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the tracked files of a worktree that is being deleted, if that pays. Everything else
+    /// in it moves to the folder `waste`.
+    pub fn keep(&self, dead: &Checkout, snapshot: &Snapshot, waste: &Path) -> Result<()> {
+        let wanted = self.limit > 0 && dead.git_dir.join(BIRTH_SETTINGS).exists();
+        if !wanted
+            || self.is_disk_tight()?
+            || !platform::same_mount(&dead.root, &self.repo.common_dir)?
+        {
+            return Ok(());
+        }
+        let spare = waste.join(unique());
+        files::write(&spare.join("size"), snapshot.bytes.to_string())?;
+        for path in snapshot
+            .loose
+            .iter()
+            .map(|path| as_path(path))
+            .chain([Path::new(".git")])
+        {
+            fs::rename(dead.root.join(path), waste.join(unique())).found_at(path)?;
+        }
+        for (from, name) in [
+            (dead.git_dir.join(BIRTH_INDEX), "index"),
+            (dead.git_dir.join(BIRTH_SETTINGS), "settings"),
+            (dead.root.clone(), "files"),
+        ] {
+            fs::rename(&from, spare.join(name)).at(&from)?;
+        }
+        files::relocate(
+            &spare,
+            &self
+                .dir
+                .join(format!("{:012}-{}", Moment::now().0, unique())),
+        )
+    }
+
+    /// Up to `count` spares that no process is using and that can move to `near`.
+    pub(super) fn offer(&self, count: usize, near: &Path) -> Result<Vec<PathBuf>> {
+        let mut all = self.all()?;
+        if all.is_empty() || self.limit == 0 || !platform::same_mount(&self.dir, near)? {
+            return Ok(Vec::new());
+        }
+        let uses = platform::uses(&[&self.dir])?;
+        all.retain(|spare| !uses.iter().any(|used| used.path.starts_with(spare)));
+        all.truncate(count);
+        Ok(all)
+    }
+
+    /// Makes `draft` a checkout of `tree` out of `spare`, and says whether that worked. The spare
+    /// is used up either way. Files that are written, or `all` files, get `modified` as their time.
+    pub(super) fn reuse(
+        &self,
+        spare: &Path,
+        draft: &Checkout,
+        tree: Oid,
+        modified: Moment,
+        all: bool,
+    ) -> Result<bool> {
+        let taken = draft.root.with_file_name(unique());
+        fs::rename(spare, &taken).at(spare)?;
+        // A spare holds nothing of value, so whatever is wrong with it, git writes the files instead.
+        if !matches!(self.refit(&taken, draft, tree, modified, all), Ok(true)) {
+            files::remove(&draft.index_file())?;
+            return Ok(false);
+        }
+        fs::rename(taken.join("files"), &draft.root).at(&draft.root)?;
+        self.remember_birth(draft).map(|()| true)
+    }
+
+    fn refit(
+        &self,
+        spare: &Path,
+        draft: &Checkout,
+        tree: Oid,
+        modified: Moment,
+        all: bool,
+    ) -> Result<bool> {
+        let (repo, draft) = (self.repo, &draft.with_root(&spare.join("files")));
+        let mut index = Index::read(repo, &spare.join("index"))?;
+        let changes = repo.diff(index.tree(repo)?, tree)?;
+        let scan = Scan::of(draft, &index, true)?;
+        let fresh_mode = Stamp::of(&draft.git_dir)?.map(|stamp| stamp.mode);
+        if fs::read(spare.join("settings")).at(spare)? != self.settings()?
+            || changes
+                .iter()
+                .any(|change| change.path.ends_with(b".gitattributes"))
+            || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
+        {
+            return Ok(false);
+        }
+
+        let suspects = scan
+            .suspects
+            .iter()
+            .map(|(path, _)| path)
+            .chain(&scan.submodules);
+        let stale: BTreeSet<&[u8]> = suspects
+            .chain(changes.iter().map(|change| &change.path))
+            .map(|path| &path[..])
+            .collect();
+        // Unknown paths go first: one may be a link that stands where a folder was.
+        let tracked = stale
+            .iter()
+            .copied()
+            .filter(|path| index.position(path).is_some());
+        for path in scan.unknown.iter().map(|path| &path[..]).chain(tracked) {
+            files::remove(&draft.file(path))?;
+            files::prune_parents(&draft.root, path);
+        }
+        index.advance(repo, &changes, tree)?;
+        let positions: Vec<_> = stale
+            .iter()
+            .filter_map(|path| index.position(path))
+            .collect();
+        let pair = |position: usize| (index.get(position).path, index.get(position).entry());
+        let attributes: Vec<_> = (0..index.len())
+            .map(pair)
+            .filter(|(path, _)| path.ends_with(b".gitattributes"))
+            .collect();
+        draft.write_files(
+            repo,
+            &positions.iter().copied().map(pair).collect::<Vec<_>>(),
+            &attributes,
+        )?;
+        let positions = if all {
+            (0..index.len()).collect()
+        } else {
+            positions
+        };
+        restamp(draft, &mut index, &positions, modified)?;
+        index.write(&draft.index_file()).map(|()| true)
+    }
+}
