@@ -82,15 +82,29 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn refused(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Refused { message: message.into(), hint: hint.into() }
+        Self::Refused {
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     pub(crate) fn git(action: impl Into<String>, detail: impl std::fmt::Display) -> Self {
-        Self::Git { action: action.into(), detail: detail.to_string() }
+        Self::Git {
+            action: action.into(),
+            detail: detail.to_string(),
+        }
     }
 
-    pub(crate) fn unknown<'a>(what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::Unknown { what, name: name.into(), known: known.into_iter().map(Into::into).collect() }
+    pub(crate) fn unknown<'a>(
+        what: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self::Unknown {
+            what,
+            name: name.into(),
+            known: known.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
@@ -108,7 +122,9 @@ pub(crate) trait At<T>: Sized {
     fn found_at(self, path: impl AsRef<Path>) -> Result<Option<T>> {
         use io::ErrorKind::{NotADirectory, NotFound};
         match self.at(path) {
-            Err(Error::Io { source, .. }) if matches!(source.kind(), NotFound | NotADirectory) => Ok(None),
+            Err(Error::Io { source, .. }) if matches!(source.kind(), NotFound | NotADirectory) => {
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
@@ -116,6 +132,9 @@ pub(crate) trait At<T>: Sized {
 
 impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|source| Error::Io { path: path.as_ref().into(), source: source.into() })
+        self.map_err(|source| Error::Io {
+            path: path.as_ref().into(),
+            source: source.into(),
+        })
     }
 }

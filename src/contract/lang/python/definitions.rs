@@ -100,7 +100,8 @@ impl Reader<'_> {
                     self.assignment(assignment, decls)
                 }
                 other => {
-                    return other.is_some_and(|other| matches!(other.kind(), "string" | "ellipsis"));
+                    return other
+                        .is_some_and(|other| matches!(other.kind(), "string" | "ellipsis"));
                 }
             },
             "type_alias_statement" => {

@@ -1,0 +1,82 @@
+//! `clean`: deleting what holds no work.
+
+use super::Coordinator;
+use super::judge::Memory;
+use super::step::Session;
+use crate::error::Result;
+use crate::report::{Report, SliceState};
+use crate::store::{Run, Stage};
+use crate::system::platform;
+
+impl Coordinator {
+    /// Deletes the unchanged worktrees that no process is using, of the chosen run or of every
+    /// run, and what crashes left behind. With `all`, it also empties the spares.
+    pub fn clean(&self, all: bool) -> Result<Report> {
+        let session = self.session()?;
+        let names = self
+            .chosen
+            .clone()
+            .map_or_else(|| self.store.run_names(), |name| Ok(vec![name]))?;
+        let mut report = Report {
+            run: names.first().filter(|_| names.len() == 1).cloned(),
+            ..Report::default()
+        };
+        for name in &names {
+            session.clean_run(&self.load(name)?, &mut report)?;
+        }
+        let active = self.store.run_names()?;
+        session.remove_scratch(|run| all || !active.iter().any(|name| name == run))?;
+        session.expire()?;
+        let pool = self.spare_pool();
+        self.store
+            .sweep(&if all { pool.all()? } else { pool.surplus()? })?;
+        self.store.empty_trash()?;
+        report.spares = pool.usage()?;
+        self.deliver(report)
+    }
+}
+
+impl Session<'_> {
+    fn clean_run(&self, run: &Run, report: &mut Report) -> Result<()> {
+        let ground = self.ground(run, None)?;
+        let works = self.examine(
+            run,
+            &run.names(|record| record.stage == Stage::Open),
+            ground.tip,
+        )?;
+        let memory = Memory::default();
+        let judge = self.judge(run, &ground, &works, &memory);
+        let roots: Vec<_> = works
+            .values()
+            .filter_map(|work| Some(work.found.as_ref()?.0.root.as_path()))
+            .collect();
+        let uses = platform::uses(&roots)?;
+
+        let mut idle = Vec::new();
+        for work in works.values().filter(|work| !work.is_changed()) {
+            report.notes.extend(work.notes.iter().cloned());
+            let is_used = work.found.as_ref().is_some_and(|(checkout, _)| {
+                uses.iter()
+                    .any(|used| used.path.starts_with(&checkout.root))
+            });
+            match judge.blocked(work)?.first() {
+                Some(finding) => report.notes.push(format!("kept: {}", finding.message)),
+                None if is_used => report.notes.push(format!(
+                    "kept: a process is using the worktree of {}",
+                    work.name()
+                )),
+                None => idle.push(work),
+            }
+        }
+        if !idle.is_empty() {
+            let may_end = run.experiment || run.slices.iter().any(|record| record.landed.is_some());
+            report
+                .notes
+                .extend(self.retire(run, &idle, SliceState::Unchanged, may_end)?);
+        }
+        report
+            .slices
+            .extend(self.describe(&self.reload(run, Stage::Closed)?, &works)?);
+        Ok(())
+    }
+}

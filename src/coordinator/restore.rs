@@ -1,0 +1,198 @@
+//! `restore`: listing saved work and bringing it back.
+
+use super::Coordinator;
+use super::step::{Session, Wish};
+use crate::error::{Error, Result};
+use crate::git::RefUpdates;
+use crate::report::{Recoverable, Report, SliceState, quote};
+use crate::store::{Run, Saved, SliceRecord, Stage};
+use crate::system::{each, files};
+
+impl Coordinator {
+    /// Lists the work that [`restore`](Self::restore) can bring back.
+    pub fn recoverable(&self) -> Result<Report> {
+        self.recover_if_idle()?;
+        let recoverable = each(self.saves()?, |saved| {
+            let mut bytes = 0;
+            for change in self.repo.diff(
+                self.repo.tree_of(saved.slice.fork)?,
+                self.repo.tree_of(saved.commit)?,
+            )? {
+                bytes += change
+                    .new
+                    .filter(|entry| !entry.is_submodule())
+                    .map_or(Ok(0), |entry| self.repo.blob_size(entry.id))?;
+            }
+            for kept in files::children(&self.store.saved_dir(&saved.id))?
+                .iter()
+                .filter(|kept| kept.is_dir())
+            {
+                bytes += files::size(kept)?;
+            }
+            Ok(Recoverable {
+                reference: Saved::reference(&saved.id),
+                rescued: Some(self.store.rescue_dir(&saved.id)).filter(|dir| dir.exists()),
+                age_seconds: saved.at.age().as_secs(),
+                id: saved.id,
+                run: saved.run,
+                slice: saved.slice.name,
+                reason: saved.reason,
+                bytes,
+            })
+        })?;
+        self.deliver(Report {
+            recoverable,
+            ..Report::default()
+        })
+    }
+
+    /// Brings back the newest save of a slice, or the save with this id: its commits, what it had
+    /// staged, its files and its rescued files. A run that had ended is active again.
+    pub fn restore(&self, slice_or_id: &str) -> Result<Report> {
+        let session = self.session()?;
+        let saves = self.saves()?;
+        let Some(saved) = saves
+            .iter()
+            .find(|saved| saved.id == slice_or_id || saved.slice.name == slice_or_id)
+        else {
+            let known: std::collections::BTreeSet<_> = saves
+                .iter()
+                .map(|saved| saved.slice.name.as_str())
+                .collect();
+            return Err(Error::unknown("saved slice", slice_or_id, known));
+        };
+        let (then, slices) = (self.store.run_of(saved)?, [saved.slice.name.clone()]);
+        let run = self.host_for(&then, std::slice::from_ref(saved))?;
+        if run.record(&saved.slice.name)?.worktree.is_some() {
+            return Err(Error::refused(
+                format!(
+                    "slice {} has a worktree, which is not overwritten",
+                    saved.slice.name
+                ),
+                format!(
+                    "`{0} discard {1}` saves and deletes it; then `{0} restore {2}`",
+                    self.program(&run),
+                    quote(&saved.slice.name),
+                    quote(&saved.id)
+                ),
+            ));
+        }
+        let notes = session.bring_back(&then, std::slice::from_ref(saved))?;
+        drop(session);
+        self.deliver(self.welcome(then.name(), &slices, notes)?)
+    }
+
+    /// Prepares slices that came back with work, and reports on them.
+    pub(super) fn welcome(
+        &self,
+        name: &str,
+        slices: &[String],
+        notes: Vec<String>,
+    ) -> Result<Report> {
+        let run = self.load(name)?;
+        let mut report = Report {
+            notes,
+            ..self.report_on(&run)
+        };
+        self.prepare(&run, slices, &mut report)?;
+        let run = self.load(name)?;
+        report.slices = self.describe(&run, &self.examine(&run, slices, self.tip(&run)?)?)?;
+        report.slices.retain(|slice| slices.contains(&slice.name));
+        Ok(report)
+    }
+
+    /// The saves of the chosen run, or of all, newest first.
+    fn saves(&self) -> Result<Vec<Saved>> {
+        // A crash can leave a save without its ref, but then its worktree was not deleted.
+        let references: std::collections::BTreeSet<_> = self
+            .repo
+            .refs(&["refs/slicetree/saved"])?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        let mut saves = self.store.saves()?;
+        saves.retain(|saved| {
+            self.chosen.as_ref().is_none_or(|run| *run == saved.run)
+                && references.contains(&Saved::reference(&saved.id))
+        });
+        Ok(saves)
+    }
+
+    /// The run that saves of the run `then` come back into: the active one of that name, or that
+    /// one revived.
+    pub(super) fn host_for(&self, then: &Run, saves: &[Saved]) -> Result<Run> {
+        let discarded = saves
+            .iter()
+            .any(|saved| saved.reason == SliceState::Discarded);
+        let Some(run) = self.store.run(then.name())? else {
+            return Ok(then.ended(if discarded {
+                Stage::Discarded
+            } else {
+                Stage::Closed
+            }));
+        };
+        match saves
+            .iter()
+            .find(|saved| run.record(&saved.slice.name).is_err())
+        {
+            None => Ok(run),
+            Some(saved) => Err(Error::refused(
+                format!(
+                    "the plan of run {} no longer has a slice {}",
+                    run.name(),
+                    saved.slice.name
+                ),
+                format!(
+                    "put it back in the plan and `{0} amend`, or end that run with `{0} discard`; then repeat the command",
+                    self.program(&run)
+                ),
+            )),
+        }
+    }
+}
+
+impl Session<'_> {
+    /// Gives each saved slice its worktree and its fork again. After a crash it can be called again.
+    pub(super) fn bring_back(&self, then: &Run, saves: &[Saved]) -> Result<Vec<String>> {
+        let mut run = self.host_for(then, saves)?;
+        let all = self.store.saves()?;
+        let (names, mut wishes) = (run.names(|_| true), Vec::new());
+        for saved in saves {
+            let record = run.record_mut(&saved.slice.name)?;
+            let present = record.worktree.take();
+            *record = SliceRecord {
+                worktree: present.clone().or_else(|| saved.slice.worktree.clone()),
+                ..saved.slice.clone()
+            };
+            record.builds_on.retain(|other| names.contains(other));
+            if present.is_none() {
+                let of_worktree = |saved: &Saved| {
+                    saved
+                        .slice
+                        .worktree
+                        .as_ref()
+                        .map(|worktree| worktree.record.clone())
+                };
+                let rescued = all
+                    .iter()
+                    .filter(|other| of_worktree(other) == of_worktree(saved))
+                    .map(|other| self.store.rescue_dir(&other.id))
+                    .collect();
+                wishes.push(Wish {
+                    slice: record.name.clone(),
+                    head: saved.head,
+                    staged: saved.staged,
+                    files: self.repo.tree_of(saved.commit)?,
+                    rescued,
+                });
+            }
+        }
+        if wishes.is_empty() {
+            let mut updates = RefUpdates::default();
+            self.keep(&run, &mut updates)?;
+            self.update_refs(&updates, "restore")?;
+            return self.store.save_run(&run).map(|()| Vec::new());
+        }
+        self.create(&mut run, wishes)
+    }
+}

@@ -1,0 +1,175 @@
+//! `sync`: bringing the target, and other slices' work, into a slice's worktree.
+
+use super::Coordinator;
+use super::judge::{Memory, SYNC_TRAILER, in_the_way};
+use super::step::Session;
+use super::work::Work;
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Oid, RefUpdates};
+use crate::merge::Survey;
+use crate::report::{Finding, FindingKind, Report, SliceState, quote_path};
+use crate::store::Run;
+
+impl Coordinator {
+    /// Saves and commits the slice's work, then merges the target into its worktree, together
+    /// with the present work of the slices in `with` and of those it already builds on.
+    ///
+    /// What is merged in never counts as this slice's change. A conflict is left in the worktree
+    /// as a finding, to be resolved with ordinary git.
+    pub fn sync(&self, slice: &str, with: &[String]) -> Result<Report> {
+        self.deliver(self.sync_run(self.current()?.name(), slice, with)?)
+    }
+
+    pub(super) fn sync_run(&self, name: &str, slice: &str, with: &[String]) -> Result<Report> {
+        let session = self.session()?;
+        let mut run = self.load(name)?;
+        let checkout = self.worktree_of(&run, slice)?;
+        if with.iter().any(|other| other == slice) {
+            return Err(Error::refused(
+                format!("{slice} has its own work already"),
+                "name another slice after --with",
+            ));
+        }
+        let ground = self.ground(&run, None)?;
+        let mut others = run.closure(&[with, &[slice.to_owned()]].concat(), false)?;
+        others.retain(|other| other != slice);
+        let work = self.examine_one(&run, run.record(slice)?, ground.tip)?;
+        let mut works = self.owned_work(&run, &others, ground.tip)?;
+        works.insert(slice.into(), work.clone());
+        let memory = Memory::default();
+        let stored = run.clone();
+        let judge = self.judge(&stored, &ground, &works, &memory);
+
+        let mut report = self.report_on(&run);
+        report.slices = self.describe(&run, &works)?;
+        report.slices.retain(|described| described.name == slice);
+        report.findings = judge.blocked(&work)?;
+        if !report.findings.is_empty() {
+            return Ok(report);
+        }
+        let incoming = match judge.footing(&others, Some(work.record.fork))? {
+            Ok(incoming) => incoming,
+            Err(findings) => return Ok(Report { findings, ..report }),
+        };
+        let incoming_tree = self.repo.tree_of(incoming)?;
+        if incoming_tree == work.fork_tree {
+            report.notes.push(format!("{slice} is up to date"));
+            return Ok(report);
+        }
+        // The same merge as a landing would make, so that git is overruled where the plan knows better.
+        let (merged, clashes) = judge
+            .merger()
+            .merge(work.fork_tree, incoming_tree, work.tree)?;
+        let changes = self.repo.diff(work.tree, merged)?;
+        report.findings = in_the_way(
+            &checkout,
+            &Survey::of(&self.repo, &checkout, &changes, false)?,
+        )?;
+        if !report.findings.is_empty() {
+            report
+                .findings
+                .iter_mut()
+                .for_each(|finding| finding.slices.push(slice.into()));
+            return Ok(report);
+        }
+
+        session.save(&[self.pack(&run, &work, SliceState::Changed)?])?;
+        let record = run.record_mut(slice)?;
+        (record.fork, record.offered) = (work.record.fork, Some(incoming));
+        record
+            .builds_on
+            .extend(judge.changed(&others).map(|other| other.name().to_owned()));
+        session.commit_work(&run, &work, &checkout)?;
+        self.store.save_run(&run)?;
+
+        let mut unmerged = checkout.begin_merge(
+            incoming,
+            &format!(
+                "Merge {} into slice {slice}\n\n{SYNC_TRAILER}",
+                ground.name()
+            ),
+        )?;
+        let settled: Vec<_> = unmerged
+            .extract_if(.., |path| {
+                run.plan.is_shared(path) && !clashes.iter().any(|clash| clash.paths.contains(path))
+            })
+            .collect();
+        checkout.resolve_from(merged, &settled)?;
+        if unmerged.is_empty() {
+            if checkout.unfinished()?.is_some() {
+                checkout.conclude_merge()?;
+            }
+            let record = run.record_mut(slice)?;
+            (record.fork, record.offered) = (incoming, None);
+            self.store.save_run(&run)?;
+            report.notes.push(format!(
+                "{slice} now has {}",
+                [ground.name()]
+                    .into_iter()
+                    .chain(judge.changed(&others).map(Work::name))
+                    .collect::<Vec<_>>()
+                    .join(" and ")
+            ));
+            return Ok(report);
+        }
+
+        let earlier: Vec<(String, Oid)> = judge
+            .changed(&others)
+            .map(|other| (other.name().into(), other.tree))
+            .collect();
+        let conclude = format!(
+            "git -C {0} add -A && git -C {0} commit --no-edit",
+            quote_path(&checkout.root)
+        );
+        for path in &unmerged {
+            let mut finding = match clashes.iter().find(|clash| clash.paths.contains(path)) {
+                Some(clash) => judge.conflict(&work, clash, &earlier)?,
+                None => Finding::new(
+                    FindingKind::Conflict,
+                    format!("git left a conflict in {path}"),
+                    "",
+                )
+                .of([slice])
+                .on(path),
+            };
+            finding.hint = format!(
+                "resolve the conflict in {}, then `{conclude}`",
+                quote_path(&checkout.file(path))
+            );
+            finding
+                .conflict
+                .iter_mut()
+                .for_each(|conflict| drop(conflict.commands.remove(0)));
+            report.findings.push(finding);
+        }
+        Ok(report)
+    }
+}
+
+impl Session<'_> {
+    /// Makes the worktree's `HEAD` hold all its work and descend from its fork.
+    fn commit_work(&self, run: &Run, work: &Work, checkout: &Checkout) -> Result<()> {
+        let mut updates = RefUpdates::default();
+        self.keep(run, &mut updates)?;
+        let mut parents = vec![work.head];
+        parents.extend(
+            (!self.repo.is_ancestor(work.record.fork, work.head)?).then_some(work.record.fork),
+        );
+        if parents.len() > 1 || work.tree != self.repo.tree_of(work.head)? {
+            let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
+            let commit =
+                self.repo
+                    .public_commit(checkout, work.tree, &parents, message.as_bytes(), None)?;
+            updates.made_in(checkout);
+            updates.advance(
+                None,
+                work.found
+                    .as_ref()
+                    .and_then(|(_, snapshot)| snapshot.head.commit),
+                commit,
+            );
+        }
+        self.update_refs(&updates, "sync")?;
+        checkout.stage(work.tree)
+    }
+}
