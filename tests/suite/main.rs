@@ -1,0 +1,3 @@
+//! The tests that drive the real binary against real git repositories.
+
+mod common;
