@@ -1,0 +1,328 @@
+//! Every command, with its help. `docs/commands.md` and the man pages are made from this text.
+
+mod global;
+mod options;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+
+pub use global::{Format, Global, words};
+pub use options::{Merge, PlanArg, Run, StartFlags, Try};
+
+use super::completions;
+
+/// The section that ends a command's help, built at compile time.
+macro_rules! examples {
+    ($($line:literal),+ $(,)?) => {
+        concat!("\x1b[1m\x1b[4mExamples:\x1b[0m", $("\n  ", $line),+)
+    };
+}
+
+/// A git worktree for each coding agent, checked ownership and contracts, and a merge that loses nothing
+///
+/// A plan divides a task into slices. Each slice owns some files, promises some declarations, and
+/// is worked on in a worktree of its own. The results are checked, merged, tested and landed together.
+///
+/// Exit status: 0 done or passed, 1 findings, 2 could not run, 128+N after signal N.
+#[derive(Parser)]
+#[command(
+    name = "slicetree",
+    bin_name = "slicetree",
+    version,
+    max_term_width = 100
+)]
+#[command(after_help = examples![
+    "slicetree init     # write slices.toml, then edit it",
+    "slicetree start    # one worktree per slice; implementers edit them",
+    "slicetree merge    # check, test and land, or say why not",
+    "slicetree run      # or all of it at once, running each slice's command",
+])]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+// Deferred, so that a process builds the arguments of its own command only.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Write a commented starter plan
+    ///
+    /// An existing file is never overwritten.
+    #[command(after_help = examples!["slicetree init", "slicetree init plans/search.toml"])]
+    Init {
+        /// The TOML file to write
+        #[arg(default_value = "slices.toml", value_name = "PLAN")]
+        path: PathBuf,
+    },
+
+    /// Check a plan, and that its slices are disjoint
+    ///
+    /// Patterns are compared over all possible paths, including files that do not exist yet.
+    /// Nothing is changed.
+    #[command(after_help = examples!["slicetree validate", "slicetree validate - < plan.json"])]
+    Validate(PlanArg),
+
+    /// Create a worktree for each slice
+    ///
+    /// Validates the plan, then creates the worktree of every ready slice, all or none. Repeating
+    /// it gives the same paths and touches no work. In a pipe it prints a line for each worktree:
+    /// the slice's name, a tab, and the path.
+    #[command(after_help = examples![
+        "slicetree start",
+        "slicetree start plans/search.toml --base v2.0 --into search",
+        "slicetree start | cut -f2    # only the paths",
+    ])]
+    Start {
+        #[command(flatten)]
+        plan: PlanArg,
+        #[command(flatten)]
+        flags: StartFlags,
+        /// Create no worktree until one is opened or claimed
+        #[arg(long)]
+        lazy: bool,
+    },
+
+    /// Start, run the implementers, check, test and land
+    ///
+    /// Runs each slice's `command` in parallel with the brief on standard input, sends findings
+    /// back for another round, tests the merged result and lands it. Ctrl-C keeps all work, and
+    /// running it again resumes. With `--run` or `--slice` and no PLAN, it resumes the run with
+    /// the plan that the run already has.
+    #[command(after_help = examples![
+        "slicetree run",
+        "slicetree run --jobs 4 --no-merge            # stop for a review",
+        "slicetree run --slice ui --feedback review.md",
+        "slicetree run --events --export out/         # in CI",
+    ])]
+    Run(Run),
+
+    /// Show where each slice stands
+    ///
+    /// With several runs active and none chosen, shows them all.
+    #[command(after_help = examples![
+        "slicetree status",
+        "slicetree status -v    # with every changed file",
+    ])]
+    Status,
+
+    /// Print the path of a slice's worktree
+    #[command(after_help = examples!["cd \"$(slicetree path store)\""])]
+    Path {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+    },
+
+    /// Print what slices changed, as a patch
+    ///
+    /// Includes commits, staged and unstaged edits, and new files.
+    #[command(after_help = examples!["slicetree diff store", "slicetree diff --stat"])]
+    Diff {
+        /// The slice [default: all]
+        #[arg(add = completions::slices())]
+        slice: Option<String>,
+        /// Print only how many lines changed in each file
+        #[arg(long)]
+        stat: bool,
+    },
+
+    /// Print all that a slice's implementer needs to know, as Markdown
+    #[command(after_help = examples!["slicetree brief store > brief.md"])]
+    Brief {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+    },
+
+    /// Check ownership and contracts, and try the merge
+    ///
+    /// Reports every finding of every slice, and the commit of the trial merge for a reviewer to
+    /// read. No worktree or branch changes.
+    #[command(after_help = examples![
+        "slicetree check",
+        "slicetree check store --verify",
+        "slicetree check --format markdown > report.md",
+    ])]
+    Check {
+        /// The slices to check [default: all]
+        #[arg(value_name = "SLICE", add = completions::slices())]
+        slices: Vec<String>,
+        /// Also run the verify commands
+        #[arg(long)]
+        verify: bool,
+    },
+
+    /// Check, test and land the slices, then delete their worktrees
+    ///
+    /// Lands all or nothing. Unchanged slices with no finding are deleted whether or not the rest
+    /// lands. Your own uncommitted work stays as it is.
+    #[command(after_help = examples![
+        "slicetree merge",
+        "slicetree merge store ui --dry-run",
+        "slicetree merge --partial    # land what passes",
+    ])]
+    Merge(Merge),
+
+    /// Merge the target into a slice's worktree
+    ///
+    /// Saves and commits the slice's work first. A conflict is then resolved in the worktree,
+    /// with ordinary git.
+    #[command(after_help = examples!["slicetree sync ui", "slicetree sync ui --with store"])]
+    Sync {
+        /// The slice to bring up to date
+        #[arg(add = completions::slices())]
+        slice: String,
+        /// Also bring in this slice's current work, which never counts as the other's (repeatable)
+        #[arg(long, value_name = "OTHER", add = completions::slices())]
+        with: Vec<String>,
+    },
+
+    /// Give a run an edited plan, keeping all work
+    ///
+    /// A run keeps its own copy of the plan, so a wider scope, a new slice or a corrected contract
+    /// counts only after this.
+    #[command(after_help = examples!["slicetree amend", "slicetree amend plans/search.toml"])]
+    Amend(PlanArg),
+
+    /// Create the worktree of a waiting or deleted slice
+    ///
+    /// In a pipe it prints the slice's name, a tab, and the path.
+    #[command(after_help = examples!["slicetree open docs"])]
+    Open {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+    },
+
+    /// Run a command in a slice's worktree, with its environment
+    ///
+    /// Exits with the command's status.
+    #[command(after_help = examples!["slicetree exec store -- npm test"])]
+    Exec {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+        /// The program and its arguments, which no shell reads
+        #[arg(last = true, required = true, value_name = "CMD")]
+        command: Vec<OsString>,
+    },
+
+    /// Run one experiment in a throw-away worktree, with no plan
+    ///
+    /// Starts from the checkout as you see it, uncommitted changes included. The worktree is
+    /// deleted if the command changes nothing, and else kept to diff, merge or discard. Exits with
+    /// the command's status if that is not 0.
+    #[command(after_help = examples![
+        "slicetree try -- cargo clippy --fix",
+        "slicetree try --name tidy --frozen src/api/ -- ./refactor.sh",
+    ])]
+    Try(Try),
+
+    /// Take a slice's result from a branch, worktree or bundle
+    ///
+    /// The same checks apply as to any other work. The source is never changed or deleted.
+    #[command(after_help = examples![
+        "slicetree adopt store origin/store-work",
+        "slicetree adopt ui ../other-worktree",
+    ])]
+    Adopt {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+        /// A branch, a ref, a worktree's folder or a bundle file
+        #[arg(value_hint = ValueHint::AnyPath)]
+        source: String,
+    },
+
+    /// Delete unchanged worktrees and the leftovers of crashes
+    ///
+    /// Never deletes work, nor a worktree that a process is using.
+    #[command(after_help = examples!["slicetree clean", "slicetree clean --all"])]
+    Clean {
+        /// Also delete the spare files that make new worktrees fast
+        #[arg(long)]
+        all: bool,
+    },
+
+    /// Drop slices, keeping their work recoverable
+    ///
+    /// Dropping all of them ends the run. `restore` brings a slice back for 14 days.
+    #[command(after_help = examples!["slicetree discard ui", "slicetree discard    # end the run"])]
+    Discard {
+        /// The slices to drop [default: all]
+        #[arg(value_name = "SLICE", add = completions::slices())]
+        slices: Vec<String>,
+    },
+
+    /// Bring a deleted slice back, or list what can be
+    #[command(after_help = examples![
+        "slicetree restore       # list, with age and size",
+        "slicetree restore ui",
+    ])]
+    Restore {
+        /// A slice's name for its latest save, or an id from the list
+        #[arg(add = completions::saves())]
+        slice: Option<String>,
+    },
+
+    /// Take back the last landing, and bring its slices back
+    ///
+    /// Refuses, and names the alternative, if that would drop later commits or edits.
+    #[command(after_help = examples!["slicetree undo"])]
+    Undo,
+
+    /// Print public declarations as contracts, ready to paste into a plan
+    ///
+    /// Folders are searched for source files, leaving out what git ignores.
+    #[command(after_help = examples![
+        "slicetree signatures src/store/tasks.ts",
+        "slicetree signatures src/api/ >> slices.toml",
+    ])]
+    Signatures {
+        /// Source files or folders
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+
+    /// Print the JSON Schema of plans or of reports
+    #[command(after_help = examples!["slicetree schema plan > slices.schema.json"])]
+    Schema {
+        /// What the schema describes
+        #[arg(value_name = "OF")]
+        subject: Subject,
+    },
+
+    /// Print the script that completes commands, slices and runs in a shell
+    ///
+    /// Load it when the shell starts, so that it always matches the installed version.
+    #[command(after_help = examples![
+        "source <(slicetree completions bash)    # in ~/.bashrc",
+        "source <(slicetree completions zsh)     # in ~/.zshrc",
+        "slicetree completions fish | source     # in config.fish",
+    ])]
+    Completions {
+        /// The shell
+        #[arg(value_parser = completions::shell_names())]
+        shell: String,
+    },
+
+    /// Write the man pages into a folder
+    #[command(after_help = examples!["slicetree man ~/.local/share/man/man1"])]
+    Man {
+        /// The folder, created if missing
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+}
+
+/// What a JSON Schema describes.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Subject {
+    Plan,
+    Report,
+}

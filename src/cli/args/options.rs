@@ -1,0 +1,180 @@
+//! The longer lists of flags, and the library options that they stand for.
+//!
+//! The structs have no doc comments, because clap would put those in place of a command's help.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+use slicetree::{MergeOptions, RunOptions, StartOptions, TryOptions};
+
+use crate::cli::completions;
+
+#[derive(Args)]
+pub struct PlanArg {
+    /// A TOML or JSON file, or `-` for JSON on standard input [default: slices.toml or slices.json,
+    /// here or at the top of the checkout]
+    #[arg(value_name = "PLAN", value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct StartFlags {
+    /// The commit that the slices start from [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The branch that results land on, created if missing [default: the current one]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Let the slices see your uncommitted changes; the result then lands uncommitted
+    #[arg(long)]
+    with_uncommitted: bool,
+}
+
+impl StartFlags {
+    pub fn options(self, lazy: bool) -> StartOptions {
+        StartOptions {
+            base: self.base,
+            into: self.into,
+            with_uncommitted: self.with_uncommitted,
+            lazy,
+        }
+    }
+}
+
+#[derive(Args)]
+struct LandingFlags {
+    /// Land the slices that pass; exit 1 if any is held back
+    #[arg(long)]
+    partial: bool,
+    /// Leave the result as uncommitted changes, and end the run
+    #[arg(long)]
+    no_commit: bool,
+    /// Leave out the files that a slice does not own
+    #[arg(long)]
+    drop_outside: bool,
+    /// Skip the repository's commit hooks
+    #[arg(long)]
+    no_hooks: bool,
+}
+
+impl LandingFlags {
+    fn options(self) -> MergeOptions {
+        let Self {
+            partial,
+            no_commit,
+            drop_outside,
+            no_hooks,
+        } = self;
+        MergeOptions {
+            partial,
+            no_commit,
+            drop_outside,
+            no_hooks,
+            ..MergeOptions::default()
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The slices to land, with those they use or come after [default: all]
+    #[arg(value_name = "SLICE", add = completions::slices())]
+    slices: Vec<String>,
+    /// Work out the result and report it, but land and delete nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Land on this branch, created if missing [default: the run's target]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    #[command(flatten)]
+    landing: LandingFlags,
+}
+
+impl Merge {
+    pub fn options(self) -> MergeOptions {
+        MergeOptions {
+            slices: self.slices,
+            dry_run: self.dry_run,
+            into: self.into,
+            ..self.landing.options()
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub plan: PlanArg,
+    /// How many implementers run at once [default: all that are ready, up to 20]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Stop before landing, for a review
+    #[arg(long, conflicts_with_all = ["partial", "no_commit"])]
+    pub no_merge: bool,
+    /// Give this slice another round (repeatable)
+    #[arg(long = "slice", value_name = "NAME", add = completions::slices())]
+    pub slices: Vec<String>,
+    /// Add this file's text to the brief of that round; `-` reads standard input
+    #[arg(long, value_name = "FILE", requires = "slices", value_hint = ValueHint::FilePath)]
+    pub feedback: Option<PathBuf>,
+    /// Stream progress as JSON Lines, and end with the report as one line
+    #[arg(long)]
+    pub events: bool,
+    /// Write the report, the logs and a git bundle into this folder, on failure too
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    export: Option<PathBuf>,
+    #[command(flatten)]
+    start: StartFlags,
+    #[command(flatten)]
+    landing: LandingFlags,
+}
+
+impl Run {
+    /// `feedback` is the text of the file that the flag names.
+    pub fn options(self, feedback: Option<String>) -> RunOptions {
+        RunOptions {
+            start: self.start.options(false),
+            merge: self.landing.options(),
+            jobs: self.jobs.map(NonZeroUsize::get),
+            no_merge: self.no_merge,
+            slices: self.slices,
+            feedback,
+            export: self.export,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Try {
+    /// The name of the run, if the experiment is kept
+    #[arg(long)]
+    name: Option<String>,
+    /// The public declarations at this path must survive unchanged (repeatable)
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    frozen: Vec<String>,
+    /// Start from this commit, without your uncommitted changes
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Start with your uncommitted changes, which is the default
+    #[arg(long, conflicts_with = "base")]
+    with_uncommitted: bool,
+    /// The program and its arguments, which no shell reads
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Try {
+    pub fn split(self, stdout_to_stderr: bool) -> (Vec<OsString>, TryOptions) {
+        (
+            self.command,
+            TryOptions {
+                name: self.name,
+                frozen: self.frozen,
+                base: self.base,
+                stdout_to_stderr,
+            },
+        )
+    }
+}

@@ -1,0 +1,264 @@
+//! What each command asks of the library, and how its answer is printed.
+
+use std::path::Path;
+
+use slicetree::{CheckOptions, Coordinator, DiffOptions, Error, Plan, Report};
+
+use super::args::{Cli, Command, Format, Global, Run, Subject};
+use super::failure::{Failure, Result};
+use super::json::{self, Value};
+use super::output::Output;
+use super::progress::{Detail, Progress};
+use super::render::{Action, markdown, patch, text};
+use super::{DONE, completions, manual, plan_file, signatures};
+
+/// Runs a command, and returns its exit status.
+pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
+    let Cli { command, global } = cli;
+    enter(&global)?;
+    let repo = || discover(&global);
+    // A child's output must not get into a document.
+    let divert = output.format != Format::Text;
+
+    let (action, report) = match command {
+        Command::Validate(plan) => {
+            let repo = repo()?;
+            (
+                Action::Validate,
+                repo.validate(&plan_file::load(&plan, &repo)?)?,
+            )
+        }
+        Command::Start { plan, flags, lazy } => {
+            let repo = repo()?;
+            let plan = plan_file::load(&plan, &repo)?;
+            let start = |repo: &Coordinator| repo.start(&plan, &flags.options(lazy));
+            (Action::Start, watch(repo, output, Detail::Steps, start)?)
+        }
+        Command::Run(args) => (
+            Action::Run {
+                merge: !args.no_merge,
+            },
+            run(args, &global, output)?,
+        ),
+        Command::Check { slices, verify } => {
+            let check = |repo: &Coordinator| repo.check(&CheckOptions { slices, verify });
+            (Action::Check, watch(repo()?, output, Detail::Steps, check)?)
+        }
+        Command::Merge(args) => {
+            let action = if args.dry_run {
+                Action::DryRun
+            } else {
+                Action::Merge
+            };
+            (
+                action,
+                watch(repo()?, output, Detail::Steps, |repo| {
+                    repo.merge(&args.options())
+                })?,
+            )
+        }
+        Command::Open { slice } => (
+            Action::Open,
+            watch(repo()?, output, Detail::Steps, |repo| repo.open(&slice))?,
+        ),
+        Command::Restore { slice: Some(slice) } => (
+            Action::Restore,
+            watch(repo()?, output, Detail::Steps, |repo| repo.restore(&slice))?,
+        ),
+        Command::Exec { slice, command } => {
+            let exec = |repo: &Coordinator| repo.exec(&slice, &command, divert);
+            (Action::Exec, watch(repo()?, output, Detail::Nothing, exec)?)
+        }
+        Command::Try(args) => {
+            let (command, options) = args.split(divert);
+            let experiment = |repo: &Coordinator| repo.experiment(&command, &options);
+            (
+                Action::Try,
+                watch(repo()?, output, Detail::Nothing, experiment)?,
+            )
+        }
+        Command::Amend(plan) => {
+            let repo = repo()?;
+            (Action::Amend, repo.amend(&plan_file::load(&plan, &repo)?)?)
+        }
+        Command::Sync { slice, with } => (Action::Sync, repo()?.sync(&slice, &with)?),
+        Command::Adopt { slice, source } => (Action::Adopt, repo()?.adopt(&slice, &source)?),
+        Command::Clean { all } => (Action::Clean, repo()?.clean(all)?),
+        Command::Discard { slices } => (Action::Discard, repo()?.discard(&slices)?),
+        Command::Restore { slice: None } => (Action::ListSaves, repo()?.recoverable()?),
+        Command::Undo => (Action::Undo, repo()?.undo()?),
+
+        Command::Status => return status(repo()?, output),
+        Command::Init { path } => return init(&path, output),
+        Command::Path { slice } => {
+            let path = repo()?.path(&slice)?;
+            let line = [path.as_os_str().as_encoded_bytes(), b"\n"].concat();
+            return output.answer(&line, &Value::Path(path.display().to_string()));
+        }
+        Command::Brief { slice } => {
+            let brief = repo()?.brief(&slice)?;
+            return output.answer(brief.as_bytes(), &Value::Brief(brief.clone()));
+        }
+        Command::Diff { slice, stat } => return diff(&repo()?, slice.as_deref(), stat, output),
+        Command::Signatures { paths } => {
+            return signatures::print(
+                &paths,
+                repo().ok().as_ref().map(Coordinator::checkout),
+                output,
+            );
+        }
+        Command::Schema { subject } => return schema(subject, output),
+        Command::Completions { shell } => {
+            let script = completions::script(&shell)?;
+            return output.answer(script.as_bytes(), &Value::Script(script.clone()));
+        }
+        Command::Man { folder } => return man(&folder, output),
+    };
+    output.report(action, &report)
+}
+
+/// Obeys `-C`.
+pub fn enter(global: &Global) -> Result<()> {
+    global
+        .directories
+        .iter()
+        .try_for_each(|folder| std::env::set_current_dir(folder).map_err(Failure::at(folder)))
+}
+
+/// The repository around the current folder, with the run that `--run` chose.
+pub fn discover(global: &Global) -> Result<Coordinator> {
+    let here = std::env::current_dir().map_err(Failure::at("."))?;
+    let repo = Coordinator::discover(here)?;
+    Ok(match &global.run {
+        Some(name) => repo.with_run(name),
+        None => repo,
+    })
+}
+
+/// Runs an operation that may start children, showing its progress and letting signals end them.
+fn watch(
+    repo: Coordinator,
+    output: &Output,
+    detail: Detail,
+    operation: impl FnOnce(&Coordinator) -> slicetree::Result<Report>,
+) -> Result<Report> {
+    let (_progress, observer) = Progress::start(output, detail);
+    let repo = repo.with_events(observer);
+    repo.cancel_handle().on_signals();
+    Ok(operation(&repo)?)
+}
+
+fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
+    let repo = discover(global)?;
+    let resuming = global.run.is_some() || !args.slices.is_empty();
+    let file = args
+        .plan
+        .file
+        .clone()
+        .or_else(|| plan_file::find(&repo).filter(|_| !resuming));
+    if file.as_deref().is_some_and(plan_file::is_stdin)
+        && args.feedback.as_deref().is_some_and(plan_file::is_stdin)
+    {
+        let message = "the plan and the feedback cannot both come from standard input";
+        return Err(Failure::usage(message, "Put one of them in a file."));
+    }
+    let plan = file.as_deref().map(plan_file::read).transpose()?;
+    let feedback = args
+        .feedback
+        .as_deref()
+        .map(plan_file::read_text)
+        .transpose()?;
+    let options = args.options(feedback);
+    watch(repo, output, Detail::Slices, |repo| {
+        repo.run(plan.as_ref(), &options)
+    })
+}
+
+/// Unlike the other commands on a run, this one has an answer when there is none, or several.
+fn status(mut repo: Coordinator, output: &Output) -> Result<u8> {
+    let names = match repo.status() {
+        Err(Error::NoRun) => Vec::new(),
+        Err(Error::SeveralRuns(names)) => names,
+        report => return output.report(Action::Status, &report?),
+    };
+    let mut runs = Vec::new();
+    let mut spares = if names.is_empty() {
+        repo.spares()?
+    } else {
+        None
+    };
+    for name in names {
+        repo = repo.with_run(name);
+        let mut report = match repo.status() {
+            // It ended while the others were being read.
+            Err(Error::NoRun | Error::Unknown { what: "run", .. }) => continue,
+            report => report?,
+        };
+        // Spares belong to the repository, so they are told once.
+        spares = report.spares.take().or(spares);
+        runs.push(report);
+    }
+    output.overview(&json::Overview::new(runs, spares))
+}
+
+fn init(path: &Path, output: &Output) -> Result<u8> {
+    if plan_file::is_stdin(path)
+        || path
+            .extension()
+            .is_some_and(|extension| extension == "json")
+    {
+        return Err(Failure::usage(
+            "the starter plan is a TOML file",
+            "Give it a name that ends in `.toml`.",
+        ));
+    }
+    slicetree::init(path)?;
+    let start = if path == Path::new(plan_file::NAMES[0]) {
+        "slicetree start".to_owned()
+    } else {
+        format!("slicetree start {}", text::quote(&path.to_string_lossy()))
+    };
+    output.wrote(&[path.into()], &format!("Wrote {}.", path.display()))?;
+    output.hint(&format!(
+        "Describe your slices in it, then `{start}` creates their worktrees."
+    ));
+    Ok(DONE)
+}
+
+fn man(folder: &Path, output: &Output) -> Result<u8> {
+    let pages = manual::write(folder).map_err(Failure::at(folder))?;
+    let message = format!(
+        "Wrote {} to {}.",
+        text::count(pages.len(), "man page"),
+        folder.display()
+    );
+    output.wrote(&pages, &message)
+}
+
+fn diff(repo: &Coordinator, slice: Option<&str>, stat: bool, output: &Output) -> Result<u8> {
+    // In a patch, git's colors could not be told from escape sequences in the files themselves.
+    let color = stat && output.format == Format::Text && output.has_color();
+    let bytes = repo.diff(slice, &DiffOptions { stat, color })?;
+    let text = || String::from_utf8_lossy(&bytes);
+    match output.format {
+        Format::Json => return output.answer(&bytes, &Value::Diff(text().into_owned())),
+        Format::Markdown => output.print(&markdown::fence(
+            if stat { "text" } else { "diff" },
+            text().lines(),
+        ))?,
+        Format::Text if !stat && (output.is_terminal() || output.has_color()) => {
+            output.print(&patch::paint(&text()))?
+        }
+        Format::Text => output.write(&bytes)?,
+    }
+    Ok(DONE)
+}
+
+fn schema(subject: Subject, output: &Output) -> Result<u8> {
+    let schema = match subject {
+        Subject::Plan => json::encode(&Plan::json_schema(), true),
+        Subject::Report => json::encode(&json::schema(), true),
+    };
+    output.write(schema.as_bytes())?;
+    Ok(DONE)
+}

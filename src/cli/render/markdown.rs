@@ -1,0 +1,201 @@
+//! Reports as Markdown, for a pull request or a CI summary.
+
+use slicetree::report::{Finding, Report};
+
+use super::text::{self, escape, paragraphs};
+use super::{Action, evidence, wording};
+
+/// The verdict comes first, where a reader of a page starts.
+pub fn report(action: Action, report: &Report) -> String {
+    let title = wording::title(report).map(|title| format!("## {}\n", plain(&title)));
+    let verdict =
+        wording::verdict(action, report).map(|verdict| format!("**{}**\n", plain(&verdict)));
+    let trial = report
+        .trial
+        .as_ref()
+        .map(|commit| format!("Trial merge: {}\n", code(commit)));
+    let findings = report.findings.iter().map(|each| finding(each, report));
+    let notes = report
+        .notes
+        .iter()
+        .cloned()
+        .chain(report.spares.iter().map(wording::spares));
+    let notes = notes.map(|note| format!("**Note:** {}\n", prose(&note)));
+    let saves = report
+        .recoverable
+        .iter()
+        .map(|save| wording::save(save).map(|cell| plain(&cell)));
+
+    let opening = [title, verdict, trial].into_iter().flatten();
+    let tables = [slices(report), table(wording::SAVE_COLUMNS, saves)];
+    paragraphs(
+        opening
+            .chain(tables)
+            .chain(notes)
+            .chain(findings)
+            .chain(details(report)),
+    )
+}
+
+fn slices(report: &Report) -> String {
+    let rows = report.slices.iter().map(|slice| {
+        let path = slice
+            .path
+            .as_ref()
+            .map(|path| code(&path.to_string_lossy()).replace('|', "\\|"));
+        [
+            plain(&slice.name),
+            wording::state(slice.state).into(),
+            wording::amounts(slice, report),
+            path.unwrap_or_default(),
+        ]
+    });
+    table(["slice", "state", "work", "worktree"], rows)
+}
+
+/// Each slice's files and last words, folded away.
+fn details(report: &Report) -> impl Iterator<Item = String> {
+    report.slices.iter().filter_map(|slice| {
+        let files = slice
+            .files
+            .iter()
+            .map(wording::change)
+            .map(|(letter, path)| format!("{letter} {}", escape(&path)));
+        let last_words = slice
+            .last_words
+            .iter()
+            .flat_map(|words| evidence::output(words));
+        let body = paragraphs([fence("text", files), fence("text", last_words)]);
+        let name = escape(&slice.name)
+            .replace('&', "&amp;")
+            .replace('<', "&lt;");
+        (!body.is_empty())
+            .then(|| format!("<details><summary>{name}</summary>\n\n{body}\n</details>\n"))
+    })
+}
+
+fn finding(finding: &Finding, report: &Report) -> String {
+    let parties = wording::parties(finding, report);
+    let parties = if parties.is_empty() {
+        parties
+    } else {
+        format!(": {}", plain(&parties))
+    };
+    let place = wording::place(finding)
+        .map(|place| format!(" in {}", code(&place)))
+        .unwrap_or_default();
+    let unstyled = |lines: Vec<String>| {
+        lines
+            .into_iter()
+            .map(|line| anstream::adapter::strip_str(&line).to_string())
+    };
+    let conflict = finding.conflict.as_ref();
+    let commands = fence(
+        "sh",
+        conflict
+            .iter()
+            .flat_map(|conflict| &conflict.commands)
+            .map(|command| escape(command)),
+    );
+    paragraphs([
+        format!("### {}{parties}{place}\n", wording::kind(finding)),
+        prose(&finding.message) + "\n",
+        fence(
+            "diff",
+            unstyled(evidence::comparison(
+                finding.expected.as_deref(),
+                finding.found.as_deref(),
+            )),
+        ),
+        fence(
+            "text",
+            finding
+                .output
+                .iter()
+                .flat_map(|output| evidence::output(output)),
+        ),
+        fence(
+            "text",
+            conflict
+                .iter()
+                .flat_map(|conflict| unstyled(evidence::hunks(conflict, report))),
+        ),
+        match commands.is_empty() {
+            true => format!("**Hint:** {}\n", prose(&finding.hint)),
+            false => format!("**To resolve it:**\n\n{commands}"),
+        },
+    ])
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: String = rows
+        .map(|row| format!("| {} |\n", row.join(" | ")))
+        .collect();
+    if rows.is_empty() {
+        rows
+    } else {
+        format!("| {} |\n|{}\n{rows}", header.join(" | "), "---|".repeat(N))
+    }
+}
+
+/// A code block that nothing inside can close. No lines give no block.
+pub fn fence(language: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let body: String = lines
+        .into_iter()
+        .map(|line| text::code(line.as_ref()) + "\n")
+        .collect();
+    let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
+    if body.is_empty() {
+        body
+    } else {
+        format!("{fence}{language}\n{body}{fence}\n")
+    }
+}
+
+/// A code span that nothing inside can close.
+fn code(text: &str) -> String {
+    let ticks = "`".repeat(longest_backticks(text) + 1);
+    let pad = if ticks.len() > 1 { " " } else { "" };
+    format!("{ticks}{pad}{}{pad}{ticks}", escape(text))
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// A message on one line: its code spans stay code, and the rest means nothing to Markdown.
+fn prose(message: &str) -> String {
+    let line = |line| {
+        // Two spans that touch would join their backticks into one longer run, and open the second to Markdown.
+        if str::contains(line, "``") {
+            return plain(line);
+        }
+        text::spans(line)
+            .into_iter()
+            .map(|(span, is_code)| if is_code { code(span) } else { plain(span) })
+            .collect()
+    };
+    let mut prose = message
+        .trim()
+        .lines()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("<br>");
+    // At the start of a paragraph, these would begin a list.
+    let digits = prose.len() - prose.trim_start_matches(|c: char| c.is_ascii_digit()).len();
+    if prose[digits..].starts_with(['-', '+', '.', ')']) {
+        prose.insert(digits, '\\');
+    }
+    prose
+}
+
+fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in escape(text).chars() {
+        if "\\`*_[]<>|&~#$".contains(c) {
+            safe.push('\\');
+        }
+        safe.push(c);
+    }
+    safe
+}

@@ -1,0 +1,93 @@
+//! Small pieces of text: escaping what came from outside, counts, sizes and times.
+
+use std::borrow::Borrow;
+
+/// Whether a terminal would obey this character, or reorder text for it, instead of showing it.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text that stays on its line and shows what it holds.
+pub fn escape(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// A line of a file, in which a tab is only indentation.
+pub fn code(line: &str) -> String {
+    escape(&line.replace('\t', "    "))
+}
+
+/// A line that a program printed, as its terminal would have ended up showing it, without color.
+pub fn logged(line: &str) -> String {
+    let last_draw = line.trim_end().rsplit('\r').next().unwrap_or_default();
+    code(&anstream::adapter::strip_str(last_draw).to_string())
+}
+
+/// Splits a message at its backticks. Each piece comes with whether it stood between two.
+pub fn spans(message: &str) -> Vec<(&str, bool)> {
+    if message.matches('`').count() % 2 == 1 {
+        return vec![(message, false)];
+    }
+    message
+        .split('`')
+        .zip([false, true].into_iter().cycle())
+        .collect()
+}
+
+/// One word of a command that can be pasted into a shell.
+pub fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "a", "a and b", "a, b and c"; a long list is cut.
+pub fn list<S: Borrow<str>>(names: &[S]) -> String {
+    const MOST: usize = 8;
+    match names {
+        [] => String::new(),
+        [only] => only.borrow().to_owned(),
+        _ if names.len() > MOST => format!(
+            "{} and {} more",
+            names[..MOST - 1].join(", "),
+            names.len() - MOST + 1
+        ),
+        [rest @ .., last] => format!("{} and {}", rest.join(", "), last.borrow()),
+    }
+}
+
+/// Puts a blank line between the parts that are not empty. Each ends in a newline.
+pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
+
+pub fn age(seconds: u64) -> String {
+    format!(
+        "{} ago",
+        indicatif::HumanDuration(std::time::Duration::from_secs(seconds))
+    )
+}
+
+/// As much of a commit's id as git needs.
+pub fn short(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
+}

@@ -1,0 +1,7 @@
+//! The `slicetree` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
