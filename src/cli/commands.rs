@@ -9,7 +9,7 @@ use super::failure::{Failure, Result};
 use super::json::{self, Value};
 use super::output::Output;
 use super::progress::{Detail, Progress};
-use super::render::{Action, markdown, patch, text};
+use super::render::{Action, markdown, patch, text, wording};
 use super::{DONE, completions, manual, plan_file, signatures};
 
 /// Runs a command, and returns its exit status.
@@ -42,7 +42,10 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         ),
         Command::Check { slices, verify } => {
             let check = |repo: &Coordinator| repo.check(&CheckOptions { slices, verify });
-            (Action::Check, watch(repo()?, output, Detail::Steps, check)?)
+            (
+                Action::Check { verify },
+                watch(repo()?, output, Detail::Steps, check)?,
+            )
         }
         Command::Merge(args) => {
             let action = if args.dry_run {
@@ -88,7 +91,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Restore { slice: None } => (Action::ListSaves, repo()?.recoverable()?),
         Command::Undo => (Action::Undo, repo()?.undo()?),
 
-        Command::Status => return status(repo()?, output),
+        Command::Status => return status(repo()?, &global, output),
         Command::Init { path } => return init(&path, output),
         Command::Path { slice } => {
             let path = repo()?.path(&slice)?;
@@ -114,7 +117,12 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         }
         Command::Man { folder } => return man(&folder, output),
     };
-    output.report(action, &report)
+    let status = output.report(action, &report)?;
+    if !output.lists_paths(action) {
+        let among_others = || repo().is_ok_and(|repo| repo.runs().is_ok_and(|runs| runs.len() > 1));
+        output.suggest(|| wording::next_step(action, &report, among_others));
+    }
+    Ok(status)
 }
 
 /// Obeys `-C`.
@@ -160,7 +168,7 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
         && args.feedback.as_deref().is_some_and(plan_file::is_stdin)
     {
         let message = "the plan and the feedback cannot both come from standard input";
-        return Err(Failure::usage(message, "Put one of them in a file."));
+        return Err(Failure::usage(message, "put one of them in a file"));
     }
     let plan = file.as_deref().map(plan_file::read).transpose()?;
     let feedback = args
@@ -175,11 +183,27 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
 }
 
 /// Unlike the other commands on a run, this one has an answer when there is none, or several.
-fn status(mut repo: Coordinator, output: &Output) -> Result<u8> {
+fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8> {
     let names = match repo.status() {
         Err(Error::NoRun) => Vec::new(),
-        Err(Error::SeveralRuns(names)) => names,
-        report => return output.report(Action::Status, &report?),
+        // The error leaves out kept experiments.
+        Err(Error::SeveralRuns(_)) => repo.runs()?,
+        report => {
+            let mut report = report?;
+            if global.run.is_none() {
+                let others = repo
+                    .runs()?
+                    .into_iter()
+                    .filter(|name| Some(name) != report.run.as_ref());
+                report.notes.extend(others.map(|name| {
+                    format!(
+                        "also active: `slicetree --run {} status`",
+                        text::quote(&name)
+                    )
+                }));
+            }
+            return output.report(Action::Status, &report);
+        }
     };
     let mut runs = Vec::new();
     let mut spares = if names.is_empty() {
@@ -209,7 +233,7 @@ fn init(path: &Path, output: &Output) -> Result<u8> {
     {
         return Err(Failure::usage(
             "the starter plan is a TOML file",
-            "Give it a name that ends in `.toml`.",
+            "give it a name that ends in `.toml`",
         ));
     }
     slicetree::init(path)?;
@@ -219,9 +243,11 @@ fn init(path: &Path, output: &Output) -> Result<u8> {
         format!("slicetree start {}", text::quote(&path.to_string_lossy()))
     };
     output.wrote(&[path.into()], &format!("Wrote {}.", path.display()))?;
-    output.hint(&format!(
-        "Describe your slices in it, then `{start}` creates their worktrees."
-    ));
+    output.suggest(|| {
+        Some(format!(
+            "describe your slices in it, then `{start}` creates their worktrees"
+        ))
+    });
     Ok(DONE)
 }
 

@@ -71,7 +71,7 @@ pub struct Location {
     /// The plan's file.
     pub file: String,
     /// The line, from 1.
-    pub line: Option<usize>,
+    pub line: usize,
     /// The column, in characters from 1.
     pub column: Option<usize>,
     /// The text of that line.
@@ -98,7 +98,7 @@ impl Failure {
         Self::new(
             FailureKind::Plan,
             message,
-            "Name the plan's file, or write one with `slicetree init`.",
+            "name the plan's file, or write one with `slicetree init`",
         )
     }
 
@@ -122,7 +122,7 @@ impl Failure {
     }
 }
 
-const REPORT_IT: &str = "Please report it. `slicetree status` shows where the work is.";
+const REPORT_IT: &str = "please report it; `slicetree status` shows where the work is";
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
@@ -133,43 +133,41 @@ impl From<Error> for Failure {
             Error::Plan(error) => (*error).into(),
             Error::NotARepository(_) => failure(
                 Kind::NotARepository,
-                "Go to your project's folder, or name it with `-C DIR`.",
+                "go to your project's folder, or name it with `-C DIR`",
             ),
-            Error::NoCommit => failure(Kind::NoCommit, "Make the first commit, then try again."),
+            Error::NoCommit => failure(Kind::NoCommit, "make the first commit, then try again"),
             Error::NoIdentity => failure(
                 Kind::NoIdentity,
-                "Set one with `git config --global user.name NAME` and `git config --global user.email ADDRESS`.",
+                "set one with `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
             ),
             Error::OldGit(_) => failure(
                 Kind::OldGit,
-                "Install a later git, and put it first in PATH.",
+                "install a later git, and put it first in PATH",
             ),
             Error::NoRun => failure(
                 Kind::NoRun,
-                "`slicetree start` starts a plan, and `slicetree init` writes one. `slicetree restore` lists the saved work of past runs.",
+                "`slicetree start` starts a plan, and `slicetree init` writes one; `slicetree restore` lists the saved work of past runs",
             ),
             Error::SeveralRuns(names) => {
                 let first = quote(names.first().map_or("NAME", String::as_str));
                 failure(
                     Kind::SeveralRuns,
-                    &format!("Choose one, as in `--run {first}`, or go to one of its worktrees."),
+                    &format!("choose one, as in `--run {first}`, or go to one of its worktrees"),
                 )
             }
             Error::Unknown { what, name, known } => {
                 failure(Kind::Unknown, &suggest(what, &name, &known))
             }
             Error::Refused { hint, .. } => failure(Kind::Refused, &hint),
-            Error::Git { .. } => {
-                failure(Kind::Git, "Mend what git names, then repeat the command.")
-            }
+            Error::Git { .. } => failure(Kind::Git, "mend what git names, then repeat the command"),
             Error::Io { source, .. } => failure(Kind::Io, io_hint(&source)),
             Error::State { .. } => failure(
                 Kind::State,
-                "If a later slicetree wrote it, use that one. The worktrees and `git for-each-ref refs/slicetree/` still hold the work.",
+                "if a later slicetree wrote it, use that one; the worktrees and `git for-each-ref refs/slicetree/` still hold the work",
             ),
             Error::Interrupted(signal) => Self {
                 status: u8::try_from(128 + signal).unwrap_or(u8::MAX),
-                ..failure(Kind::Interrupted, "Repeat the command to go on.")
+                ..failure(Kind::Interrupted, "repeat the command to go on")
             },
             _ => failure(Kind::Internal, REPORT_IT),
         }
@@ -178,30 +176,25 @@ impl From<Error> for Failure {
 
 impl From<PlanError> for Failure {
     fn from(error: PlanError) -> Self {
-        let PlanError {
-            file,
-            line,
-            column,
-            source_line,
-            message,
-            hint,
-        } = error;
-        let file = file.map_or_else(
-            || "standard input".into(),
-            |file| file.display().to_string(),
-        );
-        let location = Location {
-            file,
-            line,
-            column,
-            source_line: source_line.map(Into::into),
+        let hint = error
+            .hint
+            .as_deref()
+            .unwrap_or("correct the plan; `slicetree validate` checks it and changes nothing");
+        let Some(line) = error.line else {
+            return Self::new(FailureKind::Plan, error.to_string(), hint);
         };
-        let hint = hint.unwrap_or_else(|| {
-            "Correct the plan; `slicetree validate` checks it and changes nothing.".into()
-        });
+        let location = Location {
+            file: error.file.map_or_else(
+                || "standard input".into(),
+                |file| file.display().to_string(),
+            ),
+            line,
+            column: error.column,
+            source_line: error.source_line.map(Into::into),
+        };
         Self {
             location: Some(Box::new(location)),
-            ..Self::new(FailureKind::Plan, message, hint)
+            ..Self::new(FailureKind::Plan, error.message, hint)
         }
     }
 }
@@ -214,21 +207,25 @@ impl From<&clap::Error> for Failure {
             .split("\n\n")
             .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
         let message = paragraphs.next().unwrap_or_default();
-        let advice: Vec<_> = paragraphs.map(|text| text.replace("tip: ", "")).collect();
+        let mut advice: Vec<_> = paragraphs
+            .map(|text| text.replace("tip: ", "").replace("Usage: ", "usage: "))
+            .collect();
+        advice.retain(|text| !text.starts_with("For more information"));
+        advice.push("`--help` explains every argument".into());
         Self::usage(message.trim_start_matches("error: "), advice.join("\n"))
     }
 }
 
 fn io_hint(error: &io::Error) -> &'static str {
     match error.kind() {
-        io::ErrorKind::NotFound => "Check the spelling, and the folder that you are in.",
+        io::ErrorKind::NotFound => "check the spelling, and the folder that you are in",
         io::ErrorKind::PermissionDenied => {
-            "Check its owner and permissions, then repeat the command."
+            "check its owner and permissions, then repeat the command"
         }
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-            "Free some space, as `slicetree clean --all` does, then repeat the command."
+            "free some space, as `slicetree clean --all` does, then repeat the command"
         }
-        _ => "Mend that, then repeat the command.",
+        _ => "mend that, then repeat the command",
     }
 }
 
@@ -239,8 +236,8 @@ fn suggest(what: &str, name: &str, known: &[String]) -> String {
         .iter()
         .map(|known| (strsim::jaro_winkler(&name, &known.to_lowercase()), known));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, near)) if score >= 0.8 => format!("Did you mean `{near}`?"),
-        Some(_) => format!("Choose from: {}.", list(known)),
-        None => format!("There is no {what} at all. `slicetree status` shows what is active."),
+        Some((score, near)) if score >= 0.8 => format!("did you mean `{near}`?"),
+        Some(_) => format!("choose from {}", list(known)),
+        None => format!("there is no {what} at all; `slicetree status` shows what is active"),
     }
 }

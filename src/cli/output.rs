@@ -21,8 +21,6 @@ pub struct Output {
     pub events: bool,
     pub quiet: bool,
     verbose: bool,
-    /// The run that `--run` chose, which the commands in hints must then choose too.
-    run: Option<String>,
 }
 
 impl Output {
@@ -42,7 +40,6 @@ impl Output {
             events,
             quiet: global.quiet,
             verbose: global.verbose,
-            run: global.run.clone(),
         }
     }
 
@@ -65,11 +62,10 @@ impl Output {
     }
 
     fn text_report(&self, action: Action, report: &Report) -> Result<()> {
-        let lists_paths = matches!(action, Action::Start | Action::Open) && !self.is_terminal();
-        if lists_paths {
+        if self.lists_paths(action) {
             self.write(&path_lines(report))?;
         }
-        if lists_paths || action == Action::Exec {
+        if self.lists_paths(action) || action == Action::Exec {
             self.aside(&terminal::remarks(
                 report,
                 self.layout(console::Term::stderr()),
@@ -80,11 +76,12 @@ impl Output {
             action,
             report,
             self.layout(console::Term::stdout()),
-        ))?;
-        if let Some(hint) = wording::next_step(action, report, self.run.as_deref()) {
-            self.hint(&hint);
-        }
-        Ok(())
+        ))
+    }
+
+    /// Whether a script is reading the paths of new worktrees.
+    pub fn lists_paths(&self, action: Action) -> bool {
+        matches!(action, Action::Start | Action::Open) && !self.is_terminal()
     }
 
     /// Prints the status of no run, or of several.
@@ -157,10 +154,13 @@ impl Output {
         }
     }
 
-    /// Suggests what to do next.
-    pub fn hint(&self, hint: &str) {
-        if self.format == Format::Text {
-            self.remark("next", hint);
+    /// Suggests what to do next, if there is a reader for it.
+    pub fn suggest(&self, next_step: impl FnOnce() -> Option<String>) {
+        if self.format == Format::Text
+            && !self.quiet
+            && let Some(step) = next_step()
+        {
+            self.remark("next", &step);
         }
     }
 

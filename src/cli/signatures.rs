@@ -34,7 +34,7 @@ pub fn print(paths: &[PathBuf], root: Option<&Path>, output: &Output) -> Result<
                 Ok(text) => drop(contracts.insert(key, text)),
                 Err(error) if is_folder => output.remark("note", &format!("left out: {error}")),
                 Err(error) => {
-                    let hint = "For such a file, a contract of the form `{ text = \"…\" }` asks for a plain match.";
+                    let hint = "for such a file, a contract of the form `{ text = \"…\" }` asks for a plain match";
                     return Err(Failure::usage(error.to_string(), hint));
                 }
             }

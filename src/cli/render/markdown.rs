@@ -75,15 +75,6 @@ fn details(report: &Report) -> impl Iterator<Item = String> {
 }
 
 fn finding(finding: &Finding, report: &Report) -> String {
-    let parties = wording::parties(finding, report);
-    let parties = if parties.is_empty() {
-        parties
-    } else {
-        format!(": {}", plain(&parties))
-    };
-    let place = wording::place(finding)
-        .map(|place| format!(" in {}", code(&place)))
-        .unwrap_or_default();
     let unstyled = |lines: Vec<String>| {
         lines
             .into_iter()
@@ -98,7 +89,10 @@ fn finding(finding: &Finding, report: &Report) -> String {
             .map(|command| escape(command)),
     );
     paragraphs([
-        format!("### {}{parties}{place}\n", wording::kind(finding)),
+        format!(
+            "### {}\n",
+            wording::heading(finding, report, [plain, code, plain])
+        ),
         prose(&finding.message) + "\n",
         fence(
             "diff",

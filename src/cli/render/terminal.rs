@@ -26,11 +26,21 @@ pub fn report(action: Action, report: &Report, layout: Layout) -> String {
     if let Some(spares) = &report.spares {
         closing += &layout.prose("", "", &wording::spares(spares), PLAIN);
     }
-    if let Some(commit) = &report.trial {
+    if let Some(commit) = report.trial.as_ref().filter(|_| action != Action::Try) {
         closing += &format!("Trial merge: {}\n", paint(CODE, escape(short(commit))));
     }
     if let Some(verdict) = wording::verdict(action, report) {
-        closing += &layout.prose("", "", &verdict, if report.ok { GOOD } else { BAD }.bold());
+        closing += &layout.prose(
+            "",
+            "",
+            &verdict,
+            if report.ok && report.exit_status.unwrap_or(0) == 0 {
+                GOOD
+            } else {
+                BAD
+            }
+            .bold(),
+        );
     }
     paragraphs([
         slices(action, report, layout),
@@ -42,10 +52,14 @@ pub fn report(action: Action, report: &Report, layout: Layout) -> String {
 
 /// Only the findings and notes.
 pub fn remarks(report: &Report, layout: Layout) -> String {
-    let findings = report
-        .findings
-        .iter()
-        .map(|each| finding(each, report, layout));
+    let findings = report.findings.iter().enumerate().map(|(at, each)| {
+        // Findings in a row that have one way out share it.
+        let with_hint = report
+            .findings
+            .get(at + 1)
+            .is_none_or(|next| next.hint != each.hint);
+        finding(each, report, with_hint, layout)
+    });
     let notes = report
         .notes
         .iter()
@@ -76,20 +90,11 @@ fn excerpt(
         source_line,
     }: &Location,
 ) -> String {
-    let numbers: String = [line, column]
-        .into_iter()
-        .flatten()
-        .map(|number| format!(":{number}"))
-        .collect();
-    let number = line.map(|line| line.to_string()).unwrap_or_default();
-    let margin = " ".repeat(number.len());
-    let mut out = format!(
-        "{margin} {} {}{numbers}\n",
-        paint(FAINT, "┌─"),
-        escape(file)
-    );
+    let place = column.map_or_else(|| line.to_string(), |column| format!("{line}:{column}"));
+    let margin = " ".repeat(line.to_string().len());
+    let mut out = format!("{margin} {} {}:{place}\n", paint(FAINT, "┌─"), escape(file));
     if let Some(source) = source_line {
-        out += &format!("{} {}\n", paint(FAINT, format!("{number} │")), code(source));
+        out += &format!("{} {}\n", paint(FAINT, format!("{line} │")), code(source));
         if let Some(column) = column {
             let before: String = source.chars().take(column.saturating_sub(1)).collect();
             let indent = " ".repeat(measure_text_width(&code(&before)));
@@ -112,11 +117,11 @@ fn slices(action: Action, report: &Report, layout: Layout) -> String {
         .unwrap_or_default();
     let rows = report.slices.iter().map(|slice| {
         let troubled = wording::findings_of(slice, report) > 0;
-        let path = slice
-            .path
-            .as_ref()
-            .map(|path| escape(&path.to_string_lossy()))
-            .unwrap_or_default();
+        let place = match &slice.path {
+            Some(path) => paint(FAINT, escape(&path.to_string_lossy())),
+            None if slice.state == SliceState::Unchanged => paint(FAINT, "(worktree deleted)"),
+            None => String::new(),
+        };
         vec![
             escape(&slice.name),
             paint(state_style(slice.state), wording::state(slice.state)),
@@ -124,11 +129,7 @@ fn slices(action: Action, report: &Report, layout: Layout) -> String {
                 if troubled { BAD } else { PLAIN },
                 wording::amounts(slice, report),
             ),
-            if path.is_empty() {
-                path
-            } else {
-                paint(FAINT, path)
-            },
+            place,
         ]
     });
     for (row, slice) in table(rows.collect()).into_iter().zip(&report.slices) {
@@ -166,12 +167,7 @@ fn details(action: Action, slice: &SliceReport, layout: Layout) -> Vec<String> {
     }
     if layout.verbose {
         lines.extend(slice.last_words.iter().flat_map(|words| quoted(words)));
-        lines.extend(
-            slice
-                .log
-                .iter()
-                .map(|log| paint(FAINT, format!("log: {}", escape(&log.to_string_lossy())))),
-        );
+        lines.extend(slice.log.iter().map(|log| log_line(&log.to_string_lossy())));
     }
     lines
 }
@@ -197,16 +193,13 @@ fn saves(report: &Report) -> String {
     indented("", lines)
 }
 
-fn finding(finding: &Finding, report: &Report, layout: Layout) -> String {
-    let mut out = paint(BAD.bold(), wording::kind(finding));
-    let parties = wording::parties(finding, report);
-    if !parties.is_empty() {
-        out += &paint(STRONG, format!(": {}", escape(&parties)));
-    }
-    if let Some(place) = wording::place(finding) {
-        out += &format!(" in {}", paint(STRONG, escape(&place)));
-    }
-    out += "\n";
+fn finding(finding: &Finding, report: &Report, with_hint: bool, layout: Layout) -> String {
+    let show = [
+        |kind: &str| paint(BAD.bold(), kind),
+        |place: &str| paint(STRONG, escape(place)),
+        escape,
+    ];
+    let mut out = wording::heading(finding, report, show) + "\n";
     out += &layout.prose("  ", "  ", &finding.message, PLAIN);
     out += &indented(
         "    ",
@@ -215,6 +208,10 @@ fn finding(finding: &Finding, report: &Report, layout: Layout) -> String {
     out += &indented(
         "    ",
         finding.output.iter().flat_map(|output| quoted(output)),
+    );
+    out += &indented(
+        "  ",
+        wording::log(finding, report).map(|log| log_line(&log)),
     );
     if let Some(conflict) = &finding.conflict {
         out += &indented("    ", evidence::hunks(conflict, report));
@@ -237,8 +234,13 @@ fn finding(finding: &Finding, report: &Report, layout: Layout) -> String {
                     .map(|command| paint(style(command), escape(command))),
             )
         }
-        _ => out + &layout.labelled("  ", "hint", &finding.hint),
+        _ if with_hint => out + &layout.labelled("  ", "hint", &finding.hint),
+        _ => out,
     }
+}
+
+fn log_line(log: &str) -> String {
+    paint(FAINT, format!("log: {}", escape(log)))
 }
 
 fn quoted(output: &str) -> impl Iterator<Item = String> {

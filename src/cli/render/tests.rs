@@ -45,7 +45,7 @@ fn a_conflict_shows_each_version_under_its_owner_with_its_own_line_numbers() {
     assert_eq!(
         shown(&report, WIDE),
         "\
-conflict (content): ui against main in a.txt
+content conflict: a.txt (ui against main)
   wrong
        ┌─ base
      9 │ a
@@ -125,11 +125,11 @@ fn no_field_can_drive_the_terminal() {
 
     for mut report in [plain, report_with(fields)] {
         report.notes.push(evil.into());
-        let terminal = terminal::report(Action::Check, &report, WIDE);
+        let terminal = terminal::report(Action::Check { verify: false }, &report, WIDE);
         assert!(terminal.contains(r"a\u{1b}]0;title\u{7}"), "{terminal}");
         for text in [
             terminal,
-            markdown::report(Action::Check, &report),
+            markdown::report(Action::Check { verify: false }, &report),
             encode(&report, true),
             patch::paint(evil),
         ] {
@@ -152,12 +152,12 @@ fn no_field_can_add_markup_to_markdown() {
         "hint": "`a``<b>`",
         "output": "```\n<script>",
     }));
-    let page = markdown::report(Action::Check, &report);
+    let page = markdown::report(Action::Check { verify: false }, &report);
     assert_eq!(
         page,
         r"**1 finding.**
 
-### contract: ui in `` a`b.txt ``
+### contract: `` a`b.txt `` (ui)
 
 1\. \<img\> \[x\](y) \*z\* `<kept>`<br>\# heading
 

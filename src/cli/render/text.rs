@@ -81,6 +81,9 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn age(seconds: u64) -> String {
+    if seconds == 0 {
+        return "just now".into();
+    }
     format!(
         "{} ago",
         indicatif::HumanDuration(std::time::Duration::from_secs(seconds))

@@ -1,7 +1,10 @@
 //! The sentences and table cells that the terminal and Markdown share. They are not yet escaped.
 
+use std::borrow::Borrow;
+
 use slicetree::report::{
-    ChangeKind, FileChange, Finding, Landed, Recoverable, Report, SliceReport, SliceState, Spares,
+    ChangeKind, FileChange, Finding, FindingKind, Landed, Recoverable, Report, SliceReport,
+    SliceState, Spares,
 };
 
 use super::Action;
@@ -88,24 +91,43 @@ pub fn spares(spares: &Spares) -> String {
     format!("Keeping {number} for fast starts ({size}); `slicetree clean --all` frees the space.")
 }
 
-/// "contract", or "conflict (add/add)".
-pub fn kind(finding: &Finding) -> String {
-    match &finding.conflict {
-        Some(conflict) => format!("{} ({})", finding.kind, conflict.kind),
-        None => finding.kind.to_string(),
+/// "content conflict: shared.txt:3 (ui against main)", with the kind, the place and the parties as the caller shows them.
+pub fn heading(finding: &Finding, report: &Report, show: [fn(&str) -> String; 3]) -> String {
+    let [show_kind, show_place, show_parties] = show;
+    let (kind, parties) = match &finding.conflict {
+        Some(conflict) => (
+            format!("{} conflict", conflict.kind),
+            format!(
+                "{} against {}",
+                conflict.slice,
+                opponent(&conflict.with, report)
+            ),
+        ),
+        None => (finding.kind.to_string(), list(&finding.slices)),
+    };
+    let kind = show_kind(&kind);
+    match (
+        place(finding).as_deref().map(show_place),
+        parties.is_empty(),
+    ) {
+        (Some(place), false) => format!("{kind}: {place} ({})", show_parties(&parties)),
+        (Some(place), true) => format!("{kind}: {place}"),
+        (None, false) => format!("{kind}: {}", show_parties(&parties)),
+        (None, true) => kind,
     }
 }
 
-/// "store and ui", or for a conflict "ui against main".
-pub fn parties(finding: &Finding, report: &Report) -> String {
-    match &finding.conflict {
-        Some(conflict) => format!(
-            "{} against {}",
-            conflict.slice,
-            opponent(&conflict.with, report)
-        ),
-        None => list(&finding.slices),
-    }
+/// The log of the implementer that a finding is about.
+pub fn log(finding: &Finding, report: &Report) -> Option<String> {
+    let slice = report
+        .slices
+        .iter()
+        .find(|slice| finding.slices.contains(&slice.name));
+    let log = slice
+        .filter(|_| finding.kind == FindingKind::Command)?
+        .log
+        .as_ref()?;
+    Some(log.display().to_string())
 }
 
 /// The other side of a conflict: slices, or else the target.
@@ -122,7 +144,7 @@ fn target(report: &Report) -> &str {
 }
 
 /// "src/tasks.ts:12".
-pub fn place(finding: &Finding) -> Option<String> {
+fn place(finding: &Finding) -> Option<String> {
     let path = finding.path.as_ref()?;
     Some(
         finding
@@ -139,12 +161,14 @@ pub fn verdict(action: Action, report: &Report) -> Option<String> {
         _ if report.ok => success(action, report),
         _ => refusal(action).map(Into::into),
     };
-    let sentences: Vec<_> = findings.into_iter().chain(outcome).collect();
+    let failed = report.exit_status.filter(|&status| status != 0);
+    let failed = failed.map(|status| format!("The command exited with status {status}."));
+    let sentences: Vec<_> = [failed, findings, outcome].into_iter().flatten().collect();
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 fn landing(landed: &Landed) -> String {
-    let (slices, target) = (list(&landed.slices), &landed.target);
+    let (slices, target) = (few(&landed.slices), &landed.target);
     let tested = if landed.tested {
         "tested"
     } else {
@@ -159,6 +183,15 @@ fn landing(landed: &Landed) -> String {
     }
 }
 
+/// The names of a few slices, or the number of many.
+fn few<S: Borrow<str>>(slices: &[S]) -> String {
+    if slices.len() > 4 {
+        count(slices.len(), "slice")
+    } else {
+        list(slices)
+    }
+}
+
 fn refusal(action: Action) -> Option<&'static str> {
     match action {
         Action::Merge | Action::Run { .. } => Some("Nothing landed, and all work is kept."),
@@ -169,62 +202,62 @@ fn refusal(action: Action) -> Option<&'static str> {
 }
 
 fn success(action: Action, report: &Report) -> Option<String> {
-    let changed = named(report, SliceState::Changed);
-    let all: Vec<_> = report
+    let changed = report
         .slices
         .iter()
-        .map(|slice| slice.name.as_str())
-        .collect();
+        .filter(|slice| slice.state == SliceState::Changed);
+    let changed: Vec<_> = changed.map(|slice| slice.name.as_str()).collect();
     Some(match action {
         Action::Validate => format!(
             "The plan is valid, with {} and no overlap.",
-            count(all.len(), "slice")
+            count(report.slices.len(), "slice")
         ),
-        Action::Check => "No findings.".into(),
+        Action::Check { verify: true } => "No findings.".into(),
+        Action::Check { verify: false } => "No findings; not tested.".into(),
         Action::Run { merge: false } => "No findings. Stopped before landing.".into(),
         Action::DryRun if !changed.is_empty() => format!(
             "No findings. {} would land on {}.",
-            list(&changed),
+            few(&changed),
             target(report)
         ),
         Action::Merge | Action::DryRun | Action::Run { .. } => "Nothing to land.".into(),
         Action::Amend => "The run has the new plan.".into(),
-        Action::Discard => format!("Discarded {}.", list(&named(report, SliceState::Discarded))),
+        Action::Try if changed.is_empty() => "Nothing changed.".into(),
         Action::ListSaves if report.recoverable.is_empty() => {
             "There is no saved work to restore.".into()
         }
-        Action::Clean if all.is_empty() && report.notes.is_empty() => "Nothing to clean.".into(),
+        Action::Clean if report.slices.is_empty() && report.notes.is_empty() => {
+            "Nothing to clean.".into()
+        }
         _ => return None,
     })
 }
 
-/// The command that usually comes next. `run` is the one that `--run` chose.
-pub fn next_step(action: Action, report: &Report, run: Option<&str>) -> Option<String> {
-    let slicetree = run.map_or_else(
-        || "slicetree".into(),
-        |run| format!("slicetree --run {}", quote(run)),
-    );
+/// The command that usually comes next. `among_others` says whether it must name its run.
+pub fn next_step(
+    action: Action,
+    report: &Report,
+    among_others: impl Fn() -> bool,
+) -> Option<String> {
+    let command = |name| match &report.run {
+        Some(run) if among_others() => format!("`slicetree --run {} {name}`", quote(run)),
+        _ => format!("`slicetree {name}`"),
+    };
     match action {
         _ if !report.ok => None,
         Action::Start => Some(format!(
-            "When the work is done, `{slicetree} merge` checks and lands it."
+            "when the work is done, {} checks and lands it",
+            command("merge")
         )),
         Action::Run { merge: false } => Some(format!(
-            "`{slicetree} diff` shows the work, and `{slicetree} merge` lands it."
+            "{} shows the work, and {} lands it",
+            command("diff"),
+            command("merge")
         )),
-        Action::ListSaves => {
-            let id = quote(&report.recoverable.first()?.id);
-            Some(format!("`slicetree restore {id}` brings the newest back."))
-        }
+        Action::ListSaves => Some(format!(
+            "`slicetree restore {}` brings the newest back",
+            quote(&report.recoverable.first()?.id)
+        )),
         _ => None,
     }
-}
-
-fn named(report: &Report, state: SliceState) -> Vec<&str> {
-    report
-        .slices
-        .iter()
-        .filter(|slice| slice.state == state)
-        .map(|slice| slice.name.as_str())
-        .collect()
 }
