@@ -1,3 +1,7 @@
 //! The tests that drive the real binary against real git repositories.
 
+mod cli;
+mod cli_docs;
+mod cli_json;
+mod cli_schema;
 mod common;
