@@ -5,3 +5,6 @@ mod cli_docs;
 mod cli_json;
 mod cli_schema;
 mod common;
+mod flow;
+mod run;
+mod spares;
