@@ -11,7 +11,7 @@ fn a_broken_contract_is_mended_from_the_brief_and_a_later_slice_sees_the_results
 contracts = { 'a/x.py' = 'def f(n: int) -> int' }
 command = '''
 if grep -q 'Mend this first' "$SLICETREE_BRIEF"; then
-    sed -n '/^Expected/,/^Found/s/^\(def .*\)/\1: return n/p' > a/x.py; echo "mended in round $SLICETREE_ROUND"
+    sed -n '/^Expected/,/^Found/s/^\(def .*\) [.]*$/\1 return n/p' > a/x.py; echo "mended in round $SLICETREE_ROUND"
 else
     echo 'def f(n: str) -> int: return 1' > a/x.py
 fi'''"#;
