@@ -137,7 +137,7 @@ fn restore_alone_lists_saves_and_the_command_that_brings_one_back() {
         .run("restore")
         .ok()
         .says("discarded")
-        .says("2.00 KiB");
+        .says("2.0 KiB");
     sandbox.sh(listing.stderr.split('`').nth(1).unwrap());
     assert_eq!(read(sandbox.slice("a").join("a/new")).len(), 2048);
 }

@@ -8,12 +8,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use console::Term;
 use slicetree::report::Event;
 
 use super::json;
 use super::output::{Output, for_stderr};
 use super::render::text::{count, escape, list};
+use super::render::wording::few;
 use board::Board;
 
 /// Also the wait before the first frame, so that a quick operation draws nothing.
@@ -30,10 +31,11 @@ pub enum Detail {
     Slices,
 }
 
+type Drawing = JoinHandle<io::Result<()>>;
 type Observer = Box<dyn Fn(&Event) + Send + Sync>;
 
 /// Clears the live display, if there is one, when dropped.
-pub struct Progress(Option<(Sender<Option<Event>>, JoinHandle<()>)>);
+pub struct Progress(Option<(Sender<Option<Event>>, Drawing)>);
 
 impl Progress {
     pub fn start(output: &Output, detail: Detail) -> (Self, Observer) {
@@ -85,24 +87,39 @@ impl Drop for Progress {
     }
 }
 
-/// Redraws the board until it is sent `None`.
-fn draw(events: &Receiver<Option<Event>>) {
-    let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
-    let display = ProgressBar::no_length().with_style(style);
+/// Redraws the board until it is sent `None`, or the terminal is gone.
+fn draw(events: &Receiver<Option<Event>>) -> io::Result<()> {
+    let terminal = Term::buffered_stderr();
     let mut board = Board::new(Instant::now());
     let mut next_frame = Instant::now() + FRAME;
+    let mut drawn = 0;
     loop {
         match events.recv_timeout(next_frame.saturating_duration_since(Instant::now())) {
             Ok(Some(event)) => board.apply(&event, Instant::now()),
             Err(RecvTimeoutError::Timeout) => {
-                let (rows, columns) = console::Term::stderr().size();
+                let (rows, columns) = terminal.size();
                 let frame = board.frame(columns.into(), rows.into(), Instant::now());
-                display.set_message(for_stderr(&frame.join("\n")));
-                next_frame = Instant::now() + FRAME;
+                replace(&terminal, drawn, &frame)?;
+                (drawn, next_frame) = (frame.len(), Instant::now() + FRAME);
             }
-            Ok(None) | Err(RecvTimeoutError::Disconnected) => return display.finish_and_clear(),
+            Ok(None) | Err(RecvTimeoutError::Disconnected) => {
+                return replace(&terminal, drawn, &[]);
+            }
         }
     }
+}
+
+/// Puts `lines` in place of the last `drawn`. The cursor rests on an empty line below them, where
+/// the echo of a key such as Ctrl-C cannot wrap and shift the next frame.
+fn replace(terminal: &Term, drawn: usize, lines: &[String]) -> io::Result<()> {
+    if drawn > 0 {
+        terminal.clear_line()?;
+        terminal.clear_last_lines(drawn)?;
+    }
+    lines
+        .iter()
+        .try_for_each(|line| terminal.write_line(&for_stderr(line)))?;
+    terminal.flush()
 }
 
 /// An event in one line, not yet escaped.
@@ -138,7 +155,7 @@ fn describe(event: &Event) -> Option<String> {
         } => format!("{slice}: unchanged"),
         Event::Failed { slice, reason } => format!("{slice}: failed: {reason}"),
         Event::Verifying { slices } if slices.is_empty() => "verifying the target alone".into(),
-        Event::Verifying { slices } => format!("verifying {}", list(slices)),
+        Event::Verifying { slices } => format!("verifying {}", few(slices)),
         Event::Merging => "merging".into(),
         _ => return None,
     })

@@ -76,18 +76,21 @@ pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
         .join("\n")
 }
 
+/// "977 B", "2.0 KiB".
 pub fn size(bytes: u64) -> String {
-    indicatif::HumanBytes(bytes).to_string()
+    match bytes.max(1).ilog(1024).min(4) {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / 1024_u64.pow(power) as f64)
+        }
+    }
 }
 
+/// In its largest unit: "40s", "3h", "2days".
 pub fn age(seconds: u64) -> String {
-    if seconds == 0 {
-        return "just now".into();
-    }
-    format!(
-        "{} ago",
-        indicatif::HumanDuration(std::time::Duration::from_secs(seconds))
-    )
+    let exact = humantime::format_duration(std::time::Duration::from_secs(seconds)).to_string();
+    exact.split(' ').next().unwrap_or_default().to_owned()
 }
 
 /// As much of a commit's id as git needs.

@@ -72,7 +72,7 @@ pub fn change(file: &FileChange) -> (char, String) {
     )
 }
 
-pub const SAVE_COLUMNS: [&str; 6] = ["id", "run", "slice", "was", "saved", "size"];
+pub const SAVE_COLUMNS: [&str; 6] = ["id", "run", "slice", "was", "age", "size"];
 
 pub fn save(save: &Recoverable) -> [String; 6] {
     let Recoverable { id, run, slice, .. } = save.clone();
@@ -184,7 +184,7 @@ fn landing(landed: &Landed) -> String {
 }
 
 /// The names of a few slices, or the number of many.
-fn few<S: Borrow<str>>(slices: &[S]) -> String {
+pub fn few<S: Borrow<str>>(slices: &[S]) -> String {
     if slices.len() > 4 {
         count(slices.len(), "slice")
     } else {
