@@ -37,6 +37,7 @@
 //! # }
 //! ```
 
+pub mod claude;
 pub mod contract;
 mod coordinator;
 mod error;
@@ -50,8 +51,8 @@ mod system;
 mod worktree;
 
 pub use coordinator::{
-    CheckOptions, Coordinator, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
-    init,
+    CheckOptions, ClaimOptions, Coordinator, DiffOptions, MergeOptions, RunOptions, StartOptions,
+    TryOptions, init,
 };
 pub use error::{Error, Result};
 pub use plan::Plan;

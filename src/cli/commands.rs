@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use slicetree::{CheckOptions, Coordinator, DiffOptions, Error, Plan, Report};
+use slicetree::{CheckOptions, ClaimOptions, Coordinator, DiffOptions, Error, Plan, Report};
 
 use super::args::{Cli, Command, Format, Global, Run, Subject};
 use super::failure::{Failure, Result};
@@ -10,7 +10,7 @@ use super::json::{self, Value};
 use super::output::Output;
 use super::progress::{Detail, Progress};
 use super::render::{Action, markdown, patch, text, wording};
-use super::{DONE, completions, manual, plan_file, signatures};
+use super::{DONE, claude, completions, manual, plan_file, signatures};
 
 /// Runs a command, and returns its exit status.
 pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
@@ -64,6 +64,10 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             Action::Open,
             watch(repo()?, output, Detail::Steps, |repo| repo.open(&slice))?,
         ),
+        Command::Claim { slice, take_over } => {
+            let claim = |repo: &Coordinator| repo.claim(&slice, &ClaimOptions { take_over });
+            (Action::Open, watch(repo()?, output, Detail::Steps, claim)?)
+        }
         Command::Restore { slice: Some(slice) } => (
             Action::Restore,
             watch(repo()?, output, Detail::Steps, |repo| repo.restore(&slice))?,
@@ -92,6 +96,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Undo => (Action::Undo, repo()?.undo()?),
 
         Command::Status => return status(repo()?, &global, output),
+        Command::Claude(command) => return claude::dispatch(command, &global, output),
         Command::Init { path } => return init(&path, output),
         Command::Path { slice } => {
             let path = repo()?.path(&slice)?;
@@ -185,9 +190,8 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
 /// Unlike the other commands on a run, this one has an answer when there is none, or several.
 fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8> {
     let names = match repo.status() {
-        Err(Error::NoRun) => Vec::new(),
-        // The error leaves out kept experiments.
-        Err(Error::SeveralRuns(_)) => repo.runs()?,
+        // The errors leave out kept experiments and unclaimed worktrees.
+        Err(Error::NoRun | Error::SeveralRuns(_)) => repo.runs()?,
         report => {
             let mut report = report?;
             if global.run.is_none() {

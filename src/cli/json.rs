@@ -89,7 +89,7 @@ pub enum Value {
     Contracts(BTreeMap<String, String>),
     /// From `completions`: the shell script.
     Script(String),
-    /// From `init` and `man`: the files that were written.
+    /// From `init`, `man`, `claude install` and `claude uninstall`: the files that were changed.
     Written(Vec<String>),
 }
 

@@ -1,6 +1,7 @@
 //! The command line: reads arguments, calls the library's public API, prints, and picks the exit status.
 
 mod args;
+mod claude;
 mod commands;
 mod completions;
 mod failure;

@@ -1,10 +1,11 @@
 //! `brief`: all that an implementer who has seen nothing else needs.
 
 use super::Coordinator;
+use super::claim::Tenant;
 use crate::error::Result;
 use crate::plan::{ContractSpec, Patterns, Slice};
 use crate::report::{Finding, quote};
-use crate::store::Run;
+use crate::store::{Run, SliceRecord};
 
 const MOST_FINDINGS: usize = 50;
 
@@ -32,40 +33,24 @@ impl Coordinator {
             parts.extend((!body.is_empty()).then(|| format!("## {title}\n\n{}", body.trim_end())))
         };
 
+        section(
+            "Where to work",
+            self.place(run, record)? + " You may commit or not; both count.",
+        );
         section("Task", slice.task.clone().unwrap_or_default());
         section("Context", plan.context.clone().unwrap_or_default());
-        let findings = &record.progress.findings;
-        let mut mend: Vec<_> = findings.iter().take(MOST_FINDINGS).map(finding).collect();
-        if !mend.is_empty() {
-            mend.insert(
-                0,
-                "Your earlier work is still in the worktree. It was sent back for these reasons:"
-                    .into(),
+        if !record.progress.findings.is_empty() {
+            let reasons = findings(&record.progress.findings);
+            section(
+                "Mend this first",
+                format!(
+                    "The earlier work is still in the worktree. It was sent back for these reasons:\n\n{reasons}"
+                ),
             );
         }
-        mend.extend((findings.len() > MOST_FINDINGS).then(|| {
-            format!(
-                "There are {} more; the check below lists them.",
-                findings.len() - MOST_FINDINGS
-            )
-        }));
-        section("Mend this first", mend.join("\n\n"));
         section(
             "Feedback from review",
             record.progress.feedback.clone().unwrap_or_default(),
-        );
-        section(
-            "Where to work",
-            match &record.worktree {
-                Some(worktree) => format!(
-                    "Work in {} and nowhere else. You may commit or not; both count.",
-                    code(&worktree.path.to_string_lossy())
-                ),
-                None => format!(
-                    "Run {} first, and work in the folder that it prints. You may commit or not; both count.",
-                    code(&format!("{program} open {}", quote(name)))
-                ),
-            },
         );
 
         let mut scope = vec![format!(
@@ -152,6 +137,47 @@ impl Coordinator {
         section("Report", "End with a few lines:\n\n- Status: done, or blocked and by what\n- Changed: each file, and why\n- Needs: anything outside your files that should change".into());
         Ok(parts.join("\n\n") + "\n")
     }
+
+    /// Where the reader is to work. A slice with no worktree, or with an earlier claimant's, is
+    /// claimed by an implementer who comes with a worktree.
+    fn place(&self, run: &Run, record: &SliceRecord) -> Result<String> {
+        let command = |verb| {
+            code(&format!(
+                "{} {verb} {}",
+                self.program(run),
+                quote(&record.name)
+            ))
+        };
+        let claim = format!(
+            "If you were given a worktree of your own, as a subagent is, first run {} in it, and work there and nowhere else.",
+            command("claim")
+        );
+        let Some(worktree) = &record.worktree else {
+            return Ok(format!(
+                "{claim} Otherwise run {}, and work in the folder that it prints.",
+                command("open")
+            ));
+        };
+        let (home, folder) = (
+            worktree.home(&self.repo),
+            code(&worktree.path.to_string_lossy()),
+        );
+        Ok(
+            if home != self.repo.here && Tenant::read(&home.git_dir)?.is_some() {
+                format!("{claim} That brings the earlier work to you. Otherwise work in {folder}.")
+            } else {
+                format!("Work in {folder} and nowhere else.")
+            },
+        )
+    }
+}
+
+/// What an implementer has to mend, in Markdown.
+pub(super) fn findings(all: &[Finding]) -> String {
+    let mut parts: Vec<_> = all.iter().take(MOST_FINDINGS).map(finding).collect();
+    let more = all.len() - parts.len();
+    parts.extend((more > 0).then(|| format!("There are {more} more; the check lists them.")));
+    parts.join("\n\n")
 }
 
 fn finding(finding: &Finding) -> String {

@@ -10,6 +10,7 @@ mod config;
 mod hooks;
 mod index;
 mod index_lock;
+mod location;
 mod merge;
 mod objects;
 mod oid;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::{Contract, ContractError};
 pub use error::PlanError;
-pub(crate) use name::nearest;
+pub(crate) use name::{made_valid, nearest};
 pub use overlap::Overlap;
 pub use pattern::{Patterns, fold_path};
 
@@ -169,6 +169,11 @@ impl Plan {
     pub fn slice(&self, name: &str) -> Option<&Slice> {
         let name = pattern::composed(name);
         self.slices.iter().find(|slice| slice.name == name)
+    }
+
+    /// How many tries the slice gets: its own `rounds`, or the plan's, or 3.
+    pub fn rounds_of(&self, slice: &Slice) -> u32 {
+        slice.rounds.or(self.rounds).unwrap_or(3)
     }
 
     /// Whether `shared`, `append` or `regenerate` covers the path.

@@ -22,7 +22,7 @@ pub(super) fn checked(name: &str) -> Result<String, Problem> {
 }
 
 /// The text itself if it is a valid name, or else a valid name that resembles it.
-pub(super) fn made_valid(text: &str) -> String {
+pub(crate) fn made_valid(text: &str) -> String {
     let text = composed(text);
     if flaw(&text).is_none() {
         return text.into_owned();

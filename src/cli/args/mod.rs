@@ -20,6 +20,10 @@ macro_rules! examples {
     };
 }
 
+// Declared after the macro, which it uses.
+mod claude;
+pub use claude::Claude;
+
 /// A git worktree for each coding agent, checked ownership and contracts, and a merge that loses nothing
 ///
 /// A plan divides a task into slices. Each slice owns some files, promises some declarations, and
@@ -199,6 +203,21 @@ pub enum Command {
         slice: String,
     },
 
+    /// Make the current worktree a slice's, and run `setup` in it
+    ///
+    /// For an agent in a worktree that `claude hook` made. A slice has one claimant at a time; once
+    /// that one has stopped, a new claim brings its work along. In a pipe it prints the slice's
+    /// name, a tab, and the path.
+    #[command(after_help = examples!["slicetree claim store", "slicetree claim store --take-over"])]
+    Claim {
+        /// The slice
+        #[arg(add = completions::slices())]
+        slice: String,
+        /// Take the slice from a claimant that was interrupted
+        #[arg(long)]
+        take_over: bool,
+    },
+
     /// Run a command in a slice's worktree, with its environment
     ///
     /// Exits with the command's status.
@@ -275,6 +294,13 @@ pub enum Command {
     /// Refuses, and names the alternative, if that would drop later commits or edits.
     #[command(after_help = examples!["slicetree undo"])]
     Undo,
+
+    /// Use Claude Code's subagents as implementers
+    ///
+    /// After one `install`, subagents with worktree isolation start from the run's base, are
+    /// stopped when they write outside their slice, and are sent back when a check fails.
+    #[command(subcommand, after_help = examples!["slicetree claude install"])]
+    Claude(Claude),
 
     /// Print public declarations as contracts, ready to paste into a plan
     ///
