@@ -9,7 +9,7 @@ impl Coordinator {
     /// Saves these slices, or all if none is named, and deletes their worktrees. The run ends
     /// when no slice is left.
     pub fn discard(&self, slices: &[String]) -> Result<Report> {
-        if let Some(report) = self.already_ended()? {
+        if let Some(report) = self.already_ended(false)? {
             return Ok(report);
         }
         let name = self.current()?.plan.name;

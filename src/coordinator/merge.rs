@@ -40,7 +40,7 @@ impl Coordinator {
     ///
     /// Unchanged slices with no finding are deleted whether or not the rest lands.
     pub fn merge(&self, options: &MergeOptions) -> Result<Report> {
-        if let Some(report) = self.already_ended()? {
+        if let Some(report) = self.already_ended(true)? {
             return Ok(report);
         }
         self.deliver(self.merge_run(self.current()?.name(), options, &Memory::default())?)

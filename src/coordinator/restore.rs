@@ -63,7 +63,16 @@ impl Coordinator {
         };
         let (then, slices) = (self.store.run_of(saved)?, [saved.slice.name.clone()]);
         let run = self.host_for(&then, std::slice::from_ref(saved))?;
-        if run.record(&saved.slice.name)?.worktree.is_some() {
+        let record = run.record(&saved.slice.name)?;
+        if record.restored.as_ref() == Some(&saved.id)
+            && let Some(worktree) = &record.worktree
+            && worktree.locate(&self.repo)?.is_some()
+        {
+            drop(session);
+            let note = format!("{} is back already, and is left as it is", record.name);
+            return self.deliver(self.welcome(then.name(), &slices, vec![note])?);
+        }
+        if record.worktree.is_some() {
             return Err(Error::refused(
                 format!(
                     "slice {} has a worktree, which is not overwritten",
@@ -162,6 +171,11 @@ impl Session<'_> {
             let present = record.worktree.take();
             *record = SliceRecord {
                 worktree: present.clone().or_else(|| saved.slice.worktree.clone()),
+                restored: if present.is_some() {
+                    record.restored.take()
+                } else {
+                    Some(saved.id.clone())
+                },
                 ..saved.slice.clone()
             };
             record.builds_on.retain(|other| names.contains(other));

@@ -5,7 +5,7 @@ use super::step::Outcome;
 use crate::error::{Error, Result};
 use crate::merge::{Move, Reach};
 use crate::report::{Finding, FindingKind, Report, quote};
-use crate::store::{Landing, Stage};
+use crate::store::{Landing, SliceRecord, Stage};
 
 impl Coordinator {
     /// Takes back the last landing, of the chosen run or of any, and brings its slices back.
@@ -28,7 +28,14 @@ impl Coordinator {
             slices.join(", "),
             landing.landed.target
         )];
-        if landing.undone && !self.recovered().undone {
+        // An undo that was interrupted may still owe its slices their `setup`.
+        let is_unready = |record: &SliceRecord| {
+            slices.contains(&record.name)
+                && record.worktree.as_ref().is_some_and(|tree| !tree.ready)
+        };
+        let active = self.store.run(&name)?;
+        let owes_setup = active.is_some_and(|run| run.slices.iter().any(is_unready));
+        if landing.undone && !self.recovered().undone && !owes_setup {
             return Err(Error::refused(
                 "the last landing has been undone already",
                 "`git revert` takes back an earlier one",

@@ -15,7 +15,8 @@ const SIGN: &str =
     "slicetree is landing here; any slicetree command removes this lock once it is stale\n";
 const NEXT: &str = "slicetree-next-index";
 
-/// Keeps git from committing or staging in a checkout whose files are about to change.
+/// Keeps git from committing or staging in a checkout whose files are about to change. It
+/// is only taken under the state lock, and lasts until [`release`](Self::release).
 pub(crate) struct IndexLock(Checkout);
 
 impl IndexLock {
@@ -25,6 +26,9 @@ impl IndexLock {
 
     /// `None` if another program holds the lock and does not let go.
     pub fn take(checkout: &Checkout) -> Result<Option<Self>> {
+        if Self::is_ours(checkout)? {
+            return Self::remove_drafts(checkout).map(|()| Some(Self(checkout.clone())));
+        }
         let draft = checkout.git_dir.join(NEXT);
         let patience = Instant::now() + Duration::from_secs(3);
         files::write(&draft, SIGN)?;
@@ -43,16 +47,20 @@ impl IndexLock {
 
     /// Removes what a lock of slicetree's left in `checkout`, and never a lock of git's.
     pub fn release(checkout: &Checkout) -> Result<()> {
-        files::remove(&checkout.git_dir.join(NEXT))?;
-        files::remove(&checkout.git_dir.join(format!("{NEXT}.lock")))?;
-        let lock = Self::path(checkout);
-        if fs::read(&lock)
-            .found_at(&lock)?
-            .is_some_and(|text| text == SIGN.as_bytes())
-        {
-            files::remove(&lock)?;
+        Self::remove_drafts(checkout)?;
+        if Self::is_ours(checkout)? {
+            files::remove(&Self::path(checkout))?;
         }
         Ok(())
+    }
+
+    fn is_ours(checkout: &Checkout) -> Result<bool> {
+        files::holds(&Self::path(checkout), SIGN)
+    }
+
+    fn remove_drafts(checkout: &Checkout) -> Result<()> {
+        files::remove(&checkout.git_dir.join(NEXT))?;
+        files::remove(&checkout.git_dir.join(format!("{NEXT}.lock")))
     }
 
     /// Prepares the index that follows the move from `old` to `new`, keeping whatever else is
@@ -76,12 +84,5 @@ impl IndexLock {
     /// Makes the prepared index the checkout's.
     pub fn publish(&self) -> Result<()> {
         fs::rename(self.0.git_dir.join(NEXT), self.0.index_file()).at(self.0.index_file())
-    }
-}
-
-impl Drop for IndexLock {
-    fn drop(&mut self) {
-        // What fails here is tried again by the next command.
-        let _ = Self::release(&self.0);
     }
 }

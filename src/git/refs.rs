@@ -13,6 +13,8 @@ use crate::error::{At, Error, Result};
 use crate::system::Stamp;
 use crate::system::files::{self, as_bytes, as_path};
 
+const REFTABLE: &str = "reftable";
+
 pub(super) fn of_branch(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
@@ -166,17 +168,14 @@ impl Repo {
             .from
             .as_ref()
             .map_or(&self.common_dir, |checkout| &checkout.git_dir);
-        let shared = [
-            "packed-refs.lock",
-            "packed-refs.new",
-            "reftable/tables.list.lock",
-        ]
-        .map(|name| self.common_dir.join(name));
-        let own = ["HEAD.lock", "reftable/tables.list.lock"].map(|name| git_dir.join(name));
-        let named = updates
-            .names
-            .iter()
-            .map(|name| self.common_dir.join(format!("{name}.lock")));
+        let shared = ["packed-refs.lock", "packed-refs.new", REFTABLE]
+            .map(|name| self.common_dir.join(name));
+        let own = ["HEAD.lock", REFTABLE].map(|name| git_dir.join(name));
+        let named = updates.names.iter().map(|name| {
+            let is_shared = name.starts_with("refs/");
+            let dir = if is_shared { &self.common_dir } else { git_dir };
+            dir.join(format!("{name}.lock"))
+        });
         let mut header: Vec<u8> = shared
             .into_iter()
             .chain(own)
@@ -245,20 +244,25 @@ impl Repo {
         let began = Stamp::of(pending)?
             .map(|stamp| stamp.modified)
             .unwrap_or_default();
-        let mut held: Vec<(PathBuf, Stamp)> = Vec::new();
-        for lock in text
+        let header = text
             .split_once_str("\0\0")
-            .map(|(header, _)| fields(header))
-            .unwrap_or_default()
-        {
-            let lock = as_path(&lock);
-            let stamp = Stamp::of(lock)?
-                .filter(|stamp| stamp.modified >= began && stamp.modified.0 <= began.0 + 60);
-            held.extend(
-                stamp
-                    .filter(|_| lock.starts_with(&self.common_dir))
-                    .map(|stamp| (lock.to_owned(), stamp)),
-            );
+            .map(|(header, _)| fields(header));
+        let mut locks = Vec::new();
+        for listed in header.iter().flatten().map(|path| as_path(path)) {
+            if listed.ends_with(REFTABLE) {
+                // Besides their list, git locks each table that it compacts.
+                let is_lock = |file: &PathBuf| file.extension().is_some_and(|end| end == "lock");
+                locks.extend(files::children(listed)?.into_iter().filter(is_lock));
+            } else {
+                locks.push(listed.to_owned());
+            }
+        }
+        let mut held: Vec<(PathBuf, Stamp)> = Vec::new();
+        for lock in locks {
+            let stamp = Stamp::of(&lock)?
+                .filter(|stamp| stamp.modified >= began && stamp.modified.0 <= began.0 + 60)
+                .filter(|_| lock.starts_with(&self.common_dir));
+            held.extend(stamp.map(|stamp| (lock, stamp)));
         }
         if !held.is_empty() {
             // A live git may have taken one of them since. It lets go within moments.

@@ -190,7 +190,7 @@ pub(crate) struct Update {
     checkout: Checkout,
     lock: Option<IndexLock>,
     staging: PathBuf,
-    safe: Vec<(Change, Option<Stamp>)>,
+    survey: Survey,
 }
 
 impl Update {
@@ -227,17 +227,16 @@ impl Update {
             checkout: checkout.clone(),
             lock,
             staging,
-            safe: survey.safe,
+            survey,
         })
     }
 
-    /// Makes the change. Gives the files that were written to since the survey, and so were left.
+    /// Makes the change. Gives the files that were in the way or written to since, and so were left.
     pub fn apply(self) -> Result<Vec<BString>> {
-        let mut left = Vec::new();
-        let (deletions, writes): (Vec<_>, Vec<_>) = self
-            .safe
-            .iter()
-            .partition(|(change, _)| change.new.is_none());
+        let Survey { obstacles, safe } = self.survey;
+        let mut left: Vec<_> = obstacles.into_iter().map(|found| found.path).collect();
+        let (deletions, writes): (Vec<_>, Vec<_>) =
+            safe.iter().partition(|(change, _)| change.new.is_none());
         for (change, surveyed) in deletions.iter().chain(&writes) {
             let (file, staged) = (
                 self.checkout.file(&change.path),

@@ -47,8 +47,10 @@ impl Store {
             if let Some(foreign) = fs::read_link(&area)
                 .ok()
                 .filter(|foreign| files::name_of(foreign).starts_with(FOREIGN))
+                && files::remove(&foreign).is_err()
             {
-                files::remove(&foreign)?;
+                // The link stays for another try, and the rest is swept all the same.
+                continue;
             }
             if fs::remove_dir(&area).is_err() {
                 waste.push(area);
@@ -67,7 +69,10 @@ impl Store {
             return Ok(());
         }
         let bag = trash.join(unique());
-        fs::create_dir_all(&bag).at(&bag)?;
+        if fs::create_dir_all(&bag).is_err() {
+            // On a full disk, deleting is what helps.
+            return waste.iter().try_for_each(|path| files::remove(path));
+        }
         for path in waste {
             fs::rename(&path, bag.join(unique())).found_at(&path)?;
         }

@@ -2,16 +2,25 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::error::Result;
-use crate::system::files;
+use crate::error::{Error, Result};
+use crate::report::quote_path;
+use crate::system::{files, raw_path};
 
 /// A step that takes several writes. At most one of each kind is open, under the state lock.
 pub(crate) trait Intent: Serialize + DeserializeOwned {
     const NAME: &str;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry<T> {
+    /// Where the store was. From any other place, the paths in `step` are wrong.
+    #[serde(with = "raw_path")]
+    store: PathBuf,
+    step: T,
 }
 
 impl Store {
@@ -20,11 +29,24 @@ impl Store {
     }
 
     pub fn begin<T: Intent>(&self, intent: &T) -> Result<()> {
-        super::write(&self.journal_file(T::NAME), intent)
+        let entry = Entry {
+            store: self.dir.clone(),
+            step: intent,
+        };
+        super::write(&self.journal_file(T::NAME), &entry)
     }
 
     pub fn pending<T: Intent>(&self) -> Result<Option<T>> {
-        super::read(&self.journal_file(T::NAME))
+        match super::read::<Entry<T>>(&self.journal_file(T::NAME))? {
+            Some(entry) if entry.store != self.dir => {
+                let then = quote_path(entry.store.parent().unwrap_or(&entry.store));
+                Err(Error::refused(
+                    format!("a command was interrupted while the git directory was at {then}"),
+                    "put the repository back there, and let any slicetree command finish it",
+                ))
+            }
+            entry => Ok(entry.map(|entry| entry.step)),
+        }
     }
 
     pub fn end<T: Intent>(&self) -> Result<()> {

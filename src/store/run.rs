@@ -60,6 +60,8 @@ pub(crate) struct SliceRecord {
     /// Whether work of it has landed, and if so whether where later slices will.
     pub landed: Option<bool>,
     pub progress: Progress,
+    /// The id of the save that its present worktree was made from.
+    pub restored: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +108,13 @@ impl SliceRecord {
             builds_on,
             landed: None,
             progress,
+            restored: None,
         }
+    }
+
+    /// Records that it has no worktree any more.
+    pub fn close(&mut self, stage: Stage) {
+        (self.stage, self.worktree, self.offered, self.restored) = (stage, None, None, None);
     }
 
     pub fn is_over(&self) -> bool {
@@ -201,7 +209,7 @@ impl Run {
     pub fn ended(&self, stage: Stage) -> Self {
         let mut run = self.clone();
         for record in run.slices.iter_mut().filter(|record| !record.is_over()) {
-            (record.stage, record.worktree, record.offered) = (stage, None, None);
+            record.close(stage);
         }
         run
     }

@@ -79,6 +79,15 @@ impl Store {
         super::write(&dir.join("saved.json"), saved)
     }
 
+    /// Lets the 14 days of a save begin anew.
+    pub fn renew(&self, id: &str) -> Result<()> {
+        let record = self.saved_dir(id).join("saved.json");
+        if files::exists(&record)? {
+            Moment::now().set_on(&record)?;
+        }
+        Ok(())
+    }
+
     /// Newest first.
     pub fn saves(&self) -> Result<Vec<Saved>> {
         let dirs = files::children(&self.dir.join("saved"))?;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use rustix::fs::{CWD, FileType, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Stamp, unique};
+use super::Stamp;
 use crate::error::{At, Result};
 
 /// A path as git gives it.
@@ -69,6 +70,12 @@ pub(crate) fn read_line(path: &Path) -> Result<Option<BString>> {
         .map(|text| text.trim_end_with(|c| c == '\n' || c == '\r').into()))
 }
 
+/// Whether there is a file at `path` with just this text.
+pub(crate) fn holds(path: &Path, text: &str) -> Result<bool> {
+    let found = fs::read(path).found_at(path)?;
+    Ok(found.is_some_and(|found| found == text.as_bytes()))
+}
+
 pub(crate) fn make_parent(path: &Path) -> Result<()> {
     path.parent()
         .map_or(Ok(()), |dir| fs::create_dir_all(dir).at(dir))
@@ -106,7 +113,10 @@ pub(crate) fn relocate(from: &Path, to: &Path) -> Result<()> {
     make_parent(to)?;
     match fs::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            let partial = to.with_file_name(format!(".slicetree-{}", unique()));
+            // The name is the same each time, so a retry clears away what a crash left.
+            let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(to);
+            let partial = to.with_file_name(format!(".slicetree-{name:016x}"));
+            remove(&partial)?;
             let copied = copy(from, &partial).and_then(|()| fs::rename(&partial, to).at(to));
             remove(if copied.is_ok() { from } else { &partial })?;
             copied

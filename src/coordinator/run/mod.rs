@@ -40,7 +40,7 @@ impl Coordinator {
     ///
     /// If the run is active, or `plan` is `None`, it resumes without repeating finished slices.
     pub fn run(&self, plan: Option<&Plan>, options: &RunOptions) -> Result<Report> {
-        if let Some(report) = self.already_ended()? {
+        if let Some(report) = self.already_ended(true)? {
             return Ok(report);
         }
         let plan = plan.map_or_else(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,18 @@ struct Creation {
 
 impl Intent for Creation {
     const NAME: &str = "create";
+}
+
+impl Creation {
+    fn place(&self) -> Result<()> {
+        for (draft, home) in &self.places {
+            if files::exists(&draft.root)? {
+                require_absent(&home.root, ", and repeat the command")?;
+            }
+            draft::place(draft, home)?;
+        }
+        Ok(())
+    }
 }
 
 impl Coordinator {
@@ -108,18 +120,19 @@ impl Coordinator {
 
     fn require_free(&self, run: &Run, name: &str) -> Result<()> {
         let path = self.worktree_path(run, name);
-        if files::exists(&path)? {
-            let hint = format!(
-                "move it away with `mv {0} {0}.old`, or give the plan another `name`",
-                quote_path(&path)
-            );
-            return Err(Error::refused(
-                format!("{} already exists, and is left alone", path.display()),
-                hint,
-            ));
-        }
-        Ok(())
+        require_absent(&path, ", or give the plan another `name`")
     }
+}
+
+fn require_absent(path: &Path, otherwise: &str) -> Result<()> {
+    if files::exists(path)? {
+        let quoted = quote_path(path);
+        return Err(Error::refused(
+            format!("{} already exists, and is left alone", path.display()),
+            format!("move it away with `mv {quoted} {quoted}.old`{otherwise}"),
+        ));
+    }
+    Ok(())
 }
 
 fn branch_name(run: &Run, slice: &str) -> String {
@@ -257,18 +270,15 @@ impl Session<'_> {
             .try_for_each(|run| self.keep(run, &mut updates))?;
         self.store.begin(&creation)?;
         self.update_refs(&updates, "create")
-            .and_then(|()| self.finish_creation(&creation))
+            .and_then(|()| creation.place())
             .inspect_err(|_| {
                 // If this fails too, the journal entry stays for the next command.
                 let _ = self.undo_creation(&creation);
-            })
+            })?;
+        self.finish_creation(&creation)
     }
 
     fn finish_creation(&self, creation: &Creation) -> Result<()> {
-        creation
-            .places
-            .iter()
-            .try_for_each(|(draft, home)| draft::place(draft, home))?;
         creation
             .run
             .iter()
@@ -317,6 +327,7 @@ impl Session<'_> {
                 "rolled back the creation of worktrees that was interrupted".into(),
             ]);
         }
+        creation.place()?;
         self.finish_creation(&creation)?;
         Ok(vec![
             "finished the creation of worktrees that was interrupted".into(),

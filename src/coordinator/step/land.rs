@@ -1,7 +1,7 @@
 //! Moving the target and the checkouts that have it, for a landing or for its undoing.
 //!
-//! Everything that can fail is done before the one step that decides: the ref's update or, for
-//! a result that stays uncommitted, the journal entry. After it there are only renames.
+//! Everything that can fail is done before the one step that decides: the update of the target's
+//! ref or, for a result that stays uncommitted, of the landing's. After it there are only renames.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,8 @@ use crate::report::{Finding, FindingKind, SliceState, quote_path, some_of};
 use crate::store::{Intent, Landing, Saved};
 use crate::system::unique;
 
-/// The checkouts whose index may be locked.
+/// The checkouts whose index may be locked. It is open until they have followed the move, and so
+/// long they stay locked: a commit of the old index on the new target would revert the landing.
 #[derive(Serialize, Deserialize)]
 struct Locks(Vec<Checkout>);
 
@@ -73,60 +74,75 @@ impl Session<'_> {
     }
 
     fn travel(&self, transit: Transit, works: Option<&Works>) -> Result<Outcome> {
-        let Transit {
-            landing, moving, ..
-        } = &transit;
-        self.store.begin(&Locks(moving.checkouts.clone()))?;
-        let moved = (|| {
-            let updates = match self.get_ready(moving, false)? {
-                Ok(updates) => updates,
-                Err(findings) => return Ok(Outcome::Blocked(findings)),
-            };
-            if !self.is_unmoved(moving)? {
-                return Ok(Outcome::Overtaken);
-            }
-            let mut refs = self.pins(&transit)?;
-            let reason = format!(
-                "{} {}",
-                if landing.undone { "undo" } else { "land" },
-                landing.landed.slices.join(", ")
-            );
-            if moving.reach == Reach::Commit {
-                refs.advance(
-                    moving.branch.as_deref(),
-                    (!moving.creates).then_some(moving.old),
-                    moving.new,
-                );
-                moving
-                    .checkouts
-                    .iter()
-                    .take(1)
-                    .for_each(|checkout| refs.made_in(checkout));
-                self.store.begin(&transit)?;
-                if let Err(error) = self.update_refs(&refs, &reason) {
-                    if self.has_happened(&transit)? {
-                        return Err(error);
-                    }
-                    self.store.end::<Transit>()?;
-                    return if self.is_unmoved(moving)? {
-                        Err(error)
-                    } else {
-                        Ok(Outcome::Overtaken)
-                    };
-                }
-            } else {
-                self.update_refs(&refs, &reason)?;
-                self.store.begin(&transit)?;
-            }
-            apply(updates).map(Outcome::Done)
-        })();
-        self.store.end::<Locks>()?;
+        self.store.begin(&Locks(transit.moving.checkouts.clone()))?;
+        let moved = self.make_move(&transit);
+        if moved.is_ok() || self.store.pending::<Transit>()?.is_none() {
+            self.unlock()?;
+        }
         match moved? {
             Outcome::Done(notes) => Ok(Outcome::Done(
                 [notes, self.arrive(&transit, works)?].concat(),
             )),
             other => Ok(other),
         }
+    }
+
+    fn make_move(&self, transit: &Transit) -> Result<Outcome> {
+        let (landing, moving) = (&transit.landing, &transit.moving);
+        let updates = match self.get_ready(moving, false)? {
+            Ok(updates) => updates,
+            Err(findings) => return Ok(Outcome::Blocked(findings)),
+        };
+        if !self.is_unmoved(moving)? {
+            return Ok(Outcome::Overtaken);
+        }
+        let mut refs = self.pins(transit)?;
+        if moving.reach == Reach::Commit {
+            refs.advance(
+                moving.branch.as_deref(),
+                (!moving.creates).then_some(moving.old),
+                moving.new,
+            );
+            if let Some(checkout) = moving.checkouts.first() {
+                refs.made_in(checkout);
+            }
+        }
+        let verb = if landing.undone { "undo" } else { "land" };
+        let reason = format!("{verb} {}", landing.landed.slices.join(", "));
+        self.store.begin(transit)?;
+        match self.update_refs(&refs, &reason) {
+            Ok(()) => apply(updates).map(Outcome::Done),
+            Err(error) if self.has_happened(transit)? => Err(error),
+            Err(error) => {
+                self.turn_back(transit)?;
+                if self.is_unmoved(moving)? {
+                    Err(error)
+                } else {
+                    Ok(Outcome::Overtaken)
+                }
+            }
+        }
+    }
+
+    fn unlock(&self) -> Result<()> {
+        if let Some(Locks(checkouts)) = self.store.pending()? {
+            checkouts.iter().try_for_each(IndexLock::release)?;
+        }
+        self.store.end::<Locks>()
+    }
+
+    /// Gives up a move that has not happened. No worktree has been touched yet.
+    fn turn_back(&self, Transit { landing, idle, .. }: &Transit) -> Result<()> {
+        if !landing.undone {
+            let mut pins = RefUpdates::default();
+            pins.delete(&Landing::reference(&landing.id));
+            for saved in landing.saves.iter().chain(idle) {
+                pins.delete(&Saved::reference(&saved.id));
+            }
+            // A ref too many does no harm, and must not keep the checkouts locked.
+            let _ = self.update_refs(&pins, "roll back");
+        }
+        self.store.end::<Transit>()
     }
 
     /// The refs that keep all that recovery and `undo` will need.
@@ -230,7 +246,8 @@ impl Session<'_> {
         }: &Transit,
     ) -> Result<bool> {
         if moving.reach != Reach::Commit {
-            return Ok(true);
+            let pin = Landing::reference(&landing.id);
+            return Ok(landing.undone || !self.repo.refs(&[&pin])?.is_empty());
         }
         let landed = landing.moved.new;
         let holds_landing = match self.position(moving)? {
@@ -310,63 +327,64 @@ impl Session<'_> {
     }
 
     pub(super) fn recover_landing(&self) -> Result<Vec<String>> {
-        for checkout in self
-            .store
-            .pending::<Locks>()?
-            .iter()
-            .flat_map(|locks| &locks.0)
-        {
-            IndexLock::release(checkout)?;
-        }
-        self.store.end::<Locks>()?;
         let Some(transit) = self.store.pending::<Transit>()? else {
-            return Ok(Vec::new());
+            return self.unlock().map(|()| Vec::new());
         };
-        let (what, mut moving) = (
-            if transit.landing.undone {
-                "undo"
-            } else {
-                "landing"
-            },
-            transit.moving.clone(),
-        );
-        if !self.has_happened(&transit)? {
-            self.store.end::<Transit>()?;
-            return Ok(vec![format!("rolled back the {what} that was interrupted")]);
-        }
-        self.update_refs(&self.pins(&transit)?, "recover")?;
-
+        let what = if transit.landing.undone {
+            "undo"
+        } else {
+            "landing"
+        };
         let mut notes = vec![format!("finished the {what} that was interrupted")];
-        // A checkout that the user has taken elsewhere since is theirs again.
-        let is_current =
-            moving.reach != Reach::Commit || self.position(&moving)? == Some(moving.new);
-        moving.checkouts.retain(|checkout| {
-            is_current
-                && checkout.root.is_dir()
-                && checkout
-                    .branch()
-                    .is_ok_and(|branch| branch == moving.branch)
-        });
-        self.store.begin(&Locks(moving.checkouts.clone()))?;
-        match self.get_ready(&moving, true)? {
-            Ok(updates) => notes.extend(apply(updates)?),
-            Err(mut findings) => {
-                let finding = findings.swap_remove(0);
-                return Err(crate::Error::refused(
-                    format!(
-                        "an interrupted {what} cannot be finished: {}",
-                        finding.message
-                    ),
-                    finding.hint,
-                ));
+        // Once the checkouts are unlocked the move is a fact, whatever became of the target since.
+        if self.store.pending::<Locks>()?.is_some() {
+            if !self.has_happened(&transit)? {
+                self.turn_back(&transit)?;
+                self.unlock()?;
+                return Ok(vec![format!("rolled back the {what} that was interrupted")]);
             }
+            self.update_refs(&self.pins(&transit)?, "recover")?;
+            notes.extend(self.catch_up(&transit.moving, what)?);
+            self.unlock()?;
         }
-        self.store.end::<Locks>()?;
         notes.extend(self.arrive(&transit, None)?);
         let mut recovered = self.coordinator.recovered();
+        recovered.run = Some(transit.landing.run.name().into());
         recovered.undone = transit.landing.undone;
         recovered.landed = (!transit.landing.undone).then_some(transit.landing.landed);
         Ok(notes)
+    }
+
+    /// Makes the checkouts follow a move that was decided before a crash. Gives notes.
+    fn catch_up(&self, moving: &Move, what: &str) -> Result<Vec<String>> {
+        let mut moving = moving.clone();
+        // A checkout that the user has taken elsewhere since is theirs again.
+        let is_current =
+            moving.reach != Reach::Commit || self.position(&moving)? == Some(moving.new);
+        let is_gone = |checkout: &mut Checkout| {
+            let branch = checkout.branch();
+            !(is_current && checkout.root.is_dir() && branch.is_ok_and(|on| on == moving.branch))
+        };
+        let note = |checkout: Checkout| {
+            format!(
+                "{} has moved on since, so it is left as it is and may lack some of the {what}; `git diff {} {}` shows all of it",
+                checkout.root.display(),
+                moving.old.short(),
+                moving.new.short()
+            )
+        };
+        let notes = moving.checkouts.extract_if(.., is_gone).map(note).collect();
+        match self.get_ready(&moving, true)? {
+            Ok(updates) => Ok([notes, apply(updates)?].concat()),
+            Err(mut findings) => {
+                let finding = findings.swap_remove(0);
+                let why = finding.message;
+                Err(crate::Error::refused(
+                    format!("an interrupted {what} cannot be finished: {why}"),
+                    finding.hint,
+                ))
+            }
+        }
     }
 }
 

@@ -9,10 +9,11 @@ mod retire;
 use std::ops::Deref;
 
 use super::Coordinator;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Oid, RefUpdates};
 use crate::report::{Landed, Report};
 use crate::store::{Lock, Run};
+use crate::worktree::Mark;
 pub(super) use create::{PORTS, Wish};
 pub(super) use land::Outcome;
 
@@ -22,9 +23,10 @@ const STATE: &str = "state";
 #[derive(Default)]
 pub(super) struct Recovered {
     pub notes: Vec<String>,
-    /// The run that it brought to its end.
-    ended: Option<String>,
+    /// The run whose landing or deletion it finished.
+    run: Option<String>,
     landed: Option<Landed>,
+    pub discarded: bool,
     pub undone: bool,
 }
 
@@ -67,17 +69,34 @@ impl Coordinator {
     }
 
     /// The report of a command that had nothing left to do once its earlier, interrupted self
-    /// was finished. Without this it would fail, or turn to another run.
-    pub(super) fn already_ended(&self) -> Result<Option<Report>> {
-        if self.store.has_pending()? {
-            self.session()?;
+    /// was finished. Without this it would fail, or turn to another run. A command that is for
+    /// `landing` has not succeeded if the run was discarded.
+    pub(super) fn already_ended(&self, landing: bool) -> Result<Option<Report>> {
+        if !self.store.has_pending()? {
+            return Ok(None);
         }
+        let here = Mark::read(&self.repo.here.git_dir)?.map(|mark| mark.run);
+        self.session()?;
         let (run, landed) = {
             let recovered = self.recovered();
-            (recovered.ended.clone(), recovered.landed.clone())
+            (recovered.run.clone(), recovered.landed.clone())
         };
-        if run.is_none() || self.chosen.is_some() && self.chosen != run {
+        let is_meant = match self.chosen.clone().or(here) {
+            None => match self.current() {
+                Err(Error::NoRun) => true,
+                other => other.is_ok_and(|other| other.experiment),
+            },
+            meant => meant == run,
+        };
+        let active = self.store.run_names()?;
+        if !is_meant || run.as_ref().is_none_or(|run| active.contains(run)) {
             return Ok(None);
+        }
+        if landing && self.recovered().discarded {
+            return Err(Error::refused(
+                "the run has ended: a `discard` that was interrupted is now finished",
+                "`slicetree restore` lists what can be brought back",
+            ));
         }
         self.deliver(Report {
             run,
@@ -103,16 +122,12 @@ impl Coordinator {
 impl Session<'_> {
     fn recovered(self) -> Result<Self> {
         if self.store.has_pending()? {
-            let before = self.store.run_names()?;
             self.repo
                 .release_ref_locks(&self.store.pending_refs_file())?;
             let mut notes = self.recover_creation()?;
             notes.extend(self.recover_removal()?);
             notes.extend(self.recover_landing()?);
-            let after = self.store.run_names()?;
-            let mut recovered = self.coordinator.recovered();
-            recovered.notes.extend(notes);
-            recovered.ended = before.into_iter().find(|name| !after.contains(name));
+            self.coordinator.recovered().notes.extend(notes);
         }
         Ok(self)
     }

@@ -5,6 +5,7 @@
 //! rescue what git does not hold; and only then let go.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -13,13 +14,16 @@ use serde::{Deserialize, Serialize};
 use super::Session;
 use crate::coordinator::Coordinator;
 use crate::coordinator::work::Work;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid, RefUpdates};
 use crate::report::{SliceState, some_of};
 use crate::store::{Intent, Run, Saved, Stage};
 use crate::system::files::{self, as_path};
 use crate::system::{Moment, each, platform, unique};
 use crate::worktree::{Mark, rescue};
+
+/// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
+const HOLD: &str = "slicetree is deleting this worktree\n";
 
 #[derive(Serialize, Deserialize)]
 struct Removal {
@@ -39,6 +43,14 @@ struct Item {
     rescue: Vec<BString>,
     /// A process may still write in it, so all of it is kept.
     in_use: bool,
+    /// Some process is in it, if only the caller, which goes on after a crash.
+    visited: bool,
+}
+
+impl Item {
+    fn lock_file(&self) -> PathBuf {
+        self.home.git_dir.join("locked")
+    }
 }
 
 impl Intent for Removal {
@@ -186,6 +198,7 @@ impl Session<'_> {
                 aside,
                 rescue: Vec::new(),
                 in_use: false,
+                visited: false,
             });
             works.push(work);
         }
@@ -221,6 +234,7 @@ impl Session<'_> {
             .zip(works)
             .filter(|(_, work)| work.found.is_some())
         {
+            files::write_atomically(&item.lock_file(), HOLD.as_bytes())?;
             files::rename_new(&item.home.root, &item.aside.root)?;
         }
         // Looked for before the files are: a process that ends in between has written all it will.
@@ -235,32 +249,36 @@ impl Session<'_> {
             let Some(((_, earlier), worktree)) =
                 work.found.as_ref().zip(work.record.worktree.as_ref())
             else {
-                return Ok(Some(None));
+                return Ok(Ok(None));
             };
             let Some(now) = earlier.confirm(&self.repo, &item.home.with_root(&item.aside.root))?
             else {
-                return Ok(None);
+                return Ok(Err("more was written in it meanwhile"));
             };
             item.rescue = rescue::worth_keeping(&item.aside.root, worktree, &now)?;
             let mut users = uses
                 .iter()
                 .filter(|used| used.path.starts_with(&item.aside.root))
                 .peekable();
-            let reusable = users.peek().is_none();
+            item.visited = users.peek().is_some();
             item.in_use = users.any(|used| !used.by_caller);
-            Ok(Some(reusable.then_some(now)))
+            // What a process has open does not follow a copy to another file system.
+            if item.in_use && !platform::same_mount(&item.aside.root, &self.repo.common_dir)? {
+                return Ok(Err("a process is using it"));
+            }
+            Ok(Ok((!item.visited).then_some(now)))
         })?;
 
         let mut proved = Vec::new();
         for (item, verdict) in std::mem::take(&mut removal.items).into_iter().zip(verdicts) {
             match verdict {
-                Some(snapshot) => {
+                Ok(snapshot) => {
                     proved.push(snapshot);
                     removal.items.push(item);
                 }
-                None => {
+                Err(why) => {
                     notes.push(format!(
-                        "the worktree of {} stays, since more was written in it meanwhile",
+                        "the worktree of {} stays, since {why}",
                         item.saved.slice.name
                     ));
                     notes.extend(self.move_back(&item)?);
@@ -272,23 +290,21 @@ impl Session<'_> {
     }
 
     fn move_back(&self, item: &Item) -> Result<Option<String>> {
-        if !files::exists(&item.aside.root)? {
-            return Ok(None);
-        }
         let mut note = None;
-        if files::exists(&item.home.root)? {
-            let stray = self
-                .store
-                .saved_dir(&item.saved.id)
-                .join(format!("stray-{}", unique()));
-            files::relocate(&item.home.root, &stray)?;
-            note = Some(format!(
-                "what was written at {} while it was away is in {}",
-                item.home.root.display(),
-                stray.display()
-            ));
+        if files::exists(&item.aside.root)? {
+            if files::exists(&item.home.root)? {
+                note = Some(format!(
+                    "what was written at {} while it was away is in {}",
+                    item.home.root.display(),
+                    put_beside(&item.home.root, &item.home.root)?.display()
+                ));
+            }
+            files::rename_new(&item.aside.root, &item.home.root)?;
         }
-        files::rename_new(&item.aside.root, &item.home.root).map(|()| note)
+        if files::holds(&item.lock_file(), HOLD)? {
+            files::remove(&item.lock_file())?;
+        }
+        Ok(note)
     }
 
     /// Finishes a proved removal. After a crash it can be called again.
@@ -304,12 +320,11 @@ impl Session<'_> {
         };
         for Item { saved, .. } in &removal.items {
             let record = run.record_mut(&saved.slice.name)?;
-            record.stage = if saved.reason == SliceState::Discarded {
+            record.close(if saved.reason == SliceState::Discarded {
                 Stage::Discarded
             } else {
                 Stage::Closed
-            };
-            (record.worktree, record.offered) = (None, None);
+            });
         }
         if removal.may_end && run.slices.iter().all(|record| record.is_over()) {
             self.remove_scratch(|name| name == run.name())?;
@@ -335,13 +350,19 @@ impl Session<'_> {
         };
         let mut notes = Vec::new();
         let rescued = self.store.rescue_dir(&item.saved.id);
+        let is_denied = |error: &Error| matches!(error, Error::Io { source, .. } if source.kind() == ErrorKind::PermissionDenied);
+        // A folder of another user's, as containers leave them, can only move with its parent.
+        let (mut moved, mut stuck) = (Vec::new(), Vec::new());
         for path in &item.rescue {
-            keep(&item.aside.file(path), rescued.join(as_path(path)))?;
+            match keep(&item.aside.file(path), rescued.join(as_path(path))) {
+                Err(error) if is_denied(&error) => stuck.push(path),
+                other => moved.extend(other?.map(|_| path)),
+            }
         }
-        if !item.rescue.is_empty() {
+        if !moved.is_empty() {
             notes.push(format!(
                 "{slice} had files that git does not hold ({}); they are in {} for 14 days",
-                some_of(&item.rescue),
+                some_of(moved),
                 rescued.display()
             ));
         }
@@ -351,10 +372,25 @@ impl Session<'_> {
                 modules.display()
             ));
         }
-        if item.in_use
-            && let Some(folder) = keep(&item.aside.root, saved.join("worktree"))?
-        {
-            notes.push(format!("a process was still using the worktree of {slice}, so its folder is kept in {} for 14 days", folder.display()));
+        let why = if !stuck.is_empty() {
+            format!("{} of {slice} may not be moved", some_of(&stuck))
+        } else if item.in_use {
+            format!("a process was still using the worktree of {slice}")
+        } else {
+            return Ok(notes);
+        };
+        let root = &item.aside.root;
+        if files::exists(root)? && !platform::same_mount(root, &saved)? {
+            let folder = put_beside(root, &item.home.root)?;
+            notes.push(format!(
+                "{why}, so its folder is kept as {}",
+                folder.display()
+            ));
+        } else if let Some(folder) = keep(root, saved.join("worktree"))? {
+            notes.push(format!(
+                "{why}, so its folder is kept in {} for 14 days",
+                folder.display()
+            ));
         }
         Ok(notes)
     }
@@ -405,10 +441,21 @@ impl Session<'_> {
     }
 
     pub(super) fn recover_removal(&self) -> Result<Vec<String>> {
-        let Some(removal) = self.store.pending::<Removal>()? else {
+        let Some(mut removal) = self.store.pending::<Removal>()? else {
             return Ok(Vec::new());
         };
         if removal.proved {
+            for item in &mut removal.items {
+                item.in_use |= item.visited;
+                // The crash may be weeks old, and what is rescued now must not expire at once.
+                self.store.renew(&item.saved.id)?;
+            }
+            let is_discarded = |item: &Item| item.saved.reason == SliceState::Discarded;
+            {
+                let mut recovered = self.coordinator.recovered();
+                recovered.run = Some(removal.run.clone());
+                recovered.discarded = removal.items.iter().any(is_discarded);
+            }
             return Ok([
                 vec!["finished the deletion of worktrees that was interrupted".into()],
                 self.let_go(&removal)?,
@@ -422,4 +469,10 @@ impl Session<'_> {
             .collect::<Result<_>>()?;
         self.store.end::<Removal>().map(|()| notes)
     }
+}
+
+/// Renames `folder` to a new name beside a worktree's `home`, where nothing deletes it.
+fn put_beside(folder: &Path, home: &Path) -> Result<PathBuf> {
+    let place = home.with_added_extension(format!("kept-{}", &unique()[..6]));
+    files::rename_new(folder, &place).map(|()| place)
 }
