@@ -5,6 +5,7 @@ mod cli_docs;
 mod cli_json;
 mod cli_schema;
 mod common;
+mod crash;
 mod flow;
 mod run;
 mod spares;

@@ -1,0 +1,227 @@
+//! Each changing command meets a kill, a full disk or another writer, at one step after another.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::case::{self, Case};
+use super::is_long;
+use super::stepper::{KILLED, Upset};
+use super::world::{Variant, World};
+use crate::common::{Outcome, Sandbox};
+
+/// Recovery waits a second before it breaks a lock of git's, so more workers than cores pay.
+const WORKERS: usize = 4;
+
+/// Runs `job` on several threads, each of which takes the next number from the function it is given.
+fn in_parallel(job: impl Fn(&dyn Fn() -> usize) + Sync) {
+    let counter = AtomicUsize::new(0);
+    let next = || counter.fetch_add(1, Ordering::Relaxed);
+    std::thread::scope(|scope| {
+        for _ in 0..if is_long() { WORKERS } else { 1 } {
+            scope.spawn(|| job(&next));
+        }
+    });
+}
+
+/// Runs a trial from a fresh start. If it fails, says where.
+fn attempt(world: &World, place: impl Fn() -> String, trial: impl FnOnce()) {
+    world.reset();
+    if catch_unwind(AssertUnwindSafe(trial)).is_err() {
+        panic!("`{}` failed {}", world.case.name, place());
+    }
+}
+
+/// Makes a trial of each step of `case` in a plain repository, and of every fourth in the other
+/// `variants`. The quick run tries `quick` steps, in a variant that depends on the case.
+fn sweep<Guard>(
+    what: &str,
+    (case, variants, quick): (&'static Case, &[Variant], usize),
+    equip: impl Fn(&World) -> Guard + Sync,
+    trial: impl Fn(&World, usize) + Sync,
+) {
+    let seed = case::ALL.iter().position(|other| other.name == case.name);
+    let seed = seed.unwrap() + what.len();
+    for (number, &variant) in variants.iter().enumerate() {
+        if !is_long() && number != seed % variants.len() {
+            continue;
+        }
+        let count = AtomicUsize::new(0);
+        in_parallel(|next| {
+            let world = World::new(case, variant);
+            let _guard = equip(&world);
+            let stride = match variant {
+                _ if !is_long() => world.steps.len() / quick,
+                Variant::Plain => 1,
+                _ => 4,
+            };
+            let first = 1 + fastrand::Rng::with_seed((seed + number) as u64).usize(..stride);
+            let steps = std::iter::repeat_with(|| first + next() * stride);
+            for step in steps.take_while(|step| *step <= world.steps.len()) {
+                let near = &world.steps[step.saturating_sub(4)..step];
+                let place = || format!("with {what} at step {step} ({variant:?}), near {near:#?}");
+                attempt(&world, place, || trial(&world, step));
+                count.fetch_add(1, Ordering::Relaxed);
+            }
+        });
+        let count = count.into_inner();
+        assert!(count > 0);
+        println!("{what}: {count} steps of `{}` ({variant:?})", case.name);
+    }
+}
+
+fn kill_at_each_step(case: &'static Case) {
+    let trial = |world: &World, step: usize| {
+        let (outcome, steps) = world.run(Upset::KillAt(step));
+        // Threads may race to write one object, so the number of steps varies a little.
+        outcome.exits(if steps.len() == step { KILLED } else { 0 });
+        world.assert_safe();
+        if step.is_multiple_of(2) {
+            world.sandbox.sh("git worktree prune; git prune");
+        }
+        world.assert_repeat_completes();
+    };
+    sweep("a kill", (case, &Variant::all(), 6), |_| (), trial);
+}
+
+macro_rules! killed_at_each_step {
+    ($($test:ident: $case:ident,)*) => {$(
+        #[test]
+        fn $test() {
+            kill_at_each_step(&case::$case);
+        }
+    )*};
+}
+
+killed_at_each_step! {
+    killed_start: START_RUN,
+    killed_merge: MERGE,
+    killed_merge_no_commit: MERGE_NO_COMMIT,
+    killed_merge_uncommitted: MERGE_UNCOMMITTED,
+    killed_merge_verified: MERGE_VERIFIED,
+    killed_clean: CLEAN,
+    killed_discard: DISCARD,
+    killed_undo: UNDO,
+    killed_restore: RESTORE,
+}
+
+#[test]
+fn killed_at_random_instants_and_again_while_recovering() {
+    let variants = Variant::all();
+    let (worlds, kills) = if is_long() { (36, 14) } else { (2, 3) };
+    let again = AtomicUsize::new(0);
+    in_parallel(|next| {
+        for number in std::iter::repeat_with(next).take_while(|number| *number < worlds) {
+            let variant = variants[number / case::ALL.len() % variants.len()];
+            let world = World::new(case::ALL[number % case::ALL.len()], variant);
+            let mut random = fastrand::Rng::with_seed(number as u64);
+            let mut left = kills;
+            while left > 0 {
+                let times = [(); 2].map(|()| world.time.mul_f64(random.f64()));
+                let place = || format!("with kills after {times:?} ({variant:?})");
+                attempt(&world, place, || {
+                    let is_killed = |time| world.run(Upset::KillAfter(time)).0.code == Some(KILLED);
+                    if is_killed(times[0]) {
+                        left -= 1;
+                        world.assert_safe();
+                        again.fetch_add(is_killed(times[1] / 2).into(), Ordering::Relaxed);
+                        world.assert_safe();
+                        world.assert_repeat_completes();
+                    }
+                });
+            }
+        }
+    });
+    let (kills, again) = (worlds * kills, again.into_inner());
+    println!("{kills} kills at random instants, and {again} of the repeated command");
+}
+
+#[test]
+fn what_is_written_meanwhile_is_kept() {
+    let script = r#"a="${SLICETREE_ROOT:-..}/repo.r.a"; mkdir -p "$a/a" "$a/../repo.r.c"
+        echo work:late >> "$a/a/late.txt"; echo work:late-ignored >> "$a/late.log"
+        echo work:late-idle >> "$a/../repo.r.c/late.txt"; echo work:late-user >> b/f.txt"#;
+    let late = [
+        "work:late",
+        "work:late-ignored",
+        "work:late-idle",
+        "work:late-user",
+    ];
+    let trial = |world: &World, step| {
+        let (outcome, steps) = world.run(Upset::ScriptAt(step, script));
+        assert!(matches!(outcome.code, Some(0..=2)), "{outcome}");
+        if steps.len() >= step {
+            world.assert_nothing_lost(&late);
+        }
+    };
+    for case in [&case::MERGE, &case::DISCARD] {
+        sweep("a writer", (case, &[Variant::Plain], 6), |_| (), trial);
+    }
+}
+
+/// A small tmpfs over a sandbox.
+struct SmallDisk(Command);
+
+impl SmallDisk {
+    fn over(sandbox: &Sandbox) -> Self {
+        let mount = "mount -t tmpfs -o size=4m,nr_inodes=1200 small \"$PWD\"";
+        sandbox.sh_in(&sandbox.top, mount);
+        let mut unmount = sandbox.command("umount", Path::new("/"));
+        unmount.arg("--lazy").arg(&sandbox.top);
+        Self(unmount)
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        Outcome::of(&mut self.0);
+    }
+}
+
+/// Whether this process has its own mounts. If not, it runs the current test in one that has.
+fn has_own_mounts() -> bool {
+    const SIGN: &str = "SLICETREE_TEST_UNSHARED";
+    if std::env::var_os(SIGN).is_some() {
+        return true;
+    }
+    let mut unshare = Command::new("unshare");
+    unshare.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
+    unshare.arg("--mount").arg(std::env::current_exe().unwrap());
+    unshare.args(["--exact", "--nocapture"]);
+    unshare.args(std::thread::current().name()).env(SIGN, "1");
+    print!("{}", Outcome::of(&mut unshare).ok().says("1 passed").stdout);
+    false
+}
+
+#[test]
+fn the_disk_fills_up() {
+    if !has_own_mounts() {
+        return;
+    }
+    let blocks = "exec 2>/dev/null; mkdir ../filler; ! cat /dev/zero > ../filler/blocks";
+    let inodes = format!("{blocks}; n=0; while true > ../filler/$n; do n=$((n + 1)); done");
+    let failures = AtomicUsize::new(0);
+    let trial = |world: &World, step: usize| {
+        // Steps come in short cycles, with which a simple alternation would keep time.
+        let out_of_inodes = fastrand::Rng::with_seed(step as u64).bool();
+        let fill = if out_of_inodes { &inodes } else { blocks };
+        for upset in [Upset::ScriptAt(step, fill), Upset::None] {
+            let (outcome, _) = world.run(upset);
+            assert!(matches!(outcome.code, Some(0..=2)), "{outcome}");
+            world.assert_safe();
+            if outcome.code == Some(0) {
+                break;
+            }
+            failures.fetch_add(1, Ordering::Relaxed);
+        }
+        world.sandbox.sh("rm -rf ../filler");
+        world.assert_repeat_completes();
+    };
+    let variants = Variant::all();
+    for case in case::ALL {
+        let equip = |world: &World| SmallDisk::over(&world.sandbox);
+        sweep("a full disk", (case, &variants, 2), equip, trial);
+    }
+    assert!(failures.into_inner() > 0, "the disk never was full");
+}
