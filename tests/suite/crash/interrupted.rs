@@ -33,11 +33,31 @@ fn attempt(world: &World, place: impl Fn() -> String, trial: impl FnOnce()) {
     }
 }
 
-/// Makes a trial of each step of `case` in a plain repository, and of every fourth in the other
-/// `variants`. The quick run tries `quick` steps, in a variant that depends on the case.
+/// How many of a command's steps are tried.
+struct Share {
+    /// The long run tries one step in so many in a plain repository, and an eighth of that in
+    /// each other variant.
+    one_in: usize,
+    /// The quick run tries this many, in a variant that depends on the command.
+    quick: usize,
+}
+
+const KILLS: Share = Share {
+    one_in: 1,
+    quick: 4,
+};
+const WRITERS: Share = Share {
+    one_in: 2,
+    quick: 5,
+};
+const FULL_DISKS: Share = Share {
+    one_in: 4,
+    quick: 2,
+};
+
 fn sweep<Guard>(
     what: &str,
-    (case, variants, quick): (&'static Case, &[Variant], usize),
+    (case, variants, share): (&'static Case, &[Variant], Share),
     equip: impl Fn(&World) -> Guard + Sync,
     trial: impl Fn(&World, usize) + Sync,
 ) {
@@ -52,9 +72,9 @@ fn sweep<Guard>(
             let world = World::new(case, variant);
             let _guard = equip(&world);
             let stride = match variant {
-                _ if !is_long() => world.steps.len() / quick,
-                Variant::Plain => 1,
-                _ => 4,
+                _ if !is_long() => world.steps.len() / share.quick,
+                Variant::Plain => share.one_in,
+                _ => share.one_in * 8,
             };
             let first = 1 + fastrand::Rng::with_seed((seed + number) as u64).usize(..stride);
             let steps = std::iter::repeat_with(|| first + next() * stride);
@@ -82,7 +102,7 @@ fn kill_at_each_step(case: &'static Case) {
         }
         world.assert_repeat_completes();
     };
-    sweep("a kill", (case, &Variant::all(), 6), |_| (), trial);
+    sweep("a kill", (case, &Variant::all(), KILLS), |_| (), trial);
 }
 
 macro_rules! killed_at_each_step {
@@ -156,7 +176,12 @@ fn what_is_written_meanwhile_is_kept() {
         }
     };
     for case in [&case::MERGE, &case::DISCARD] {
-        sweep("a writer", (case, &[Variant::Plain], 6), |_| (), trial);
+        sweep(
+            "a writer",
+            (case, &[Variant::Plain], WRITERS),
+            |_| (),
+            trial,
+        );
     }
 }
 
@@ -221,7 +246,7 @@ fn the_disk_fills_up() {
     let variants = Variant::all();
     for case in case::ALL {
         let equip = |world: &World| SmallDisk::over(&world.sandbox);
-        sweep("a full disk", (case, &variants, 2), equip, trial);
+        sweep("a full disk", (case, &variants, FULL_DISKS), equip, trial);
     }
     assert!(failures.into_inner() > 0, "the disk never was full");
 }

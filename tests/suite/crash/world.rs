@@ -193,7 +193,7 @@ impl World {
     /// Repeats the command, and asserts that all is as if nothing had disturbed it.
     pub fn assert_repeat_completes(&self) {
         let was_unfinished = picture::has_journal(&self.sandbox);
-        let (outcome, _) = self.run(Upset::None);
+        let outcome = self.sandbox.run(self.case.command);
         let had_finished = ["no run is active", "has been undone already"]
             .iter()
             .any(|words| outcome.stderr.contains(words));
