@@ -43,7 +43,11 @@ impl Coordinator {
         if let Some(report) = self.already_ended(true)? {
             return Ok(report);
         }
-        self.deliver(self.merge_run(self.current()?.name(), options, &Memory::default())?)
+        let mut report = self.merge_run(self.current()?.name(), options, &Memory::default())?;
+        if !options.dry_run {
+            report.notes.extend(self.sweep_unclaimed());
+        }
+        self.deliver(report)
     }
 
     pub(super) fn merge_run(

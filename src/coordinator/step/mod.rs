@@ -127,6 +127,7 @@ impl Session<'_> {
             let mut notes = self.recover_creation()?;
             notes.extend(self.recover_removal()?);
             notes.extend(self.recover_landing()?);
+            notes.extend(self.recover_claim()?);
             self.coordinator.recovered().notes.extend(notes);
         }
         Ok(self)
