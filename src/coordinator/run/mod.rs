@@ -10,8 +10,8 @@ use super::{Coordinator, MergeOptions, StartOptions};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::process;
-use crate::report::{Event, Report};
-use crate::store::Stage;
+use crate::report::{Event, Report, quote};
+use crate::store::{Run, Stage};
 pub(super) use export::bundle_refs;
 use schedule::Schedule;
 
@@ -32,6 +32,11 @@ pub struct RunOptions {
     pub feedback: Option<String>,
     /// A folder that gets the report, the logs and a bundle of the work, on failure too.
     pub export: Option<PathBuf>,
+}
+
+/// The command that resumes `run`. It names the run, or the default plan would be taken.
+fn resume_command(run: &Run) -> String {
+    format!("slicetree --run {} run", quote(run.name()))
 }
 
 impl Coordinator {

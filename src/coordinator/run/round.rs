@@ -1,5 +1,6 @@
 //! One round of one slice: its implementer's command, then the checks.
 
+use super::resume_command;
 use crate::coordinator::Coordinator;
 use crate::coordinator::judge::Memory;
 use crate::error::Result;
@@ -46,7 +47,7 @@ impl Round<'_> {
             }) = self.command(&run)?
         {
             let message = format!("the implementer of {} {how}; its work is kept", self.slice);
-            let again = format!("`{} run` gives it another round", coordinator.program(&run));
+            let again = format!("`{}` gives it another round", resume_command(&run));
             let hint = if timed_out {
                 format!("finish the task; or raise `timeout` and amend the plan, then {again}")
             } else {
@@ -177,7 +178,8 @@ impl Round<'_> {
             self.slice
         );
         let hint = format!(
-            "finish the task; or see whether it was denied permission, then `{program} run`; or do without it: `{program} discard {}`",
+            "finish the task; or see whether it was denied permission, then `{}`; or do without it: `{program} discard {}`",
+            resume_command(&run),
             quote(&self.slice)
         );
         let output = files::tail(&coordinator.round_file(

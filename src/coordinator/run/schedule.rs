@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::mpsc;
 
-use super::RunOptions;
 use super::round::{Round, Verdict};
+use super::{RunOptions, resume_command};
 use crate::coordinator::judge::Memory;
 use crate::coordinator::{Coordinator, MergeOptions};
 use crate::error::Result;
-use crate::report::{Event, Finding, FindingKind, Report};
+use crate::report::{Event, Finding, FindingKind, Report, SliceState};
 use crate::store::{Run, Stage};
 
 const DEFAULT_JOBS: usize = 20;
@@ -117,6 +117,22 @@ impl<'a> Schedule<'a> {
             }
             self.notes.extend(report.notes);
         };
+        // A merge looks only at the slices that it may land.
+        for slice in report
+            .slices
+            .iter_mut()
+            .filter(|slice| slice.state == SliceState::Open)
+        {
+            let run = coordinator.load(name)?;
+            let works = coordinator.examine(
+                &run,
+                std::slice::from_ref(&slice.name),
+                coordinator.tip(&run)?,
+            )?;
+            *slice = coordinator
+                .describe(&run, &works)?
+                .swap_remove(run.position(&slice.name)?);
+        }
         report.findings.splice(0..0, self.findings);
         self.notes.retain(|note| !report.notes.contains(note));
         report.notes.splice(0..0, self.notes);
@@ -343,8 +359,8 @@ impl<'a> Schedule<'a> {
     fn out_of_rounds(&mut self, slice: &str) -> Result<String> {
         let rounds = self.last_round(slice)? - self.run.record(slice)?.progress.rounds;
         self.notes.push(format!(
-            "{slice} reached the limit of `rounds` ({rounds}); `{} run` gives it as many again",
-            self.coordinator.program(self.run)
+            "{slice} reached the limit of `rounds` ({rounds}); `{}` gives it as many again",
+            resume_command(self.run)
         ));
         Ok(format!("out of rounds ({rounds})"))
     }
