@@ -109,10 +109,11 @@ impl Coordinator {
 
     /// The run that an operation is about.
     fn current(&self) -> Result<Run> {
-        let names = self.runs()?;
+        let mut names = self.runs()?;
         if let Some(name) = &self.chosen {
             return self.load(name);
         }
+        names.retain(|name| !claim::is_unclaimed(name));
         if let Some(mark) =
             Mark::read(&self.repo.here.git_dir)?.filter(|mark| names.contains(&mark.run))
         {
@@ -177,10 +178,11 @@ impl Coordinator {
 
     /// How a command line that acts on `run` begins.
     fn program(&self, run: &Run) -> String {
-        let alone = self
-            .store
-            .run_names()
-            .is_ok_and(|names| names.iter().all(|name| name == run.name()));
+        let alone = self.store.run_names().is_ok_and(|names| {
+            names
+                .iter()
+                .all(|name| name == run.name() || claim::is_unclaimed(name))
+        });
         if alone && !run.experiment {
             "slicetree".into()
         } else {

@@ -199,11 +199,28 @@ fn lossy_path<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S:
 
 /// One word of a command that can be pasted into a shell.
 pub(crate) fn quote(word: impl AsRef<[u8]>) -> String {
-    let word = String::from_utf8_lossy(word.as_ref());
-    shlex::Quoter::new()
-        .allow_nul(true)
-        .quote(&word)
-        .map_or_else(|_| word.to_string(), Into::into)
+    let word = word.as_ref();
+    // A command substitution drops a final newline, so only plain quotes can keep one.
+    let is_showable =
+        |text: &&str| text.ends_with('\n') || !text.contains(|c: char| c == '`' || c.is_control());
+    if let Some(quoted) = str::from_utf8(word)
+        .ok()
+        .filter(is_showable)
+        .and_then(|text| shlex::try_quote(text).ok())
+    {
+        return quoted.into();
+    }
+    let spell = |&byte: &u8| {
+        if byte.is_ascii_alphanumeric() || b"/._ ".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("\\{byte:03o}")
+        }
+    };
+    format!(
+        "\"$(printf '{}')\"",
+        word.iter().map(spell).collect::<String>()
+    )
 }
 
 /// As [`quote`], for a path.

@@ -12,7 +12,6 @@ use crate::report::{Event, Finding, FindingKind, Report, SliceState};
 use crate::store::{Run, Stage};
 
 const DEFAULT_JOBS: usize = 20;
-const DEFAULT_ROUNDS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -149,12 +148,7 @@ impl<'a> Schedule<'a> {
 
     fn last_round(&self, slice: &str) -> Result<u32> {
         Ok(self.run.record(slice)?.progress.rounds
-            + self
-                .run
-                .planned(slice)?
-                .rounds
-                .or(self.run.plan.rounds)
-                .unwrap_or(DEFAULT_ROUNDS))
+            + self.run.plan.rounds_of(self.run.planned(slice)?))
     }
 
     /// Works until every slice has passed or failed. After an error nothing more is begun, and
