@@ -9,6 +9,7 @@ mod claim;
 mod clean;
 mod discard;
 mod experiment;
+mod fork;
 mod ground;
 mod judge;
 mod merge;

@@ -1,14 +1,18 @@
 //! `sync`: bringing the target, and other slices' work, into a slice's worktree.
 
+use bstr::BString;
+
 use super::Coordinator;
-use super::judge::{Memory, SYNC_TRAILER, in_the_way};
+use super::judge::{Judge, Memory, SYNC_TRAILER, conclusion, in_the_way};
 use super::step::Session;
 use super::work::Work;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, RefUpdates};
-use crate::merge::Survey;
-use crate::report::{Finding, FindingKind, Report, SliceState, quote_path};
+use crate::merge::{Clash, Survey};
+use crate::process::Job;
+use crate::report::{Finding, FindingKind, Report, SliceState, quote_path, some_of};
 use crate::store::Run;
+use crate::worktree::furnish;
 
 impl Coordinator {
     /// Saves and commits the slice's work, then merges the target into its worktree, together
@@ -82,19 +86,41 @@ impl Coordinator {
         session.commit_work(&run, &work, &checkout)?;
         self.store.save_run(&run)?;
 
-        let mut unmerged = checkout.begin_merge(
-            incoming,
-            &format!(
-                "Merge {} into slice {slice}\n\n{SYNC_TRAILER}",
-                ground.name()
-            ),
-        )?;
+        judge.keep_submodule_commits(&others)?;
+        let mut links = self.repo.diff(work.fork_tree, incoming_tree)?;
+        links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
+        for (path, link) in links
+            .iter()
+            .filter_map(|change| Some((&change.path, change.new?)))
+        {
+            furnish::fetch_link(&ground.home, &checkout, path, link.id)?;
+        }
+        let message = format!(
+            "Merge {} into slice {slice}\n\n{SYNC_TRAILER}",
+            ground.name()
+        );
+        let mut unmerged = checkout.begin_merge(incoming, &message)?;
         let settled: Vec<_> = unmerged
             .extract_if(.., |path| {
-                run.plan.is_shared(path) && !clashes.iter().any(|clash| clash.paths.contains(path))
+                run.plan.is_shared(path) && !clashes.iter().any(|clash| clash.involves(path))
             })
             .collect();
         checkout.resolve_from(merged, &settled)?;
+        // Git leaves submodules behind, and the next `git add -A` would move their links back.
+        links.retain(|change| !unmerged.contains(&change.path));
+        if !links.is_empty() {
+            for (path, commit) in checkout.submodules()? {
+                if links.iter().any(|change| change.path == path) {
+                    furnish::follow_link(
+                        &ground.home,
+                        &checkout,
+                        &path,
+                        commit,
+                        &mut report.notes,
+                    )?;
+                }
+            }
+        }
         if unmerged.is_empty() {
             if checkout.unfinished()?.is_some() {
                 checkout.conclude_merge()?;
@@ -110,39 +136,79 @@ impl Coordinator {
                     .collect::<Vec<_>>()
                     .join(" and ")
             ));
+            drop(session);
+            report.notes.extend(self.post_sync(&run, slice, &checkout)?);
             return Ok(report);
         }
+        report.findings = judge.left_in(&checkout, &work, &others, &clashes, unmerged)?;
+        Ok(report)
+    }
 
-        let earlier: Vec<(String, Oid)> = judge
-            .changed(&others)
+    /// Runs the `post-merge` hook, which as in git cannot stop anything. Gives a note if it fails.
+    fn post_sync(&self, run: &Run, slice: &str, checkout: &Checkout) -> Result<Option<String>> {
+        let Some(hook) = self
+            .repo
+            .hooks_of(&self.home(run))
+            .command("post-merge", ["0"])
+        else {
+            return Ok(None);
+        };
+        let log = self
+            .store
+            .logs_dir(run)
+            .join(format!("{slice}.post-merge.log"));
+        let mut job = Job::new(self.inside(run, checkout, hook)?, log);
+        job.timeout = run.plan.timeout;
+        Ok(job.run(&self.cancel)?.err().map(|failure| {
+            format!(
+                "the post-merge hook {} in {slice}: {}",
+                failure.how, failure.output
+            )
+        }))
+    }
+}
+
+impl Judge<'_> {
+    /// A finding for each conflict that git left in a worktree, where one may span several paths.
+    fn left_in(
+        &self,
+        checkout: &Checkout,
+        work: &Work,
+        others: &[String],
+        clashes: &[Clash],
+        mut unmerged: Vec<BString>,
+    ) -> Result<Vec<Finding>> {
+        let earlier: Vec<(String, Oid)> = self
+            .changed(others)
             .map(|other| (other.name().into(), other.tree))
             .collect();
-        let conclude = format!(
-            "git -C {0} add -A && git -C {0} commit --no-edit",
-            quote_path(&checkout.root)
-        );
-        for path in &unmerged {
-            let mut finding = match clashes.iter().find(|clash| clash.paths.contains(path)) {
-                Some(clash) => judge.conflict(&work, clash, &earlier)?,
-                None => Finding::new(
-                    FindingKind::Conflict,
-                    format!("git left a conflict in {path}"),
-                    "",
-                )
-                .of([slice])
-                .on(path),
-            };
-            finding.hint = format!(
-                "resolve the conflict in {}, then `{conclude}`",
-                quote_path(&checkout.file(path))
-            );
-            finding
-                .conflict
-                .iter_mut()
-                .for_each(|conflict| drop(conflict.commands.remove(0)));
-            report.findings.push(finding);
+        let mut found = Vec::new();
+        for clash in clashes {
+            let paths: Vec<_> = unmerged
+                .extract_if(.., |path| clash.involves(path))
+                .collect();
+            if !paths.is_empty() {
+                let mut finding = self.conflict(work, clash, &earlier)?;
+                if let Some(conflict) = &mut finding.conflict {
+                    conflict.commands.remove(0);
+                }
+                found.push((finding, paths));
+            }
         }
-        Ok(report)
+        found.extend(unmerged.into_iter().map(|path| {
+            let message = format!("git left a conflict in {path}");
+            let finding = Finding::new(FindingKind::Conflict, message, "");
+            (finding.of([work.name()]).on(&path), vec![path])
+        }));
+        let with_hint = |(finding, paths): (Finding, Vec<BString>)| {
+            let files = some_of(paths.iter().map(|path| quote_path(&checkout.file(path))));
+            let hint = format!(
+                "resolve the conflict in {files}, then `{}`",
+                conclusion(&checkout.root)
+            );
+            Finding { hint, ..finding }
+        };
+        Ok(found.into_iter().map(with_hint).collect())
     }
 }
 

@@ -224,7 +224,8 @@ impl Coordinator {
         }
 
         let mut record = record.clone();
-        self.advance_fork(run, &mut record, head, tip)?;
+        let checkout = found.as_ref().map(|(checkout, _)| checkout);
+        self.advance_fork(run, &mut record, checkout, head, tip)?;
         let fork_tree = repo.tree_of(record.fork)?;
         let by_setup: BTreeMap<_, _> = record
             .worktree
@@ -296,36 +297,5 @@ impl Coordinator {
             .map_or(Ok(None), |branch| self.repo.branch_tip(branch))?
             .unwrap_or(fork);
         Ok((head, self.repo.tree_of(head)?))
-    }
-
-    /// Moves the fork past whatever of the target the slice has taken in, by `sync` or by itself.
-    fn advance_fork(&self, run: &Run, record: &mut SliceRecord, head: Oid, tip: Oid) -> Result<()> {
-        let repo = &self.repo;
-        if let Some(offered) = record.offered
-            && repo.is_ancestor(offered, head)?
-        {
-            (record.fork, record.offered) = (offered, None);
-        }
-        let fork = record.fork;
-        if head == fork || tip == fork || tip == run.origin {
-            return Ok(());
-        }
-        let Some(shared) = repo.merge_base(head, tip)? else {
-            return Ok(());
-        };
-        if repo.is_ancestor(shared, fork)? {
-            return Ok(());
-        }
-        record.fork = if repo.is_ancestor(fork, shared)? || !repo.is_ancestor(fork, head)? {
-            shared
-        } else {
-            // It merged a target that lacks its fork, so neither of the two is its own work.
-            repo.private_commit(
-                repo.merge_commits(&self.home(run), fork, shared)?.tree,
-                &[fork, shared],
-                "Fork",
-            )?
-        };
-        Ok(())
     }
 }

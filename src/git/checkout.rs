@@ -184,25 +184,7 @@ impl Checkout {
     /// The commits that only this worktree's record keeps alive: wherever `HEAD` has been, its
     /// private refs, and the automatic stash of an unfinished command.
     pub fn private_commits(&self) -> Result<Vec<Oid>> {
-        let mut commits = Vec::new();
-        if self.uses_reftable() {
-            commits = self
-                .git_without_files(&[
-                    "rev-list",
-                    "--ignore-missing",
-                    "--walk-reflogs",
-                    "HEAD",
-                    "--",
-                ])
-                .id_lines()?;
-        } else if let Some(log) =
-            fs::read(self.git_dir.join("logs/HEAD")).found_at(&self.git_dir)?
-        {
-            commits.extend(
-                log.lines()
-                    .filter_map(|line| Oid::parse(line.split_str(" ").nth(1)?).ok()),
-            );
-        }
+        let mut commits: Vec<_> = self.reflog(None)?.iter().map(|step| step.to).collect();
         if self.uses_reftable() || self.git_dir.join("refs/worktree").exists() {
             commits.extend(
                 self.git_without_files(&[

@@ -109,6 +109,11 @@ impl Repo {
             .map_err(|error| self.require_usable().err().unwrap_or(error))
     }
 
+    /// A message as `git commit` tidies it.
+    pub fn tidy_message(&self, message: Vec<u8>) -> Result<BString> {
+        Ok(self.git(&["stripspace"]).input(message).run()?.into())
+    }
+
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
         Ok(ancestor == of
             || self

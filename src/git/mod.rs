@@ -15,6 +15,7 @@ mod merge;
 mod objects;
 mod oid;
 mod record;
+mod reflog;
 mod refs;
 mod repo;
 mod submodule;

@@ -1,5 +1,6 @@
 //! Submodules, which are repositories of their own.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
@@ -7,6 +8,10 @@ use bstr::{BString, ByteSlice};
 use super::command::{Git, fields};
 use super::{Checkout, Oid};
 use crate::error::Result;
+use crate::system::files;
+
+/// In a submodule's git directory: the commit that slicetree checked out.
+const PLACED: &str = "slicetree-placed";
 
 impl Checkout {
     /// Makes a repository at `dir` with this one's objects and `origin`, at `commit`, without
@@ -42,7 +47,34 @@ impl Checkout {
             .ids([commit])
             .run()?;
         copy.fill(commit)?;
-        Ok(copy)
+        copy.mark_placed(commit).map(|()| copy)
+    }
+
+    /// Moves a submodule to `commit`, unless a local file is in the way.
+    pub fn place_at(&self, commit: Oid) -> Result<()> {
+        let checkout = [
+            "checkout",
+            "--quiet",
+            "--detach",
+            "--no-overwrite-ignore",
+            "--no-recurse-submodules",
+        ];
+        self.git(&checkout).ids([commit]).arg("--").run()?;
+        self.mark_placed(commit)
+    }
+
+    fn mark_placed(&self, commit: Oid) -> Result<()> {
+        files::write(&self.git_dir.join(PLACED), commit.to_string())
+    }
+
+    /// The commit that this submodule stands for, given the `link` that the outer index has.
+    /// A merge out there moves the link and leaves the submodule behind, which is no wish to go back.
+    pub fn meant_commit(&self, link: Option<Oid>) -> Result<Option<Oid>> {
+        let head = self.head()?.commit;
+        let is_left_behind = head != link
+            && super::refs::read_loose(&self.git_dir.join(PLACED))? == head
+            && !self.reflog(None)?.iter().any(|step| Some(step.to) == link);
+        Ok(if is_left_behind { link } else { head })
     }
 
     pub fn has(&self, commit: Oid) -> Result<bool> {
@@ -64,8 +96,13 @@ impl Checkout {
                 .is_empty())
     }
 
-    /// Copies `commit` from another repository on this machine, and keeps it under `name`.
-    pub fn fetch(&self, from: &Self, commit: Oid, name: Option<&str>) -> Result<()> {
+    /// Copies `commit` from another repository on this machine. Gives the ref that keeps it.
+    pub fn keep_from(&self, from: &Self, commit: Oid) -> Result<String> {
+        let name = format!("refs/slicetree/kept/{commit}");
+        self.fetch(from, commit, Some(&name)).map(|()| name)
+    }
+
+    fn fetch(&self, from: &Self, commit: Oid, name: Option<&str>) -> Result<()> {
         let fetch = [
             "-c",
             "protocol.file.allow=always",
@@ -89,19 +126,13 @@ impl Checkout {
     }
 
     /// The submodules that this checkout's index lists, with their commits.
-    pub fn submodules(&self) -> Result<Vec<(BString, Oid)>> {
-        let lines = fields(&self.git(&["ls-files", "-z", "--stage"]).run()?);
-        let links = lines
-            .iter()
-            .filter_map(|line| line.strip_prefix(b"160000 ")?.split_once_str("\t"));
-        links
-            .map(|(info, path)| {
-                Ok((
-                    path.into(),
-                    Oid::parse(info.split_str(" ").next().unwrap_or_default())?,
-                ))
-            })
-            .collect()
+    pub fn submodules(&self) -> Result<BTreeMap<BString, Oid>> {
+        links(self.git(&["ls-files", "-z", "--stage"]), 1)
+    }
+
+    /// The submodules that `commit` lists, with their commits.
+    pub fn links_in(&self, commit: Oid) -> Result<BTreeMap<BString, Oid>> {
+        links(self.git(&["ls-tree", "-r", "-z"]).ids([commit]), 2)
     }
 
     /// Whether anything here, or in a submodule of it, is not committed.
@@ -116,6 +147,19 @@ impl Checkout {
             .run()?
             .is_empty())
     }
+}
+
+/// The links in a listing that has the object's name in `column`.
+fn links(listing: Git, column: usize) -> Result<BTreeMap<BString, Oid>> {
+    fields(&listing.run()?)
+        .iter()
+        .filter(|line| line.starts_with(b"160000 "))
+        .filter_map(|line| line.split_once_str("\t"))
+        .map(|(info, path)| {
+            let id = info.split_str(" ").nth(column).unwrap_or_default();
+            Ok((path.into(), Oid::parse(id)?))
+        })
+        .collect()
 }
 
 impl super::Repo {

@@ -203,6 +203,14 @@ impl Repo {
         Ok(changes)
     }
 
+    /// Fails if an object is missing that the tree `new` has and `old` has not.
+    pub fn require_objects(&self, old: Oid, new: Oid) -> Result<()> {
+        self.diff(old, new)?
+            .iter()
+            .filter_map(|change| change.new.filter(|entry| !entry.is_submodule()))
+            .try_for_each(|entry| self.blob_size(entry.id).map(drop))
+    }
+
     /// `tree` with each path set or, for `None`, removed. Removing never takes a folder away
     /// with what it holds.
     pub fn edit<'a>(

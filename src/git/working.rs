@@ -191,14 +191,32 @@ impl Checkout {
         ))
     }
 
-    pub fn has_attribute(&self, path: &[u8], attribute: &str) -> Result<bool> {
-        let said = self
-            .git(&["check-attr", "-z", attribute, "--"])
-            .arg(as_path(path))
-            .run()?;
-        Ok(fields(&said)
+    /// How long the conflict markers are that git writes in `path`.
+    pub fn marker_size(&self, path: &[u8]) -> Result<usize> {
+        let asked = self.git(&["check-attr", "-z", "conflict-marker-size", "--"]);
+        let said = fields(&asked.arg(as_path(path)).run()?);
+        let size = said
             .last()
-            .is_some_and(|value| value != "unspecified"))
+            .and_then(|size| size.to_str().ok()?.parse().ok());
+        Ok(size.unwrap_or(7))
+    }
+
+    /// The tracked files that git was told to overlook, each with the option of `update-index` that ends that.
+    pub fn overlooked(&self) -> Result<Vec<(BString, &'static str)>> {
+        let mut found = Vec::new();
+        for line in fields(&self.git(&["ls-files", "-z", "-v"]).run()?) {
+            if let [tag, b' ', path @ ..] = &line[..] {
+                found.extend(
+                    tag.is_ascii_lowercase()
+                        .then(|| (path.into(), "--no-assume-unchanged")),
+                );
+                found.extend(
+                    tag.eq_ignore_ascii_case(&b'S')
+                        .then(|| (path.into(), "--no-skip-worktree")),
+                );
+            }
+        }
+        Ok(found)
     }
 
     /// Begins `git merge` of `commit`. Gives the paths that are left in conflict.

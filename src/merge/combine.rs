@@ -33,6 +33,18 @@ pub(crate) struct Clash {
     pub stages: Stages,
 }
 
+impl Clash {
+    /// Whether it is about `path`, which may be a name that git moved a file aside to.
+    pub fn involves(&self, path: &[u8]) -> bool {
+        let is_aside =
+            |rest: &[u8]| self.kind == ConflictKind::FileDirectory && rest.starts_with(b"~");
+        self.paths
+            .iter()
+            .filter_map(|own| path.strip_prefix(&own[..]))
+            .any(|rest| rest.is_empty() || is_aside(rest))
+    }
+}
+
 impl Merger<'_> {
     /// The merged tree, which has our version wherever there is a clash.
     pub fn merge(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<Clash>)> {
@@ -76,7 +88,7 @@ impl Merger<'_> {
         &self,
         changes: impl Iterator<Item = &'c Change>,
     ) -> Result<(Checkout, Option<TempDir>)> {
-        let mut wanted = Vec::new();
+        let (mut wanted, mut dirs) = (Vec::new(), Vec::new());
         let mut as_checked_out = self.checkout.root.is_dir();
         for (path, entry) in self
             .repo
@@ -84,6 +96,9 @@ impl Merger<'_> {
         {
             let content = entry.map(|entry| self.repo.blob(entry.id)).transpose()?;
             as_checked_out &= fs::read(self.checkout.file(&path)).ok() == content;
+            dirs.push(BString::from(
+                leading_dirs(&path).last().unwrap_or_default(),
+            ));
             wanted.extend(content.map(|content| (path, content)));
         }
         if as_checked_out {
@@ -94,7 +109,28 @@ impl Merger<'_> {
         wanted
             .iter()
             .try_for_each(|(path, content)| files::write(&site.file(path), content))?;
+        let is_driver = |key: &BString| key.starts_with(b"merge.") && key.ends_with(b".driver");
+        if self.repo.config.all().any(|(key, _)| is_driver(key)) {
+            self.link_files(&site, &dirs)?;
+        }
         Ok((site, Some(scratch)))
+    }
+
+    /// Shows the checkout's files in `site`, since a merge driver may be one of them. Only
+    /// `dirs` are real folders there, and their attributes stay the target's.
+    fn link_files(&self, site: &Checkout, dirs: &[BString]) -> Result<()> {
+        for dir in dirs {
+            fs::create_dir_all(site.file(dir)).at(&site.root)?;
+        }
+        for dir in dirs {
+            for child in files::children(&self.checkout.file(dir))? {
+                let link = site.file(dir).join(child.file_name().unwrap_or_default());
+                if !link.ends_with(".gitattributes") && !files::exists(&link)? {
+                    std::os::unix::fs::symlink(child, &link).at(&link)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Gathers what git says about each path into one clash.

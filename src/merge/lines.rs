@@ -165,22 +165,31 @@ pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
     Some(merged.concat())
 }
 
-/// The lines at which a text opens a conflict that it also closes, counted from 1.
-pub(crate) fn conflict_markers(text: &mut dyn BufRead) -> std::io::Result<Vec<usize>> {
+/// A line that would open or close a conflict, if markers in its file are of this size.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Marker {
+    /// Counted from 1.
+    pub line: usize,
+    pub size: usize,
+}
+
+/// One is enough: whoever resolves a conflict may delete only some of its markers.
+pub(crate) fn conflict_markers(text: &mut dyn BufRead) -> std::io::Result<Vec<Marker>> {
     if is_binary(text.fill_buf()?) {
         return Ok(Vec::new());
     }
-    let (mut found, mut opened, mut start) = (Vec::new(), None, Vec::new());
-    for number in 1.. {
+    let (mut found, mut start) = (Vec::new(), Vec::new());
+    for line in 1.. {
         // Only the start of a line is read, since a line may be as long as the file.
         start.clear();
-        if std::io::Read::take(&mut *text, 8).read_until(b'\n', &mut start)? == 0 {
+        if std::io::Read::take(&mut *text, 256).read_until(b'\n', &mut start)? == 0 {
             break;
         }
-        match &start[..] {
-            b"<<<<<<< " => opened = Some(number),
-            b">>>>>>> " => found.extend(opened.take()),
-            _ => {}
+        if let sign @ (b'<' | b'>') = start[0] {
+            let size = start.iter().take_while(|byte| **byte == sign).count();
+            found.extend(
+                (size >= 7 && start.get(size) == Some(&b' ')).then_some(Marker { line, size }),
+            );
         }
         if !start.ends_with(b"\n") {
             text.skip_until(b'\n')?;
@@ -264,8 +273,9 @@ mod tests {
     }
 
     #[test]
-    fn markers_count_only_in_pairs() {
-        let text = "title\n=======\n>>>>>>> quote\n<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n<<<<<<< alone\n";
-        assert_eq!(conflict_markers(&mut text.as_bytes()).unwrap(), [4]);
+    fn markers_are_found_with_their_size() {
+        let text = "title\n=======\n>>> prompt\n<<<<<<< ours\n <<<<<<< indented\n>>>>>>>>\n>>>>>>>>> theirs";
+        let expected = [(4, 7), (7, 9)].map(|(line, size)| Marker { line, size });
+        assert_eq!(conflict_markers(&mut text.as_bytes()).unwrap(), expected);
     }
 }

@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{At, Error, Result};
-use crate::git::Checkout;
+use crate::git::{Checkout, Oid};
 use crate::process::environment::is_virtualenv;
 use crate::system::files::{self, as_bytes};
 
@@ -25,26 +25,74 @@ pub(crate) fn submodules(
     notes: &mut Vec<String>,
 ) -> Result<()> {
     for (path, commit) in worktree.submodules()? {
-        let Some(original) =
-            Checkout::at(&checkout.file(&path))?.filter(|_| worktree.file(&path).is_dir())
-        else {
+        if Checkout::at(&checkout.file(&path))?.is_none() || !worktree.file(&path).is_dir() {
             continue;
-        };
+        }
         if let Some(present) = Checkout::at(&worktree.file(&path))? {
             if present.head()?.commit == Some(commit) && !present.has_uncommitted()? {
                 continue;
             }
             files::remove(&present.root)?;
         }
-        if original.has(commit)? {
-            submodules(
-                &original,
-                &original.clone_submodule(&worktree.file(&path), commit)?,
-                notes,
-            )?;
-        } else {
-            notes.push(format!("submodule {path} is left empty, since your checkout of it lacks commit {}; `git submodule update` fetches it", commit.short()));
+        follow_link(checkout, worktree, &path, commit, notes)?;
+    }
+    Ok(())
+}
+
+/// Gives the submodule at `path` in `worktree` a commit from the one in `checkout`. Says whether it has it.
+pub(crate) fn fetch_link(
+    checkout: &Checkout,
+    worktree: &Checkout,
+    path: &[u8],
+    commit: Oid,
+) -> Result<bool> {
+    match (
+        Checkout::at(&worktree.file(path))?,
+        Checkout::at(&checkout.file(path))?,
+    ) {
+        (Some(own), _) if own.has(commit)? => Ok(true),
+        (Some(own), Some(original)) if original.has(commit)? => {
+            own.keep_from(&original, commit).map(|_| true)
         }
+        _ => Ok(false),
+    }
+}
+
+/// Brings the submodule at `path` in `worktree` to `commit`, and its own in turn, without the network.
+pub(crate) fn follow_link(
+    checkout: &Checkout,
+    worktree: &Checkout,
+    path: &BString,
+    commit: Oid,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let dir = worktree.file(path);
+    let original = Checkout::at(&checkout.file(path))?;
+    let moved = match (Checkout::at(&dir)?, &original) {
+        (Some(own), _) if own.head()?.commit == Some(commit) => return Ok(()),
+        (Some(own), _) if fetch_link(checkout, worktree, path, commit)? => {
+            own.place_at(commit).map(|()| own)?
+        }
+        (None, None) => return Ok(()),
+        (None, Some(original)) if original.has(commit)? => {
+            original.clone_submodule(&dir, commit)?
+        }
+        _ => {
+            notes.push(format!(
+                "submodule {path} is not at commit {}, since your checkout of it lacks that; `git submodule update` fetches it",
+                commit.short()
+            ));
+            return Ok(());
+        }
+    };
+    for (inner, commit) in moved.submodules()? {
+        follow_link(
+            original.as_ref().unwrap_or(&moved),
+            &moved,
+            &inner,
+            commit,
+            notes,
+        )?;
     }
     Ok(())
 }

@@ -54,6 +54,15 @@ pub(crate) fn put_back(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+fn is_cache(dir: &Path) -> bool {
+    // The Cache Directory Tagging Specification asks for this, so that no namesake passes for a tag.
+    const SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+    let tag = dir.join("CACHEDIR.TAG");
+    dir.ends_with("node_modules")
+        || dir.ends_with("__pycache__")
+        || tag.is_file() && std::fs::read(tag).is_ok_and(|text| text.starts_with(SIGNATURE))
+}
+
 struct Judge<'a> {
     root: &'a Path,
     worktree: &'a Worktree,
@@ -72,10 +81,7 @@ impl Judge<'_> {
             kept.extend(keep.then(|| path.into()));
             return Ok(keep);
         }
-        if full.ends_with("node_modules")
-            || full.ends_with("__pycache__")
-            || full.join("CACHEDIR.TAG").is_file()
-        {
+        if is_cache(&full) {
             return Ok(false);
         }
         // What cannot be listed cannot be judged, so it is kept.

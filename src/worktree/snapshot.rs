@@ -27,6 +27,8 @@ pub(crate) struct Snapshot {
     pub left_out: Vec<BString>,
     /// Repositories inside it that are not submodules.
     pub nested: Vec<BString>,
+    /// Files whose names git does not allow in a tree.
+    pub refused: Vec<BString>,
     pub unmerged: Vec<BString>,
     /// Submodules that are checked out, with the commit each is at.
     pub submodules: Vec<(BString, Option<Oid>)>,
@@ -61,6 +63,7 @@ impl Snapshot {
         self.read
             .binary_search_by(|(read, _)| read.as_slice().cmp(path))
             .is_ok_and(|at| self.read[at].1.is_some())
+            && !self.refused.iter().any(|refused| refused == path)
     }
 
     fn look(repo: &Repo, checkout: &Checkout, earlier: Option<&Self>) -> Result<Self> {
@@ -90,6 +93,16 @@ impl Snapshot {
                 }
             }
         }
+        // Git does not list a repository that stands where it tracks a file.
+        for path in scan
+            .unknown
+            .iter()
+            .filter(|path| index.find(path).is_some())
+        {
+            nested.extend(Stamp::of(&checkout.file(path).join(".git"))?.map(|_| path.clone()));
+        }
+        nested.sort();
+        nested.dedup();
         read.sort_by(|one, other| one.0.cmp(&other.0));
         left_out.sort();
         let settled = read
@@ -103,22 +116,38 @@ impl Snapshot {
             None => scan
                 .submodules
                 .iter()
-                .map(|path| Ok((path.clone(), submodule_head(checkout, path)?)))
+                .map(|path| Ok((path.clone(), submodule_commit(checkout, &index, path)?)))
                 .collect::<Result<_>>()?,
         };
         let staged = repo.edit(
             index.tree(repo)?,
             left_out.iter().map(|path| (&path[..], None)),
         )?;
-        let tree = match earlier
-            .filter(|earlier| earlier.settled && earlier.staged == staged && earlier.read == read)
-        {
-            Some(earlier) => earlier.tree,
+        // If `git gc` took objects of the earlier tree before a ref kept them, reading again restores them.
+        let is_current = |earlier: &&Self| {
+            earlier.settled
+                && earlier.staged == staged
+                && earlier.read == read
+                && repo.require_objects(staged, earlier.tree).is_ok()
+        };
+        let mut refused = Vec::new();
+        let tree = match earlier.filter(is_current) {
+            Some(earlier) => {
+                refused.clone_from(&earlier.refused);
+                earlier.tree
+            }
             None => {
                 let (present, gone): (Vec<_>, Vec<_>) =
                     read.iter().partition(|(_, stamp)| stamp.is_some());
                 let present: Vec<&[u8]> = present.into_iter().map(|(path, _)| &path[..]).collect();
                 let hashed = checkout.hash_files(repo, &index, &present, true)?;
+                for (path, _) in present
+                    .iter()
+                    .zip(&hashed)
+                    .filter(|(_, entry)| entry.is_none())
+                {
+                    refused.extend(Stamp::of(&checkout.file(path))?.map(|_| BString::from(*path)));
+                }
                 let moved = submodules.iter().filter_map(|(path, id)| {
                     Some((
                         &path[..],
@@ -161,6 +190,7 @@ impl Snapshot {
             tree,
             left_out,
             nested,
+            refused,
             unmerged,
             submodules,
             loose,
@@ -188,6 +218,7 @@ fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {
     })
 }
 
-fn submodule_head(checkout: &Checkout, path: &[u8]) -> Result<Option<Oid>> {
-    Checkout::at(&checkout.file(path))?.map_or(Ok(None), |submodule| Ok(submodule.head()?.commit))
+fn submodule_commit(checkout: &Checkout, index: &Index, path: &[u8]) -> Result<Option<Oid>> {
+    let link = index.find(path).map(|tracked| tracked.entry().id);
+    Checkout::at(&checkout.file(path))?.map_or(Ok(None), |submodule| submodule.meant_commit(link))
 }

@@ -226,7 +226,7 @@ fn conflicts_with_a_slice_or_the_target_are_resolved_by_the_printed_commands() {
 fn a_file_in_the_way_is_set_aside_by_the_printed_command() {
     for (file, kept) in [
         ("a/f.txt", "git show stash:a/f.txt"),
-        ("a/it's new", "cat a/*.local"),
+        ("a/it's new", "cat *.local"),
     ] {
         let sandbox = Sandbox::started(PLAN);
         write(&sandbox.slice("a").join(file), "theirs\n");

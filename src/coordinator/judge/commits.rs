@@ -29,6 +29,8 @@ struct Committer<'a> {
     /// The hooks, if there are any to run, and the worktree to run them in.
     hooks: Option<Hooks<'a>>,
     bench: Option<Bench<'a>>,
+    /// The trial merge and the commits made so far.
+    made: Vec<Oid>,
 }
 
 impl Judge<'_> {
@@ -53,6 +55,7 @@ impl Judge<'_> {
             for_real: depth.for_real && commits,
             hooks,
             bench: None,
+            made: vec![composed.commit],
         };
         if committer.hooks.is_some() || regenerates {
             self.keep(&[composed.commit])?;
@@ -65,7 +68,11 @@ impl Judge<'_> {
             other => other,
         };
         match outcome {
-            Ok(commit) => trial.commit = commit,
+            Ok(commit) => {
+                // `git gc` may have run while a signature was awaited.
+                repo.require_objects(self.ground.tree, repo.tree_of(commit)?)?;
+                trial.commit = commit;
+            }
             Err(findings) => trial.findings.extend(findings),
         }
         Ok(())
@@ -264,19 +271,23 @@ impl Committer<'_> {
             message,
             author,
         } = draft;
-        if self.for_real {
-            return repo
-                .public_commit(
-                    &judge.ground.home,
-                    tree,
-                    &parents,
-                    &message,
-                    author.as_ref(),
-                )
-                .map(Ok);
+        let commit = if self.for_real {
+            repo.public_commit(
+                &judge.ground.home,
+                tree,
+                &parents,
+                &message,
+                author.as_ref(),
+            )?
+        } else {
+            repo.private_commit(tree, &parents, message.to_string().trim_end())?
+        };
+        self.made.push(commit);
+        // The bench's HEAD keeps one line of commits from being collected while hooks run, not two.
+        if self.hooks.is_some() && judge.run.plan.history == History::Merge {
+            judge.keep(&self.made)?;
         }
-        repo.private_commit(tree, &parents, message.to_string().trim_end())
-            .map(Ok)
+        Ok(Ok(commit))
     }
 
     /// Lets the hooks see the draft as `git commit` would show it, and takes over what they change.
@@ -319,10 +330,26 @@ impl Committer<'_> {
             ]);
         }
 
-        draft.message = fs::read(&file).at(&file)?.into();
+        let message = fs::read(&file).at(&file)?;
+        if message != draft.message {
+            draft.message = repo.tidy_message(message)?;
+        }
+        if draft.message.is_empty() {
+            let message = format!("the commit-msg hook left no message for the commit of {whose}");
+            let finding = Finding::new(
+                FindingKind::Verify,
+                message,
+                format!("mend the hook; or {no_hooks}"),
+            );
+            return Ok(vec![finding.of(work.map(Work::name))]);
+        }
         let staged = Snapshot::take(repo, &bench.checkout)?.staged;
         let mut findings = Vec::new();
         for change in repo.diff(std::mem::replace(&mut draft.tree, staged), staged)? {
+            if let Some(work) = work {
+                let unfit = judge.unfit(work, &change)?.into_iter();
+                findings.extend(unfit.map(|finding| finding.of([work.name()])));
+            }
             let slice = work
                 .map(|work| judge.run.planned(work.name()))
                 .transpose()?;

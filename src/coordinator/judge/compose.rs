@@ -1,5 +1,7 @@
 //! Merging slices onto the target one after another, and saying who conflicts with whom.
 
+use std::path::Path;
+
 use super::Judge;
 use crate::coordinator::work::Work;
 use crate::error::Result;
@@ -16,6 +18,14 @@ pub(in crate::coordinator) struct Composed {
     pub findings: Vec<Finding>,
     /// The slices of which something is missing from the tree, because it conflicts.
     pub conflicted: Vec<String>,
+}
+
+/// The command that concludes a merge in the worktree at `root`.
+pub(in crate::coordinator) fn conclusion(root: &Path) -> String {
+    format!(
+        "git -C {0} add -A && git -C {0} commit --no-edit",
+        quote_path(root)
+    )
 }
 
 impl Judge<'_> {
@@ -90,7 +100,14 @@ impl Judge<'_> {
             }
             ConflictKind::FileDirectory => format!("have different kinds of thing at {path}"),
             ConflictKind::Binary => format!("both changed the binary file {path}"),
-            ConflictKind::Submodule => format!("moved submodule {path} to different commits"),
+            ConflictKind::Submodule => {
+                let commits = [clash.stages[2], clash.stages[1]].into_iter().flatten();
+                let commits: Vec<_> = commits.map(|link| link.id.short()).collect();
+                format!(
+                    "moved submodule {path} to different commits, {}",
+                    commits.join(" and ")
+                )
+            }
         };
 
         let sync = format!(
@@ -107,10 +124,7 @@ impl Judge<'_> {
             .map(|worktree| worktree.path.as_path())
             .unwrap_or(&self.run.root);
         let file = quote_path(&root.join(crate::system::files::as_path(path)));
-        let conclude = format!(
-            "git -C {0} add -A && git -C {0} commit --no-edit",
-            quote_path(root)
-        );
+        let conclude = conclusion(root);
         let hint = format!(
             "`{sync}`, resolve the conflict in {file}, then `{conclude}` and `{program} merge`"
         );

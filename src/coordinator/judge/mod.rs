@@ -6,7 +6,9 @@ mod commits;
 mod compose;
 mod contracts;
 mod culprit;
+mod links;
 mod message;
+mod obstacles;
 mod scope;
 mod verify;
 
@@ -22,9 +24,9 @@ use crate::git::Oid;
 use crate::merge::{Merger, Reach};
 use crate::report::Finding;
 use crate::store::Run;
-pub(super) use blocked::in_the_way;
-pub(super) use compose::Composed;
+pub(super) use compose::{Composed, conclusion};
 pub(super) use message::SYNC_TRAILER;
+pub(super) use obstacles::in_the_way;
 
 /// What need not be worked out twice within one operation.
 #[derive(Default)]

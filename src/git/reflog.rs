@@ -1,0 +1,92 @@
+//! Where a ref has been, which tells what was made in a worktree from what was brought in.
+
+use std::fs;
+
+use bstr::{BString, ByteSlice};
+
+use super::command::fields;
+use super::{Checkout, Oid, refs};
+use crate::error::{At, Result};
+
+/// One move of a ref.
+pub(crate) struct Step {
+    pub to: Oid,
+    message: BString,
+}
+
+impl Step {
+    /// The command, such as `commit (amend)` or `merge main`.
+    fn action(&self) -> &[u8] {
+        self.message.split_str(":").next().unwrap_or_default()
+    }
+
+    pub fn is_commit(&self) -> bool {
+        self.action().starts_with(b"commit")
+    }
+
+    fn is_jump(&self) -> bool {
+        matches!(self.action(), b"reset" | b"checkout")
+    }
+
+    /// Whether it went to a commit that existed, rather than making one.
+    pub fn is_to_existing(&self) -> bool {
+        let phases = ["(start)", "(finish)", "(abort)"];
+        self.is_jump()
+            || !self.is_commit() && self.message.ends_with(b": Fast-forward")
+            || phases
+                .iter()
+                .any(|phase| self.action().ends_with_str(phase))
+    }
+
+    /// Whether it may have brought in the commits of `branch`.
+    pub fn may_take_in(&self, branch: &str) -> bool {
+        if self.is_jump() {
+            return self.message.ends_with_str(format!(" to {branch}"));
+        }
+        !self.is_commit() || self.action() == b"commit (merge)"
+    }
+}
+
+impl Checkout {
+    /// The moves of `branch` or else of this checkout's `HEAD`, oldest first.
+    pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<Step>> {
+        let name = branch.map_or_else(|| "HEAD".into(), refs::of_branch);
+        let step = |id: &[u8], message: &[u8]| {
+            Some(Step {
+                to: Oid::parse(id).ok()?,
+                message: message.into(),
+            })
+        };
+        if self.uses_reftable() {
+            let log = [
+                "log",
+                "--walk-reflogs",
+                "--ignore-missing",
+                "--no-show-signature",
+                "-z",
+                "--format=%H %gs",
+                &name,
+                "--",
+            ];
+            let lines = fields(&self.git_without_files(&log).run()?);
+            let lines = lines
+                .iter()
+                .rev()
+                .filter_map(|line| line.split_once_str(" "));
+            return Ok(lines
+                .filter_map(|(id, message)| step(id, message))
+                .collect());
+        }
+        let dir = match branch {
+            Some(_) => self.common_dir()?,
+            None => self.git_dir.clone(),
+        };
+        let file = dir.join("logs").join(name);
+        let parse = |line: &[u8]| {
+            let (ids, message) = line.split_once_str("\t").unwrap_or((line, b""));
+            step(ids.split_str(" ").nth(1)?, message)
+        };
+        let log = fs::read(&file).found_at(&file)?.unwrap_or_default();
+        Ok(log.lines().filter_map(parse).collect())
+    }
+}
