@@ -7,5 +7,6 @@ mod cli_schema;
 mod common;
 mod crash;
 mod flow;
+mod hazards;
 mod run;
 mod spares;
