@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::judge::Judge;
+use super::lang::Depth;
 use super::parse::{Contract, Terms};
 use super::place::Place;
 use super::suggest::Suggester;
@@ -35,7 +36,7 @@ impl Checker {
             Terms::Text(text) => return check_text(tree, &contract.key, text, files),
             Terms::Declarations(readings) => readings,
         };
-        let tree = Tree::new(tree, &self.cache);
+        let tree = Tree::new(tree, &self.cache, Depth::Full);
         let mut present: Vec<_> = readings
             .iter()
             .filter(|reading| files.iter().any(|path| reading.language().owns(path)))
@@ -64,7 +65,8 @@ impl Checker {
         paths: &[String],
         changed: &[String],
     ) -> io::Result<Vec<Violation>> {
-        let (base, result) = (Tree::new(base, &self.cache), Tree::new(result, &self.cache));
+        let [base, result] =
+            [base, result].map(|source| Tree::new(source, &self.cache, Depth::Outline));
         let verdicts = paths
             .par_iter()
             .map(|path| check_frozen(&base, &result, path, changed));
@@ -151,7 +153,16 @@ fn check_frozen(
     };
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
     if let Some(found) = found? {
-        match language.exclusion(result, &found)? {
+        // Whether the file is still built takes other files to tell, so ask only if that is in doubt.
+        let loader_changed = changed
+            .iter()
+            .any(|other| language.may_load(other, found.path()) && other != path);
+        let in_doubt = loader_changed || found.status() != wanted.status();
+        match if in_doubt {
+            language.exclusion(result, &found)?
+        } else {
+            None
+        } {
             Some(why) if language.exclusion(base, &wanted)?.is_none() => {
                 excluded.push((found, why))
             }

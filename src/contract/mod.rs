@@ -9,6 +9,8 @@ mod judge;
 mod lang;
 mod lexis;
 mod model;
+mod node;
+mod outline;
 mod parse;
 mod place;
 mod print;

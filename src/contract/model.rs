@@ -1,9 +1,11 @@
 //! The language-neutral form of declarations, in which contracts and code are compared.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 
-use super::syntax::Node;
+use super::lexis::words;
+use super::node::Node;
 use super::term::{Spelled, Term};
 
 /// The name of a re-export that brings in all of a module.
@@ -19,9 +21,17 @@ pub struct Module {
     pub imports: HashMap<String, String>,
     /// The package or namespace that the file says it belongs to.
     pub package: String,
+    /// The condition under which the file is built; empty if it always is.
+    pub constraint: String,
 }
 
 impl Module {
+    /// Whether users of `other` also get what this file declares.
+    pub fn is_built_with(&self, other: &Self) -> bool {
+        self.package == other.package
+            && (self.constraint.is_empty() || self.constraint == other.constraint)
+    }
+
     pub fn of(members: Vec<Decl>) -> Self {
         Self {
             root: Decl {
@@ -33,7 +43,7 @@ impl Module {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     #[default]
     Module,
@@ -86,7 +96,7 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Visibility {
     /// Nothing is written, so code is not public and a contract asks for nothing.
     #[default]
@@ -114,7 +124,7 @@ impl Visibility {
 }
 
 /// Whether a declaration can be relied on, whatever its signature.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Status {
     #[default]
     Sound,
@@ -296,6 +306,15 @@ impl Decl {
         self.visibility.is_public() && !self.implied && self.status != Status::TestOnly
     }
 
+    /// Whether it says which builds it is for, as `#[cfg(unix)]` does.
+    pub fn states_condition(&self) -> bool {
+        self.conditional
+            && self
+                .promises
+                .iter()
+                .any(|promise| words(&promise.text).next() == Some("cfg"))
+    }
+
     /// The name that callers use.
     pub fn public_name(&self) -> &str {
         if self.visibility == Visibility::Default {
@@ -303,6 +322,40 @@ impl Decl {
         } else {
             &self.name
         }
+    }
+
+    /// Equal for two declarations that are written the same, wherever they are. `None` if what
+    /// this one declares depends on another file.
+    pub fn fingerprint(&self, hasher: &RandomState) -> Option<u64> {
+        let members = self
+            .members
+            .iter()
+            .map(|member| member.fingerprint(hasher))
+            .collect::<Option<Vec<_>>>()?;
+        let parts: Vec<_> = self
+            .promises
+            .iter()
+            .chain(&self.ty)
+            .chain(&self.value)
+            .map(|part| &part.text)
+            .collect();
+        let state = (
+            self.kind,
+            &self.visibility,
+            self.status,
+            &self.markers,
+            self.implied,
+        );
+        self.target.is_none().then(|| {
+            hasher.hash_one((
+                &self.name,
+                &self.head,
+                &self.preamble,
+                state,
+                parts,
+                members,
+            ))
+        })
     }
 
     /// Adds the members that only another build of the same source has.

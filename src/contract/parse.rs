@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lang::{self, Flavour, Language};
+use super::lang::{self, Depth, Flavour, Language};
 use super::model::{Kind, Module, Status};
 use super::place::{Place, Unit};
 use super::sketch::mark_ellipses;
@@ -172,9 +172,14 @@ fn read(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
         mark_ellipses(text, language.lexis())
     };
     // Real source is taken as it is: completion goes by the look of the text, and could spoil it.
-    let mut module = lang::read(language, &marked, Flavour::Contract);
+    let mut module = lang::read(language, &marked, Flavour::Contract, Depth::Full);
     if module.root.first_flaw().is_some() {
-        module = lang::read(language, &language.complete(&marked), Flavour::Contract);
+        module = lang::read(
+            language,
+            &language.complete(&marked),
+            Flavour::Contract,
+            Depth::Full,
+        );
     }
     let hint = format!(
         "write declarations, bodies optional, such as `{}`",

@@ -1,6 +1,6 @@
 //! Writes a file's public declarations in contract syntax.
 
-use super::lang::{self, Language};
+use super::lang::{self, Depth, Language};
 use super::model::{Decl, Kind, Layout, Status};
 use super::parse::ContractError;
 
@@ -20,6 +20,7 @@ pub fn signatures(path: &str, source: &[u8]) -> Result<String, ContractError> {
         language,
         &String::from_utf8_lossy(source),
         language.flavour(path),
+        Depth::Outline,
     );
     let mut text = String::new();
     write_members(language, &module.root, "", &mut text);
@@ -32,14 +33,24 @@ pub fn signatures(path: &str, source: &[u8]) -> Result<String, ContractError> {
     }
 }
 
-fn is_printable(decl: &Decl) -> bool {
-    decl.is_listed()
+fn is_printable(owner: &Decl, decl: &Decl) -> bool {
+    // A variant that states no condition of its own stands or falls with the others.
+    let mut variants = owner.named(&decl.name).iter().map(|&at| &owner.members[at]);
+    let has_bad_variant = decl.conditional
+        && !decl.states_condition()
+        && variants.any(|other| other.status == Status::Placeholder);
+    !has_bad_variant
+        && decl.is_listed()
         && decl.status == Status::Sound
         && !(decl.head.is_empty() && decl.layout == Layout::Line)
 }
 
 fn write_members(language: &dyn Language, owner: &Decl, indent: &str, text: &mut String) {
-    for decl in owner.members.iter().filter(|decl| is_printable(decl)) {
+    for decl in owner
+        .members
+        .iter()
+        .filter(|decl| is_printable(owner, decl))
+    {
         if decl.layout == Layout::Flat {
             write_members(language, decl, indent, text);
             continue;
@@ -49,7 +60,8 @@ fn write_members(language: &dyn Language, owner: &Decl, indent: &str, text: &mut
         if decl.layout != Layout::Line {
             write_members(language, decl, &deeper, &mut members);
             let hidden = |member: &Decl| {
-                member.kind == Kind::Unreadable || (member.is_listed() && !is_printable(member))
+                member.kind == Kind::Unreadable
+                    || (member.is_listed() && !is_printable(decl, member))
             };
             if !decl.exact.is_empty() && decl.members.iter().any(hidden) {
                 members += &format!("{deeper}...\n");

@@ -126,7 +126,11 @@ impl<'a> Suggester<'a> {
                     && scopes.iter().all(|scope| scope.path() != *path)
             })
             .collect();
-        let found = self.tree.files(&others)?.iter().find_map(find);
+        let found = self
+            .tree
+            .files_mentioning(&others, &[&demand.name])?
+            .iter()
+            .find_map(find);
         Ok(found.map(|found| {
             format!(
                 "; did you mean the one at {}:{}?",

@@ -1,8 +1,8 @@
 //! Types and values in a form from which layout and spelling are gone, and their equality.
 
 use super::model::{Kind, Module};
+use super::node::Node;
 use super::sketch::ANY;
-use super::syntax::Node;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Term {
@@ -39,9 +39,17 @@ impl Term {
         ))
     }
 
-    /// A number, whatever its case, digit grouping and spare zeros.
+    /// A number, whatever its radix, case, digit grouping and spare zeros.
     pub fn number(text: &str) -> Self {
         let text = text.to_lowercase().replace('_', "");
+        let in_radix =
+            |(prefix, radix)| u128::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+        if let Some(value) = [("0x", 16), ("0o", 8), ("0b", 2)]
+            .into_iter()
+            .find_map(in_radix)
+        {
+            return Self::Token(value.to_string());
+        }
         match text.parse::<f64>() {
             Ok(value) if text.contains(['.', 'e']) => Self::Token(value.to_string()),
             _ => Self::Token(text),

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use bstr::ByteSlice;
 use rayon::prelude::*;
 
 use super::Source;
-use super::lang::{self, Flavour};
+use super::lang::{self, Depth, Flavour};
 use super::model::{DEFAULT, GLOB, Kind, Module, Status, Visibility};
 use super::place::{Place, Unit};
 
@@ -15,7 +16,7 @@ use super::place::{Place, Unit};
 const MAX_HOPS: usize = 32;
 
 /// The same bytes read differently under another extension or as a stub.
-type Key = (String, &'static [&'static str], Flavour);
+type Key = (String, &'static [&'static str], Flavour, Depth);
 
 /// Parsed blobs, by content id.
 #[derive(Default)]
@@ -24,6 +25,8 @@ pub struct Cache(Mutex<HashMap<Key, Arc<OnceLock<Arc<Module>>>>>);
 pub struct Tree<'a> {
     pub source: &'a dyn Source,
     cache: &'a Cache,
+    /// `Full` reads the bodies of the languages in which they can meet a contract.
+    depth: Depth,
     files: Mutex<HashMap<String, Option<Place>>>,
 }
 
@@ -35,29 +38,22 @@ pub struct Search {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(source: &'a dyn Source, cache: &'a Cache) -> Self {
+    pub fn new(source: &'a dyn Source, cache: &'a Cache, depth: Depth) -> Self {
         Self {
             source,
             cache,
+            depth,
             files: Mutex::default(),
         }
     }
 
     /// `None` if there is no such file, or it is not in a known language.
     pub fn file(&self, path: &str) -> io::Result<Option<Place>> {
-        if let Some(known) = self
-            .files
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(path)
-        {
+        if let Some(known) = lock(&self.files).get(path) {
             return Ok(known.clone());
         }
         let file = self.load(path)?;
-        self.files
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(path.to_owned(), file.clone());
+        lock(&self.files).insert(path.to_owned(), file.clone());
         Ok(file)
     }
 
@@ -69,15 +65,13 @@ impl<'a> Tree<'a> {
             return Ok(None);
         };
         let flavour = language.flavour(path);
-        let key = (id, language.extensions(), flavour);
-        let slot = self
-            .cache
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(key)
-            .or_default()
-            .clone();
+        let depth = if language.looks_into_bodies() {
+            self.depth
+        } else {
+            Depth::Outline
+        };
+        let key = (id, language.extensions(), flavour, depth);
+        let slot = lock(&self.cache.0).entry(key).or_default().clone();
         let module = match slot.get() {
             Some(module) => module,
             None => {
@@ -89,6 +83,7 @@ impl<'a> Tree<'a> {
                         language,
                         &String::from_utf8_lossy(&bytes),
                         flavour,
+                        depth,
                     ))
                 })
             }
@@ -109,6 +104,27 @@ impl<'a> Tree<'a> {
             .par_iter()
             .filter_map(|path| self.file(path.as_ref()).transpose())
             .collect()
+    }
+
+    /// As [`Self::files`], but spares the parsing of those that have none of `words` in them.
+    pub fn files_mentioning<P: AsRef<str>>(
+        &self,
+        paths: &[P],
+        words: &[&str],
+    ) -> io::Result<Vec<Place>> {
+        let mut worthwhile = Vec::new();
+        for path in paths.iter().map(P::as_ref) {
+            let is_parsed = lock(&self.files).contains_key(path);
+            if is_parsed
+                || self
+                    .source
+                    .read(path)?
+                    .is_some_and(|bytes| words.iter().any(|word| bytes.contains_str(word)))
+            {
+                worthwhile.push(path);
+            }
+        }
+        self.files(&worthwhile)
     }
 
     /// The first of `paths` that exists.
@@ -244,6 +260,11 @@ impl<'a> Tree<'a> {
         }
         Ok(Some(place.clone()))
     }
+}
+
+/// The maps behind these locks are valid after any panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The directory that a path is in; empty at the root.

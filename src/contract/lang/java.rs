@@ -1,11 +1,15 @@
 //! Java.
 
-use super::nominal::{add_top_level, finish_member, offer, type_keyword, visibility};
+use super::nominal::{
+    add_top_level, finish_member, method_header, offer, type_keyword, visibility,
+};
 use super::{Flavour, Language, is_placeholder, is_under, says_unfinished};
 use crate::contract::lexis::{first_word, words};
 use crate::contract::model::{Decl, Generic, Kind, Module, Param, Status, Visibility, read_list};
+use crate::contract::node::Node;
+use crate::contract::outline::Header;
 use crate::contract::sketch::{self, OPEN_BODY};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
 pub struct Java;
@@ -96,6 +100,10 @@ impl Language for Java {
             node.error_outside(None).is_none()
         });
         module
+    }
+
+    fn function_header(&self, header: &str) -> Option<Header> {
+        method_header(header)
     }
 
     fn is_test(&self, path: &str) -> bool {
@@ -311,6 +319,7 @@ impl Reader {
                 let declarators = node.fields("declarator");
                 let shared = self.headed(Kind::Value, node, declarators.first().copied());
                 let shared = Decl {
+                    auxiliary: shared.auxiliary || self.in_interface,
                     status: if node.all("ERROR").is_empty() && ty.error_outside(None).is_none() {
                         Status::Sound
                     } else {

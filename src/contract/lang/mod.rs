@@ -13,8 +13,10 @@ use std::io;
 
 use super::lexis::{Lexis, words};
 use super::model::{Decl, Kind, Module};
+use super::node::Node;
+use super::outline::{Header, outline};
 use super::place::Place;
-use super::syntax::{Node, Syntax};
+use super::syntax::Syntax;
 use super::tree::{Search, Tree, file_name};
 
 pub const ALL: &[&dyn Language] = &[
@@ -71,6 +73,17 @@ pub trait Language: Sync {
         &[]
     }
 
+    /// `Some` if these lines, which end in `{` or `:`, open a function body that [`Self::read`]
+    /// needs only to tell a placeholder, and whether a value is returned.
+    fn function_header(&self, _header: &str) -> Option<Header> {
+        None
+    }
+
+    /// Whether something inside a function body can meet a contract.
+    fn looks_into_bodies(&self) -> bool {
+        false
+    }
+
     /// The texts that a preprocessor can make of this one, line for line.
     fn builds<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
         vec![text.into()]
@@ -106,6 +119,11 @@ pub trait Language: Sync {
     /// Why the file is not part of the program, if it is not.
     fn exclusion(&self, _tree: &Tree, _file: &Place) -> io::Result<Option<&'static str>> {
         Ok(None)
+    }
+
+    /// Whether the file at `other` can have a say in [`Self::exclusion`] of the one at `path`.
+    fn may_load(&self, _other: &str, _path: &str) -> bool {
+        false
     }
 
     /// `None` if the declaration has to be in, or be re-exported from, its file.
@@ -186,11 +204,22 @@ pub fn names() -> String {
     names.join(", ")
 }
 
-pub fn read(language: &dyn Language, text: &str, flavour: Flavour) -> Module {
+/// How much of a file is parsed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Depth {
+    Outline,
+    Full,
+}
+
+pub fn read(language: &dyn Language, text: &str, flavour: Flavour, depth: Depth) -> Module {
     let builds = language.builds(text.trim_start_matches('\u{feff}'));
-    let modules = builds
-        .iter()
-        .map(|text| match Syntax::parse(language, text) {
+    let modules = builds.iter().map(|text| {
+        let outline = (depth == Depth::Outline).then(|| outline(language, text));
+        let quick = outline
+            .as_ref()
+            .and_then(|outline| Syntax::parse(language, outline))
+            .filter(Syntax::is_clean);
+        match quick.or_else(|| Syntax::parse(language, text)) {
             Some(syntax) => language.read(&syntax, flavour),
             None => Module::of(vec![Decl {
                 kind: Kind::Unreadable,
@@ -198,7 +227,8 @@ pub fn read(language: &dyn Language, text: &str, flavour: Flavour) -> Module {
                 head: text.to_string(),
                 ..Decl::default()
             }]),
-        });
+        }
+    });
     let merged = modules.reduce(|mut first, other| {
         first.root.absorb(other.root);
         first
@@ -212,7 +242,7 @@ fn is_under(path: &str, dirs: &[&str]) -> bool {
 }
 
 /// Whether a message says that the work is still to be done.
-fn says_unfinished(text: &str) -> bool {
+pub fn says_unfinished(text: &str) -> bool {
     let text = text.to_lowercase();
     let squeezed = text.replace([' ', '_', '-'], "");
     words(&text).any(|word| matches!(word, "todo" | "fixme" | "stub" | "tbd" | "nyi"))

@@ -2,6 +2,7 @@
 
 use crate::contract::lexis::words;
 use crate::contract::model::{Decl, Status, Visibility};
+use crate::contract::outline::Header;
 use crate::contract::sketch::{BARE, Edits, Statement};
 use crate::contract::term::{Spelled, Term};
 
@@ -26,6 +27,25 @@ pub fn type_keyword(statement: &Statement, keywords: &[&'static str]) -> Option<
     statement
         .keyword(keywords)
         .filter(|keyword| words(lead).next_back() != Some(keyword))
+}
+
+/// Whether the lines open the body of a method or an accessor.
+pub fn method_header(header: &str) -> Option<Header> {
+    const OTHER_BLOCKS: [&str; 8] = [
+        "class",
+        "interface",
+        "enum",
+        "record",
+        "struct",
+        "new",
+        "switch",
+        "extension",
+    ];
+    let code = header.strip_suffix('{')?.trim_end();
+    let is_method = code.ends_with(')')
+        || matches!(code, "get" | "set")
+        || words(code).any(|word| matches!(word, "throws" | "where"));
+    (is_method && !words(code).any(|word| OTHER_BLOCKS.contains(&word))).then_some(Header::Typed)
 }
 
 /// Ends a member with `ending`, and puts it in a stand-in class if it has no owner.

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::Files;
 use crate::contract::{Checker, Contract, Violation, lang, signatures};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/contracts");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/contracts");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +36,7 @@ struct Check {
     finds: Vec<String>,
 }
 
-fn load(dir: &Path) -> Files {
+pub fn load(dir: &Path) -> Files {
     let entries = WalkDir::new(dir)
         .into_iter()
         .map(Result::unwrap)

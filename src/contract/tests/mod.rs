@@ -1,6 +1,8 @@
 //! Tests through the public interface, on trees held in memory.
 
 mod fixtures;
+mod properties;
+mod scale;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};

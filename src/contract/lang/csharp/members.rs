@@ -5,7 +5,7 @@ use crate::contract::lang::is_placeholder;
 use crate::contract::lang::nominal::{offer, visibility};
 use crate::contract::lexis::words;
 use crate::contract::model::{Decl, Kind, Status, Visibility, read_list};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller};
 
 #[derive(Clone, Copy)]

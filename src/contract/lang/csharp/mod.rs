@@ -6,12 +6,14 @@ mod types;
 
 use std::borrow::Cow;
 
-use super::nominal::{add_top_level, finish_member, type_keyword};
+use super::nominal::{add_top_level, finish_member, method_header, type_keyword};
 use super::{Flavour, Language, Spread};
 use crate::contract::lexis::first_word;
 use crate::contract::model::{Decl, Kind, Module, read_list};
+use crate::contract::node::Node;
+use crate::contract::outline::Header;
 use crate::contract::sketch::{self, OPEN_BODY};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::syntax::Syntax;
 use members::Reader;
 
 pub struct CSharp;
@@ -73,6 +75,10 @@ impl Language for CSharp {
             &mut module,
         );
         module
+    }
+
+    fn function_header(&self, header: &str) -> Option<Header> {
+        method_header(header)
     }
 
     fn is_test(&self, path: &str) -> bool {

@@ -1,7 +1,7 @@
 //! C#'s types, generics and parameters.
 
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Speller, Term};
 
 const KEYWORD_TYPES: [(&str, &str); 15] = [
@@ -59,15 +59,11 @@ impl Speller for Types {
 
 pub fn generics(node: Node, decl: &mut Decl) {
     for parameter in node.within("type_parameter_list") {
-        let variance = ["in", "out"]
-            .into_iter()
-            .find(|word| parameter.has(word))
-            .map(|word| format!("{word} "))
-            .unwrap_or_default();
-        decl.generics.push(Generic::named(&format!(
-            "{variance}{}",
-            parameter.field_text("name")
-        )));
+        let name = parameter.field_text("name");
+        decl.generics.push(Generic::named(name));
+        for variance in ["in", "out"].into_iter().filter(|word| parameter.has(word)) {
+            decl.promise(&format!("{variance} {name}"));
+        }
     }
     for clause in node.all("type_parameter_constraints_clause") {
         let subject = clause.first().map_or("", |name| name.text());
@@ -84,11 +80,19 @@ pub fn params(list: Node) -> Vec<Param> {
     let mut params: Vec<_> = list.all("parameter").into_iter().map(param).collect();
     // The grammar gives a `params` array no node of its own.
     if let Some((keyword, name)) = list.child("params").zip(list.field("name")) {
-        params.push(Param {
-            mode: "params".to_owned(),
-            text: keyword.through(name).to_owned(),
-            ..param(list)
-        });
+        let position = list
+            .all("parameter")
+            .iter()
+            .filter(|other| other.start() < keyword.start())
+            .count();
+        params.insert(
+            position,
+            Param {
+                mode: "params".to_owned(),
+                text: keyword.through(name).to_owned(),
+                ..param(list)
+            },
+        );
     }
     params
 }

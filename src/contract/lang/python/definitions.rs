@@ -1,39 +1,32 @@
 //! Reads what a Python module or class defines, as the interpreter would leave it.
 
-use std::collections::{HashMap, HashSet};
-
+use super::bindings::Bindings;
 use super::imports::Imports;
-use super::types::{Types, inferred};
+use super::types::{Types, inferred, unwrap};
 use crate::contract::lang::{Flavour, hands_back, is_placeholder};
-use crate::contract::lexis::{is_word, words};
-use crate::contract::model::{Decl, GLOB, Kind, Layout, Module, Status, Visibility, read_list};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::lexis::words;
+use crate::contract::model::{Decl, Kind, Module, Status, Visibility, read_list};
+use crate::contract::node::Node;
+use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
-const DATA_DECORATORS: &[&str] = &["dataclass", "define", "frozen", "attrs"];
-const DATA_BASES: &[&str] = &["NamedTuple", "TypedDict", "BaseModel"];
-const ENUM_BASES: &[&str] = &["Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"];
 /// The decorators that `signatures` shows. Others are checked only if a contract states them.
 const SHOWN_DECORATORS: &[&str] = &[
     "staticmethod",
     "classmethod",
-    "property",
-    "cached_property",
-    "setter",
-    "deleter",
     "overload",
     "abstractmethod",
     "dataclass",
 ];
 
 #[derive(Clone, Copy)]
-struct Reader<'a> {
-    flavour: Flavour,
-    imports: &'a Imports,
-    types: Types<'a>,
-    in_class: bool,
-    /// Bodies are not expected here: in a protocol, an abstract class or a stub.
-    declares_only: bool,
+pub(super) struct Reader<'a> {
+    pub flavour: Flavour,
+    pub imports: &'a Imports,
+    pub types: Types<'a>,
+    pub in_class: bool,
+    /// Bodies are not expected here: in a protocol or a stub.
+    pub declares_only: bool,
 }
 
 pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
@@ -59,11 +52,11 @@ pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
 }
 
 impl Reader<'_> {
-    fn is_contract(&self) -> bool {
+    pub(super) fn is_contract(&self) -> bool {
         self.flavour == Flavour::Contract
     }
 
-    fn block(&self, statements: Vec<Node>) -> Vec<Decl> {
+    pub(super) fn block(&self, statements: Vec<Node>) -> Vec<Decl> {
         let mut bindings = Bindings::default();
         let mut decls = read_list(statements, self.is_contract(), |node, decls| {
             let first = decls.len();
@@ -143,7 +136,8 @@ impl Reader<'_> {
                 continue;
             }
             let reader = Self {
-                declares_only: self.declares_only || condition.ends_with("TYPE_CHECKING"),
+                declares_only: self.declares_only
+                    || (condition.ends_with("TYPE_CHECKING") && !condition.contains(' ')),
                 ..*self
             };
             decls.extend(
@@ -196,7 +190,14 @@ impl Reader<'_> {
     fn decorate<'n>(&self, decorator: Node<'n>, decl: &mut Decl) -> &'n str {
         let path = decorator.field("function").unwrap_or(decorator).text();
         let name = words(path).next_back().unwrap_or_default();
-        if SHOWN_DECORATORS.contains(&name) {
+        let is_accessor = name.ends_with("property")
+            || path
+                .strip_prefix(&decl.name)
+                .is_some_and(|rest| rest.starts_with('.'));
+        if is_accessor && decl.kind == Kind::Function {
+            decl.kind = Kind::Accessor;
+        }
+        if is_accessor || SHOWN_DECORATORS.contains(&name) {
             decl.preamble.push(format!("@{}", decorator.text()));
         }
         match name {
@@ -227,12 +228,7 @@ impl Reader<'_> {
     fn function(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
         decl.head.push_str(": ...");
         decl.markers.extend(node.has("async").then_some("async"));
-        if decorators
-            .iter()
-            .any(|name| name.ends_with("property") || matches!(*name, "setter" | "deleter"))
-        {
-            decl.kind = Kind::Accessor;
-        }
+
         let params = self.types.params(node);
         decl.bare = self.is_contract()
             && !self.in_class
@@ -265,105 +261,7 @@ impl Reader<'_> {
         }
     }
 
-    fn class(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
-        let arguments = node.list("superclasses");
-        for argument in arguments
-            .iter()
-            .filter(|argument| argument.text() != "object")
-        {
-            let list = if argument.kind() == "keyword_argument" {
-                &mut decl.promises
-            } else {
-                &mut decl.bases
-            };
-            list.push(self.types.spell(*argument));
-        }
-        let derives = |names: &[&str]| {
-            let heads = arguments
-                .iter()
-                .map(|argument| argument.field("value").unwrap_or(*argument).text());
-            heads
-                .filter_map(|head| words(head).next_back())
-                .any(|name| names.contains(&name))
-        };
-        let (is_protocol, is_data) = (
-            derives(&["Protocol"]),
-            derives(DATA_BASES) || decorators.iter().any(|name| DATA_DECORATORS.contains(name)),
-        );
-        if is_protocol {
-            decl.exact = &[Kind::Function, Kind::Accessor, Kind::Value];
-        } else if is_data || derives(ENUM_BASES) {
-            decl.exact = &[Kind::Value];
-        }
-        let statements = node.list("body");
-        decl.layout = Layout::Indented;
-        decl.open = statements.last().is_none_or(|last| last.text() == "...");
-        let declares_only = self.declares_only || is_protocol || derives(&["ABC", "ABCMeta"]);
-        let reader = Self {
-            in_class: true,
-            declares_only,
-            ..*self
-        };
-        decl.members = reader.block(statements.clone());
-        for member in decl
-            .members
-            .iter_mut()
-            .filter(|member| is_data && member.kind == Kind::Value)
-        {
-            member.auxiliary = member
-                .ty
-                .as_ref()
-                .is_none_or(|ty| ty.incidental || ty.text.contains("ClassVar"));
-        }
-        if !self.is_contract() {
-            reader.instance_attributes(&statements, &mut decl.members);
-        }
-    }
-
-    /// What `__init__` assigns to `self`, unless the class declares it.
-    fn instance_attributes(&self, statements: &[Node], members: &mut Vec<Decl>) {
-        let definitions = statements
-            .iter()
-            .map(|statement| statement.field("definition").unwrap_or(*statement));
-        let Some(init) = definitions
-            .into_iter()
-            .rfind(|definition| definition.field_text("name") == "__init__")
-        else {
-            return;
-        };
-        let params = self.types.params(init);
-        let mut known: HashSet<_> = members.iter().map(|member| member.name.clone()).collect();
-        let Some(body) = init.field("body") else {
-            return;
-        };
-        body.visit(|node| {
-            if node.kind() == "assignment"
-                && let Some(name) = node
-                    .field_text("left")
-                    .strip_prefix("self.")
-                    .filter(|name| name.chars().all(is_word))
-                && known.insert(name.to_owned())
-            {
-                let mut attribute = self.variable(node, name);
-                let passed = params.iter().find(|param| {
-                    param.name.as_deref() == Some(node.field_text("right"))
-                        && !param.mode.starts_with('*')
-                });
-                attribute.ty = attribute
-                    .ty
-                    .or_else(|| Some(passed?.ty.clone()?.incidental(true)));
-                members.push(Decl {
-                    auxiliary: true,
-                    ..attribute
-                });
-            }
-            matches!(node.kind(), "block" | "assignment")
-                || node.kind().ends_with("_statement")
-                || node.kind().ends_with("_clause")
-        });
-    }
-
-    fn variable(&self, node: Node, name: &str) -> Decl {
+    pub(super) fn variable(&self, node: Node, name: &str) -> Decl {
         let (annotation, right) = (node.field("type"), node.field("right"));
         let mut decl = self.named(Kind::Value, node, name, right);
         decl.head = annotation.map_or(format!("{name} = ..."), |ty| {
@@ -371,7 +269,7 @@ impl Reader<'_> {
         });
         decl.ty = annotation
             .map(|ty| self.types.spell(ty))
-            .or_else(|| inferred(right?));
+            .or_else(|| inferred(unwrap(right?)));
         decl.value = right.map(|right| self.types.values().value(right));
         decl
     }
@@ -382,7 +280,7 @@ impl Reader<'_> {
                 .filter(|right| right.kind() == "assignment")
         });
         for link in chain.take_while(|link| !link.is_too_deep()) {
-            let Some(left) = link.field("left") else {
+            let Some(left) = link.field("left").map(unwrap) else {
                 continue;
             };
             if left.kind() != "identifier" {
@@ -398,7 +296,7 @@ impl Reader<'_> {
                 }));
                 continue;
             }
-            let (name, right) = (left.text(), link.field("right"));
+            let (name, right) = (left.text(), link.field("right").map(unwrap));
             let mut decl = self.variable(link, name);
             if let Some(right) =
                 right.filter(|right| !self.in_class && is_alias(link, name, *right))
@@ -432,15 +330,9 @@ fn is_alias(assignment: Node, name: &str, right: Node) -> bool {
         None => {
             let class_like =
                 name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-            let bare = std::iter::successors(Some(right), |node| {
-                node.first()
-                    .filter(|_| node.kind() == "parenthesized_expression")
-            })
-            .last()
-            .unwrap_or(right);
             class_like
                 && matches!(
-                    bare.kind(),
+                    right.kind(),
                     "identifier" | "attribute" | "subscript" | "binary_operator"
                 )
         }
@@ -463,64 +355,5 @@ fn is_unwritten(body: Node, owes_a_value: bool) -> bool {
             last.kind() == "raise_statement"
                 && words(last.text()).nth(1) == Some("NotImplementedError")
         }),
-    }
-}
-
-/// Tracks which definitions in a block a later statement replaces or deletes.
-#[derive(Default)]
-struct Bindings {
-    live: HashMap<String, Vec<usize>>,
-    replaced: HashSet<usize>,
-}
-
-impl Bindings {
-    /// `decls[first..]` are what `statement` defined.
-    fn update(&mut self, statement: Node, decls: &mut [Decl], first: usize, contract: bool) {
-        if statement.kind() == "delete_statement" && !statement.text().contains(['.', '[']) {
-            self.replaced.extend(
-                words(statement.text())
-                    .filter_map(|name| self.live.remove(name))
-                    .flatten(),
-            );
-        }
-        let is_overload = |decl: &Decl| decl.preamble.iter().any(|line| line.ends_with("overload"));
-        for at in first..decls.len() {
-            let (earlier, later) = decls.split_at_mut(at);
-            let new = &later[0];
-            let live = self.live.entry(new.name.clone()).or_default();
-            let extends = new.kind == Kind::Accessor
-                && new
-                    .preamble
-                    .iter()
-                    .any(|line| line.starts_with(&format!("@{}.", new.name)));
-            // `f = wrap(f)` keeps the interface of `f`, as a decorator would.
-            let wraps = new
-                .value
-                .as_ref()
-                .is_some_and(|value| words(&value.text).any(|word| word == new.name));
-            if !(contract
-                || new.conditional
-                || extends
-                || wraps
-                || new.kind == Kind::Unreadable
-                || new.name == GLOB)
-            {
-                for old in std::mem::take(live) {
-                    let keeps_annotation = earlier[old].kind == Kind::Value
-                        && new.kind == Kind::Value
-                        && !new.head.contains(':')
-                        && earlier[old].head.contains(':');
-                    if old >= first || is_overload(&earlier[old]) || keeps_annotation {
-                        if new.status == Status::Placeholder {
-                            earlier[old].flag(Status::Placeholder);
-                        }
-                        live.push(old);
-                    } else {
-                        self.replaced.insert(old);
-                    }
-                }
-            }
-            live.push(at);
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::types::content;
 use crate::contract::lang::Flavour;
 use crate::contract::model::{Decl, GLOB, Visibility};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 
 #[derive(Default)]
 pub struct Imports {

@@ -1,5 +1,7 @@
 //! Python.
 
+mod bindings;
+mod classes;
 mod definitions;
 mod imports;
 mod types;
@@ -9,6 +11,7 @@ use std::io;
 use super::{Flavour, Language, is_under};
 use crate::contract::lexis::{Lexis, first_word};
 use crate::contract::model::{Kind, Module};
+use crate::contract::outline::Header;
 use crate::contract::place::Place;
 use crate::contract::sketch::{Edits, skip_brackets};
 use crate::contract::syntax::Syntax;
@@ -60,6 +63,21 @@ impl Language for Python {
 
     fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
         definitions::read(syntax, flavour)
+    }
+
+    fn function_header(&self, header: &str) -> Option<Header> {
+        let name = header
+            .trim_start_matches("async ")
+            .strip_prefix("def ")
+            .filter(|_| header.ends_with(':'))?;
+        // `__init__` declares attributes.
+        (!name.starts_with("__init__")).then(|| {
+            if header.contains(") ->") {
+                Header::Typed
+            } else {
+                Header::Untyped
+            }
+        })
     }
 
     fn is_test(&self, path: &str) -> bool {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::Python;
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::node::Node;
+use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
 const STANDARD_MODULES: [&str; 4] = [
@@ -47,6 +48,7 @@ impl Speller for Types<'_> {
             {
                 self.name(node.text())
             }
+            "call" if self.annotation => self.values().term(node),
             "integer" | "float" => Term::number(node.text()),
             "string" | "concatenated_string" if self.annotation => self.quoted(node)?,
             "string" | "concatenated_string" => Term::string(&content(node)),
@@ -60,6 +62,16 @@ impl Speller for Types<'_> {
             _ => return None,
         })
     }
+}
+
+/// An expression or a target without the parentheses that a formatter puts round it.
+pub fn unwrap(node: Node) -> Node {
+    let is_wrapper = |node: &Node| {
+        matches!(node.kind(), "parenthesized_expression" | "tuple_pattern") && !node.has(",")
+    };
+    std::iter::successors(Some(node), |node| node.first().filter(|_| is_wrapper(node)))
+        .last()
+        .unwrap_or(node)
 }
 
 /// What a string holds, after a `b` if it is of bytes.
@@ -110,10 +122,21 @@ impl Types<'_> {
         let Some(name) = self.standard(written) else {
             return Term::name(written);
         };
-        match SYNONYMS.iter().find(|(old, _)| *old == name) {
-            // The project may have a class of the same name, so both spellings stay.
-            Some((old, new)) => Term::Either(vec![Term::name(old), Term::name(new)]),
-            None => Term::name(&name),
+        // A contract lacks the file's imports, so what is written stays one of the spellings.
+        let synonym = SYNONYMS
+            .iter()
+            .find(|(old, _)| *old == name)
+            .map(|(_, new)| *new);
+        let mut spellings: Vec<_> = synonym
+            .into_iter()
+            .chain([name.as_str(), written])
+            .map(Term::name)
+            .collect();
+        spellings.dedup();
+        if spellings.len() == 1 {
+            spellings.remove(0)
+        } else {
+            Term::Either(spellings)
         }
     }
 

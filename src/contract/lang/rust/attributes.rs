@@ -2,7 +2,7 @@
 
 use super::types::Types;
 use crate::contract::model::{Decl, Kind, Status};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
 /// These say nothing about the interface.

@@ -1,15 +1,15 @@
 //! Reads Rust's items.
 
-use std::collections::{HashMap, HashSet};
-
 use super::attributes;
+use super::impls::{derived_impl, relate_impls};
+use super::macros::{gives_up, macro_call};
 use super::types::{Types, short_name, squeeze};
-use crate::contract::lang::{is_placeholder, says_unfinished};
+use super::uses::{collect_imports, uses};
+use crate::contract::lang::is_placeholder;
 use crate::contract::lexis::words;
-use crate::contract::model::{
-    Decl, GLOB, Kind, Layout, Module, Status, Target, Visibility, read_list,
-};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::model::{Decl, Kind, Module, Status, Target, Visibility, read_list};
+use crate::contract::node::Node;
+use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,8 +23,8 @@ enum Owner {
 }
 
 #[derive(Clone)]
-struct Reader<'s> {
-    syntax: &'s Syntax<'s>,
+pub(super) struct Reader<'s> {
+    pub syntax: &'s Syntax<'s>,
     contract: bool,
     owner: Owner,
     types: Types,
@@ -51,31 +51,6 @@ pub fn read(syntax: &Syntax, contract: bool) -> Module {
     module
 }
 
-fn collect_imports(scope: &Decl, imports: &mut HashMap<String, String>) {
-    for decl in scope
-        .members
-        .iter()
-        .filter(|decl| decl.kind == Kind::Reexport && decl.status == Status::Sound)
-    {
-        if let Some(Target { module, name }) = decl
-            .target
-            .as_ref()
-            .filter(|target| !target.module.is_empty())
-        {
-            imports
-                .entry(decl.name.clone())
-                .or_insert_with(|| format!("{}.{name}", module.replace("::", ".")));
-        }
-    }
-    for inner in scope
-        .members
-        .iter()
-        .filter(|decl| decl.kind == Kind::Module)
-    {
-        collect_imports(inner, imports);
-    }
-}
-
 impl Reader<'_> {
     fn under(&self, owner: Owner) -> Self {
         Self {
@@ -84,7 +59,7 @@ impl Reader<'_> {
         }
     }
 
-    fn items(&self, nodes: Vec<Node>) -> Vec<Decl> {
+    pub(super) fn items(&self, nodes: Vec<Node>) -> Vec<Decl> {
         let mut pending = Vec::new();
         let mut decls = read_list(nodes, self.contract, |node, decls| {
             if node.kind() == "attribute_item" {
@@ -344,66 +319,6 @@ impl Reader<'_> {
         });
         decl
     }
-
-    /// Reads what can be known of a macro call without running the macro.
-    fn expand(&self, call: Node, decls: &mut Vec<Decl>) {
-        let name = words(call.field_text("macro"))
-            .next_back()
-            .unwrap_or_default();
-        let Some(tokens) = call.child("token_tree") else {
-            return;
-        };
-        if name == "include" {
-            decls.extend(
-                tokens
-                    .child("string_literal")
-                    .map(|path| file_module("include!", path.text().trim_matches('"'), call)),
-            );
-        } else if name.starts_with("cfg_") {
-            let mut blocks = vec![tokens];
-            if matches!(name, "cfg_if" | "cfg_select") {
-                let parts = tokens.children();
-                let branches = parts.windows(2).filter(|pair| {
-                    pair[1].kind() == "token_tree" && pair[1].text().starts_with('{')
-                });
-                blocks = branches
-                    .filter(|pair| squeeze(pair[0].text()) != "[cfg(test)]")
-                    .map(|pair| pair[1])
-                    .collect();
-            }
-            for syntax in blocks
-                .into_iter()
-                .filter_map(|block| self.syntax.inside(block))
-            {
-                let items = self.items(
-                    syntax
-                        .items()
-                        .into_iter()
-                        .map(|item| item.below(call))
-                        .collect(),
-                );
-                decls.extend(items.into_iter().map(|decl| Decl {
-                    conditional: true,
-                    ..decl
-                }));
-            }
-        } else if tokens.text().contains("mod ") {
-            tokens.visit(|tree| {
-                let declared = tree
-                    .children()
-                    .windows(3)
-                    .filter(|run| run[0].text() == "mod" && run[2].text() == ";")
-                    .map(|run| run[1])
-                    .collect::<Vec<_>>();
-                decls.extend(
-                    declared
-                        .into_iter()
-                        .map(|name| file_module(name.text(), "", name)),
-                );
-                true
-            });
-        }
-    }
 }
 
 fn line(kind: Kind, node: Node, body: Option<Node>) -> Decl {
@@ -413,7 +328,7 @@ fn line(kind: Kind, node: Node, body: Option<Node>) -> Decl {
 }
 
 /// A module whose members are in a file: at `path`, or where its name says.
-fn file_module(name: &str, path: &str, node: Node) -> Decl {
+pub(super) fn file_module(name: &str, path: &str, node: Node) -> Decl {
     let target = Target {
         module: path.to_owned(),
         name: String::new(),
@@ -434,126 +349,5 @@ fn stated_visibility(modifier: Option<Node>) -> Visibility {
         None => Visibility::Unstated,
         Some("pub") => Visibility::Public,
         Some(limited) => Visibility::Limited(squeeze(limited).replace("(in", "(in ")),
-    }
-}
-
-fn macro_call(statement: Node) -> Option<Node> {
-    if statement.kind() == "expression_statement" {
-        statement.child("macro_invocation")
-    } else {
-        Some(statement).filter(|node| node.kind() == "macro_invocation")
-    }
-}
-
-fn gives_up(statement: Node) -> bool {
-    macro_call(statement).is_some_and(|call| match words(call.field_text("macro")).next_back() {
-        Some("todo" | "unimplemented") => true,
-        Some("panic") => says_unfinished(call.text()),
-        _ => false,
-    })
-}
-
-/// Flattens a `use` tree into one re-export for each name.
-fn uses(tree: Node, prefix: &str, visibility: &Visibility, decls: &mut Vec<Decl>) {
-    let extend = |path: Option<Node>| {
-        let parts = [
-            prefix.to_owned(),
-            squeeze(path.map_or("", |path| path.text())),
-        ];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("::")
-    };
-    let (path, alias) = match tree.kind() {
-        _ if tree.is_too_deep() => return,
-        "use_list" => {
-            return tree
-                .named()
-                .into_iter()
-                .for_each(|branch| uses(branch, prefix, visibility, decls));
-        }
-        "scoped_use_list" => {
-            let prefix = extend(tree.field("path"));
-            return tree
-                .list("list")
-                .into_iter()
-                .for_each(|branch| uses(branch, &prefix, visibility, decls));
-        }
-        "use_as_clause" => (extend(tree.field("path")), Some(tree.field_text("alias"))),
-        _ => (extend(Some(tree)), None),
-    };
-    let path = path.trim_end_matches("::self");
-    let (module, original) = path
-        .trim_start_matches("::")
-        .rsplit_once("::")
-        .unwrap_or(("", path));
-    let name = alias.unwrap_or(original);
-    if name != "_" && (name != GLOB || !module.is_empty()) {
-        let head = format!(
-            "pub use {path}{};",
-            alias
-                .map(|alias| format!(" as {alias}"))
-                .unwrap_or_default()
-        );
-        decls.push(Decl {
-            head,
-            visibility: visibility.clone(),
-            ..Decl::reexport(name, module, original, tree)
-        });
-    }
-}
-
-fn derived_impl(derived: &str, owner: &str, node: Node) -> Decl {
-    Decl {
-        head: format!("#[derive({derived})]"),
-        visibility: Visibility::Public,
-        implied: true,
-        ty: Some(Spelled::new(derived, Term::name(derived))),
-        receiver: Some(Spelled::new(owner, Term::name(owner))),
-        ..Decl::new(Kind::Impl, &format!("{derived} for {owner}"), node)
-    }
-}
-
-/// Lets a written `impl` meet a listed derive, and unlists those that no outsider can use.
-fn relate_impls(decls: &mut [Decl]) {
-    let is_type = |decl: &Decl| {
-        matches!(
-            decl.kind,
-            Kind::Struct | Kind::Enum | Kind::Interface | Kind::Alias
-        )
-    };
-    let private: HashSet<_> = decls
-        .iter()
-        .filter(|decl| is_type(decl) && !decl.is_listed())
-        .map(|decl| decl.name.clone())
-        .collect();
-    let mut implemented = HashMap::<String, Vec<Spelled>>::new();
-    for decl in decls
-        .iter_mut()
-        .filter(|decl| decl.kind == Kind::Impl && decl.layout == Layout::Braces)
-    {
-        let is_empty = decl.ty.is_none() && !decl.members.iter().any(Decl::is_listed);
-        let mentioned = decl
-            .ty
-            .iter()
-            .chain(&decl.receiver)
-            .flat_map(|part| words(&part.text));
-        decl.implied = is_empty || mentioned.into_iter().any(|name| private.contains(name));
-        if let Some((name, owner)) = decl
-            .name
-            .split_once(" for ")
-            .filter(|_| decl.status == Status::Sound)
-        {
-            implemented
-                .entry(owner.to_owned())
-                .or_default()
-                .push(attributes::derive(name).incidental(true));
-        }
-    }
-    for decl in decls.iter_mut().filter(|decl| is_type(decl)) {
-        decl.promises
-            .extend(implemented.get(&decl.name).into_iter().flatten().cloned());
     }
 }

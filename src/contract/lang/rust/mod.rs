@@ -1,19 +1,23 @@
 //! Rust.
 
 mod attributes;
+mod impls;
 mod items;
+mod macros;
 mod modules;
 mod types;
+mod uses;
 
 use std::io;
 
 use super::{Flavour, Language, Spread, is_under};
-use crate::contract::lexis::Lexis;
+use crate::contract::lexis::{Lexis, words};
 use crate::contract::model::{Decl, Kind, Module};
+use crate::contract::outline::Header;
 use crate::contract::place::Place;
 use crate::contract::sketch::{self, OPEN_BODY};
 use crate::contract::syntax::Syntax;
-use crate::contract::tree::{Search, Tree};
+use crate::contract::tree::{Search, Tree, ancestors, file_name, parent};
 
 const KEYWORDS: &[&str] = &[
     "fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use",
@@ -76,6 +80,11 @@ impl Language for Rust {
         items::read(syntax, flavour == Flavour::Contract)
     }
 
+    fn function_header(&self, header: &str) -> Option<Header> {
+        (words(header).find(|word| KEYWORDS.contains(word)) == Some("fn") && header.ends_with('{'))
+            .then_some(Header::Typed)
+    }
+
     fn is_test(&self, path: &str) -> bool {
         is_under(path, &["tests"])
     }
@@ -113,6 +122,15 @@ impl Language for Rust {
     fn exclusion(&self, tree: &Tree, file: &Place) -> io::Result<Option<&'static str>> {
         Ok((!modules::is_compiled(tree, file)?)
             .then_some("no `mod` outside tests reaches that file"))
+    }
+
+    fn may_load(&self, other: &str, path: &str) -> bool {
+        let dir = if matches!(file_name(other), "mod.rs" | "lib.rs" | "main.rs") {
+            parent(other)
+        } else {
+            other.trim_end_matches(".rs")
+        };
+        other != path && ancestors(path).any(|above| above == dir)
     }
 
     fn spread(&self, wanted: &Decl) -> Option<Spread> {

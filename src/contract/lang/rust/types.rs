@@ -1,7 +1,8 @@
 //! Rust's types, generics and parameters.
 
+use crate::contract::lexis::first_word;
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
 #[derive(Default, Clone)]
@@ -20,7 +21,7 @@ impl Speller for Types {
             _ if text == "Self" => self.this(),
             "type_identifier" | "identifier" | "primitive_type" => Term::name(text),
             "scoped_type_identifier" | "scoped_identifier"
-                if !text.contains('<') && !text.starts_with("Self::") =>
+                if !text.contains('<') && first_word(text) != "Self" =>
             {
                 Term::name(text)
             }

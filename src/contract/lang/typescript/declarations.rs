@@ -1,12 +1,12 @@
 //! TypeScript's classes, interfaces, enums, aliases and variables.
 
 use super::functions::{
-    as_function, fold_overloads, function, generics, infer_props, keywords, unwrap,
+    as_function, fold_overloads, function, generics, infer_props, keywords, method_of, unwrap,
 };
 use super::types::{Types, annotated, inferred, key};
 use crate::contract::lang::Flavour;
 use crate::contract::model::{Decl, Kind, Status, Visibility, read_list};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Speller, Term};
 
 #[derive(Clone, Copy)]
@@ -285,6 +285,21 @@ impl Reader {
                 })
             });
         }
+        // The methods of an exported object are as public as those of a class.
+        if let Some(object) = value
+            .map(unwrap)
+            .filter(|value| value.kind() == "object" && !self.is_contract() && annotation.is_none())
+        {
+            plain.members = object
+                .named()
+                .into_iter()
+                .filter_map(method_of)
+                .map(|method| Decl {
+                    visibility: Visibility::Public,
+                    ..method
+                })
+                .collect();
+        }
         match (annotation, implementation) {
             (Some(ty), _) if ty.kind() == "function_type" => {
                 decls.push(Decl {
@@ -350,10 +365,10 @@ fn parameter_properties(constructor: Node) -> Vec<Decl> {
     let property = |param: Node| {
         let mut decl = Decl {
             name: param.field_text("pattern").to_owned(),
-            implied: true,
             ..Decl::headed(Kind::Value, param, None)
         };
         decl.ty = annotated(param, "type").map(|ty| Types.spell(ty));
+        decl.head = format!("{};", param.before(param.field("value")));
         modify(param, &mut decl);
         decl
     };

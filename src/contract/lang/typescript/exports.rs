@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::common_js::required_module;
 use super::declarations::Reader;
 use super::functions::{as_function, function, keywords, unwrap};
 use super::objects;
@@ -9,8 +10,9 @@ use super::types::{key, unquote};
 use crate::contract::lang::Flavour;
 use crate::contract::lexis::is_word;
 use crate::contract::model::{DEFAULT, Decl, GLOB, Kind, Module, Status, Visibility, read_list};
-use crate::contract::sketch::BARE;
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::node::Node;
+use crate::contract::sketch::{ANY, BARE};
+use crate::contract::syntax::Syntax;
 
 pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
     let items = syntax.items();
@@ -104,7 +106,7 @@ fn scope(reader: Reader, statements: Vec<Node>, all_public: bool) -> Vec<Decl> {
     decls
 }
 
-struct Scope {
+pub(super) struct Scope {
     reader: Reader,
     /// Exports of local names, which may be declared further down.
     later: Vec<Decl>,
@@ -307,7 +309,7 @@ impl Scope {
     }
 
     /// Exports an expression under `name`.
-    fn publish(&mut self, name: &str, node: Node, value: Node, decls: &mut Vec<Decl>) {
+    pub(super) fn publish(&mut self, name: &str, node: Node, value: Node, decls: &mut Vec<Decl>) {
         let inner = unwrap(value);
         if let Some(module) = required_module(value) {
             return decls.push(if name == DEFAULT {
@@ -317,7 +319,7 @@ impl Scope {
             });
         }
         if matches!(inner.kind(), "identifier" | "shorthand_property_identifier")
-            && inner.text() != crate::contract::sketch::ANY
+            && inner.text() != ANY
         {
             return self.later.push(link(name, "", inner.text(), node));
         }
@@ -345,77 +347,10 @@ impl Scope {
             });
         }
     }
-
-    fn common_js(&mut self, assignment: Node, decls: &mut Vec<Decl>) -> bool {
-        let chain: Vec<_> = std::iter::successors(Some(assignment), |link| {
-            link.field("right")
-                .filter(|right| right.kind() == "assignment_expression")
-        })
-        .collect();
-        let Some(value) = chain.last().and_then(|last| last.field("right")) else {
-            return false;
-        };
-        let targets = chain.iter().filter_map(|link| {
-            link.field_text("left")
-                .trim_start_matches("module.")
-                .strip_prefix("exports")
-        });
-        let mut targets: Vec<_> = targets.collect();
-        targets.dedup();
-        for target in &targets {
-            match target.strip_prefix('.') {
-                // Compilers set every export to `void 0` first.
-                Some(name) if name.chars().all(is_word) && value.text() != "void 0" => {
-                    self.publish(name, assignment, value, decls)
-                }
-                None if target.is_empty() && value.kind() == "object" => value
-                    .named()
-                    .into_iter()
-                    .for_each(|property| self.exported_property(property, decls)),
-                None if target.is_empty() => self.publish(DEFAULT, assignment, value, decls),
-                _ => {}
-            }
-        }
-        !targets.is_empty()
-    }
-
-    fn exported_property(&mut self, property: Node, decls: &mut Vec<Decl>) {
-        match (
-            property.kind(),
-            property.field("key").zip(property.field("value")),
-        ) {
-            (_, Some((name, value))) if key(name).chars().all(is_word) => {
-                self.publish(&key(name), property, value, decls)
-            }
-            ("shorthand_property_identifier", _) => {
-                self.publish(property.text(), property, property, decls)
-            }
-            ("spread_element", _) => decls.extend(
-                property
-                    .first()
-                    .and_then(required_module)
-                    .map(|module| link(GLOB, module, GLOB, property)),
-            ),
-            ("method_definition", _) => {
-                let mut decl = Decl {
-                    visibility: Visibility::Public,
-                    ..function(property.field_text("name"), property)
-                };
-                decl.head = format!(
-                    "{}{}{};",
-                    keywords(&decl, "function "),
-                    decl.name,
-                    decl.head
-                );
-                decls.push(decl);
-            }
-            _ => {}
-        }
-    }
 }
 
 /// A public re-export.
-fn link(name: &str, module: &str, original: &str, node: Node) -> Decl {
+pub(super) fn link(name: &str, module: &str, original: &str, node: Node) -> Decl {
     let what = match original {
         GLOB => GLOB.to_owned(),
         "" => format!("* as {name}"),
@@ -457,12 +392,4 @@ fn imports(statement: Node, decls: &mut Vec<Decl>) {
             })),
         }
     }
-}
-
-fn required_module(value: Node<'_>) -> Option<&str> {
-    let argument = value
-        .field("arguments")
-        .filter(|_| value.field_text("function") == "require")?
-        .child("string")?;
-    Some(unquote(argument.text()))
 }

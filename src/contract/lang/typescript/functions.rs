@@ -4,7 +4,7 @@ use super::types::{Types, annotated, inferred, key};
 use crate::contract::lang::{hands_back, is_placeholder, says_unfinished};
 use crate::contract::lexis::words;
 use crate::contract::model::{Decl, Generic, Kind, Param, Status};
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
 const FUNCTION_VALUES: &[&str] = &[
@@ -105,6 +105,23 @@ pub fn function(name: &str, node: Node) -> Decl {
         }
     }
     decl
+}
+
+/// The property of an object literal, if it is a method or holds a function.
+pub fn method_of(property: Node) -> Option<Decl> {
+    let (name, node) = match property.kind() {
+        "method_definition" => (property.field("name")?, property),
+        "pair" => (
+            property.field("key")?,
+            as_function(property.field("value")?)?,
+        ),
+        _ => return None,
+    };
+    let decl = function(&key(name), node);
+    Some(Decl {
+        head: format!("{}{}{}", keywords(&decl, ""), decl.name, decl.head),
+        ..decl
+    })
 }
 
 /// The keywords that go before a function's name, with `function` among them if it is given.

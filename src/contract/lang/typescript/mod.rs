@@ -1,16 +1,19 @@
 //! TypeScript and JavaScript, with or without JSX.
 
+mod common_js;
 mod declarations;
 mod exports;
 mod functions;
 mod objects;
+mod simplify;
 mod types;
 
 use std::io;
 
 use super::{Flavour, Language, is_under};
-use crate::contract::lexis::{first_word, is_word};
+use crate::contract::lexis::{first_word, is_word, words};
 use crate::contract::model::{Kind, Module};
+use crate::contract::outline::Header;
 use crate::contract::place::Place;
 use crate::contract::sketch::{self, ANY, BARE, Edits, OPEN_BODY, Statement};
 use crate::contract::syntax::Syntax;
@@ -69,6 +72,33 @@ impl Language for TypeScript {
         exports::read(syntax, flavour)
     }
 
+    fn function_header(&self, header: &str) -> Option<Header> {
+        let line = header
+            .lines()
+            .next_back()?
+            .trim()
+            .strip_suffix('{')?
+            .trim_end();
+        let is_typed = line.contains("): ")
+            && !line.ends_with([':', '<', '|', '&', ',', '(', '=', '[', '?'])
+            && !line.ends_with("extends");
+        let is_function = is_typed || line.ends_with(')') || line.ends_with("=>");
+        // A function that is still inside parentheses may be a default value, which is part of a signature.
+        let is_outermost = line.matches('(').count() <= line.matches(')').count()
+            || first_word(line.trim_start_matches("export ")) == "const";
+        let is_other =
+            words(line).any(|word| matches!(word, "class" | "switch" | "type" | "interface"));
+        (is_function && is_outermost && !is_other).then_some(if is_typed {
+            Header::Typed
+        } else {
+            Header::Untyped
+        })
+    }
+
+    fn looks_into_bodies(&self) -> bool {
+        true
+    }
+
     fn is_test(&self, path: &str) -> bool {
         let name = file_name(path);
         name.contains(".test.")
@@ -103,6 +133,10 @@ impl Language for TypeScript {
             "declare",
             "@",
         ]
+    }
+
+    fn simplify(&self, text: &str) -> Option<String> {
+        simplify::simplify(text)
     }
 
     fn resolve(
@@ -173,6 +207,18 @@ fn spellings(stem: &str) -> Vec<String> {
         .collect()
 }
 
+/// Whether a constant's value is a signature, such as `(id: Id): Task`, and no more.
+fn lacks_arrow(code: &str) -> bool {
+    let value = code.split_once('=').map_or("", |(_, value)| {
+        value.trim_start().trim_start_matches("async").trim_start()
+    });
+    let rest = value
+        .find('(')
+        .filter(|_| value.starts_with(['(', '<']))
+        .map(|open| &value[sketch::skip_brackets(value, open)..]);
+    rest.is_some_and(|rest| rest.starts_with(':') && !rest.contains("=>"))
+}
+
 fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
     let code = statement.code;
     let unprefixed = code.strip_prefix("async ").unwrap_or(code).trim_start();
@@ -204,6 +250,7 @@ fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
         Some("type") if !code.contains(['=', '{', '*']) => {
             statement.end_with(&format!(" = {ANY};"), edits)
         }
+        Some("const") if lacks_arrow(code) => statement.end_with(" => {};", edits),
         _ if code.ends_with("=>") => statement.end_with(" {};", edits),
         _ => statement.end_with(";", edits),
     }

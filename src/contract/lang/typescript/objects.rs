@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::functions::{as_function, function, keywords};
+use super::functions::{as_function, function, method_of};
 use super::types::key;
 use crate::contract::model::{Decl, Kind, Status, Visibility};
+use crate::contract::node::Node;
 use crate::contract::place::Place;
-use crate::contract::syntax::Node;
 
 /// The name of the member of a file under which the methods of its literals are gathered.
 const LITERALS: &str = "{}";
@@ -112,15 +112,11 @@ impl<'a> Found<'a> {
             head: node.text().to_owned(),
             ..Decl::new(Kind::Function, &name(), node)
         };
-        match (value.kind(), as_function(value)) {
-            ("method_definition", _) | (_, Some(_)) => {
-                let decl = function(&name(), as_function(value).unwrap_or(node));
-                self.methods.push(Decl {
-                    head: format!("{}{}{}", keywords(&decl, ""), decl.name, decl.head),
-                    visibility,
-                    ..decl
-                });
-            }
+        match (value.kind(), method_of(node)) {
+            (_, Some(method)) => self.methods.push(Decl {
+                visibility,
+                ..method
+            }),
             ("identifier" | "shorthand_property_identifier", _) => self.references.push((
                 Decl {
                     visibility,

@@ -1,6 +1,6 @@
 //! TypeScript's types and values.
 
-use crate::contract::syntax::Node;
+use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
 pub struct Types;

@@ -1,171 +1,51 @@
-//! Go.
+//! Reads Go's declarations.
 
-use std::collections::HashMap;
-use std::io;
-
-use super::{Flavour, Language, Spread, is_placeholder, says_unfinished};
+use super::types::literal_type;
+use crate::contract::lang::{Flavour, Language, is_placeholder, says_unfinished};
 use crate::contract::lexis::words;
-use crate::contract::model::{
-    Decl, Generic, Kind, Layout, Module, Param, Status, Visibility, read_list,
-};
-use crate::contract::place::Place;
-use crate::contract::sketch::{self, ANY, OPEN_BODY};
-use crate::contract::syntax::{Node, Syntax};
+use crate::contract::model::{Decl, Generic, Kind, Layout, Module, Status, Visibility, read_list};
+use crate::contract::node::Node;
+use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
-use crate::contract::tree::{Search, Tree, ancestors, file_name, join};
+use crate::contract::tree::file_name;
+use std::collections::HashMap;
 
-pub struct Go;
-
-impl Language for Go {
-    fn name(&self) -> &'static str {
-        "Go"
+pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
+    let mut reader = Reader {
+        contract: flavour == Flavour::Contract,
+        ..Reader::default()
+    };
+    let members = read_list(syntax.items(), reader.contract, |node, decls| {
+        reader.declaration(node, decls)
+    });
+    let mut module = Module {
+        imports: reader.imports,
+        package: reader.package,
+        ..Module::of(members)
+    };
+    let mut preamble = syntax
+        .root()
+        .text()
+        .lines()
+        .take_while(|line| !line.starts_with("package "));
+    preamble
+        .find_map(|line| line.strip_prefix("//go:build"))
+        .unwrap_or_default()
+        .trim()
+        .clone_into(&mut module.constraint);
+    if module.constraint == "ignore" {
+        module.root.status = Status::TestOnly;
     }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        &["go"]
-    }
-
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_go::LANGUAGE.into()
-    }
-
-    fn example(&self) -> &'static str {
-        "func (s *Store) Add(title string) (ID, error)"
-    }
-
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), &[], |statement, edits| {
-            let code = statement.code;
-            match (
-                statement.keyword(&["type", "const", "var", "func"]),
-                words(code).next_back(),
-            ) {
-                (Some("type"), Some("struct" | "interface")) if statement.block.is_none() => {
-                    statement.end_with(OPEN_BODY, edits)
-                }
-                (Some("const" | "var"), _) if !code.contains(['=', '(']) => {
-                    statement.end_with(&format!(" = {ANY}"), edits)
-                }
-                _ => {}
-            }
-            None
-        })
-    }
-
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        let mut reader = Reader {
-            contract: flavour == Flavour::Contract,
-            ..Reader::default()
-        };
-        let members = read_list(syntax.items(), reader.contract, |node, decls| {
-            reader.declaration(node, decls)
-        });
-        let mut module = Module {
-            imports: reader.imports,
-            package: reader.package,
-            ..Module::of(members)
-        };
-        let mut preamble = syntax
-            .root()
-            .text()
-            .lines()
-            .take_while(|line| !line.starts_with("package "));
-        if preamble.any(|line| line.trim_end() == "//go:build ignore") {
-            module.root.status = Status::TestOnly;
-        }
-        module
-    }
-
-    fn is_test(&self, path: &str) -> bool {
-        path.ends_with("_test.go") || super::is_under(path, &["testdata"])
-    }
-
-    fn openers(&self) -> &'static [&'static str] {
-        &["func", "type", "const", "var"]
-    }
-
-    /// An import path ends in the package's directory, below that of some module above the file.
-    fn resolve(
-        &self,
-        tree: &Tree,
-        scope: &Place,
-        module: &str,
-        _: &mut Search,
-    ) -> io::Result<Vec<Place>> {
-        for (at, _) in module.match_indices('/') {
-            for root in ancestors(scope.path()) {
-                let mut paths = tree.paths_in(&join(root, &module[at..]))?;
-                paths.retain(|path| self.owns(path) && !self.is_test(path));
-                if !paths.is_empty() {
-                    return tree.files(&paths);
-                }
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    fn exclusion(&self, _: &Tree, file: &Place) -> io::Result<Option<&'static str>> {
-        Ok((file.status() == Status::TestOnly).then_some("that file is never built"))
-    }
-
-    fn spread(&self, _: &Decl) -> Option<Spread> {
-        Some(Spread {
-            leaves_directory: false,
-            types_are_local: false,
-        })
-    }
-
-    fn open_names(&self) -> bool {
-        false
-    }
-
-    fn indent(&self) -> &'static str {
-        "\t"
-    }
+    module
 }
 
 #[derive(Default)]
-struct Reader {
+pub(super) struct Reader {
     contract: bool,
     package: String,
     imports: HashMap<String, String>,
     /// Where each type's methods are gathered, among the file's declarations.
     method_sets: HashMap<String, usize>,
-}
-
-impl Speller for Reader {
-    fn special(&self, node: Node) -> Option<Term> {
-        Some(match (node.kind(), node.text()) {
-            ("type_identifier", "byte") => Term::name("uint8"),
-            ("type_identifier", "rune") => Term::name("int32"),
-            ("type_identifier" | "qualified_type" | "identifier", name) => Term::name(name),
-            ("int_literal" | "float_literal", text) => Term::number(text),
-            ("interpreted_string_literal" | "raw_string_literal", text) => {
-                Term::string(text.trim_matches(['"', '`']))
-            }
-            ("parenthesized_type" | "parenthesized_expression", _) => self.term(node.first()?),
-            ("interface_type", _) if node.first().is_none() => Term::name("any"),
-            ("interface_type", _) => Term::set("{}", self.terms(node.named())),
-            ("type_elem" | "type_constraint", _) => Term::set("|", self.terms(node.named())),
-            ("field_declaration_list", _) => Term::set(
-                "{}",
-                self.fields(node)
-                    .into_iter()
-                    .map(|field| Term::apply(Term::Token(field.name), field.ty.map(|ty| ty.term))),
-            ),
-            ("function_type" | "method_elem", _) => {
-                let name = Term::token(node.field_text("name"));
-                Term::apply(
-                    name,
-                    [
-                        self.types_of(node.field("parameters")),
-                        self.types_of(node.field("result")),
-                    ],
-                )
-            }
-            _ => return None,
-        })
-    }
 }
 
 impl Reader {
@@ -214,52 +94,6 @@ impl Reader {
             .map_or(file_name(unversioned), |name| name.text());
         self.imports
             .insert(name.to_owned(), unversioned.replace('/', "."));
-    }
-
-    fn params(&self, list: Node) -> Vec<Param> {
-        let mut params = Vec::new();
-        for group in list.named() {
-            let dots = if group.has("...") { "..." } else { "" };
-            let param = |name: Option<&str>| Param {
-                name: name.map(str::to_owned),
-                mode: if dots.is_empty() {
-                    String::new()
-                } else {
-                    "variadic".to_owned()
-                },
-                ty: self.spell_field(group, "type"),
-                text: format!(
-                    "{} {dots}{}",
-                    name.unwrap_or_default(),
-                    group.field_text("type")
-                ),
-                ..Param::default()
-            };
-            match group.fields("name").as_slice() {
-                [] => params.push(param(None)),
-                names => params.extend(names.iter().map(|name| param(Some(name.text())))),
-            }
-        }
-        params
-    }
-
-    /// The types in a list of parameters or results. Their names are no part of a type.
-    fn types_of(&self, list: Option<Node>) -> Term {
-        let typed = |param: Param| Term::apply(Term::Token(param.mode), param.ty.map(|ty| ty.term));
-        Term::List(match list {
-            Some(list) if list.kind() == "parameter_list" => {
-                self.params(list).into_iter().map(typed).collect()
-            }
-            single => single
-                .map(|ty| {
-                    typed(Param {
-                        ty: Some(self.spell(ty)),
-                        ..Param::default()
-                    })
-                })
-                .into_iter()
-                .collect(),
-        })
     }
 
     fn headed(&self, kind: Kind, node: Node, body: Option<Node>) -> Decl {
@@ -394,7 +228,7 @@ impl Reader {
         })
     }
 
-    fn fields(&self, list: Node) -> Vec<Decl> {
+    pub(super) fn fields(&self, list: Node) -> Vec<Decl> {
         read_list(list.named(), self.contract, |node, decls| {
             let Some(ty) = node.field("type") else {
                 return false;
@@ -499,19 +333,4 @@ fn embedded_name(ty: &str) -> &str {
     words(ty.split('[').next().unwrap_or(ty))
         .next_back()
         .unwrap_or(ty)
-}
-
-fn literal_type(value: Node) -> Option<Spelled> {
-    Some(Spelled::inferred(match value.kind() {
-        "int_literal" => "int",
-        "float_literal" => "float64",
-        "interpreted_string_literal" | "raw_string_literal" => "string",
-        "true" | "false" => "bool",
-        "call_expression"
-            if matches!(value.field_text("function"), "errors.New" | "fmt.Errorf") =>
-        {
-            "error"
-        }
-        _ => return None,
-    }))
 }

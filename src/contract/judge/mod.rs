@@ -1,14 +1,20 @@
 //! Pairs each wanted declaration with the code that comes closest, and reports what is amiss.
 
-use std::collections::HashSet;
+mod candidates;
+mod demands;
+
+pub use demands::Demand;
+use demands::{drop_untouched, namesakes};
+
 use std::io;
 
 use super::Violation;
 use super::compare::{Comparison, Standard, kind_fits};
-use super::model::{GLOB, Kind, Status, Visibility};
+
+use super::model::{Kind, Status};
 use super::place::Place;
 use super::suggest::Suggester;
-use super::tree::{Search, Tree, parent};
+use super::tree::Tree;
 
 pub struct Judge<'a> {
     pub tree: &'a Tree<'a>,
@@ -18,33 +24,6 @@ pub struct Judge<'a> {
     /// The path to report when no one file is at fault.
     pub key: &'a str,
     pub suggester: Suggester<'a>,
-}
-
-/// A wanted declaration under the name that it must have.
-pub struct Demand {
-    pub name: String,
-    pub place: Place,
-    /// The name after those of its owners, for messages.
-    pub symbol: String,
-}
-
-impl Demand {
-    pub fn violation(&self, path: &str, message: String) -> Violation {
-        Violation {
-            symbol: Some(self.symbol.clone()),
-            expected: Some(self.place.signature()),
-            ..Violation::new(path, message)
-        }
-    }
-
-    fn violation_at(&self, found: &Place, what: &str) -> Violation {
-        let violation = self.violation(found.path(), format!("`{}`: {what}", self.symbol));
-        Violation {
-            line: Some(found.decl().line.max(1)),
-            found: Some(found.signature()),
-            ..violation
-        }
-    }
 }
 
 /// How one candidate fares: the fewer differences in its own signature, the closer it is.
@@ -70,10 +49,14 @@ impl Judge<'_> {
         owner: &str,
     ) -> io::Result<Vec<Violation>> {
         let mut violations = Vec::new();
-        for demand in self.demands(wanted, owner)? {
+        let mut demands = self.demands(wanted, owner)?;
+        if self.base.is_some() {
+            drop_untouched(&mut demands, scopes);
+        }
+        for demand in demands {
             let mut found = self.meet(&demand, scopes)?;
             if !found.is_empty() && wanted.is_root() {
-                let wider = self.widen(&demand, scopes)?;
+                let wider = self.widen(&demand, scopes, &found)?;
                 if wider.len() > scopes.len() {
                     found = self.meet(&demand, &wider)?;
                 }
@@ -81,180 +64,6 @@ impl Judge<'_> {
             violations.extend(found);
         }
         Ok(violations)
-    }
-
-    /// What the members of `wanted` ask for. At the base, a re-export asks for what it leads to.
-    fn demands(&self, wanted: &Place, owner: &str) -> io::Result<Vec<Demand>> {
-        let mut demands = Vec::new();
-        let mut demand = |name: &str, place: Place| {
-            let shown = if place.decl().visibility == Visibility::Default {
-                &place.decl().name
-            } else {
-                name
-            };
-            let symbol = if owner.is_empty() {
-                shown.to_owned()
-            } else {
-                format!("{owner}{}{shown}", wanted.language().separator())
-            };
-            demands.push(Demand {
-                name: name.to_owned(),
-                place,
-                symbol,
-            });
-        };
-        let mut seen = HashSet::from([wanted.identity()]);
-        let mut pending = vec![wanted.clone()];
-        while let Some(scope) = pending.pop() {
-            let globbed = scope.identity() != wanted.identity();
-            for member in scope.members() {
-                let (decl, name) = (member.decl(), member.decl().public_name());
-                let Some(base) = self.base else {
-                    if !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
-                    {
-                        demand(name, member.clone());
-                    }
-                    continue;
-                };
-                if globbed
-                    && (matches!(decl.kind, Kind::Impl | Kind::Unreadable)
-                        || name != decl.name
-                        || !wanted.decl().named(name).is_empty() && name != GLOB)
-                {
-                    continue;
-                }
-                match decl.kind {
-                    Kind::Unreadable => demand(name, member.clone()),
-                    // Another part of the class may be the one that says `public`.
-                    Kind::Class if decl.partial && decl.visibility == Visibility::Unstated => {
-                        demand(name, member.clone())
-                    }
-                    _ if !decl.is_listed() => {}
-                    Kind::Reexport if name == GLOB => {
-                        let modules = base.origin(&member, &mut Search::default())?;
-                        if modules.is_empty() && !globbed {
-                            demand(name, member.clone());
-                        }
-                        pending.extend(
-                            modules
-                                .into_iter()
-                                .filter(|module| seen.insert(module.identity())),
-                        );
-                    }
-                    Kind::Reexport => {
-                        let targets = base
-                            .lookup(&scope, name)?
-                            .into_iter()
-                            .filter(|target| target.visibility().is_public());
-                        for target in targets.filter(|target| {
-                            !target.decl().implied && target.decl().kind != Kind::Impl
-                        }) {
-                            if decl.auxiliary && target.decl().kind == Kind::Reexport {
-                                continue;
-                            }
-                            // A whole module may export itself again, so its name must do.
-                            demand(
-                                name,
-                                if target.decl().kind == Kind::Module {
-                                    member.clone()
-                                } else {
-                                    target
-                                },
-                            );
-                        }
-                    }
-                    _ => demand(name, member.clone()),
-                }
-            }
-        }
-        Ok(demands)
-    }
-
-    /// `scopes`, and the other files where the language lets the declaration be.
-    fn widen(&self, demand: &Demand, scopes: &[Place]) -> io::Result<Vec<Place>> {
-        let (language, wanted) = (demand.place.language(), demand.place.decl());
-        let homes = if self.base.is_some() {
-            std::slice::from_ref(&demand.place)
-        } else {
-            scopes
-        };
-        let mut wider = scopes.to_vec();
-        let own_type = wanted.name.rsplit(' ').next().unwrap_or_default();
-        if wanted.kind == Kind::Impl {
-            for scope in scopes {
-                wider.extend(
-                    self.tree
-                        .lookup(scope, own_type)?
-                        .iter()
-                        .filter_map(Place::parent),
-                );
-            }
-        }
-        if let Some(spread) = language.spread(wanted) {
-            let dirs: HashSet<_> = homes.iter().map(|home| parent(home.path())).collect();
-            let mut paths = if spread.leaves_directory {
-                self.changed.to_vec()
-            } else {
-                Vec::new()
-            };
-            for dir in dirs {
-                paths.extend(self.tree.paths_in(dir)?);
-            }
-            paths.retain(|path| language.owns(path) && !language.is_test(path));
-            for file in self.tree.files(&paths)? {
-                let has_namesake = spread.types_are_local
-                    && file
-                        .named(own_type)
-                        .any(|place| !matches!(place.decl().kind, Kind::Impl | Kind::Reexport));
-                let same_package = homes
-                    .iter()
-                    .any(|home| home.module().package == file.module().package);
-                if same_package
-                    && !has_namesake
-                    && !file.decl().named(&demand.name).is_empty()
-                    && language.exclusion(self.tree, &file)?.is_none()
-                {
-                    wider.push(file);
-                }
-            }
-        }
-        let mut seen = HashSet::new();
-        wider.retain(|scope| seen.insert(scope.identity()));
-        Ok(wider)
-    }
-
-    fn candidates(&self, demand: &Demand, scopes: &[Place]) -> io::Result<Vec<Place>> {
-        let wanted = demand.place.decl();
-        let mut candidates = Vec::new();
-        for scope in scopes {
-            if matches!(demand.name.as_str(), GLOB | "") {
-                let same = |other: &Place| match wanted.kind {
-                    Kind::Unreadable => other
-                        .decl()
-                        .head
-                        .split_whitespace()
-                        .eq(wanted.head.split_whitespace()),
-                    _ => other.decl().target == wanted.target,
-                };
-                candidates.extend(scope.named(&demand.name).filter(same));
-            } else {
-                candidates.extend(self.tree.lookup(scope, &demand.name)?);
-            }
-        }
-        if wanted.bare {
-            candidates.extend(
-                demand
-                    .place
-                    .language()
-                    .members_for_bare(scopes, &demand.name),
-            );
-        }
-        let mut seen = HashSet::new();
-        candidates.retain(|found| {
-            (found.decl().kind == Kind::Impl) == (wanted.kind == Kind::Impl)
-                && seen.insert((found.identity(), found.visibility().is_public()))
-        });
-        Ok(candidates)
     }
 
     fn meet(&self, demand: &Demand, scopes: &[Place]) -> io::Result<Vec<Violation>> {
@@ -391,13 +200,9 @@ impl Judge<'_> {
         rivals: &[Place],
     ) -> io::Result<Vec<Violation>> {
         let wanted = demand.place.decl();
-        let names_condition = wanted.conditional
-            && wanted
-                .promises
-                .iter()
-                .any(|promise| promise.text.starts_with("#[cfg"));
+
         if !met.decl().conditional
-            || names_condition
+            || wanted.states_condition()
             || matches!(wanted.kind, Kind::Impl | Kind::Module | Kind::Reexport)
         {
             return Ok(Vec::new());
@@ -405,7 +210,7 @@ impl Judge<'_> {
         let is_variant = |other: &&Place| {
             let decl = other.decl();
             decl.conditional
-                && decl.status == Status::Sound
+                && decl.status != Status::TestOnly
                 && decl.kind == wanted.kind
                 && other.path() == met.path()
                 && other.visibility() == met.visibility()
@@ -431,19 +236,6 @@ impl Judge<'_> {
         }
         Ok(Vec::new())
     }
-}
-
-/// The wanted declarations that share this one's name and owner, itself included.
-fn namesakes(wanted: &Place) -> Vec<Place> {
-    let owners = match wanted.parent() {
-        Some(owner) if owner.is_root() => vec![owner],
-        Some(owner) => namesakes(&owner),
-        None => Vec::new(),
-    };
-    owners
-        .iter()
-        .flat_map(|owner| owner.named(&wanted.decl().name).collect::<Vec<_>>())
-        .collect()
 }
 
 /// The public members that a closed list leaves out.

@@ -1,0 +1,159 @@
+//! Turns the spans that a parser gave into edits that break a declaration.
+
+use fastrand::Rng;
+
+use crate::facts::{Declaration, Edit, Language, Span};
+use crate::folder::Folder;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mutation {
+    Rename,
+    AddParameter,
+    DropParameter,
+    SwapParameters,
+    ChangeType,
+    ChangeReturn,
+    Hide,
+    ChangeAsync,
+    AddMember,
+    DropMember,
+    CommentOut,
+    MoveToTests,
+    Placeholder,
+}
+
+pub struct Subject<'a> {
+    pub language: Language,
+    pub folder: &'a Folder,
+    pub path: &'a str,
+    pub declaration: &'a Declaration,
+}
+
+impl Subject<'_> {
+    fn text(&self) -> &str {
+        self.folder.text(self.path).unwrap_or_default()
+    }
+
+    fn byte(&self, offset: usize) -> usize {
+        if !self.language.counts_utf16() || self.text().is_ascii() {
+            return offset;
+        }
+        let mut units = 0;
+        let beyond = self.text().char_indices().find(|(_, letter)| {
+            units += letter.len_utf16();
+            units > offset
+        });
+        beyond.map_or(self.text().len(), |(at, _)| at)
+    }
+
+    fn slice(&self, (start, end): Span) -> &str {
+        &self.text()[self.byte(start)..self.byte(end)]
+    }
+
+    /// Removes an item of a list, with the separator after it or, for a last one, before it.
+    fn remove(&self, (start, end): Span) -> Edit {
+        let (before, after) = (
+            &self.text()[..self.byte(start)],
+            &self.text()[self.byte(end)..],
+        );
+        let gap = before.len() - before.trim_end().len();
+        match after.chars().next() {
+            Some(',') => (start, end + 1, String::new()),
+            _ if before.trim_end().ends_with(',') && after.trim_start().starts_with(')') => {
+                (start - gap - 1, end, String::new())
+            }
+            _ => (start, end, String::new()),
+        }
+    }
+
+    fn comment_out(&self) -> Edit {
+        let (span, mark) = (
+            self.declaration.span,
+            if self.language == Language::Python {
+                "# "
+            } else {
+                "// "
+            },
+        );
+        (
+            span.0,
+            span.1,
+            format!(
+                "{mark}{}\n",
+                self.slice(span).replace('\n', &format!("\n{mark}"))
+            ),
+        )
+    }
+
+    fn edits(&self, mutation: Mutation, rng: &mut Rng) -> Option<Vec<Edit>> {
+        let declaration = self.declaration;
+        let put = |(start, end): Span, text: &str| (start, end, text.to_owned());
+        Some(vec![match mutation {
+            Mutation::Rename => put(
+                declaration.name,
+                &format!("{}Renamed", self.slice(declaration.name)),
+            ),
+            Mutation::AddParameter => declaration.add_param.clone()?,
+            Mutation::DropParameter => self.remove(*rng.choice(&declaration.params)?),
+            Mutation::SwapParameters => {
+                let pair = rng.choice(declaration.params.windows(2))?;
+                let (first, second) = (self.slice(pair[0]), self.slice(pair[1]));
+                // `_` stands for any name, so moving it need not break anything.
+                return (first != second && !first.starts_with('_') && !second.starts_with('_'))
+                    .then(|| vec![put(pair[0], second), put(pair[1], first)]);
+            }
+            Mutation::ChangeType => put(*rng.choice(&declaration.types)?, "Mutant"),
+            Mutation::ChangeReturn => put(declaration.result?, "Mutant"),
+            Mutation::Hide => declaration.hide.clone()?,
+            Mutation::ChangeAsync => declaration.toggle_async.clone()?,
+            Mutation::AddMember => declaration.add_member.clone()?,
+            Mutation::DropMember => self.remove(*rng.choice(&declaration.members)?),
+            Mutation::MoveToTests if self.language == Language::Rust => {
+                put((declaration.span.0, declaration.span.0), "#[cfg(test)] ")
+            }
+            Mutation::CommentOut | Mutation::MoveToTests => self.comment_out(),
+            Mutation::Placeholder => put(declaration.body?, placeholder(self.language)),
+        }])
+    }
+
+    /// The folder with the mutation made; `None` if it does not apply to this declaration.
+    pub fn mutate(&self, mutation: Mutation, rng: &mut Rng) -> Option<Folder> {
+        let edits = self.edits(mutation, rng)?;
+        let mut text = self.text().to_owned();
+        for (start, end, new) in edits.iter().rev() {
+            text.replace_range(self.byte(*start)..self.byte(*end), new);
+        }
+        let mutant = self.folder.clone().with(self.path, text);
+        Some(
+            match test_path(self.language, self.path).filter(|_| mutation == Mutation::MoveToTests)
+            {
+                Some(path) => mutant.with(&path, self.text().to_owned()),
+                None => mutant,
+            },
+        )
+    }
+}
+
+fn placeholder(language: Language) -> &'static str {
+    match language {
+        Language::Rust => "{ todo!() }",
+        Language::Typescript => "{ throw new Error('Not implemented'); }",
+        Language::Python => "raise NotImplementedError",
+        Language::Go => "{ panic(\"not implemented\") }",
+        Language::Java => "{ throw new UnsupportedOperationException(\"not implemented\"); }",
+        Language::Csharp => "{ throw new NotImplementedException(); }",
+    }
+}
+
+/// Where the language keeps the tests of the file at `path`, if not in the file.
+fn test_path(language: Language, path: &str) -> Option<String> {
+    let (stem, extension) = path.rsplit_once('.')?;
+    match language {
+        Language::Rust => None,
+        Language::Typescript => Some(format!("{stem}.test.{extension}")),
+        Language::Python | Language::Go => Some(format!("{stem}_test.{extension}")),
+        Language::Java | Language::Csharp => {
+            Some(format!("test/{}", path.replace("src/main/", "")))
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Go's types, parameters and literals.
+
+use super::declarations::Reader;
+use crate::contract::lang::Language;
+use crate::contract::model::Param;
+use crate::contract::node::Node;
+use crate::contract::term::{Spelled, Speller, Term};
+
+impl Reader {
+    pub(super) fn params(&self, list: Node) -> Vec<Param> {
+        let mut params = Vec::new();
+        for group in list.named() {
+            let dots = if group.has("...") { "..." } else { "" };
+            let param = |name: Option<&str>| Param {
+                name: name.map(str::to_owned),
+                mode: if dots.is_empty() {
+                    String::new()
+                } else {
+                    "variadic".to_owned()
+                },
+                ty: self.spell_field(group, "type"),
+                text: format!(
+                    "{} {dots}{}",
+                    name.unwrap_or_default(),
+                    group.field_text("type")
+                ),
+                ..Param::default()
+            };
+            match group.fields("name").as_slice() {
+                [] => params.push(param(None)),
+                names => params.extend(names.iter().map(|name| param(Some(name.text())))),
+            }
+        }
+        params
+    }
+
+    /// The types in a list of parameters or results. Their names are no part of a type.
+    pub(super) fn types_of(&self, list: Option<Node>) -> Term {
+        let typed = |param: Param| Term::apply(Term::Token(param.mode), param.ty.map(|ty| ty.term));
+        Term::List(match list {
+            Some(list) if list.kind() == "parameter_list" => {
+                self.params(list).into_iter().map(typed).collect()
+            }
+            single => single
+                .map(|ty| {
+                    typed(Param {
+                        ty: Some(self.spell(ty)),
+                        ..Param::default()
+                    })
+                })
+                .into_iter()
+                .collect(),
+        })
+    }
+}
+
+impl Speller for Reader {
+    fn special(&self, node: Node) -> Option<Term> {
+        Some(match (node.kind(), node.text()) {
+            ("type_identifier", "byte") => Term::name("uint8"),
+            ("type_identifier", "rune") => Term::name("int32"),
+            ("type_identifier" | "qualified_type" | "identifier", name) => Term::name(name),
+            ("int_literal" | "float_literal", text) => Term::number(text),
+            ("interpreted_string_literal" | "raw_string_literal", text) => {
+                Term::string(text.trim_matches(['"', '`']))
+            }
+            ("parenthesized_type" | "parenthesized_expression", _) => self.term(node.first()?),
+            ("interface_type", _) if node.first().is_none() => Term::name("any"),
+            ("interface_type", _) => Term::set("{}", self.terms(node.named())),
+            ("type_elem" | "type_constraint", _) => Term::set("|", self.terms(node.named())),
+            ("field_declaration_list", _) => Term::set(
+                "{}",
+                self.fields(node)
+                    .into_iter()
+                    .map(|field| Term::apply(Term::Token(field.name), field.ty.map(|ty| ty.term))),
+            ),
+            ("function_type" | "method_elem", _) => {
+                let name = Term::token(node.field_text("name"));
+                Term::apply(
+                    name,
+                    [
+                        self.types_of(node.field("parameters")),
+                        self.types_of(node.field("result")),
+                    ],
+                )
+            }
+            _ => return None,
+        })
+    }
+}
+
+pub(super) fn literal_type(value: Node) -> Option<Spelled> {
+    Some(Spelled::inferred(match value.kind() {
+        "int_literal" => "int",
+        "float_literal" => "float64",
+        "interpreted_string_literal" | "raw_string_literal" => "string",
+        "true" | "false" => "bool",
+        "call_expression"
+            if matches!(value.field_text("function"), "errors.New" | "fmt.Errorf") =>
+        {
+            "error"
+        }
+        _ => return None,
+    }))
+}

@@ -1,0 +1,113 @@
+//! Python's classes, and which of them are data types with a closed list of members.
+
+use super::definitions::Reader;
+use super::types::unwrap;
+use crate::contract::lexis::{is_word, words};
+use crate::contract::model::{Decl, Kind, Layout};
+use crate::contract::node::Node;
+use crate::contract::term::Speller;
+use std::collections::HashSet;
+
+const DATA_DECORATORS: &[&str] = &["dataclass", "define", "frozen", "attrs"];
+const DATA_BASES: &[&str] = &["NamedTuple", "TypedDict", "BaseModel"];
+const ENUM_BASES: &[&str] = &["Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"];
+
+impl Reader<'_> {
+    pub(super) fn class(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
+        let arguments = node.list("superclasses");
+        for argument in arguments
+            .iter()
+            .filter(|argument| argument.text() != "object")
+        {
+            let list = if argument.kind() == "keyword_argument" {
+                &mut decl.promises
+            } else {
+                &mut decl.bases
+            };
+            list.push(self.types.spell(*argument));
+        }
+        let derives = |names: &[&str]| {
+            let heads = arguments
+                .iter()
+                .map(|argument| argument.field("value").unwrap_or(*argument).text());
+            heads
+                .filter_map(|head| words(head).next_back())
+                .any(|name| names.contains(&name))
+        };
+        let (is_protocol, is_data) = (
+            derives(&["Protocol"]),
+            derives(DATA_BASES) || decorators.iter().any(|name| DATA_DECORATORS.contains(name)),
+        );
+        if is_protocol {
+            decl.exact = &[Kind::Function, Kind::Accessor, Kind::Value];
+        } else if is_data || derives(ENUM_BASES) {
+            decl.exact = &[Kind::Value];
+        }
+        let statements = node.list("body");
+        decl.layout = Layout::Indented;
+        decl.open = statements.last().is_none_or(|last| last.text() == "...");
+        let declares_only = self.declares_only || is_protocol;
+        let reader = Self {
+            in_class: true,
+            declares_only,
+            ..*self
+        };
+        decl.members = reader.block(statements.clone());
+        for member in decl
+            .members
+            .iter_mut()
+            .filter(|member| is_data && member.kind == Kind::Value)
+        {
+            member.auxiliary = member
+                .ty
+                .as_ref()
+                .is_none_or(|ty| ty.incidental || ty.text.contains("ClassVar"));
+        }
+        if !self.is_contract() {
+            reader.instance_attributes(&statements, &mut decl.members);
+        }
+    }
+
+    /// What `__init__` assigns to `self`, unless the class declares it.
+    fn instance_attributes(&self, statements: &[Node], members: &mut Vec<Decl>) {
+        let definitions = statements
+            .iter()
+            .map(|statement| statement.field("definition").unwrap_or(*statement));
+        let Some(init) = definitions
+            .into_iter()
+            .rfind(|definition| definition.field_text("name") == "__init__")
+        else {
+            return;
+        };
+        let params = self.types.params(init);
+        let mut known: HashSet<_> = members.iter().map(|member| member.name.clone()).collect();
+        let Some(body) = init.field("body") else {
+            return;
+        };
+        body.visit(|node| {
+            if node.kind() == "assignment"
+                && let Some(name) = node
+                    .field("left")
+                    .and_then(|left| unwrap(left).text().strip_prefix("self."))
+                    .filter(|name| name.chars().all(is_word))
+                && known.insert(name.to_owned())
+            {
+                let mut attribute = self.variable(node, name);
+                let passed = params.iter().find(|param| {
+                    param.name.as_deref() == Some(node.field_text("right"))
+                        && !param.mode.starts_with('*')
+                });
+                attribute.ty = attribute
+                    .ty
+                    .or_else(|| Some(passed?.ty.clone()?.incidental(true)));
+                members.push(Decl {
+                    auxiliary: true,
+                    ..attribute
+                });
+            }
+            matches!(node.kind(), "block" | "assignment")
+                || node.kind().ends_with("_statement")
+                || node.kind().ends_with("_clause")
+        });
+    }
+}
