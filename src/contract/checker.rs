@@ -1,5 +1,6 @@
 //! The two checks: a contract against a tree, and a tree against its frozen base.
 
+use std::collections::HashSet;
 use std::io;
 
 use bstr::ByteSlice;
@@ -70,7 +71,7 @@ impl Checker {
         let verdicts = paths
             .par_iter()
             .map(|path| check_frozen(&base, &result, path, changed));
-        Ok(verdicts.collect::<io::Result<Vec<_>>>()?.concat())
+        Ok(distinct(verdicts.collect::<io::Result<Vec<_>>>()?.concat()))
     }
 }
 
@@ -109,9 +110,9 @@ fn check_reading(
     let mut violations = judge.members(wanted, &scopes, "")?;
     if paths.is_empty() {
         let note = if lang::of(key).is_some() && !key.contains(['*', '?', '{']) {
-            "there is no such file"
+            "there is no such file".to_owned()
         } else {
-            "the key selects no file in its language"
+            format!("`{key}` has no file in {}", language.name())
         };
         for violation in &mut violations {
             violation.message =
@@ -120,8 +121,7 @@ fn check_reading(
                     .replacen(" is missing", &format!(" is missing ({note})"), 1);
         }
     }
-    violations.dedup();
-    Ok(violations)
+    Ok(distinct(violations))
 }
 
 fn check_frozen(
@@ -176,9 +176,14 @@ fn check_frozen(
         key: path,
         suggester: Suggester::new(result, changed, &excluded),
     };
-    let mut violations = judge.members(&wanted, &scopes, "")?;
-    violations.dedup();
-    Ok(violations)
+    judge.members(&wanted, &scopes, "")
+}
+
+/// One declaration can be reached in several ways.
+fn distinct(mut violations: Vec<Violation>) -> Vec<Violation> {
+    let mut seen = HashSet::new();
+    violations.retain(|violation| seen.insert(violation.clone()));
+    violations
 }
 
 fn check_text(

@@ -40,7 +40,7 @@ pub trait Source: Sync {
 }
 
 /// One way in which code falls short of a contract or of its frozen form.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Violation {
     /// The file to look at, or the contract's key if no one file is at fault.
     pub path: String,

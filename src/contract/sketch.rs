@@ -60,6 +60,20 @@ impl Edits {
         self.0.push((range, text.to_owned()));
     }
 
+    /// Overwrites a range with spaces, keeping every offset and line.
+    pub fn blank(&mut self, text: &str, range: Range<usize>) {
+        let spaces: String = text[range.clone()]
+            .bytes()
+            .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
+            .collect();
+        self.replace(range, &spaces);
+    }
+
+    /// The edited text; `None` if there are no edits.
+    pub fn apply_any(self, text: &str) -> Option<String> {
+        (!self.0.is_empty()).then(|| self.apply(text))
+    }
+
     pub fn apply(mut self, text: &str) -> String {
         self.0.sort_by_key(|(range, _)| range.start);
         let (mut edited, mut done) = (String::new(), 0);

@@ -79,6 +79,19 @@ impl Judge<'_> {
                 return self.other_variants(demand, found, &fitting);
             }
             let rank = |verdict: &Verdict| (verdict.distance, verdict.violations.len());
+            let verdict = if is_another_overload(&demand.place, found) {
+                let message = format!("`{}`: this overload is missing", demand.symbol);
+                let violation = Violation {
+                    line: Some(found.decl().line),
+                    ..demand.violation(found.path(), message)
+                };
+                Verdict {
+                    distance: usize::MAX,
+                    violations: vec![violation],
+                }
+            } else {
+                verdict
+            };
             if best.as_ref().is_none_or(|best| rank(&verdict) < rank(best)) {
                 best = Some(verdict);
             }
@@ -236,6 +249,19 @@ impl Judge<'_> {
         }
         Ok(Vec::new())
     }
+}
+
+/// Whether `found` is written as another of the wanted overloads is, and so is no near miss.
+fn is_another_overload(wanted: &Place, found: &Place) -> bool {
+    let (head, other) = (&wanted.decl().head, &found.decl().head);
+    let siblings = wanted
+        .parent()
+        .filter(|_| wanted.decl().kind == Kind::Function && head != other);
+    siblings.is_some_and(|owner| {
+        owner
+            .named(&wanted.decl().name)
+            .any(|sibling| sibling.decl().head == *other)
+    })
 }
 
 /// The public members that a closed list leaves out.

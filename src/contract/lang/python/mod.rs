@@ -9,7 +9,7 @@ mod types;
 use std::io;
 
 use super::{Flavour, Language, is_under};
-use crate::contract::lexis::{Lexis, first_word};
+use crate::contract::lexis::{Lexis, first_word, is_word};
 use crate::contract::model::{Kind, Module};
 use crate::contract::outline::Header;
 use crate::contract::place::Place;
@@ -102,6 +102,40 @@ impl Language for Python {
 
     fn openers(&self) -> &'static [&'static str] {
         &["def", "async", "class", "@"]
+    }
+
+    /// The grammar does not know the defaults in `class Box[T = int]`.
+    fn simplify(&self, text: &str) -> Option<String> {
+        let masked = self.lexis().mask(text);
+        let mut edits = Edits::default();
+        let is_declared = |open: usize| {
+            let lead = masked[..open].trim_end_matches(is_word);
+            ["def ", "class ", "type "]
+                .iter()
+                .any(|keyword| lead.ends_with(keyword))
+        };
+        for (open, _) in masked
+            .match_indices('[')
+            .filter(|(open, _)| is_declared(*open))
+        {
+            let (mut at, mut default) = (open + 1, None);
+            while let Some(&byte) = masked.as_bytes().get(at) {
+                match byte {
+                    b'(' | b'[' | b'{' => at = skip_brackets(&masked, at) - 1,
+                    b'=' => default = default.or(Some(at)),
+                    b',' | b']' => default
+                        .take()
+                        .into_iter()
+                        .for_each(|start| edits.blank(text, start..at)),
+                    _ => {}
+                }
+                if byte == b']' {
+                    break;
+                }
+                at += 1;
+            }
+        }
+        edits.apply_any(text)
     }
 
     fn resolve(

@@ -11,16 +11,27 @@ mod uses;
 use std::io;
 
 use super::{Flavour, Language, Spread, is_under};
-use crate::contract::lexis::{Lexis, words};
+use crate::contract::lexis::{Lexis, is_word, words};
 use crate::contract::model::{Decl, Kind, Module};
 use crate::contract::outline::Header;
 use crate::contract::place::Place;
-use crate::contract::sketch::{self, OPEN_BODY};
+use crate::contract::sketch::{self, Edits, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use crate::contract::tree::{Search, Tree, ancestors, file_name, parent};
 
 const KEYWORDS: &[&str] = &[
     "fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use",
+];
+
+/// Phrases that the grammar does not know, each with the word that it can do without.
+const NEWER_KEYWORDS: [(&str, &str); 7] = [
+    ("safe fn ", "safe"),
+    ("safe static ", "safe"),
+    ("unsafe static ", "unsafe"),
+    ("const trait ", "const"),
+    ("impl const ", "const"),
+    ("[const] ", "[const]"),
+    ("~const ", "~const"),
 ];
 
 pub struct Rust;
@@ -98,6 +109,21 @@ impl Language for Rust {
             "pub", "fn", "struct", "enum", "trait", "impl", "mod", "type", "const", "static",
             "use", "async", "unsafe", "#",
         ]
+    }
+
+    fn simplify(&self, text: &str) -> Option<String> {
+        let masked = self.lexis().mask(text);
+        let mut edits = Edits::default();
+        for (phrase, word) in NEWER_KEYWORDS {
+            let within = phrase.find(word)?;
+            for (at, _) in masked
+                .match_indices(phrase)
+                .filter(|(at, _)| !masked[..*at].ends_with(is_word))
+            {
+                edits.blank(text, at + within..at + within + word.len());
+            }
+        }
+        edits.apply_any(text)
     }
 
     fn resolve(

@@ -234,9 +234,10 @@ fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
             &format!("function {BARE}"),
         );
     }
-    let is_anonymous = || {
+    // The grammar has no signature without a body for anonymous functions and generators.
+    let needs_body = || {
         code.split_once("function")
-            .is_some_and(|(_, rest)| !rest.trim_start_matches([' ', '*']).starts_with(is_word))
+            .is_some_and(|(_, rest)| !rest.trim_start().starts_with(is_word))
     };
     match statement.keyword(KEYWORDS).filter(|_| !is_bare) {
         Some("namespace" | "module" | "global") if statement.block.is_some() => {
@@ -244,7 +245,7 @@ fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
         }
         Some("class" | "interface" | "enum") if statement.block.is_some() => {}
         Some("class" | "interface" | "enum") => statement.end_with(OPEN_BODY, edits),
-        Some("function") if is_anonymous() && statement.block.is_none() => {
+        Some("function") if needs_body() && statement.block.is_none() => {
             statement.end_with(" {};", edits)
         }
         Some("type") if !code.contains(['=', '{', '*']) => {

@@ -10,7 +10,7 @@ pub fn simplify(text: &str) -> Option<String> {
         for (at, _) in masked.match_indices(word) {
             let (before, after) = (&masked[..at], &masked[at + word.len()..]);
             if !before.ends_with(is_word) && is_unknown_modifier(before.trim_end(), word, after) {
-                edits.replace(at..at + word.len(), &" ".repeat(word.len()));
+                edits.blank(text, at..at + word.len());
             }
         }
     }
@@ -25,7 +25,7 @@ pub fn simplify(text: &str) -> Option<String> {
         }
         start += line.len();
     }
-    Some(edits.apply(text)).filter(|simpler| simpler != text)
+    edits.apply_any(text)
 }
 
 /// The variance in `<in T, out U>`, and `type` in `export type *`.
