@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 
 /// The client names a subagent's worktree this, followed by the subagent's id.
 const AGENT: &str = "agent-";
+const GREETING: &str = "This worktree is no slice's yet. Before you read or write any file, run `slicetree claim SLICE` in it, with the name of your slice.";
 /// The tools that write a file.
 pub(super) const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
 
@@ -144,9 +145,13 @@ impl Payload {
                 let folder = repo.reserve(name, name.starts_with(AGENT))?;
                 Reply::printing(folder.into_os_string().into_vec())
             }
-            "SubagentStart" => match tenancy()? {
-                Some(repo) => self.greeting(repo.tenant_starts()?),
-                None => Reply::default(),
+            "SubagentStart" => match tenancy()?.map(|repo| repo.tenant_starts()).transpose()? {
+                Some(None) if self.must_claim() => {
+                    let output =
+                        json!({"hookEventName": "SubagentStart", "additionalContext": GREETING});
+                    Reply::printing(json!({"hookSpecificOutput": output}).to_string())
+                }
+                _ => Reply::default(),
             },
             "SubagentStop" => {
                 let said = self.last_assistant_message.as_deref().unwrap_or_default();
@@ -184,16 +189,6 @@ impl Payload {
             must_claim,
         };
         writer.objection(&path)
-    }
-
-    fn greeting(&self, slice: Option<String>) -> Reply {
-        let context = match slice {
-            Some(slice) => format!("This worktree is that of slicetree's slice {slice}."),
-            None if self.must_claim() => "This worktree is no slice's yet. Before you read or write any file, run `slicetree claim SLICE` in it, with the name of your slice.".into(),
-            None => return Reply::default(),
-        };
-        let output = json!({"hookEventName": "SubagentStart", "additionalContext": context});
-        Reply::printing(json!({"hookSpecificOutput": output}).to_string())
     }
 
     /// What a subagent's worktree is reserved as. The orchestrator has no id.

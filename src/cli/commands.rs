@@ -32,7 +32,11 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             let repo = repo()?;
             let plan = plan_file::load(&plan, &repo)?;
             let start = |repo: &Coordinator| repo.start(&plan, &flags.options(lazy));
-            (Action::Start, watch(repo, output, Detail::Steps, start)?)
+            let mut report = watch(repo, output, Detail::Steps, start)?;
+            if lazy && report.ok {
+                report.notes.push("the run is started; a slice gets its worktree when it is claimed or opened, as `slicetree brief SLICE` tells its implementer".into());
+            }
+            (Action::Start, report)
         }
         Command::Run(args) => (
             Action::Run {

@@ -1,5 +1,6 @@
 //! The tests that drive the real binary against real git repositories.
 
+mod claude;
 mod cli;
 mod cli_docs;
 mod cli_json;
