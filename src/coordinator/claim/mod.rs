@@ -6,12 +6,14 @@ mod tenant;
 mod transfer;
 mod unclaimed;
 
+use std::path::Path;
+
 use super::Coordinator;
 use super::step::Session;
 use super::work::Works;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
-use crate::report::{Report, quote};
+use crate::report::{Report, quote, quote_path};
 use crate::store::{Run, SliceRecord, Stage};
 use crate::system::platform;
 use crate::worktree::Mark;
@@ -99,7 +101,7 @@ impl Session<'_> {
             && !has_landed(&run)
             && unclaimed.slices[0].fork == run.base;
         if !fits {
-            self.require_unchanged(&unclaimed, &run, slice)?;
+            self.require_replaceable(&unclaimed, &run, slice)?;
         }
         if !fits && is_new {
             self.open_slices(&mut run, &[slice.into()], report)?;
@@ -202,8 +204,15 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Fails if the claimant has work of its own, which the slice's files would displace.
-    fn require_unchanged(&self, unclaimed: &Run, run: &Run, slice: &str) -> Result<()> {
+    /// Fails if the slice's files would displace the claimant's work, or its working directory.
+    fn require_replaceable(&self, unclaimed: &Run, run: &Run, slice: &str) -> Result<()> {
+        let root = quote_path(&self.repo.here.root);
+        if self.repo.prefix != Path::new("") {
+            return Err(Error::refused(
+                format!("the files of slice {slice} would replace the folder that you are in"),
+                format!("`cd {root}`, and claim again"),
+            ));
+        }
         let work = self.examine_one(unclaimed, &unclaimed.slices[0], self.tip(unclaimed)?)?;
         if !work.is_changed() {
             return Ok(());
@@ -211,11 +220,10 @@ impl Session<'_> {
         Err(Error::refused(
             format!("this worktree has changes, and slice {slice} starts from other files"),
             format!(
-                "`slicetree --run {} diff` shows them; take them back and claim again, or make them the slice's work with `{} adopt {} {}`",
+                "`slicetree --run {} diff` shows them; take them back and claim again, or make them the slice's work with `{} adopt {} {root}`",
                 quote(unclaimed.name()),
                 self.program(run),
-                quote(slice),
-                crate::report::quote_path(&self.repo.here.root)
+                quote(slice)
             ),
         ))
     }

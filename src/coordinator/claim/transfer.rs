@@ -8,6 +8,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
 use super::tenant::Tenant;
@@ -83,8 +84,8 @@ impl Session<'_> {
             Some("`git worktree lock` was used on it")
         } else if there.has_absorbed_submodules() {
             Some("git cannot move the submodules that were cloned in it")
-        } else if !platform::same_mount(&there.root, &here.root)? {
-            Some("it is on another file system")
+        } else if !can_move(&there.root, &here.root)? || !can_move(&here.root, &there.root)? {
+            Some("a folder that would move is read-only, or on another file system")
         } else {
             None
         };
@@ -174,6 +175,20 @@ impl Session<'_> {
         self.finish_transfer(transfer)?;
         Ok(Some("finished the claim that was interrupted".into()))
     }
+}
+
+/// Asked beforehand, since a transfer that has begun cannot be given up.
+fn can_move(from: &Path, to: &Path) -> Result<bool> {
+    let children = files::children(from)?;
+    let dirs = children
+        .iter()
+        .filter(|child| !child.is_symlink() && child.is_dir());
+    for dir in dirs.map(PathBuf::as_path).chain([from]) {
+        if access(dir, Access::WRITE_OK).is_err() || !platform::same_mount(dir, to)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Each folder keeps its `.git`, or `git worktree prune` would take its record for stale.

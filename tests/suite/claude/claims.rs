@@ -119,6 +119,13 @@ fn a_slice_that_has_a_worktree_already_is_claimed_with_its_work() {
     let refusal = busy.claim("c");
     person.kill().and_then(|()| person.wait()).unwrap();
     refusal.exits(2).says("slice c is taken");
+    busy.claim("c -C c")
+        .exits(2)
+        .says("the folder that you are in");
+    sandbox.sh("git worktree lock ../repo.r.c");
+    busy.claim("c")
+        .exits(2)
+        .says("`git worktree lock` was used");
     busy.sh("echo own > c/own.txt");
     busy.claim("c").exits(2).says("this worktree has changes");
     assert_eq!(busy.sh("cat c/own.txt"), "own");
