@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Checkout;
 use crate::error::{At, Result};
-use crate::system::files::{as_bytes, as_path};
+use crate::system::files::{self, as_bytes, as_path};
 
 impl Checkout {
     /// The checkouts that `path` is in, innermost first. No process is started.
@@ -29,16 +29,29 @@ impl Checkout {
         Ok(covered.is_some() && in_head()?.is_none())
     }
 
-    /// Makes a linked worktree's folder and record point at each other.
-    pub fn link(&self) -> Result<()> {
-        let write = |path: &Path, parts: &[&[u8]]| fs::write(path, parts.concat()).at(path);
-        write(
-            &self.root.join(".git"),
-            &[b"gitdir: ", as_bytes(&self.git_dir), b"\n"],
+    /// Gives each of two linked worktrees' records the other's folder. After a crash it can be
+    /// called again. This one must not be locked.
+    pub fn swap_folders(&self, other: &Self, scratch: &Path) -> Result<()> {
+        // Midway both records name one folder, and `git worktree prune` would delete one of them.
+        let lock = self.git_dir.join("locked");
+        files::write(&lock, "slicetree is moving this worktree\n")?;
+        self.with_root(&other.root).link(scratch)?;
+        other.with_root(&self.root).link(scratch)?;
+        files::remove(&lock)
+    }
+
+    /// Makes a linked worktree's folder and record point at each other. Its `.git` is drafted in
+    /// `scratch`, so that a crash leaves neither half of one nor a stray file in the worktree.
+    fn link(&self, scratch: &Path) -> Result<()> {
+        let (draft, dot_git) = (scratch.join(".git"), self.root.join(".git"));
+        files::write(
+            &draft,
+            [b"gitdir: ", as_bytes(&self.git_dir), b"\n"].concat(),
         )?;
-        write(
+        fs::rename(&draft, &dot_git).at(&dot_git)?;
+        files::write_atomically(
             &self.git_dir.join("gitdir"),
-            &[as_bytes(&self.root), b"/.git\n"],
+            &[as_bytes(&dot_git), b"\n"].concat(),
         )
     }
 

@@ -36,7 +36,8 @@ impl Coordinator {
     ///
     /// That worktree comes from [`reserve`](Self::reserve). A slice has one claimant at a time.
     /// Once that one has stopped, a new claim brings all its work into the new folder. Repeating a
-    /// claim only finishes its `setup`.
+    /// claim only finishes its `setup`. The folder may then have another git directory, so
+    /// [`discover`](Self::discover) it anew for what follows.
     ///
     /// ```no_run
     /// use slicetree::{ClaimOptions, Coordinator};

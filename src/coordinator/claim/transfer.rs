@@ -156,9 +156,8 @@ impl Session<'_> {
                 self.update_refs(&updates, "claim")?;
                 self.store.remove_run(unclaimed.name())?;
             }
-            Way::Exchange { there, .. } => {
-                there.with_root(&here.root).link()?;
-                here.with_root(&there.root).link()?;
+            Way::Exchange { there, shelf, .. } => {
+                there.swap_folders(here, shelf)?;
                 transfer.tenant.write(&there.git_dir)?;
                 Tenant::forget(&here.git_dir)?;
                 self.store.save_run(unclaimed)?;

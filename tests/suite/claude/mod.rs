@@ -19,7 +19,7 @@ use crate::common::{BINARY, Outcome, Sandbox};
 const IMPLEMENTER: &str = "slicetree-implementer";
 
 /// A sandbox in which `plan` was started with no worktree.
-fn lazy(plan: &str) -> Sandbox {
+pub fn lazy(plan: &str) -> Sandbox {
     let sandbox = Sandbox::new(plan);
     sandbox.run("start --lazy").ok();
     sandbox
@@ -79,7 +79,7 @@ fn remove(sandbox: &Sandbox, folder: &Path) -> Outcome {
 }
 
 #[track_caller]
-fn assert_passes(outcome: Outcome) {
+pub fn assert_passes(outcome: Outcome) {
     assert!(
         outcome.stdout.is_empty() && outcome.stderr.is_empty(),
         "{outcome}"
@@ -89,11 +89,11 @@ fn assert_passes(outcome: Outcome) {
 
 /// A subagent with worktree isolation.
 #[derive(Clone)]
-struct Agent<'a> {
+pub struct Agent<'a> {
     sandbox: &'a Sandbox,
     id: String,
     kind: &'a str,
-    home: PathBuf,
+    pub home: PathBuf,
     cwd: PathBuf,
 }
 
@@ -112,12 +112,12 @@ impl<'a> Agent<'a> {
         agent
     }
 
-    fn start(sandbox: &'a Sandbox) -> Self {
+    pub fn start(sandbox: &'a Sandbox) -> Self {
         Self::of_kind(sandbox, IMPLEMENTER)
     }
 
     #[track_caller]
-    fn claiming(sandbox: &'a Sandbox, slice: &str) -> Self {
+    pub fn claiming(sandbox: &'a Sandbox, slice: &str) -> Self {
         let agent = Self::start(sandbox);
         agent.claim(slice).ok();
         agent
@@ -132,13 +132,13 @@ impl<'a> Agent<'a> {
         hook(self.sandbox, self.payload(event, fields))
     }
 
-    fn claim(&self, args: &str) -> Outcome {
+    pub fn claim(&self, args: &str) -> Outcome {
         self.sandbox
             .try_sh(&self.home, &format!("slicetree claim {args}"))
     }
 
     /// Asks to write at a path, which may be relative to its worktree.
-    fn ask(&self, path: impl AsRef<Path>) -> Outcome {
+    pub fn ask(&self, path: impl AsRef<Path>) -> Outcome {
         self.send(
             "PreToolUse",
             json!({"tool_input": {"file_path": self.home.join(path), "content": ""}}),
@@ -146,11 +146,11 @@ impl<'a> Agent<'a> {
     }
 
     #[track_caller]
-    fn sh(&self, script: &str) -> String {
+    pub fn sh(&self, script: &str) -> String {
         self.sandbox.sh_in(&self.home, script)
     }
 
-    fn stop(&self) -> Outcome {
+    pub fn stop(&self) -> Outcome {
         self.send("SubagentStop", json!({}))
     }
 }

@@ -4,6 +4,7 @@
 //! prints the counts.
 
 mod case;
+mod claim;
 mod interrupted;
 mod picture;
 mod races;
