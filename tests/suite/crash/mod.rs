@@ -27,3 +27,10 @@ fn worked() -> Sandbox {
     sandbox.sh(&[case::BASE, "slicetree start", case::WORK].join("\n"));
     sandbox
 }
+
+/// Makes all stored state this many days old.
+fn age(sandbox: &Sandbox, days: u32) {
+    sandbox.sh(&format!(
+        "cd .git/slicetree; find . -path ./trash -prune -o -exec touch -h -d '{days} days ago' {{}} +"
+    ));
+}

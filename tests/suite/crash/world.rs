@@ -144,13 +144,20 @@ impl World {
     }
 
     /// Starts afresh and kills the command right after the first step that holds all of `words`.
+    /// A `$` in one stands for the end of the path.
     pub fn kill_after(&self, words: &[&str]) {
-        let is_it = |step: &String| words.iter().all(|word| step.contains(word));
-        let step = self.steps.iter().position(is_it).expect("no such step") + 1;
-        self.reset();
-        let (outcome, steps) = self.run(Upset::KillAt(step));
-        outcome.exits(stepper::KILLED);
-        assert!(steps.last().is_some_and(is_it), "{steps:#?}");
+        let is_it = |step: &String| words.iter().all(|word| format!("{step}$").contains(word));
+        let mut step = self.steps.iter().position(is_it).expect("no such step") + 1;
+        // The number of steps before it varies a little.
+        loop {
+            self.reset();
+            let (outcome, steps) = self.run(Upset::KillAt(step));
+            outcome.exits(stepper::KILLED);
+            match steps.iter().position(is_it) {
+                Some(found) if found + 1 == step => return,
+                found => step = found.unwrap_or(step) + 1,
+            }
+        }
     }
 
     fn side(&self) -> Side {
