@@ -18,7 +18,9 @@ impl Coordinator {
         slices
             .iter()
             .try_for_each(|slice| run.position(slice).map(drop))?;
-        let is_chosen = |name: &String| slices.is_empty() || slices.contains(name);
+        let gone = run.names(|record| record.stage == Stage::Discarded);
+        let is_chosen =
+            |name: &String| slices.contains(name) || slices.is_empty() && !gone.contains(name);
         let works = self.examine(
             &run,
             &run.names(|record| record.stage == Stage::Open && is_chosen(&record.name)),

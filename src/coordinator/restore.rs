@@ -13,6 +13,9 @@ impl Coordinator {
     pub fn recoverable(&self) -> Result<Report> {
         self.recover_if_idle()?;
         let recoverable = each(self.saves()?, |saved| {
+            if self.is_empty(&saved)? {
+                return Ok(None);
+            }
             let mut bytes = 0;
             for change in self.repo.diff(
                 self.repo.tree_of(saved.slice.fork)?,
@@ -29,7 +32,7 @@ impl Coordinator {
             {
                 bytes += files::size(kept)?;
             }
-            Ok(Recoverable {
+            Ok(Some(Recoverable {
                 reference: Saved::reference(&saved.id),
                 rescued: Some(self.store.rescue_dir(&saved.id)).filter(|dir| dir.exists()),
                 age_seconds: saved.at.age().as_secs(),
@@ -38,23 +41,24 @@ impl Coordinator {
                 slice: saved.slice.name,
                 reason: saved.reason,
                 bytes,
-            })
+            }))
         })?;
         self.deliver(Report {
-            recoverable,
+            recoverable: recoverable.into_iter().flatten().collect(),
             ..Report::default()
         })
     }
 
-    /// Brings back the newest save of a slice, or the save with this id: its commits, what it had
-    /// staged, its files and its rescued files. A run that had ended is active again.
+    /// Brings back a slice's newest save that holds something, or the save with this id: its
+    /// commits, what it had staged, its files and its rescued files. A run that had ended is
+    /// active again.
     pub fn restore(&self, slice_or_id: &str) -> Result<Report> {
         let session = self.session()?;
         let saves = self.saves()?;
-        let Some(saved) = saves
-            .iter()
-            .find(|saved| saved.id == slice_or_id || saved.slice.name == slice_or_id)
-        else {
+        let is_meant = |saved: &&Saved| saved.id == slice_or_id || saved.slice.name == slice_or_id;
+        let meant = || saves.iter().filter(is_meant);
+        let full = meant().find(|saved| !self.is_empty(saved).unwrap_or(false));
+        let Some(saved) = full.or_else(|| meant().next()) else {
             let known: std::collections::BTreeSet<_> = saves
                 .iter()
                 .map(|saved| saved.slice.name.as_str())
@@ -108,6 +112,21 @@ impl Coordinator {
         report.slices = self.describe(&run, &self.examine(&run, slices, self.tip(&run)?)?)?;
         report.slices.retain(|slice| slices.contains(&slice.name));
         Ok(report)
+    }
+
+    /// Whether a save holds no change, no commit of its own and no rescued file.
+    fn is_empty(&self, saved: &Saved) -> Result<bool> {
+        let (commit, fork) = (self.repo.commit(saved.commit)?, saved.slice.fork);
+        let kept = files::children(&self.store.saved_dir(&saved.id))?;
+        if commit.tree != self.repo.tree_of(fork)? || kept.iter().any(|kept| kept.is_dir()) {
+            return Ok(false);
+        }
+        for parent in commit.parents {
+            if parent != fork && !self.repo.is_ancestor(parent, fork)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The saves of the chosen run, or of all, newest first.

@@ -83,6 +83,7 @@ impl Coordinator {
         record
             .builds_on
             .extend(judge.changed(&others).map(|other| other.name().to_owned()));
+        session.begin_sync(&run, &work, &checkout, incoming, &changes)?;
         session.commit_work(&run, &work, &checkout)?;
         self.store.save_run(&run)?;
 
@@ -136,10 +137,12 @@ impl Coordinator {
                     .collect::<Vec<_>>()
                     .join(" and ")
             ));
+            session.end_sync()?;
             drop(session);
             report.notes.extend(self.post_sync(&run, slice, &checkout)?);
             return Ok(report);
         }
+        session.end_sync()?;
         report.findings = judge.left_in(&checkout, &work, &others, &clashes, unmerged)?;
         Ok(report)
     }

@@ -10,10 +10,12 @@ use bstr::ByteSlice;
 use super::command::fields;
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::system::Stamp;
 use crate::system::files::{self, as_bytes, as_path};
+use crate::system::{Moment, Stamp};
 
 const REFTABLE: &str = "reftable";
+/// What git may hold in the common directory while it changes any ref.
+const SHARED_LOCKS: [&str; 3] = ["packed-refs.lock", "packed-refs.new", REFTABLE];
 
 pub(super) fn of_branch(branch: &str) -> String {
     format!("refs/heads/{branch}")
@@ -168,8 +170,7 @@ impl Repo {
             .from
             .as_ref()
             .map_or(&self.common_dir, |checkout| &checkout.git_dir);
-        let shared = ["packed-refs.lock", "packed-refs.new", REFTABLE]
-            .map(|name| self.common_dir.join(name));
+        let shared = SHARED_LOCKS.map(|name| self.common_dir.join(name));
         let own = ["HEAD.lock", REFTABLE].map(|name| git_dir.join(name));
         let named = updates.names.iter().map(|name| {
             let is_shared = name.starts_with("refs/");
@@ -247,14 +248,34 @@ impl Repo {
         let header = text
             .split_once_str("\0\0")
             .map(|(header, _)| fields(header));
+        let listed = header.iter().flatten().map(|path| as_path(path).to_owned());
+        self.release_locks(listed.collect(), began)?;
+        fs::remove_file(pending).at(pending)
+    }
+
+    /// Removes the locks left by gits that were killed while they merged in `checkout`.
+    pub fn release_merge_locks(
+        &self,
+        checkout: &Checkout,
+        branch: Option<&str>,
+        began: Moment,
+    ) -> Result<()> {
+        let mut listed = locks_in(&checkout.git_dir)?;
+        listed.push(checkout.git_dir.join(REFTABLE));
+        listed.extend(SHARED_LOCKS.map(|name| self.common_dir.join(name)));
+        listed.extend(branch.map(|name| self.common_dir.join(of_branch(name) + ".lock")));
+        self.release_locks(listed, began)
+    }
+
+    /// Removes those of the `listed` locks that were taken soon after `began` and are not let go.
+    fn release_locks(&self, listed: Vec<PathBuf>, began: Moment) -> Result<()> {
         let mut locks = Vec::new();
-        for listed in header.iter().flatten().map(|path| as_path(path)) {
+        for listed in listed {
             if listed.ends_with(REFTABLE) {
                 // Besides their list, git locks each table that it compacts.
-                let is_lock = |file: &PathBuf| file.extension().is_some_and(|end| end == "lock");
-                locks.extend(files::children(listed)?.into_iter().filter(is_lock));
+                locks.extend(locks_in(&listed)?);
             } else {
-                locks.push(listed.to_owned());
+                locks.push(listed);
             }
         }
         let mut held: Vec<(PathBuf, Stamp)> = Vec::new();
@@ -273,8 +294,25 @@ impl Repo {
                 files::remove(&lock)?;
             }
         }
-        fs::remove_file(pending).at(pending)
+        Ok(())
     }
+}
+
+impl Checkout {
+    /// Forgets that a merge of `commit` is under way, and leaves the files and the index alone.
+    pub fn forget_merge_of(&self, commit: Oid) -> Result<()> {
+        // A git that was killed may have left the file empty.
+        if read_loose(&self.git_dir.join("MERGE_HEAD"))?.is_none_or(|other| other == commit) {
+            self.git(&["merge", "--quit"]).run()?;
+        }
+        Ok(())
+    }
+}
+
+fn locks_in(dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = files::children(dir)?;
+    found.retain(|file| file.extension().is_some_and(|end| end == "lock"));
+    Ok(found)
 }
 
 /// Lines of an object name, a space and a ref name.

@@ -5,6 +5,7 @@ mod create;
 mod land;
 mod prepare;
 mod retire;
+mod sync;
 
 use std::ops::Deref;
 
@@ -127,6 +128,7 @@ impl Session<'_> {
             let mut notes = self.recover_creation()?;
             notes.extend(self.recover_removal()?);
             notes.extend(self.recover_landing()?);
+            notes.extend(self.recover_sync()?);
             notes.extend(self.recover_claim()?);
             self.coordinator.recovered().notes.extend(notes);
         }

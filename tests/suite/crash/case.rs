@@ -102,7 +102,18 @@ pub const RESTORE: Case = Case {
     back: "",
 };
 
-pub const ALL: [&Case; 9] = [
+pub const SYNC: Case = Case {
+    name: "sync",
+    before: &[
+        START,
+        WORK,
+        "echo moved > c/f.txt; git rm -qr b/dir; echo file > b/dir; git add b; git commit -qam Moved",
+    ],
+    command: "sync a",
+    back: "slicetree merge a",
+};
+
+pub const ALL: [&Case; 10] = [
     &START_RUN,
     &MERGE,
     &MERGE_NO_COMMIT,
@@ -112,4 +123,5 @@ pub const ALL: [&Case; 9] = [
     &DISCARD,
     &UNDO,
     &RESTORE,
+    &SYNC,
 ];

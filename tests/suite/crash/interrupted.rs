@@ -1,8 +1,9 @@
 //! Each changing command meets a kill, a full disk or another writer, at one step after another.
 
+use std::io::{BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::case::{self, Case};
@@ -124,16 +125,23 @@ killed_at_each_step! {
     killed_discard: DISCARD,
     killed_undo: UNDO,
     killed_restore: RESTORE,
+    killed_sync: SYNC,
 }
 
 #[test]
 fn killed_at_random_instants_and_again_while_recovering() {
     let variants = Variant::all();
-    let (worlds, kills) = if is_long() { (36, 14) } else { (2, 3) };
+    let (worlds, kills) = if is_long() { (20, 25) } else { (2, 3) };
     let again = AtomicUsize::new(0);
     in_parallel(|next| {
         for number in std::iter::repeat_with(next).take_while(|number| *number < worlds) {
-            let variant = variants[number / case::ALL.len() % variants.len()];
+            // Each command in a plain repository, then in one other variant.
+            let other = variants[1 + number % (variants.len() - 1)];
+            let variant = if number < case::ALL.len() {
+                Variant::Plain
+            } else {
+                other
+            };
             let world = World::new(case::ALL[number % case::ALL.len()], variant);
             let mut random = fastrand::Rng::with_seed(number as u64);
             let mut left = kills;
@@ -151,6 +159,10 @@ fn killed_at_random_instants_and_again_while_recovering() {
                     }
                 });
             }
+            println!(
+                "random instants: {kills} of `{}` ({variant:?})",
+                world.case.name
+            );
         }
     });
     let (kills, again) = (worlds * kills, again.into_inner());
@@ -215,7 +227,13 @@ fn has_own_mounts() -> bool {
     unshare.arg("--mount").arg(std::env::current_exe().unwrap());
     unshare.args(["--exact", "--nocapture"]);
     unshare.args(std::thread::current().name()).env(SIGN, "1");
-    print!("{}", Outcome::of(&mut unshare).ok().says("1 passed").stdout);
+    let mut child = unshare.stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let said: Vec<_> = lines
+        .map(Result::unwrap)
+        .inspect(|line| println!("{line}"))
+        .collect();
+    assert!(child.wait().unwrap().success() && said.concat().contains("1 passed"));
     false
 }
 
