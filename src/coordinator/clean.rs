@@ -22,7 +22,9 @@ impl Coordinator {
             ..Report::default()
         };
         for name in &names {
-            session.clean_run(&self.load(name)?, &mut report)?;
+            let run = self.load(name)?;
+            report.target = report.run.is_some().then(|| run.target.name().into());
+            session.clean_run(&run, &mut report)?;
         }
         let active = self.store.run_names()?;
         session.remove_scratch(|run| all || !active.iter().any(|name| name == run))?;

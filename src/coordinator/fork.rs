@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Coordinator;
 use crate::error::Result;
-use crate::git::{Checkout, Oid};
+use crate::git::{Checkout, Commit, Oid, Step};
 use crate::store::{Run, SliceRecord};
 
 impl Coordinator {
@@ -25,8 +25,11 @@ impl Coordinator {
         if head == record.fork {
             return Ok(());
         }
-        if let Some(worktree) = worktree {
-            for taken in self.former_tips(run, worktree, record.fork, head, tip)? {
+        let steps = worktree.map_or(Ok(Vec::new()), |worktree| worktree.reflog(None))?;
+        let mut foreign = self.former_tips(run, &steps, record.fork, tip)?;
+        foreign.insert(0, record.fork);
+        for &taken in &foreign[1..] {
+            if self.repo.is_ancestor(taken, head)? {
                 record.fork = self.fork_with(run, record.fork, head, taken)?;
             }
         }
@@ -36,7 +39,44 @@ impl Coordinator {
         {
             record.fork = self.fork_with(run, record.fork, head, shared)?;
         }
+        if steps.iter().any(Step::is_replay) {
+            let originals = foreign
+                .iter()
+                .map(|&commit| self.repo.commits(commit, &[tip]));
+            let originals = originals.collect::<Result<Vec<_>>>()?.concat();
+            record.fork = self.past_replays(&steps, &originals, record.fork, head)?;
+        }
         Ok(())
+    }
+
+    /// A rebase onto the target replays, below the slice's own commits, those `originals` that
+    /// it started from and that the target lacks. Gives the last such copy, or else `fork`.
+    fn past_replays(
+        &self,
+        steps: &[Step],
+        originals: &[Commit],
+        mut fork: Oid,
+        head: Oid,
+    ) -> Result<Oid> {
+        let repo = &self.repo;
+        let mut written = Vec::new();
+        for step in steps
+            .iter()
+            .filter(|step| !step.is_to_existing() && !step.is_replay())
+        {
+            if repo.has_commit(step.to)? {
+                written.push(repo.commit(step.to)?);
+            }
+        }
+        for commit in repo.commits(head, &[fork])? {
+            let has_twin = |among: &[Commit]| among.iter().any(|other| other.is_twin_of(&commit));
+            // An original that the slice amended holds work of its own.
+            if commit.parents != [fork] || !has_twin(originals) || has_twin(&written) {
+                break;
+            }
+            fork = commit.id;
+        }
+        Ok(fork)
     }
 
     /// The fork of a slice at `head` that has taken in the target's commit `taken`.
@@ -55,16 +95,8 @@ impl Coordinator {
 
     /// The commits that the slice took from the target and that the target has dropped since.
     /// History no longer tells them from the slice's own, but the reflogs do.
-    fn former_tips(
-        &self,
-        run: &Run,
-        worktree: &Checkout,
-        fork: Oid,
-        head: Oid,
-        tip: Oid,
-    ) -> Result<Vec<Oid>> {
+    fn former_tips(&self, run: &Run, steps: &[Step], fork: Oid, tip: Oid) -> Result<Vec<Oid>> {
         let repo = &self.repo;
-        let steps = worktree.reflog(None)?;
         let mut taken = Vec::new();
         for step in steps
             .iter()
@@ -90,10 +122,7 @@ impl Coordinator {
             }
             // Work of its own that visited the target is still its own.
             let dropped = repo.commits(commit, &[fork, tip])?;
-            if !dropped.is_empty()
-                && !dropped.iter().any(|commit| made.contains(&commit.id))
-                && repo.is_ancestor(commit, head)?
-            {
+            if !dropped.is_empty() && !dropped.iter().any(|commit| made.contains(&commit.id)) {
                 former.push(commit);
             }
         }

@@ -77,6 +77,8 @@ impl Judge<'_> {
         if !composed.findings.is_empty() {
             return Ok(Err(composed.findings));
         }
+        // A worktree gets its submodules' commits from the user's checkout.
+        self.keep_submodule_commits(slices)?;
         if composed.steps.is_empty()
             && fork.map_or(Ok(true), |fork| repo.is_ancestor(fork, onto))?
         {

@@ -52,13 +52,17 @@ impl Coordinator {
             .iter()
             .map(|slice| &works[slice])
             .filter(|work| work.is_changed());
-        Ok(changed
-            .map(|work| {
+        let mut text = Vec::new();
+        for work in changed {
+            if options.stat && slice.is_none() {
+                text.extend(format!("{}:\n", work.name()).bytes());
+            }
+            text.extend(
                 self.repo
-                    .patch(work.fork_tree, work.tree, options.stat, options.color)
-            })
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+                    .patch(work.fork_tree, work.tree, options.stat, options.color)?,
+            );
+        }
+        Ok(text)
     }
 
     pub(super) fn worktree_of(&self, run: &Run, slice: &str) -> Result<Checkout> {

@@ -87,7 +87,6 @@ impl Coordinator {
         session.commit_work(&run, &work, &checkout)?;
         self.store.save_run(&run)?;
 
-        judge.keep_submodule_commits(&others)?;
         let mut links = self.repo.diff(work.fork_tree, incoming_tree)?;
         links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
         for (path, link) in links

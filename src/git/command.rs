@@ -112,6 +112,21 @@ impl Git {
         Ok(self.output(&[0])?.stdout)
     }
 
+    /// Runs a call that converts files. Unless a filter is `required`, git only complains of its
+    /// failure and goes on with the unconverted text, and nobody is here to read the complaint.
+    pub fn run_filters(self) -> Result<()> {
+        let name = self.name.clone();
+        let said = self.output(&[0])?.stderr;
+        let is_failure = |line: &[u8]| {
+            line.starts_with(b"error: ")
+                && (line.contains_str("external filter") || line.contains_str("subprocess"))
+        };
+        if said.lines().any(is_failure) {
+            return Err(Error::git(name, said.trim().as_bstr()));
+        }
+        Ok(())
+    }
+
     /// The output of a question to which exit status 1 means "no".
     pub fn ask(self) -> Result<Option<Vec<u8>>> {
         let output = self.output(&[0, 1])?;

@@ -16,7 +16,7 @@ pub(crate) struct Commit {
     seconds: i64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Author {
     pub name: BString,
     pub email: BString,
@@ -26,6 +26,11 @@ pub(crate) struct Author {
 const PRIVATE_EMAIL: &str = "slicetree@invalid";
 
 impl Commit {
+    /// Whether they share all that a rebase leaves alone.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        self.author == other.author && self.message == other.message
+    }
+
     /// Whether [`Repo::private_commit`] made it.
     pub fn is_private(&self) -> bool {
         self.author.email == PRIVATE_EMAIL

@@ -30,6 +30,7 @@ pub(crate) use index::Index;
 pub(crate) use index_lock::IndexLock;
 pub(crate) use merge::{Stages, TreeMerge};
 pub(crate) use oid::Oid;
+pub(crate) use reflog::Step;
 pub(crate) use refs::RefUpdates;
 pub(crate) use repo::Repo;
 pub(crate) use trees::{Change, Entry};

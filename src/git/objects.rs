@@ -46,7 +46,7 @@ impl Objects {
                     };
                     let first = gix_odb::at_opts(&self.dir, self.hash, [], options).at(&self.dir)?;
                     pool.push(first.with_pack_cache(|| {
-                        Box::new(gix_pack::cache::lru::StaticLinkedList::<64>::new(8 << 20))
+                        Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(8 << 20))
                     }));
                 }
                 pool[0].clone()

@@ -24,6 +24,11 @@ impl Step {
         self.action().starts_with(b"commit")
     }
 
+    /// Whether a rebase made its commit as a copy of another.
+    pub fn is_replay(&self) -> bool {
+        self.action().ends_with(b"(pick)") || self.action().ends_with(b"(continue)")
+    }
+
     fn is_jump(&self) -> bool {
         matches!(self.action(), b"reset" | b"checkout")
     }

@@ -6,12 +6,24 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use super::command::{Git, fields};
+use super::config::Config;
 use super::{Checkout, Oid};
 use crate::error::Result;
 use crate::system::files;
 
 /// In a submodule's git directory: the commit that slicetree checked out.
 const PLACED: &str = "slicetree-placed";
+
+/// What a copy takes over, so that its files and commits are made as the original's are.
+const SHARED_SETTINGS: [&str; 7] = [
+    "filter.",
+    "merge.",
+    "user.",
+    "commit.",
+    "gpg.",
+    "core.autocrlf",
+    "core.eol",
+];
 
 impl Checkout {
     /// Makes a repository at `dir` with this one's objects and `origin`, at `commit`, without
@@ -24,9 +36,28 @@ impl Checkout {
             "--quiet",
             "--no-checkout",
             "--origin=origin",
-            "--",
         ];
+        let local = Config::read(self.git(Config::LIST).args(["--local", "--includes"]))?;
+        let settings = local.all().filter(|(key, _)| {
+            SHARED_SETTINGS
+                .iter()
+                .any(|start| key.starts_with_str(start))
+        });
+        let mut settings: Vec<_> = settings
+            .map(|(key, value)| [key, &b"="[..], value].concat())
+            .collect();
+        // With one store, large files need no network and outlive the copy.
+        let store = self
+            .common_dir()?
+            .join(local.path("lfs.storage").unwrap_or("lfs".into()));
+        settings.push([b"lfs.storage=", files::as_bytes(&store)].concat());
         Git::new(&self.root, &clone)
+            .args(
+                settings
+                    .iter()
+                    .flat_map(|setting| ["--config".as_ref(), files::as_path(setting)]),
+            )
+            .arg("--")
             .arg(&self.git_dir)
             .arg(dir)
             .run()?;
@@ -38,9 +69,9 @@ impl Checkout {
         if !copy.has(commit)? {
             copy.fetch(self, commit, None)?;
         }
-        if let Some(url) = self.git(&["config", "--get", "remote.origin.url"]).ask()? {
+        if let Some(url) = local.get("remote.origin.url") {
             copy.git(&["config", "--", "remote.origin.url"])
-                .arg(url.trim().to_os_str_lossy())
+                .arg(url.to_os_str_lossy())
                 .run()?;
         }
         copy.git(&["update-ref", "--no-deref", "HEAD"])

@@ -26,6 +26,11 @@ impl Checkout {
         self.git(&[&PLAIN_INDEX, args].concat())
     }
 
+    /// In a sparse checkout, git 2.39 does not read attributes outside the cone, even from the index.
+    fn git_on_any_path(&self, args: &[&str]) -> Git {
+        self.git_with_plain_index(&[&["-c", "core.sparseCheckout=false"], args].concat())
+    }
+
     /// Runs git on a scratch index of `entries`, and gives that index as git left it.
     fn with_scratch_index<'a>(
         &self,
@@ -36,7 +41,7 @@ impl Checkout {
         let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
         let file = scratch.path().join("index");
         Index::of(repo, entries).write(&file)?;
-        git.env("GIT_INDEX_FILE", &file).run()?;
+        git.env("GIT_INDEX_FILE", &file).run_filters()?;
         Index::read(repo, &file)
     }
 
@@ -62,7 +67,7 @@ impl Checkout {
                 .iter()
                 .filter_map(|path| index.find(path))
                 .chain(attributes.iter().copied());
-            let git = self.git_with_plain_index(&[
+            let git = self.git_on_any_path(&[
                 "-c",
                 "core.safecrlf=false",
                 "update-index",
@@ -101,7 +106,7 @@ impl Checkout {
         if entries.is_empty() {
             return Ok(());
         }
-        let git = self.git_with_plain_index(&[
+        let git = self.git_on_any_path(&[
             "-c",
             "checkout.workers=0",
             "checkout-index",
@@ -129,13 +134,12 @@ impl Checkout {
         ];
         self.git_with_plain_index(&read_tree)
             .ids([id])
-            .run()
-            .map(drop)
+            .run_filters()
     }
 
     /// Stages a commit or tree and leaves the files alone.
     pub fn stage(&self, id: Oid) -> Result<()> {
-        self.git(&["read-tree", "--no-recurse-submodules", "--reset"])
+        self.git(&["read-tree", "--no-recurse-submodules", "--reset", "-i"])
             .ids([id])
             .run()
             .map(drop)

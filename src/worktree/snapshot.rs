@@ -110,15 +110,20 @@ impl Snapshot {
             .filter_map(|(_, stamp)| *stamp)
             .all(|stamp| stamp.changed.age() > TICK && stamp.changed.1 != 0);
 
-        // A moved submodule may not find its git directory. It is rescued whole if it was touched.
-        let submodules = match earlier {
-            Some(earlier) => earlier.submodules.clone(),
-            None => scan
-                .submodules
-                .iter()
-                .map(|path| Ok((path.clone(), submodule_commit(checkout, &index, path)?)))
-                .collect::<Result<_>>()?,
-        };
+        let mut submodules = Vec::new();
+        for path in &scan.submodules {
+            let link = index.find(path).map(|tracked| tracked.entry().id);
+            // Once moved, one whose git directory is elsewhere cannot find it. That is rescued whole.
+            let known = earlier
+                .filter(|_| !checkout.file(path).join(".git").is_dir())
+                .and_then(|earlier| earlier.submodules.iter().find(|(known, _)| known == path));
+            let commit = match (known, Checkout::at(&checkout.file(path))?) {
+                (Some((_, commit)), _) => *commit,
+                (None, Some(submodule)) => submodule.meant_commit(link)?,
+                (None, None) => None,
+            };
+            submodules.push((path.clone(), commit));
+        }
         let staged = repo.edit(
             index.tree(repo)?,
             left_out.iter().map(|path| (&path[..], None)),
@@ -128,6 +133,7 @@ impl Snapshot {
             earlier.settled
                 && earlier.staged == staged
                 && earlier.read == read
+                && earlier.submodules == submodules
                 && repo.require_objects(staged, earlier.tree).is_ok()
         };
         let mut refused = Vec::new();
@@ -216,9 +222,4 @@ fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {
             ),
         )
     })
-}
-
-fn submodule_commit(checkout: &Checkout, index: &Index, path: &[u8]) -> Result<Option<Oid>> {
-    let link = index.find(path).map(|tracked| tracked.entry().id);
-    Checkout::at(&checkout.file(path))?.map_or(Ok(None), |submodule| submodule.meant_commit(link))
 }

@@ -139,3 +139,86 @@ fn kept_history_is_refused_where_it_would_bring_back_what_was_dropped() {
     sandbox.json("sync a").ok();
     sandbox.json("merge").finds(&["blocked a"]);
 }
+
+#[test]
+fn what_a_rebase_replays_from_before_the_fork_is_not_the_slices() {
+    let edit = "echo new > a/f.txt && git commit -qam Edit";
+    let sandbox = started_after(ADD_DROPPED);
+    sandbox.edit("a", edit);
+    sandbox.sh(REWRITES[1]);
+    sandbox.edit("a", "git rebase -q main && test -e a/dropped");
+    lands_only_its_edit(&sandbox);
+
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.sh(ADD_DROPPED);
+    sandbox.edit("a", &format!("git rebase -q main && {edit}"));
+    sandbox.sh(REWRITES[1]);
+    sandbox.edit("a", "git rebase -q main && test -e a/dropped");
+    lands_only_its_edit(&sandbox);
+
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("echo mine > other.txt; slicetree start --with-uncommitted; echo 1 > c/f.txt; git commit -qm More c");
+    sandbox.edit("a", &format!("{edit} && git rebase -q main"));
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("cat a/f.txt c/f.txt other.txt"), "new\n1\nmine");
+}
+
+#[test]
+fn work_amended_into_a_replayed_commit_still_lands() {
+    let sandbox = started_after(ADD_DROPPED);
+    sandbox.edit(
+        "a",
+        "echo new > a/f.txt && git commit -qa --amend --no-edit",
+    );
+    sandbox.sh(REWRITES[1]);
+    sandbox.edit("a", "git rebase -q main");
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("git show main:a/f.txt"), "new");
+}
+
+#[test]
+fn a_slice_that_left_the_uncommitted_base_does_not_undo_the_users_edits() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("echo mine > a/f.txt; slicetree start --with-uncommitted");
+    sandbox.edit("a", "git switch -qc other main; echo 1 > a/new");
+    follow_hint(
+        &sandbox,
+        &sandbox.json("merge").finds(&["blocked a a/f.txt"]),
+    );
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("cat a/f.txt a/new"), "mine\n1");
+}
+
+#[test]
+fn sync_works_wherever_head_is_and_whatever_merge_is_set_to() {
+    for script in [
+        "git switch -q --detach",
+        "git checkout -q --orphan fresh",
+        "git config merge.ff only; git config merge.verifySignatures true",
+        "git update-index --assume-unchanged a/f.txt",
+        "git sparse-checkout set a",
+    ] {
+        let sandbox = Sandbox::started(&PLAN.replace("shared =", "append ="));
+        sandbox.edit(
+            "a",
+            &format!("{script}; echo new > a/f.txt; echo a >> shared.txt"),
+        );
+        sandbox.sh("echo main >> shared.txt; echo 1 > b/f.txt; git commit -qam More");
+        sandbox.json("sync a").ok();
+        assert_eq!(
+            sandbox.edit("a", "git status -s; tail -2 shared.txt"),
+            "main\na"
+        );
+        sandbox.json("merge").ok();
+        assert_landed(&sandbox, 1, "M a/f.txt\nM shared.txt");
+    }
+}
+
+#[test]
+fn sync_does_not_write_over_an_ignored_file() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "echo mine > notes.log");
+    sandbox.sh("echo theirs > notes.log; git add -f notes.log; git commit -qm Notes");
+    sandbox.json("sync a").finds(&["blocked a notes.log"]);
+    assert_eq!(sandbox.edit("a", "cat notes.log"), "mine");
+}

@@ -188,3 +188,31 @@ fn post_merge_runs_after_a_landing_and_a_sync_and_stops_neither() {
         "repo 0 a/f.txt\nrepo.r.b 0 a/f.txt"
     );
 }
+
+#[test]
+fn a_hook_that_commits_in_another_repository_does_not_start_itself() {
+    let sandbox = with_work(PLAN);
+    let script = "mkdir ~/inside || exit; git init -q ~/other
+        git -C ~/other commit -q --allow-empty -m Inner && rmdir ~/inside";
+    sandbox.hook("pre-commit", script);
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("git -C ~/other rev-list --count HEAD"), "2");
+}
+
+#[test]
+fn a_hook_needs_no_interpreter_line_and_finds_gits_helpers() {
+    let sandbox = with_work(PLAN);
+    sandbox.sh("echo '. git-sh-setup; die Refused here' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    sandbox
+        .json("merge")
+        .finds(&["verify a"])
+        .says("Refused here");
+}
+
+#[test]
+fn a_hook_in_the_configuration_counts_wherever_git_runs_it() {
+    let sandbox = with_work(PLAN);
+    sandbox.sh("git config hook.lint.event pre-commit; git config hook.lint.command false");
+    let plain = sandbox.try_sh(&sandbox.repo, "git commit --allow-empty -m Plain");
+    sandbox.json("merge").exits(plain.code.unwrap());
+}

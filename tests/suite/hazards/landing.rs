@@ -243,3 +243,44 @@ fn both_ends_of_a_rename_and_twins_in_letter_case_are_checked() {
         .finds(&["outside a other.txt", "overlap b b/name"]);
     assert_eq!(read(sandbox.repo.join("other.txt")), "other\n");
 }
+
+#[test]
+fn an_edit_as_old_as_the_users_index_still_shows_after_a_landing() {
+    let sandbox = started_after("git config core.trustCtime false");
+    sandbox.edit("a", "echo new > a/f.txt");
+    sandbox.sh("touch -t 200101010000 other.txt; git add other.txt
+        echo OTHER > other.txt; touch -t 200101010000 other.txt .git/index");
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("git status -s"), " M other.txt");
+}
+
+#[test]
+fn an_unresolved_conflict_in_the_users_index_stops_the_landing() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "echo new > a/f.txt");
+    sandbox.sh(
+        "echo 1 > other.txt; git stash; echo 2 > other.txt; git commit -qam Two; ! git stash pop",
+    );
+    assert_ne!(sandbox.json("merge").code, Some(0));
+    assert_eq!(
+        sandbox.sh("git log -1 --format=%s; git status -s"),
+        "Two\nUU other.txt"
+    );
+    sandbox.sh("git add -u");
+    sandbox.json("merge").ok();
+}
+
+#[test]
+fn a_slice_that_checked_out_the_target_itself_lands() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.sh("git switch -qc other");
+    sandbox.edit(
+        "a",
+        "git switch -q main; echo new > a/f.txt; echo 1 > a/new",
+    );
+    sandbox.edit("b", "echo new > b/f.txt");
+    sandbox.json("merge").ok();
+    sandbox.json("clean").ok();
+    assert_landed(&sandbox, 2, "M a/f.txt\nA a/new\nM b/f.txt");
+    sandbox.assert_tidy();
+}

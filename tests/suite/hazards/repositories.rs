@@ -320,14 +320,12 @@ fn reftable() {
     assert_recoverable(&sandbox, &commit);
 }
 
-const ODD_NAMES: &str = r#"'a b' -rf ':(top)x' '*' '"q"' 'back\slash' "$(printf 'new\nline')""#;
+const ODD_NAMES: &str = r#"'a b' -rf ':(top)x' '*' '"q"' 'back\slash' "$(printf 'new\nline')" "$(printf 'caf\351')" 'b`t'"#;
 
 #[test]
 fn odd_paths() {
     let sandbox = Sandbox::new(&PLAN.replace("\"a/\"", "'a/', '-*'"));
-    let each = |action: &str| {
-        format!("for name in {ODD_NAMES} \"$(printf 'caf\\351')\"; do {action}; done")
-    };
+    let each = |action: &str| format!("for name in {ODD_NAMES}; do {action}; done");
     sandbox.sh(&(each("echo 1 > \"b/$name\"") + "; git add -A; git commit -qm Odd"));
     let add = each("echo 1 > \"a/$name\"") + "; echo 1 > ./-n";
     agrees_with_git(
@@ -344,7 +342,7 @@ fn hints_about_odd_paths_can_be_pasted() {
         "a",
         &format!("for name in {ODD_NAMES}; do echo 1 > \"./$name\"; done"),
     );
-    for _ in 0..7 {
+    for _ in 0..9 {
         follow_hint(&sandbox, &sandbox.json("check").exits(1));
     }
     assert_eq!(sandbox.json("check").ok().slice("a")["state"], "unchanged");
@@ -389,4 +387,72 @@ fn a_repository_that_cannot_be_used_gets_one_sentence_and_no_worktree() {
         "PATH=~/bin:$PATH",
         "git 2.39 or later is needed, and this is git 2.38.1",
     );
+}
+
+#[test]
+fn a_failing_filter_is_an_error_even_if_git_would_go_on() {
+    for broken in ["clean false", "process false"] {
+        let sandbox = started_after(&format!("{CRYPT}; git config filter.crypt.required false"));
+        sandbox.edit(
+            "a",
+            &format!("echo secret > a/new.key; git config filter.crypt.{broken}"),
+        );
+        sandbox.json("merge").exits(2);
+        assert_eq!(sandbox.sh("git log --all --format=%s -- a/new.key"), "");
+    }
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh(&format!(
+        "{CRYPT}; git config filter.crypt.required false; git config filter.crypt.smudge false"
+    ));
+    sandbox.json("start").exits(2);
+    sandbox.assert_tidy();
+}
+
+#[test]
+fn a_slices_attributes_do_not_decide_its_merge() {
+    let sandbox = Sandbox::started(&PLAN.replace("\"a/\"", "'a/', '.gitattributes'"));
+    sandbox.edit(
+        "a",
+        "echo 'shared.txt merge=union' > .gitattributes; echo a >> shared.txt",
+    );
+    sandbox.edit("b", "echo b >> shared.txt");
+    let merged = sandbox.try_sh(&sandbox.slice("a"), "slicetree --json merge");
+    merged.finds(&["conflict a,b shared.txt"]);
+}
+
+#[test]
+fn file_systems_without_modes_or_links() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh(
+        "ln -s f.txt a/link; chmod +x a/f.txt; git add a; git commit -qm Link
+        git config core.fileMode false; git config core.symlinks false; rm a/link; git checkout -q a",
+    );
+    let work = [
+        (
+            "a",
+            "printf other > a/link; chmod -x a/f.txt; echo 1 >> a/f.txt",
+        ),
+        WORK[1],
+    ];
+    agrees_with_git(&sandbox, "repo", &work);
+}
+
+#[test]
+fn encodings_and_keywords() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh(
+        "printf '*.wide working-tree-encoding=UTF-16LE\\n*.id ident\\n' > .gitattributes
+        printf 'a\\0' > a/x.wide; echo '$Id$' > a/x.id; git add -A; git commit -qm Convert",
+    );
+    agrees_with_git(
+        &sandbox,
+        "repo",
+        &[("a", "printf 'b\\0' >> a/x.wide; echo 1 >> a/x.id")],
+    );
+}
+
+#[test]
+fn from_a_repository_that_is_a_submodule() {
+    let script = "git init -q ../outer; git -C ../outer -c protocol.file.allow=always submodule -q add \"$PWD\" inner";
+    works_after(script, "outer/inner");
 }

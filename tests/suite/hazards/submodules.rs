@@ -155,3 +155,45 @@ fn a_submodule_can_be_added_and_removed() {
     assert_landed(&sandbox, 1, "M .gitmodules\nA a/lib\nD sub");
     assert_eq!(sandbox.sh("cat sub/f"), "sub");
 }
+
+#[test]
+fn a_commit_made_in_a_submodule_during_the_merge_keeps_the_worktree() {
+    let sandbox = with_submodules();
+    sandbox.edit("a", "echo new > a/f.txt");
+    let late = format!(
+        "mkdir ~/once || exit; cd ../repo.r.a; {}",
+        commit_in("sub", "y")
+    );
+    sandbox.hook("pre-commit", &late);
+    sandbox.json("merge").ok().says("more was written");
+    sandbox.json("merge --no-hooks").ok();
+    assert_landed(&sandbox, 1, "M sub");
+}
+
+#[test]
+fn a_shallow_submodule_with_large_files_and_its_own_settings_needs_no_network() {
+    let sandbox = started_after(
+        "git init -q ~/lib; cd ~/lib; git commit -q --allow-empty -m Old; cd ~/../repo
+        git -c protocol.file.allow=always submodule -q add --depth 1 file://$HOME/lib a/lib; rm -rf ~/lib
+        cd a/lib; git config user.name Inner; git lfs install --local; git lfs track '*.bin'
+        seq 3 > old.bin; git add -A; git commit -qm Large; cd ../..; git add -A; git commit -qm Lib",
+    );
+    assert_eq!(sandbox.edit("a", "xargs < a/lib/old.bin"), "1 2 3");
+    sandbox.edit("a", &commit_in("a/lib", "new.bin"));
+    sandbox.json("merge").ok();
+    let update = "rm -rf .git/slicetree; git submodule -q update --no-fetch; cd a/lib
+        git log -1 --format=%an; git lfs ls-files -n; cat new.bin";
+    assert_eq!(sandbox.sh(update), "Inner\nnew.bin\nold.bin\nwork");
+}
+
+#[test]
+fn a_later_slice_gets_the_submodule_as_an_earlier_one_left_it() {
+    let sandbox = with_submodules();
+    sandbox.edit("a", &commit_in("sub", "y"));
+    sandbox.sh(
+        "printf '[[slice]]\\nname = \"d\"\\nfiles = [\"d/\"]\\nafter = [\"a\"]\\n' >> slices.toml",
+    );
+    sandbox.json("amend").ok();
+    sandbox.json("open d").ok();
+    assert_eq!(sandbox.edit("d", "git status -s; cat sub/y"), "work");
+}
