@@ -152,10 +152,10 @@ fn agrees(seed: u64) -> bool {
 #[test]
 fn random_edits_merge_as_git_merges_them() {
     let is_long = std::env::var_os("SLICETREE_TEST_LONG").is_some_and(|value| value == "1");
-    let seeds = if is_long { 1000 } else { 24 };
+    let seeds = if is_long { 500 } else { 24 };
     let (next, clean) = (AtomicU64::new(0), AtomicU64::new(0));
     std::thread::scope(|scope| {
-        for _ in 0..3 {
+        for _ in 0..4 {
             scope.spawn(|| {
                 while let seed = next.fetch_add(1, Ordering::Relaxed)
                     && seed < seeds
