@@ -125,6 +125,8 @@ fn looking_changes_nothing_in_a_worktree() {
     for command in ["status", "diff", "check", "merge --dry-run", "clean"] {
         sandbox.run(command).ok();
     }
+    sandbox.run("diff --stat").ok().says("a:\n a/f.txt");
+    assert_eq!(sandbox.json("clean").ok().doc()["target"], "main");
     assert_eq!(sandbox.edit("a", state), before);
 }
 
