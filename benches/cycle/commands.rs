@@ -1,0 +1,91 @@
+//! The commands that run often while implementers work.
+
+use std::io::Seek;
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::arena::{Arena, Result};
+use crate::meter::{measure, median};
+
+/// `status` and `check` of four slices, against `git status` in each at once.
+pub fn status(arena: &Arena, rounds: usize) -> Result<()> {
+    measure(vec![arena.slicetree(&["start", "../plan.json"])])?;
+    arena.edit()?;
+    let git = || {
+        let status = |slice: &str| {
+            arena.command(
+                "git",
+                &[
+                    "-C",
+                    &arena.worktree(slice).to_string_lossy(),
+                    "status",
+                    "--porcelain",
+                ],
+            )
+        };
+        arena
+            .slices
+            .iter()
+            .map(|(slice, _)| status(slice))
+            .collect::<Vec<Command>>()
+    };
+    let mut walls = [const { Vec::new() }; 3];
+    for _ in 0..=rounds * 2 {
+        for (walls, commands) in walls.iter_mut().zip([
+            git(),
+            vec![arena.slicetree(&["status"])],
+            vec![arena.slicetree(&["check"])],
+        ]) {
+            walls.push(measure(commands)?.wall * 1000.0);
+        }
+    }
+    let [git, status, check] = walls.map(median);
+    println!(
+        "\n4 x git status, in parallel: {git:.1} ms; slicetree status: {status:.1} ms; slicetree check: {check:.1} ms"
+    );
+    measure(vec![arena.slicetree(&["discard"])]).map(drop)
+}
+
+/// The Claude Code hook that runs before every edit, as a whole process.
+pub fn guard(arena: &Arena) -> Result<()> {
+    let hook = |payload: &Value| {
+        let mut input = tempfile::tempfile()?;
+        serde_json::to_writer(&input, payload)?;
+        input.rewind()?;
+        let mut command = arena.slicetree(&["claude", "hook"]);
+        command.stdin(input);
+        Ok::<_, Box<dyn std::error::Error>>(command)
+    };
+    measure(vec![arena.slicetree(&["start", "--lazy", "../plan.json"])])?;
+    let created = hook(
+        &json!({"hook_event_name": "WorktreeCreate", "cwd": arena.repo(), "name": "agent-x"}),
+    )?
+    .output()?;
+    let worktree = String::from_utf8(created.stdout)?.trim().to_owned();
+    measure(vec![arena.slicetree(&[
+        "-C",
+        &worktree,
+        "claim",
+        &arena.slices[0].0,
+    ])])?;
+
+    for (what, slice, status) in [("its own file", 0, 0), ("another slice's file", 1, 2)] {
+        let payload = json!({
+            "hook_event_name": "PreToolUse", "cwd": worktree, "agent_id": "x", "agent_type": "slicetree-implementer",
+            "tool_name": "Write", "tool_input": {"file_path": format!("{worktree}/{}", arena.slices[slice].1[0])},
+        });
+        let mut walls = Vec::new();
+        for _ in 0..200 {
+            let (mut command, began) = (hook(&payload)?, Instant::now());
+            let output = command.output()?;
+            walls.push(began.elapsed().as_secs_f64() * 1000.0);
+            if output.status.code() != Some(status) {
+                return Err(format!("the guard gave {output:?} for {what}").into());
+            }
+        }
+        println!("\nguard on {what}: {:.1} ms", median(walls));
+    }
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! Times whole cycles of slicetree beside git scripts and worktrunk. docs/performance.md has the method.
+
+mod arena;
+mod commands;
+mod meter;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use arena::{Arena, Result};
+use meter::{Cost, median};
+
+#[derive(Parser)]
+struct Options {
+    /// The repository to clone. Without one, a repository is generated.
+    repository: Option<PathBuf>,
+    /// How many files a generated repository has.
+    #[arg(long, default_value_t = 3000)]
+    files: usize,
+    /// How many times each contestant is timed.
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, scale.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Passed by `cargo bench`.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+struct Contestant {
+    name: &'static str,
+    label: &'static str,
+    /// The script that creates and finishes, or `None` for slicetree.
+    script: Option<&'static str>,
+    /// Whether it may keep files from one cycle to the next.
+    keeps: bool,
+}
+
+const CONTESTANTS: [Contestant; 6] = [
+    Contestant {
+        name: "plain",
+        label: "plain git script",
+        script: Some(include_str!("contestants/plain.sh")),
+        keeps: false,
+    },
+    Contestant {
+        name: "tuned",
+        label: "tuned git script",
+        script: Some(include_str!("contestants/tuned.sh")),
+        keeps: false,
+    },
+    Contestant {
+        name: "worktrunk",
+        label: "worktrunk",
+        script: Some(include_str!("contestants/worktrunk.sh")),
+        keeps: false,
+    },
+    Contestant {
+        name: "cold",
+        label: "slicetree, cold",
+        script: None,
+        keeps: false,
+    },
+    Contestant {
+        name: "kept",
+        label: "git script that keeps its worktrees",
+        script: Some(include_str!("contestants/tuned.sh")),
+        keeps: true,
+    },
+    Contestant {
+        name: "repeated",
+        label: "slicetree, repeated",
+        script: None,
+        keeps: true,
+    },
+];
+
+impl Contestant {
+    /// The cost of creating and of finishing. Between the two, if `edit`, three slices in four change ten files each.
+    fn cycle(&self, arena: &Arena, edit: bool) -> Result<[Cost; 2]> {
+        let phase = |verb: &str, own: &[&str]| {
+            let mut command = match self.script {
+                Some(script) => arena.command("sh", &["-c", script, self.name, verb]),
+                None => arena.slicetree(own),
+            };
+            command.env("KEEP", if self.keeps { "yes" } else { "" });
+            meter::measure(vec![command])
+        };
+        let create = phase("create", &["start", "../plan.json"])?;
+        if edit {
+            arena.edit()?;
+        }
+        Ok([create, phase("finish", &["merge"])?])
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let wanted =
+        |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
+    meter::adopt_orphans()?;
+    let scratch = tempfile::tempdir()?;
+    let source = match &options.repository {
+        Some(repository) => repository.canonicalize()?,
+        None => arena::generate(&scratch.path().join("generated"), options.files)?,
+    };
+    let arena = |name: &str, slices| Arena::new(&scratch.path().join(name), &source, slices);
+
+    let mut field = Vec::new();
+    for contestant in CONTESTANTS
+        .iter()
+        .filter(|contestant| wanted(contestant.name))
+    {
+        if contestant.name == "worktrunk"
+            && std::process::Command::new("wt")
+                .arg("--version")
+                .output()
+                .is_err()
+        {
+            println!(
+                "worktrunk is left out, since `wt` is not on PATH; `cargo install worktrunk` adds it.\n"
+            );
+            continue;
+        }
+        let arena = arena(contestant.name, 4)?;
+        let disk = arena.disk()?;
+        if contestant.keeps {
+            contestant.cycle(&arena, false)?;
+        }
+        field.push((contestant, arena, disk, Vec::new()));
+    }
+    for round in 0..options.rounds {
+        let mut trees = Vec::new();
+        let count = field.len();
+        // Each round begins with the next contestant, so that none always follows the same one.
+        for turn in 0..count {
+            let (contestant, arena, _, costs) = &mut field[(round + turn) % count];
+            if contestant.name == "cold" {
+                meter::measure(vec![arena.slicetree(&["clean", "--all"])])?;
+            }
+            rustix::fs::sync();
+            let before = arena.tree()?;
+            costs.push(contestant.cycle(arena, true)?);
+            trees.push((before != arena.tree()?, arena.tree()?));
+        }
+        if trees.iter().any(|tree| !tree.0 || *tree != trees[0]) {
+            return Err(
+                format!("the contestants did not all reach one new tree: {trees:?}").into(),
+            );
+        }
+    }
+
+    if !field.is_empty() {
+        println!(
+            "| Medians of {} | Wall, s | Range | Create | Finish | CPU, s | Left on disk, MB |\n|---|--:|--:|--:|--:|--:|--:|",
+            options.rounds
+        );
+    }
+    let mut walls = Vec::new();
+    for (contestant, arena, disk, costs) in &field {
+        let of = |pick: &dyn Fn(&[Cost; 2]) -> f64| costs.iter().map(pick).collect::<Vec<_>>();
+        let all = of(&|[create, finish]| create.wall + finish.wall);
+        let (least, most) = (
+            all.iter().copied().fold(f64::MAX, f64::min),
+            all.iter().copied().fold(0.0, f64::max),
+        );
+        let [create, finish] = [0, 1].map(|phase| median(of(&|costs| costs[phase].wall)));
+        let (wall, cpu) = (
+            median(all),
+            median(of(&|[create, finish]| create.cpu + finish.cpu)),
+        );
+        let left = arena.disk()?.saturating_sub(*disk) as f64 / 1e6;
+        println!(
+            "| {} | {wall:.3} | {least:.3} to {most:.3} | {create:.3} | {finish:.3} | {cpu:.2} | {left:.0} |",
+            contestant.label
+        );
+        walls.push((contestant.name, wall));
+    }
+    let best = |names: &[&str]| {
+        walls
+            .iter()
+            .filter(|(name, _)| names.contains(name))
+            .map(|(_, wall)| *wall)
+            .reduce(f64::min)
+    };
+    let rivals = ["tuned", "worktrunk"];
+    for (own, others) in [
+        ("cold", &rivals[..]),
+        ("repeated", &rivals),
+        ("repeated", &["kept"]),
+    ] {
+        if let Some((wall, rival)) = best(&[own]).zip(best(others)) {
+            println!(
+                "\n{own}: {:.2}x the speed of the faster of {}",
+                rival / wall,
+                others.join(" and ")
+            );
+        }
+    }
+    drop(field);
+
+    if wanted("status") || wanted("guard") {
+        let arena = arena("commands", 4)?;
+        if wanted("status") {
+            commands::status(&arena, options.rounds)?;
+        }
+        if wanted("guard") {
+            commands::guard(&arena)?;
+        }
+    }
+    // Sixty-four copies of a large repository need more disk than a benchmark should assume.
+    if options.only.iter().any(|only| only == "scale") {
+        let mut walls = Vec::new();
+        for slices in [8, 64] {
+            let arena = arena(&format!("scale{slices}"), slices)?;
+            let cold = |_| {
+                meter::measure(vec![arena.slicetree(&["clean", "--all"])])?;
+                rustix::fs::sync();
+                CONTESTANTS[3]
+                    .cycle(&arena, true)
+                    .map(|[create, finish]| create.wall + finish.wall)
+            };
+            walls.push(median(
+                (0..options.rounds).map(cold).collect::<Result<_>>()?,
+            ));
+        }
+        println!(
+            "\n8 slices: {:.3} s; 64 slices: {:.3} s; {:.1} times as long",
+            walls[0],
+            walls[1],
+            walls[1] / walls[0]
+        );
+    }
+    Ok(())
+}
