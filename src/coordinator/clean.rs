@@ -1,6 +1,7 @@
 //! `clean`: deleting what holds no work.
 
 use super::Coordinator;
+use super::claim::Tenant;
 use super::judge::Memory;
 use super::step::Session;
 use crate::error::Result;
@@ -10,7 +11,8 @@ use crate::system::platform;
 
 impl Coordinator {
     /// Deletes the unchanged worktrees that no process is using, of the chosen run or of every
-    /// run, and what crashes left behind. With `all`, it also empties the spares.
+    /// run, and what crashes left behind. With `all`, it also empties the spares, and does not wait
+    /// for an implementer that has no process in its worktree to say that it has stopped.
     pub fn clean(&self, all: bool) -> Result<Report> {
         let session = self.session()?;
         let names = self
@@ -24,7 +26,7 @@ impl Coordinator {
         for name in &names {
             let run = self.load(name)?;
             report.target = report.run.is_some().then(|| run.target.name().into());
-            session.clean_run(&run, &mut report)?;
+            session.clean_run(&run, all, &mut report)?;
         }
         let active = self.store.run_names()?;
         session.remove_scratch(|run| all || !active.iter().any(|name| name == run))?;
@@ -39,7 +41,7 @@ impl Coordinator {
 }
 
 impl Session<'_> {
-    fn clean_run(&self, run: &Run, report: &mut Report) -> Result<()> {
+    fn clean_run(&self, run: &Run, all: bool, report: &mut Report) -> Result<()> {
         let ground = self.ground(run, None)?;
         let works = self.examine(
             run,
@@ -61,13 +63,21 @@ impl Session<'_> {
                 uses.iter()
                     .any(|used| used.path.starts_with(&checkout.root))
             });
+            // A subagent has no process between its tool calls.
+            let tenant = work
+                .found
+                .as_ref()
+                .map_or(Ok(None), |(checkout, _)| Tenant::read(&checkout.git_dir))?;
+            let is_attended = work.record.progress.job.is_some()
+                || tenant.is_some_and(|tenant| tenant.is_at_work());
             match judge.blocked(work)?.first() {
                 Some(finding) => report.notes.push(format!("kept: {}", finding.message)),
                 None if is_used => report.notes.push(format!(
                     "kept: a process is using the worktree of {}",
                     work.name()
                 )),
-                None => idle.push(work),
+                None if is_attended && !all => report.notes.push(format!("kept: the implementer of {} has not stopped; if it was killed, `slicetree clean --all`", work.name())),
+None => idle.push(work),
             }
         }
         if !idle.is_empty() {

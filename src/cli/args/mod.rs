@@ -263,7 +263,7 @@ pub enum Command {
     /// Never deletes work, nor a worktree that a process is using.
     #[command(after_help = examples!["slicetree clean", "slicetree clean --all"])]
     Clean {
-        /// Also delete the spare files that make new worktrees fast
+        /// Also delete the spares, and unchanged worktrees of agents that never stopped
         #[arg(long)]
         all: bool,
     },

@@ -45,7 +45,9 @@ impl Coordinator {
     ///
     /// If the run is active, or `plan` is `None`, it resumes without repeating finished slices.
     pub fn run(&self, plan: Option<&Plan>, options: &RunOptions) -> Result<Report> {
-        if let Some(report) = self.already_ended(true)? {
+        let is_ours =
+            |report: &Report| plan.is_none_or(|plan| report.run.as_ref() == Some(&plan.name));
+        if let Some(report) = self.already_ended(true)?.filter(is_ours) {
             return Ok(report);
         }
         let plan = plan.map_or_else(

@@ -57,7 +57,7 @@ fn a_session_of_its_own_starts_at_head_and_is_left_alone_while_a_run_is_active()
 }
 
 #[test]
-fn merge_deletes_the_unchanged_ones_whose_agents_have_stopped_and_clean_the_rest() {
+fn merge_deletes_the_unchanged_ones_whose_agents_have_stopped_and_clean_all_the_rest() {
     let sandbox = lazy(PLAN);
     let [stopped, running] = [(); 2].map(|()| Agent::of_kind(&sandbox, "Explore"));
     stopped.sh("echo findings > notes.log");
@@ -70,7 +70,9 @@ fn merge_deletes_the_unchanged_ones_whose_agents_have_stopped_and_clean_the_rest
         sandbox.sh("find .git/slicetree -name notes.log | xargs cat"),
         "findings"
     );
-    sandbox.run("clean").ok();
+    sandbox.run("clean").ok().says("has not stopped");
+    assert!(running.home.exists());
+    sandbox.run("clean --all").ok();
     sandbox.assert_tidy();
 }
 
