@@ -27,6 +27,8 @@ pub(crate) enum ObstacleKind {
     /// Ignored files count.
     Untracked,
     ReadOnlyDir,
+    /// A conflict anywhere in the index, since git then refuses to change it.
+    Unmerged,
 }
 
 pub(crate) struct Survey {
@@ -62,15 +64,21 @@ impl Survey {
             }
         };
 
+        for tracked in index
+            .iter()
+            .filter(|tracked| staged && tracked.is_unmerged())
+        {
+            survey.block(tracked.path, ObstacleKind::Unmerged);
+        }
         for change in changes {
             let path = &change.path[..];
             let tracked = index.find(path);
             let indexed = tracked.map(|tracked| tracked.entry());
             let unmerged = tracked.is_some_and(|tracked| tracked.is_unmerged());
-            if staged && !unmerged && indexed == change.new {
+            if staged && (unmerged || indexed == change.new) {
                 continue;
             }
-            if staged && (unmerged || indexed != change.old) {
+            if staged && indexed != change.old {
                 survey.block(path, ObstacleKind::Staged);
                 continue;
             }

@@ -64,6 +64,13 @@ fn describe(
                 quote_path(&refuge(checkout, path))
             ),
         ),
+        ObstacleKind::Unmerged => blocked(
+            format!("{path} has an unresolved conflict in {root}"),
+            format!(
+                "resolve it, then `{git} --literal-pathspecs add -- {}`; then repeat the command",
+                quote(path)
+            ),
+        ),
         ObstacleKind::ReadOnlyDir => blocked(
             format!("{file} is not writable"),
             format!("`chmod u+w {file}`; then repeat the command"),

@@ -261,12 +261,13 @@ fn an_unresolved_conflict_in_the_users_index_stops_the_landing() {
     sandbox.sh(
         "echo 1 > other.txt; git stash; echo 2 > other.txt; git commit -qam Two; ! git stash pop",
     );
-    assert_ne!(sandbox.json("merge").code, Some(0));
+    sandbox.json("check").finds(&["blocked other.txt"]);
+    let hinted = sandbox.json("merge").finds(&["blocked other.txt"]).hinted();
     assert_eq!(
         sandbox.sh("git log -1 --format=%s; git status -s"),
         "Two\nUU other.txt"
     );
-    sandbox.sh("git add -u");
+    sandbox.sh(&hinted[0]);
     sandbox.json("merge").ok();
 }
 
