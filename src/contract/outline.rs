@@ -3,7 +3,7 @@
 //! Bodies are found by indentation, which is only a guess. So a body is kept whenever a reader
 //! could learn something from it, and an outline that does not parse cleanly is thrown away.
 
-use super::lang::{Language, says_unfinished};
+use super::lang::{Language, may_give_up};
 use super::lexis::{Lexis, first_word};
 
 /// Legal in a function body, and a syntax error in any list of members.
@@ -130,9 +130,5 @@ fn may_be_placeholder(lines: &[&str]) -> bool {
         first,
         "if" | "for" | "while" | "match" | "switch" | "try" | "return"
     );
-    is_prose
-        || (!decides
-            && (matches!(first, "" | "pass")
-                || text.contains("Unsupported")
-                || says_unfinished(&text)))
+    is_prose || (!decides && (matches!(first, "" | "pass") || may_give_up(&text)))
 }

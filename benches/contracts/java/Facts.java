@@ -28,26 +28,36 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
   }
 
   static List<Map<String, Object>> read(String text) throws IOException {
-    var source = new SimpleJavaFileObject(URI.create("text:/A.java"), JavaFileObject.Kind.SOURCE) {
-      @Override
-      public CharSequence getCharContent(boolean ignoreErrors) {
-        return text;
-      }
-    };
-    var task = (JavacTask) ToolProvider.getSystemJavaCompiler().getTask(null, null, null, null, null, List.of(source));
+    var source =
+        new SimpleJavaFileObject(URI.create("text:/A.java"), JavaFileObject.Kind.SOURCE) {
+          @Override
+          public CharSequence getCharContent(boolean ignoreErrors) {
+            return text;
+          }
+        };
+    var task =
+        (JavacTask)
+            ToolProvider.getSystemJavaCompiler()
+                .getTask(null, null, null, null, null, List.of(source));
     CompilationUnitTree unit = task.parse().iterator().next();
-    return new Facts(text, unit, Trees.instance(task).getSourcePositions()).scope(unit.getTypeDecls(), null);
+    return new Facts(text, unit, Trees.instance(task).getSourcePositions())
+        .scope(unit.getTypeDecls(), null);
   }
 
   static String json(Object value) {
     if (value instanceof Map<?, ?> map) {
-      return map.entrySet().stream().map(entry -> json(entry.getKey()) + ":" + json(entry.getValue())).collect(joining(",", "{", "}"));
+      return map.entrySet().stream()
+          .map(entry -> json(entry.getKey()) + ":" + json(entry.getValue()))
+          .collect(joining(",", "{", "}"));
     }
     if (value instanceof List<?> list) {
       return list.stream().map(Facts::json).collect(joining(",", "[", "]"));
     }
     if (value instanceof String string) {
-      return string.chars().mapToObj(unit -> String.format("\\u%04x", unit)).collect(joining("", "\"", "\""));
+      return string
+          .chars()
+          .mapToObj(unit -> String.format("\\u%04x", unit))
+          .collect(joining("", "\"", "\""));
     }
     return value.toString();
   }
@@ -74,7 +84,9 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
   }
 
   static String list(String open, List<?> items, String close) {
-    return items.isEmpty() ? "" : items.stream().map(Object::toString).collect(joining(", ", open, close));
+    return items.isEmpty()
+        ? ""
+        : items.stream().map(Object::toString).collect(joining(", ", open, close));
   }
 
   static String keywords(ModifiersTree modifiers) {
@@ -86,9 +98,11 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
   }
 
   static ModifiersTree modifiers(Tree node) {
-    return node instanceof ClassTree type ? type.getModifiers()
-        : node instanceof MethodTree method ? method.getModifiers()
-        : node instanceof VariableTree field ? field.getModifiers() : null;
+    return node instanceof ClassTree type
+        ? type.getModifiers()
+        : node instanceof MethodTree method
+            ? method.getModifiers()
+            : node instanceof VariableTree field ? field.getModifiers() : null;
   }
 
   List<Map<String, Object>> scope(List<? extends Tree> members, ClassTree owner) {
@@ -96,11 +110,15 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
     List<Map<String, Object>> found = new ArrayList<>();
     for (Tree member : members) {
       ModifiersTree modifiers = modifiers(member);
-      if (modifiers == null || isConstant(member) || member.getKind() == Tree.Kind.ANNOTATION_TYPE) {
+      if (modifiers == null
+          || isConstant(member)
+          || member.getKind() == Tree.Kind.ANNOTATION_TYPE) {
         continue;
       }
       Set<Modifier> flags = modifiers.getFlags();
-      if (!(flags.contains(Modifier.PUBLIC) || flags.contains(Modifier.PROTECTED) || inInterface && !flags.contains(Modifier.PRIVATE))) {
+      if (!(flags.contains(Modifier.PUBLIC)
+          || flags.contains(Modifier.PROTECTED)
+          || inInterface && !flags.contains(Modifier.PRIVATE))) {
         continue;
       }
       int after = Math.max(start(member), end(modifiers));
@@ -122,7 +140,12 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
         facts.put("contract", keywords(modifiers) + field.getType() + " " + name);
         facts.put("types", typeSpans(List.of(field)));
       }
-      Matcher written = find("\\b" + Pattern.quote(name.toString()) + (member instanceof MethodTree ? "(?=\\s*\\()" : "\\b"), after);
+      Matcher written =
+          find(
+              "\\b"
+                  + Pattern.quote(name.toString())
+                  + (member instanceof MethodTree ? "(?=\\s*\\()" : "\\b"),
+              after);
       facts.put("name", List.of(written.start(), written.end()));
       found.add(facts);
     }
@@ -131,13 +154,26 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
 
   /** Leaves out types that are written around the name, as in {@code int a[]}. */
   List<List<Integer>> typeSpans(List<? extends VariableTree> variables) {
-    return variables.stream().filter(variable -> end(variable.getType()) < end(variable) && !text.substring(start(variable.getType()), end(variable.getType())).contains(" " + variable.getName())).map(variable -> span(variable.getType())).toList();
+    return variables.stream()
+        .filter(
+            variable ->
+                end(variable.getType()) < end(variable)
+                    && !text.substring(start(variable.getType()), end(variable.getType()))
+                        .contains(" " + variable.getName()))
+        .map(variable -> span(variable.getType()))
+        .toList();
   }
 
   static String signature(MethodTree method, CharSequence name) {
     String result = method.getReturnType() == null ? "" : method.getReturnType() + " ";
-    return keywords(method.getModifiers()) + list("<", method.getTypeParameters(), "> ") + result + name
-        + "(" + list("", method.getParameters(), "") + ")" + list(" throws ", method.getThrows(), "");
+    return keywords(method.getModifiers())
+        + list("<", method.getTypeParameters(), "> ")
+        + result
+        + name
+        + "("
+        + list("", method.getParameters(), "")
+        + ")"
+        + list(" throws ", method.getThrows(), "");
   }
 
   void method(MethodTree method, CharSequence name, Map<String, Object> facts) {
@@ -154,28 +190,40 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
     if (method.getBody() != null) {
       String body = method.getBody().toString();
       facts.put("body", span(method.getBody()));
-      facts.put("placeholder", body.matches("(?si)\\{\\s*throw new .*(UnsupportedOperationException\\(\\)|not.?implemented|todo).*"));
+      facts.put(
+          "placeholder",
+          body.matches(
+              "(?si)\\{\\s*throw new"
+                  + " .*(UnsupportedOperationException\\(\\)|not.?implemented|todo).*"));
     }
   }
 
   void type(ClassTree type, Map<String, Object> facts, List<Map<String, Object>> found) {
     boolean isInterface = type.getKind() == Tree.Kind.INTERFACE;
-    String head = keywords(type.getModifiers()) + type.getKind().toString().toLowerCase() + " " + type.getSimpleName()
-        + list("<", type.getTypeParameters(), ">")
-        + (type.getExtendsClause() == null ? "" : " extends " + type.getExtendsClause())
-        + list(isInterface ? " extends " : " implements ", type.getImplementsClause(), "");
+    String head =
+        keywords(type.getModifiers())
+            + type.getKind().toString().toLowerCase()
+            + " "
+            + type.getSimpleName()
+            + list("<", type.getTypeParameters(), ">")
+            + (type.getExtendsClause() == null ? "" : " extends " + type.getExtendsClause())
+            + list(isInterface ? " extends " : " implements ", type.getImplementsClause(), "");
     List<Tree> closed = new ArrayList<>();
     List<String> listed = new ArrayList<>();
     for (Tree member : type.getMembers()) {
       if (isConstant(member)) {
         closed.add(member);
         listed.add(((VariableTree) member).getName() + ",");
-      } else if (isInterface && member instanceof MethodTree method && !keywords(method.getModifiers()).matches(".*(private|static).*")) {
+      } else if (isInterface
+          && member instanceof MethodTree method
+          && !keywords(method.getModifiers()).matches(".*(private|static).*")) {
         closed.add(member);
         listed.add(signature(method, method.getName()) + ";");
       }
     }
-    facts.put("contract", head + (closed.isEmpty() ? " { ... }" : " { " + String.join("\n", listed) + " }"));
+    facts.put(
+        "contract",
+        head + (closed.isEmpty() ? " { ... }" : " { " + String.join("\n", listed) + " }"));
     if (!closed.isEmpty()) {
       int first = start(closed.get(0));
       facts.put("members", closed.stream().map(this::span).toList());

@@ -81,7 +81,8 @@ class Reader:
         self.never_run = {
             inner
             for guard in guards
-            if ast.unparse(guard.test).rsplit(".")[-1] == "TYPE_CHECKING" and isinstance(guard.test, ast.Name | ast.Attribute)
+            if ast.unparse(guard.test).rsplit(".")[-1] == "TYPE_CHECKING"
+            and isinstance(guard.test, ast.Name | ast.Attribute)
             for statement in guard.body
             for inner in ast.walk(statement)
         }
@@ -98,34 +99,56 @@ class Reader:
     def keyword(self, node: ast.stmt) -> int:
         return self.line_starts[node.lineno - 1] + node.col_offset
 
-    def scope(self, body: list[ast.stmt], owners: list[ast.ClassDef]) -> Iterator[Facts]:
+    def scope(
+        self, body: list[ast.stmt], owners: list[ast.ClassDef]
+    ) -> Iterator[Facts]:
         nodes = list(flatten(body))
         bindings = Counter(name for node in nodes for name in bound_names(node))
         for node in nodes:
             for name in bound_names(node)[:1]:
                 if not name.isidentifier() or not is_public(name):
                     continue
-                namesakes = [other for other in nodes if name in bound_names(other)] if bindings[name] > 1 else [node]
+                namesakes = (
+                    [other for other in nodes if name in bound_names(other)]
+                    if bindings[name] > 1
+                    else [node]
+                )
                 yield from self.declaration(node, name, namesakes, owners)
 
-    def declaration(self, node: ast.stmt, name: str, namesakes: list[ast.stmt], owners: list[ast.ClassDef]) -> Iterator[Facts]:
+    def declaration(
+        self,
+        node: ast.stmt,
+        name: str,
+        namesakes: list[ast.stmt],
+        owners: list[ast.ClassDef],
+    ) -> Iterator[Facts]:
         shown: list[ast.stmt]
         if isinstance(node, Function):
             marks = last_names(node.decorator_list)
             is_piece = bool(marks & {"overload", "property", "setter", "deleter"})
-            if not is_piece and not all(isinstance(other, Function) for other in namesakes):
+            if not is_piece and not all(
+                isinstance(other, Function) for other in namesakes
+            ):
                 return
             # Variants under `if` are one declaration to a caller, so the contract has them all.
-            variants = [other for other in namesakes if other.col_offset > 4 * len(owners)]
+            variants = [
+                other for other in namesakes if other.col_offset > 4 * len(owners)
+            ]
             if not is_piece and node not in variants and node is not namesakes[-1]:
                 return
-            shown = [signature(one) for one in (variants if node in variants else [node])]
+            shown = [
+                signature(one) for one in (variants if node in variants else [node])
+            ]
             facts = self.function(node, owners)
             # Overloads and variants stand or fall with their implementations.
             functions = [other for other in namesakes if isinstance(other, Function)]
-            facts["placeholder"] = any(self.function(other, owners)["placeholder"] for other in functions)
+            facts["placeholder"] = any(
+                self.function(other, owners)["placeholder"] for other in functions
+            )
             # An implementation's own signature can be as wide as to cover an overload's.
-            facts["twinned"] = len(namesakes) > 1 and (not is_piece or "overload" in marks)
+            facts["twinned"] = len(namesakes) > 1 and (
+                not is_piece or "overload" in marks
+            )
         elif len(namesakes) > 1:
             return
         elif isinstance(node, ast.ClassDef):
@@ -139,8 +162,16 @@ class Reader:
             return
         for owner in reversed(owners):
             shown = [with_body(owner, [*shown, ast.Expr(ast.Constant(...))])]
-        keyword = b"def " if isinstance(node, Function) else b"class " if isinstance(node, ast.ClassDef) else b""
-        at = self.data.index(name.encode(), self.data.index(keyword, self.keyword(node)) + len(keyword))
+        keyword = (
+            b"def "
+            if isinstance(node, Function)
+            else b"class "
+            if isinstance(node, ast.ClassDef)
+            else b""
+        )
+        at = self.data.index(
+            name.encode(), self.data.index(keyword, self.keyword(node)) + len(keyword)
+        )
         yield facts | {
             "contract": "\n".join(ast.unparse(one) for one in shown),
             "span": self.span(node),
@@ -157,16 +188,28 @@ class Reader:
         start = self.keyword(node)
         opening = self.data.index(b"(", start) + 1
         is_async = isinstance(node, ast.AsyncFunctionDef)
-        marks = last_names(node.decorator_list).union(*(last_names(owner.bases) for owner in owners))
-        is_abstract = bool(marks & {"abstractmethod", "abstractproperty", "overload", "Protocol"}) or node in self.never_run
+        marks = last_names(node.decorator_list).union(
+            *(last_names(owner.bases) for owner in owners)
+        )
+        is_abstract = (
+            bool(marks & {"abstractmethod", "abstractproperty", "overload", "Protocol"})
+            or node in self.never_run
+        )
         return {
             "placeholder": is_placeholder(node) and not is_abstract,
-            "params": [(self.span(name)[0], self.span(default or name)[1]) for name, default in zip(named, defaults, strict=True)],
+            "params": [
+                (self.span(name)[0], self.span(default or name)[1])
+                for name, default in zip(named, defaults, strict=True)
+            ],
             "add_param": (opening, opening, "added, "),
             "types": [self.span(name.annotation) for name in named if name.annotation],
             "result": node.returns and self.span(node.returns),
-            "toggle_async": (start, start + 6, "") if is_async else (start, start, "async "),
-            "body": None if is_abstract else (self.span(node.body[0])[0], self.span(node)[1]),
+            "toggle_async": (start, start + 6, "")
+            if is_async
+            else (start, start, "async "),
+            "body": None
+            if is_abstract
+            else (self.span(node.body[0])[0], self.span(node)[1]),
         }
 
     def members(self, node: ast.ClassDef) -> tuple[Facts, list[ast.stmt]]:
@@ -176,15 +219,40 @@ class Reader:
         if "Protocol" in marks:
             kinds = (ast.AnnAssign, ast.Assign, ast.FunctionDef, ast.AsyncFunctionDef)
         else:
-            kinds = (ast.Assign,) if marks & ENUMS else (ast.AnnAssign,) if marks & RECORDS else ()
-        members = [member for member in flatten(node.body) if isinstance(member, kinds) and not bound_names(member)[0].startswith("_")]
+            kinds = (
+                (ast.Assign,)
+                if marks & ENUMS
+                else (ast.AnnAssign,)
+                if marks & RECORDS
+                else ()
+            )
+        members = [
+            member
+            for member in flatten(node.body)
+            if isinstance(member, kinds) and not bound_names(member)[0].startswith("_")
+        ]
         if not members:
             return {}, []
-        members += [member for member in node.body if isinstance(member, Function) and "Protocol" in marks and member.name.endswith("__")]
+        members += [
+            member
+            for member in node.body
+            if isinstance(member, Function)
+            and "Protocol" in marks
+            and member.name.endswith("__")
+        ]
         first = self.span(members[0])[0]
         added = "MUTANT = 0" if marks & ENUMS else "mutant: int"
-        names = Counter(bound_names(member)[0] for member in flatten(node.body) if bound_names(member))
-        unique = [member for member in members if names[bound_names(member)[0]] == 1 and f"self.{bound_names(member)[0]}".encode() not in self.data]
+        names = Counter(
+            bound_names(member)[0]
+            for member in flatten(node.body)
+            if bound_names(member)
+        )
+        unique = [
+            member
+            for member in members
+            if names[bound_names(member)[0]] == 1
+            and f"self.{bound_names(member)[0]}".encode() not in self.data
+        ]
         facts: Facts = {
             "members": [self.span(member) for member in unique],
             "add_member": (first, first, added + "\n" + " " * members[0].col_offset),

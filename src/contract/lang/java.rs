@@ -1,7 +1,7 @@
 //! Java.
 
 use super::nominal::{
-    add_top_level, finish_member, method_header, offer, type_keyword, visibility,
+    add_top_level, finish_member, method_header, offer, type_keyword, visibility, without_bodies,
 };
 use super::{Flavour, Language, is_placeholder, is_under, says_unfinished};
 use crate::contract::lexis::{first_word, words};
@@ -11,6 +11,8 @@ use crate::contract::outline::Header;
 use crate::contract::sketch::{self, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
+
+const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
 pub struct Java;
 
@@ -41,7 +43,7 @@ impl Language for Java {
             let lists_constants = statement.owner == "enum"
                 && statement.is_first
                 && !matches!(lead, "public" | "protected" | "static");
-            match type_keyword(statement, &["class", "interface", "enum", "record"]) {
+            match type_keyword(statement, TYPE_KEYWORDS) {
                 Some(_)
                     if statement.block.is_some()
                         && code.contains("@interface")
@@ -104,6 +106,10 @@ impl Language for Java {
 
     fn function_header(&self, header: &str) -> Option<Header> {
         method_header(header)
+    }
+
+    fn simplify(&self, text: &str) -> Option<String> {
+        Some(without_bodies(text, TYPE_KEYWORDS)).filter(|simpler| simpler != text)
     }
 
     fn is_test(&self, path: &str) -> bool {

@@ -242,7 +242,7 @@ fn is_under(path: &str, dirs: &[&str]) -> bool {
 }
 
 /// Whether a message says that the work is still to be done.
-pub fn says_unfinished(text: &str) -> bool {
+fn says_unfinished(text: &str) -> bool {
     let text = text.to_lowercase();
     let squeezed = text.replace([' ', '_', '-'], "");
     words(&text).any(|word| matches!(word, "todo" | "fixme" | "stub" | "tbd" | "nyi"))
@@ -254,6 +254,11 @@ pub fn says_unfinished(text: &str) -> bool {
         ]
         .iter()
         .any(|phrase| squeezed.contains(phrase))
+}
+
+/// False only if no language would take a body with this text for a placeholder by its words.
+pub fn may_give_up(text: &str) -> bool {
+    text.contains("Unsupported") || says_unfinished(text)
 }
 
 /// Whether a body does nothing but run into a last statement that `gives_up`.

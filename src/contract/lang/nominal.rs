@@ -1,9 +1,10 @@
 //! What Java and C# share: every member is written inside a type, and has a list of modifiers.
 
-use crate::contract::lexis::words;
+use super::may_give_up;
+use crate::contract::lexis::{Lexis, words};
 use crate::contract::model::{Decl, Status, Visibility};
 use crate::contract::outline::Header;
-use crate::contract::sketch::{BARE, Edits, Statement};
+use crate::contract::sketch::{self, BARE, Edits, Statement};
 use crate::contract::term::{Spelled, Term};
 
 const TEST_MARKS: &[&str] = &[
@@ -46,6 +47,44 @@ pub fn method_header(header: &str) -> Option<Header> {
         || matches!(code, "get" | "set")
         || words(code).any(|word| matches!(word, "throws" | "where"));
     (is_method && !words(code).any(|word| OTHER_BLOCKS.contains(&word))).then_some(Header::Typed)
+}
+
+/// Blanks the bodies of members, but for those that may be placeholders. One construct that the
+/// grammar does not know can otherwise make a whole class unreadable.
+pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
+    sketch::complete(text, Lexis::Slashes, &[], |statement, edits| {
+        let (code, end) = (statement.code, statement.at + statement.code.len());
+        let head = code.split(['=', '{']).next().unwrap_or_default();
+        if let Some(keyword) = type_keyword(statement, type_keywords) {
+            return Some(keyword);
+        }
+        if statement.block.is_some()
+            && !head.contains('(')
+            && !matches!(statement.owner, "property" | "enum")
+        {
+            return Some("property").filter(|_| !code[head.len()..].starts_with('='));
+        }
+        if may_give_up(&text[statement.at..end]) {
+            return None;
+        }
+        let is_balanced =
+            |lead: &str| lead.matches(['(', '{']).count() == lead.matches([')', '}']).count();
+        match code
+            .find("=>")
+            .filter(|arrow| is_balanced(&code[..*arrow]))
+            .map(|arrow| statement.at + arrow + 2)
+        {
+            Some(value) if end > value && text.is_char_boundary(end - 1) => {
+                edits.blank(text, value..end - 1);
+                edits.replace(end - 1..end, "0");
+            }
+            _ => statement
+                .block
+                .iter()
+                .for_each(|block| edits.blank(text, block.clone())),
+        }
+        None
+    })
 }
 
 /// Ends a member with `ending`, and puts it in a stand-in class if it has no owner.

@@ -6,15 +6,24 @@ mod types;
 
 use std::borrow::Cow;
 
-use super::nominal::{add_top_level, finish_member, method_header, type_keyword};
+use super::nominal::{add_top_level, finish_member, method_header, type_keyword, without_bodies};
 use super::{Flavour, Language, Spread};
-use crate::contract::lexis::first_word;
+use crate::contract::lexis::{first_word, is_word};
 use crate::contract::model::{Decl, Kind, Module, read_list};
 use crate::contract::node::Node;
 use crate::contract::outline::Header;
-use crate::contract::sketch::{self, OPEN_BODY};
+use crate::contract::sketch::{self, Edits, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use members::Reader;
+
+const TYPE_KEYWORDS: &[&str] = &[
+    "namespace",
+    "record",
+    "class",
+    "struct",
+    "interface",
+    "enum",
+];
 
 pub struct CSharp;
 
@@ -40,17 +49,7 @@ impl Language for CSharp {
             let code = statement.code;
             let is_whole = first_word(code) == "using"
                 || statement.keyword(&["delegate", "namespace"]).is_some();
-            match type_keyword(
-                statement,
-                &[
-                    "namespace",
-                    "record",
-                    "class",
-                    "struct",
-                    "interface",
-                    "enum",
-                ],
-            ) {
+            match type_keyword(statement, TYPE_KEYWORDS) {
                 Some(keyword) if statement.block.is_some() => {
                     return Some(keyword).filter(|keyword| *keyword != "enum");
                 }
@@ -92,6 +91,20 @@ impl Language for CSharp {
 
     fn builds<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
         preprocessor::builds(text)
+    }
+
+    /// The grammar stumbles where a variable is called `async`, so it is shown another name.
+    fn simplify(&self, text: &str) -> Option<String> {
+        let masked = self.lexis().mask(text);
+        let mut edits = Edits::default();
+        for (at, word) in masked.match_indices("async") {
+            let (before, after) = (&masked[..at], masked[at + word.len()..].trim_start());
+            if !before.ends_with(is_word) && !after.starts_with(|next| is_word(next) || next == '(')
+            {
+                edits.replace(at..at + 1, "_");
+            }
+        }
+        Some(without_bodies(&edits.apply(text), TYPE_KEYWORDS)).filter(|simpler| simpler != text)
     }
 
     /// A type belongs to its namespace, whatever its file.

@@ -8,7 +8,7 @@ use crate::contract::lexis::first_word;
 const MAX_BUILDS: usize = 4;
 
 pub fn builds(text: &str) -> Vec<Cow<'_, str>> {
-    if !text.contains("#if") {
+    if !text.contains('#') {
         return vec![text.into()];
     }
     let mut builds = Vec::<Cow<str>>::new();
@@ -49,6 +49,7 @@ fn build(text: &str, choice: usize) -> String {
                 }
                 open.pop();
             }
+            ("nullable" | "pragma" | "region" | "endregion", _) => {}
             _ => continue,
         }
         lines[at] = "";

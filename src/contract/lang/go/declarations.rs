@@ -1,7 +1,7 @@
 //! Reads Go's declarations.
 
 use super::types::literal_type;
-use crate::contract::lang::{Flavour, Language, is_placeholder, says_unfinished};
+use crate::contract::lang::{Flavour, is_placeholder, says_unfinished};
 use crate::contract::lexis::words;
 use crate::contract::model::{Decl, Generic, Kind, Layout, Module, Status, Visibility, read_list};
 use crate::contract::node::Node;

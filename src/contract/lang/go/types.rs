@@ -1,7 +1,7 @@
 //! Go's types, parameters and literals.
 
 use super::declarations::Reader;
-use crate::contract::lang::Language;
+
 use crate::contract::model::Param;
 use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};

@@ -74,27 +74,39 @@ pub fn unwrap(node: Node) -> Node {
         .unwrap_or(node)
 }
 
-/// What a string holds, after a `b` if it is of bytes.
+/// What a string holds, after a mark if it is of bytes. A raw string's backslashes are doubled,
+/// as they would be in any other.
 pub fn content(string: Node) -> String {
+    let has_prefix = |part: &Node, letters: [char; 2]| {
+        part.first()
+            .is_some_and(|start| start.text().contains(letters))
+    };
     let parts = if string.kind() == "string" {
         vec![string]
     } else {
         string.named()
     };
-    let is_bytes = string
-        .text()
-        .split(['"', '\''])
-        .next()
-        .is_some_and(|prefix| prefix.contains(['b', 'B']));
-    let pieces = parts
-        .iter()
-        .flat_map(Node::named)
-        .filter(|piece| !matches!(piece.kind(), "string_start" | "string_end"));
-    is_bytes
-        .then_some("b\0")
-        .into_iter()
-        .chain(pieces.map(|piece| piece.text()))
-        .collect()
+    let mut content = String::from(if parts.iter().any(|part| has_prefix(part, ['b', 'B'])) {
+        "b\0"
+    } else {
+        ""
+    });
+    for part in &parts {
+        let backslash = if has_prefix(part, ['r', 'R']) {
+            "\\\\"
+        } else {
+            "\\"
+        };
+        let pieces = part
+            .named()
+            .into_iter()
+            .filter(|piece| !matches!(piece.kind(), "string_start" | "string_end"));
+        content.extend(pieces.map(|piece| match piece.kind() {
+            "interpolation" => piece.text().replace(' ', ""),
+            _ => piece.text().replace('\\', backslash),
+        }));
+    }
+    content
 }
 
 impl Types<'_> {

@@ -185,7 +185,7 @@ impl Reader {
                     modify(node, decl);
                 }
                 if node.field_text("name") == "constructor" {
-                    properties.extend(parameter_properties(node));
+                    properties.extend(self.parameter_properties(node));
                 }
                 known
             },
@@ -194,25 +194,51 @@ impl Reader {
         members
     }
 
+    /// The fields that `constructor(public id: Id)` declares.
+    fn parameter_properties(self, constructor: Node) -> Vec<Decl> {
+        let mut decls = Vec::new();
+        for param in constructor
+            .list("parameters")
+            .into_iter()
+            .filter(|param| param.has("accessibility_modifier") || param.has("readonly"))
+        {
+            let first = decls.len();
+            self.property(param, "pattern", None, &mut decls);
+            decls[first..]
+                .iter_mut()
+                .for_each(|decl| modify(param, decl));
+        }
+        decls
+    }
+
+    fn property(self, node: Node, name_field: &str, value: Option<Node>, decls: &mut Vec<Decl>) {
+        let Some(name) = node.field(name_field) else {
+            return;
+        };
+        let first = decls.len();
+        self.variable(&key(name), node, value, decls);
+        for decl in &mut decls[first..] {
+            let is_method = decl.kind == Kind::Function && node.field("type").is_none();
+            let lead = if is_method {
+                keywords(decl, "")
+            } else {
+                String::new()
+            };
+            let mark = if node.has("?") { "?" } else { "" };
+            decl.head = format!(
+                "{}{lead}{}{mark}{}",
+                modifiers(node),
+                name.text(),
+                decl.head
+            );
+        }
+    }
+
     fn member(self, node: Node, in_class: bool, decls: &mut Vec<Decl>) -> bool {
         let name = node.field("name").map(key).unwrap_or_default();
         let mut decl = match node.kind() {
             "public_field_definition" | "property_signature" => {
-                let first = decls.len();
-                self.variable(&name, node, node.field("value"), decls);
-                for decl in &mut decls[first..] {
-                    let is_method = decl.kind == Kind::Function && node.field("type").is_none();
-                    let lead = if is_method {
-                        keywords(decl, "")
-                    } else {
-                        String::new()
-                    };
-                    let (name, mark) = (
-                        node.field_text("name"),
-                        if node.has("?") { "?" } else { "" },
-                    );
-                    decl.head = format!("{}{lead}{name}{mark}{}", modifiers(node), decl.head);
-                }
+                self.property(node, "name", node.field("value"), decls);
                 return true;
             }
             "method_definition" | "method_signature" | "abstract_method_signature" => {
@@ -354,23 +380,4 @@ fn modify(member: Node, decl: &mut Decl) {
     {
         decl.promise(word);
     }
-}
-
-/// The fields that `constructor(public id: Id)` declares.
-fn parameter_properties(constructor: Node) -> Vec<Decl> {
-    let declaring = constructor
-        .list("parameters")
-        .into_iter()
-        .filter(|param| param.has("accessibility_modifier") || param.has("readonly"));
-    let property = |param: Node| {
-        let mut decl = Decl {
-            name: param.field_text("pattern").to_owned(),
-            ..Decl::headed(Kind::Value, param, None)
-        };
-        decl.ty = annotated(param, "type").map(|ty| Types.spell(ty));
-        decl.head = format!("{};", param.before(param.field("value")));
-        modify(param, &mut decl);
-        decl
-    };
-    declaring.map(property).collect()
 }
