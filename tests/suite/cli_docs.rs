@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::common::{PLAN, Sandbox, read, write};
+use crate::common::{PLAN, Sandbox, assert_current, read, write};
 
 const INTRODUCTION: &str = "\
 # Commands
@@ -12,21 +12,6 @@ const INTRODUCTION: &str = "\
 
 `slicetree COMMAND --help` prints the same. No command ever prompts. [Reports](reports.md) has the output formats and exit statuses.
 ";
-
-#[track_caller]
-fn assert_current(file: &str, expected: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        write(&path, expected);
-    }
-    let diff = similar::TextDiff::from_lines(read(&path), expected)
-        .unified_diff()
-        .to_string();
-    assert!(
-        diff.is_empty(),
-        "{file} is stale; `UPDATE_DOCS=1 cargo test cli_docs` rewrites it\n{diff}"
-    );
-}
 
 /// The lines under a heading of a help text.
 fn section<'a>(help: &'a str, heading: &str) -> Vec<&'a str> {

@@ -1,23 +1,10 @@
 //! The main job: start, edit, check, merge; and each refusal, with its hint followed as printed.
 
-use std::path::Path;
-
 use crate::common::{Outcome, PLAN, Sandbox, read, write};
-
-fn example() -> Sandbox {
-    let mut sandbox = Sandbox::empty("");
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/tag-filter");
-    sandbox.env.extend([
-        ("FIXTURE".into(), fixture.clone().into()),
-        ("EDITS".into(), fixture.join("edits").into()),
-    ]);
-    sandbox.sh(r#"cp -R "$FIXTURE/project/." . && git add -A && git commit -qm Start"#);
-    sandbox
-}
 
 /// The example, started, with each slice's edits made.
 fn example_at_work() -> Sandbox {
-    let sandbox = example();
+    let sandbox = Sandbox::example();
     sandbox.sh("slicetree start; for slice in store ui docs; do slicetree exec $slice -- ./implement.sh; done");
     sandbox
 }

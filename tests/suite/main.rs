@@ -7,6 +7,7 @@ mod cli_json;
 mod cli_schema;
 mod common;
 mod crash;
+mod doc_examples;
 mod flow;
 mod hazards;
 mod run;

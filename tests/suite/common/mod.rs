@@ -84,6 +84,18 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the tag-filter example as its one commit.
+    pub fn example() -> Self {
+        let mut sandbox = Self::empty("");
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/tag-filter");
+        sandbox.env.extend([
+            ("FIXTURE".into(), fixture.clone().into()),
+            ("EDITS".into(), fixture.join("edits").into()),
+        ]);
+        sandbox.sh(r#"cp -R "$FIXTURE/project/." . && git add -A && git commit -qm Start"#);
+        sandbox
+    }
+
     /// The worktree of a slice of the run `r`.
     pub fn slice(&self, name: &str) -> PathBuf {
         self.top.join(format!("repo.r.{name}"))
@@ -177,4 +189,20 @@ pub fn write_script(path: &Path, script: &str) {
 #[track_caller]
 pub fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
+}
+
+/// Asserts that a file of the project has this content, or with `UPDATE_DOCS` set, makes it so.
+#[track_caller]
+pub fn assert_current(file: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        write(&path, expected);
+    }
+    let diff = similar::TextDiff::from_lines(read(&path), expected)
+        .unified_diff()
+        .to_string();
+    assert!(
+        diff.is_empty(),
+        "{file} is stale; `UPDATE_DOCS=1 cargo test` rewrites it\n{diff}"
+    );
 }
