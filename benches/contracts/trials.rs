@@ -198,7 +198,11 @@ impl<'a> Trials<'a> {
                     missed += 1;
                     self.fail(&format!("missed {mutation:?}"), path, contract);
                 }
-                if mutation != Mutation::AddMember {
+                // Importers give a default export a name of their own.
+                let is_invisible = mutation == Mutation::Rename
+                    && contract.starts_with("export default")
+                    && !contract.ends_with("\n}");
+                if mutation != Mutation::AddMember && !is_invisible {
                     frozen_total += 1;
                     if self
                         .checker

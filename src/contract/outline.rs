@@ -95,7 +95,15 @@ fn elide<'a>(
             .sum::<usize>()
     };
     let is_whole = if joined.trim_end().ends_with('{') {
-        after.first()?.trim_start().starts_with('}') && count("{") == count("}")
+        // A function that is an item of a list may be a default value, which is part of a signature.
+        let is_item = |closer: &str| {
+            closer == "},"
+                || after
+                    .get(1)
+                    .is_some_and(|next| next.trim_start().starts_with(')'))
+        };
+        let closer = after.first()?.trim();
+        closer.starts_with('}') && !is_item(closer) && count("{") == count("}")
     } else {
         count("\"\"\"") % 2 == 0 && count("'''") % 2 == 0
     };

@@ -130,7 +130,7 @@ class Reader:
                 isinstance(other, Function) for other in namesakes
             ):
                 return
-            # Variants under `if` are one declaration to a caller, so the contract has them all.
+            # Variants under `if` are one declaration, so the contract has them all.
             variants = [
                 other for other in namesakes if other.col_offset > 4 * len(owners)
             ]
@@ -145,7 +145,7 @@ class Reader:
             facts["placeholder"] = any(
                 self.function(other, owners)["placeholder"] for other in functions
             )
-            # An implementation's own signature can be as wide as to cover an overload's.
+            # An implementation's signature can be wide enough to cover an overload's.
             facts["twinned"] = len(namesakes) > 1 and (
                 not is_piece or "overload" in marks
             )

@@ -176,6 +176,11 @@ impl Judge<'_> {
             && (self.base.is_some() || wanted.status == Status::Bodiless);
         differences.extend(match found.status() {
             _ if excused => None,
+            Status::Placeholder if is_impl => {
+                // A contract that lists methods is about those, and they are judged one by one.
+                (self.base.is_some() || wanted.members.is_empty())
+                    .then(|| "one of its methods is only a placeholder".to_owned())
+            }
             Status::Placeholder if wanted.kind != Kind::Reexport => {
                 Some("its body is only a placeholder".to_owned())
             }

@@ -301,6 +301,10 @@ impl Reader<'_> {
             if let Some(right) =
                 right.filter(|right| !self.in_class && is_alias(link, name, *right))
             {
+                decls.push(Decl {
+                    implied: true,
+                    ..decl.clone()
+                });
                 decl = Decl {
                     kind: Kind::Alias,
                     head: link.text().to_owned(),

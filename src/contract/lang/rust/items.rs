@@ -308,6 +308,14 @@ impl Reader<'_> {
             .join(" for ");
         decl.ty = implemented.map(|implemented| reader.types.spell(implemented));
         decl.markers.extend(node.has("!").then_some("negative"));
+        if implemented.is_some()
+            && decl
+                .members
+                .iter()
+                .any(|member| member.status == Status::Placeholder)
+        {
+            decl.flag(Status::Placeholder);
+        }
         // `impl Stack` in a contract stands for `impl<T> Stack<T>` as well.
         let is_free = |this: Node| self.contract && this.kind() == "type_identifier";
         decl.receiver = this.map(|this| {

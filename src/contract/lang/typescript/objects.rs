@@ -43,7 +43,12 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
         .filter(|decl| decl.kind == Kind::Reexport)
         .map(|decl| decl.name.as_str())
         .collect();
-    for (mut method, referent) in found.references {
+    let top_level: HashSet<_> = declared.iter().map(|decl| decl.name.as_str()).collect();
+    for (mut method, referent, is_returned) in found.references {
+        // Handing a module's own function out of a hook is no export of that function.
+        if is_returned && top_level.contains(referent) {
+            method.visibility = Visibility::Unstated;
+        }
         match found.functions.get(referent) {
             Some(target) => {
                 method = Decl {
@@ -69,8 +74,9 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
 #[derive(Default)]
 struct Found<'a> {
     methods: Vec<Decl>,
-    /// Properties whose value is a name, which may be that of a function.
-    references: Vec<(Decl, &'a str)>,
+    /// Properties whose value is a name, which may be that of a function, and whether a function
+    /// returns them.
+    references: Vec<(Decl, &'a str, bool)>,
     functions: HashMap<&'a str, Node<'a>>,
 }
 
@@ -91,9 +97,9 @@ impl<'a> Found<'a> {
                         let escapes = enclosing
                             .last()
                             .is_none_or(|outer| outer.kind() == "return_statement");
-                        node.named()
-                            .into_iter()
-                            .for_each(|property| self.property(property, is_exported && escapes));
+                        node.named().into_iter().for_each(|property| {
+                            self.property(property, is_exported && escapes, !enclosing.is_empty())
+                        });
                     } else {
                         enclosing.push(node);
                     }
@@ -104,7 +110,7 @@ impl<'a> Found<'a> {
         });
     }
 
-    fn property(&mut self, node: Node<'a>, public: bool) {
+    fn property(&mut self, node: Node<'a>, public: bool, is_returned: bool) {
         let value = node.field("value").unwrap_or(node);
         let name = || key(node.field("key").or(node.field("name")).unwrap_or(node));
         let visibility = Visibility::public_if(public);
@@ -123,6 +129,7 @@ impl<'a> Found<'a> {
                     ..opaque()
                 },
                 value.text(),
+                is_returned,
             )),
             // `debounce(() => …)` and the like.
             ("call_expression", _)
