@@ -82,17 +82,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn refused(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Refused {
-            message: message.into(),
-            hint: hint.into(),
-        }
+        Self::Refused { message: message.into(), hint: hint.into() }
     }
 
     pub(crate) fn git(action: impl Into<String>, detail: impl std::fmt::Display) -> Self {
-        Self::Git {
-            action: action.into(),
-            detail: detail.to_string(),
-        }
+        Self::Git { action: action.into(), detail: detail.to_string() }
     }
 
     pub(crate) fn unknown<'a>(
@@ -132,9 +126,6 @@ pub(crate) trait At<T>: Sized {
 
 impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|source| Error::Io {
-            path: path.as_ref().into(),
-            source: source.into(),
-        })
+        self.map_err(|source| Error::Io { path: path.as_ref().into(), source: source.into() })
     }
 }

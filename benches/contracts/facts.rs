@@ -67,8 +67,7 @@ impl Language {
             Self::Java => &["java"],
             Self::Csharp => &["cs"],
         };
-        path.rsplit_once('.')
-            .is_some_and(|(_, extension)| extensions.contains(&extension))
+        path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
     }
 
     pub fn counts_utf16(self) -> bool {
@@ -84,10 +83,8 @@ impl Language {
                 )
             })
         };
-        let paths: Vec<_> = folder
-            .paths()
-            .filter(|path| self.owns(path) && !is_test(path))
-            .collect();
+        let paths: Vec<_> =
+            folder.paths().filter(|path| self.owns(path) && !is_test(path)).collect();
         let (dir, program): (_, &[&str]) = match self {
             Self::Rust => {
                 return Ok(crate::rust::facts(folder)
@@ -108,16 +105,12 @@ impl Language {
                 write!(input, "{path}\0{}\0", folder.text(path).unwrap_or_default())?;
             }
         } else {
-            let files: Vec<_> = paths
-                .iter()
-                .map(|path| json!({"path": path, "text": folder.text(path)}))
-                .collect();
+            let files: Vec<_> =
+                paths.iter().map(|path| json!({"path": path, "text": folder.text(path)})).collect();
             input.write_all(&serde_json::to_vec(&files)?)?;
         }
         input.rewind()?;
-        let dir = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("benches/contracts")
-            .join(dir);
+        let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/contracts").join(dir);
         let output = Command::new(program[0])
             .args(&program[1..])
             .current_dir(dir)

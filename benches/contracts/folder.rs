@@ -35,21 +35,14 @@ impl Folder {
             .filter_entry(|found| !is_vendored(found.file_name()))
         {
             let found = found?;
-            let path = found
-                .path()
-                .strip_prefix(root)?
-                .to_string_lossy()
-                .replace('\\', "/");
+            let path = found.path().strip_prefix(root)?.to_string_lossy().replace('\\', "/");
             if found.file_type().is_file() && (language.owns(&path) || path.ends_with("Cargo.toml"))
             {
                 let text = String::from_utf8_lossy(&fs::read(found.path())?).into_owned();
                 files.extend([entry(&path, text.trim_start_matches('\u{feff}').to_owned())]);
             }
         }
-        Ok(Self {
-            files: Arc::new(files),
-            edits: Files::new(),
-        })
+        Ok(Self { files: Arc::new(files), edits: Files::new() })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
@@ -84,17 +77,9 @@ impl Source for Folder {
     }
 
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
-        let added = self
-            .edits
-            .keys()
-            .filter(|path| !self.files.contains_key(*path));
-        let parts = self
-            .paths()
-            .chain(added)
-            .map(|path| path.rsplit_once('/').unwrap_or(("", path)));
-        Ok(parts
-            .filter(|(parent, _)| *parent == dir)
-            .map(|(_, name)| name.to_owned())
-            .collect())
+        let added = self.edits.keys().filter(|path| !self.files.contains_key(*path));
+        let parts =
+            self.paths().chain(added).map(|path| path.rsplit_once('/').unwrap_or(("", path)));
+        Ok(parts.filter(|(parent, _)| *parent == dir).map(|(_, name)| name.to_owned()).collect())
     }
 }

@@ -61,9 +61,5 @@ fn main() -> Result<ExitCode> {
         trials.stay_frozen(&copy)?;
     }
     trials.mutate(options.mutations)?;
-    Ok(if trials.failures == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if trials.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -52,10 +52,7 @@ impl Subject<'_> {
 
     /// Removes an item of a list, with the separator after it or, for a last one, before it.
     fn remove(&self, (start, end): Span) -> Edit {
-        let (before, after) = (
-            &self.text()[..self.byte(start)],
-            &self.text()[self.byte(end)..],
-        );
+        let (before, after) = (&self.text()[..self.byte(start)], &self.text()[self.byte(end)..]);
         let gap = before.len() - before.trim_end().len();
         match after.chars().next() {
             Some(',') => (start, end + 1, String::new()),
@@ -67,21 +64,12 @@ impl Subject<'_> {
     }
 
     fn comment_out(&self) -> Edit {
-        let (span, mark) = (
-            self.declaration.span,
-            if self.language == Language::Python {
-                "# "
-            } else {
-                "// "
-            },
-        );
+        let (span, mark) =
+            (self.declaration.span, if self.language == Language::Python { "# " } else { "// " });
         (
             span.0,
             span.1,
-            format!(
-                "{mark}{}\n",
-                self.slice(span).replace('\n', &format!("\n{mark}"))
-            ),
+            format!("{mark}{}\n", self.slice(span).replace('\n', &format!("\n{mark}"))),
         )
     }
 
@@ -89,10 +77,9 @@ impl Subject<'_> {
         let declaration = self.declaration;
         let put = |(start, end): Span, text: &str| (start, end, text.to_owned());
         Some(vec![match mutation {
-            Mutation::Rename => put(
-                declaration.name,
-                &format!("{}Renamed", self.slice(declaration.name)),
-            ),
+            Mutation::Rename => {
+                put(declaration.name, &format!("{}Renamed", self.slice(declaration.name)))
+            }
             Mutation::AddParameter => declaration.add_param.clone()?,
             Mutation::DropParameter => self.remove(*rng.choice(&declaration.params)?),
             Mutation::SwapParameters => {

@@ -17,12 +17,7 @@ pub fn facts(folder: &Folder) -> Vec<File> {
         .paths()
         .filter(|path| Path::new(path).ends_with("lib.rs") || path.ends_with("src/main.rs"))
     {
-        read_file(
-            folder,
-            root,
-            Path::new(root).parent().unwrap_or(Path::new("")),
-            &mut files,
-        );
+        read_file(folder, root, Path::new(root).parent().unwrap_or(Path::new("")), &mut files);
     }
     files
 }
@@ -33,10 +28,7 @@ fn read_file(folder: &Folder, path: &str, dir: &Path, files: &mut Vec<File>) {
     };
     if !is_test(&parsed.attrs) && files.iter().all(|file| file.path != path) {
         let declarations = read_items(folder, &parsed.items, dir, files);
-        files.push(File {
-            path: path.to_owned(),
-            declarations,
-        });
+        files.push(File { path: path.to_owned(), declarations });
     }
 }
 
@@ -72,22 +64,11 @@ fn read_items(
                     && block.trait_.is_none()
                     && !is_private_type(items, &block.self_ty) =>
             {
-                let (ty, generics, clause) = (
-                    &block.self_ty,
-                    &block.generics,
-                    &block.generics.where_clause,
-                );
-                let head = format!(
-                    "{} {}",
-                    kept(&block.attrs),
-                    quote!(impl #generics #ty #clause)
-                );
+                let (ty, generics, clause) =
+                    (&block.self_ty, &block.generics, &block.generics.where_clause);
+                let head = format!("{} {}", kept(&block.attrs), quote!(impl #generics #ty #clause));
                 found.extend(
-                    block
-                        .items
-                        .iter()
-                        .filter_map(impl_item)
-                        .map(|member| within(&head, member)),
+                    block.items.iter().filter_map(impl_item).map(|member| within(&head, member)),
                 );
             }
             _ => found.extend(plain_item(item)),
@@ -97,10 +78,7 @@ fn read_items(
 }
 
 fn within(head: &str, member: Declaration) -> Declaration {
-    Declaration {
-        contract: format!("{head} {{ {} }}", member.contract),
-        ..member
-    }
+    Declaration { contract: format!("{head} {{ {} }}", member.contract), ..member }
 }
 
 fn is_private_type(items: &[Item], ty: &syn::Type) -> bool {
@@ -133,11 +111,7 @@ fn is_public(visibility: &Visibility) -> bool {
 
 fn is_test(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| {
-        let text = attribute
-            .meta
-            .to_token_stream()
-            .to_string()
-            .replace(' ', "");
+        let text = attribute.meta.to_token_stream().to_string().replace(' ', "");
         ["test", "cfg(test)", "cfg(doctest)"].contains(&text.as_str())
             || text.starts_with("cfg(all(test,")
             || (text.starts_with("cfg(all(") && text.ends_with(",test))"))
@@ -148,9 +122,7 @@ fn is_test(attributes: &[Attribute]) -> bool {
 fn kept(attributes: &[Attribute]) -> proc_macro2::TokenStream {
     let kept = attributes.iter().filter(|attribute| {
         matches!(attribute.style, syn::AttrStyle::Outer)
-            && ["cfg", "derive"]
-                .iter()
-                .any(|name| attribute.path().is_ident(name))
+            && ["cfg", "derive"].iter().any(|name| attribute.path().is_ident(name))
     });
     quote!(#(#kept)*)
 }
@@ -177,35 +149,18 @@ fn function(base: Declaration, signature: &Signature, body: &Block) -> Declarati
     let typed: Vec<_> = signature
         .inputs
         .iter()
-        .filter_map(|input| {
-            if let FnArg::Typed(typed) = input {
-                Some(typed)
-            } else {
-                None
-            }
-        })
+        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None })
         .collect();
-    let last = body
-        .stmts
-        .last()
-        .map(|last| last.to_token_stream().to_string())
-        .unwrap_or_default();
+    let last = body.stmts.last().map(|last| last.to_token_stream().to_string()).unwrap_or_default();
     Declaration {
         placeholder: last.starts_with("todo !") || last.starts_with("unimplemented !"),
         params: typed.iter().map(span).collect(),
         add_param: match signature.inputs.last() {
             Some(last) => insert(span(last).1, ", added: u8"),
-            None => insert(
-                signature.paren_token.span.open().byte_range().end,
-                "added: u8",
-            ),
+            None => insert(signature.paren_token.span.open().byte_range().end, "added: u8"),
         },
         types: typed.iter().map(|typed| span(&typed.ty)).collect(),
-        result: if let ReturnType::Type(_, ty) = &signature.output {
-            Some(span(ty))
-        } else {
-            None
-        },
+        result: if let ReturnType::Type(_, ty) = &signature.output { Some(span(ty)) } else { None },
         toggle_async: signature
             .asyncness
             .map(|keyword| (span(&keyword).0, span(&keyword).1, String::new()))
@@ -220,13 +175,7 @@ fn impl_item(item: &ImplItem) -> Option<Declaration> {
         ImplItem::Fn(method) => {
             let signature = &method.sig;
             Some(function(
-                public(
-                    item,
-                    &method.attrs,
-                    &method.vis,
-                    &signature.ident,
-                    quote!(#signature;),
-                )?,
+                public(item, &method.attrs, &method.vis, &signature.ident, quote!(#signature;))?,
                 signature,
                 &method.block,
             ))
@@ -235,13 +184,7 @@ fn impl_item(item: &ImplItem) -> Option<Declaration> {
             let (name, ty) = (&constant.ident, &constant.ty);
             Some(Declaration {
                 types: vec![span(ty)],
-                ..public(
-                    item,
-                    &constant.attrs,
-                    &constant.vis,
-                    name,
-                    quote!(const #name: #ty;),
-                )?
+                ..public(item, &constant.attrs, &constant.vis, name, quote!(const #name: #ty;))?
             })
         }
         _ => None,
@@ -253,13 +196,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
         Item::Fn(free) => {
             let signature = &free.sig;
             function(
-                public(
-                    item,
-                    &free.attrs,
-                    &free.vis,
-                    &signature.ident,
-                    quote!(#signature;),
-                )?,
+                public(item, &free.attrs, &free.vis, &signature.ident, quote!(#signature;))?,
                 signature,
                 &free.block,
             )
@@ -268,40 +205,22 @@ fn plain_item(item: &Item) -> Option<Declaration> {
             let (name, ty) = (&constant.ident, &constant.ty);
             Declaration {
                 types: vec![span(ty)],
-                ..public(
-                    item,
-                    &constant.attrs,
-                    &constant.vis,
-                    name,
-                    quote!(const #name: #ty;),
-                )?
+                ..public(item, &constant.attrs, &constant.vis, name, quote!(const #name: #ty;))?
             }
         }
         Item::Type(alias) => {
             let (name, generics, ty) = (&alias.ident, &alias.generics, &alias.ty);
             Declaration {
                 types: vec![span(ty)],
-                ..public(
-                    item,
-                    &alias.attrs,
-                    &alias.vis,
-                    name,
-                    quote!(type #name #generics = #ty;),
-                )?
+                ..public(item, &alias.attrs, &alias.vis, name, quote!(type #name #generics = #ty;))?
             }
         }
         Item::Struct(record) => structure(record)?,
         Item::Enum(choice) => {
-            let (name, generics, clause) = (
-                &choice.ident,
-                &choice.generics,
-                &choice.generics.where_clause,
-            );
-            let variants: Vec<_> = choice
-                .variants
-                .iter()
-                .filter(|variant| !is_test(&variant.attrs))
-                .collect();
+            let (name, generics, clause) =
+                (&choice.ident, &choice.generics, &choice.generics.where_clause);
+            let variants: Vec<_> =
+                choice.variants.iter().filter(|variant| !is_test(&variant.attrs)).collect();
             Declaration {
                 types: variants
                     .iter()
@@ -349,11 +268,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
 }
 
 fn structure(record: &syn::ItemStruct) -> Option<Declaration> {
-    let (name, generics, clause) = (
-        &record.ident,
-        &record.generics,
-        &record.generics.where_clause,
-    );
+    let (name, generics, clause) = (&record.ident, &record.generics, &record.generics.where_clause);
     let shown: Vec<_> = record
         .fields
         .iter()
@@ -362,10 +277,7 @@ fn structure(record: &syn::ItemStruct) -> Option<Declaration> {
     let (rest, add_member) = match &record.fields {
         Fields::Named(named) => (
             quote!(#clause { #(#shown),* }),
-            insert(
-                named.brace_token.span.open().byte_range().end,
-                "pub added: u8,",
-            ),
+            insert(named.brace_token.span.open().byte_range().end, "pub added: u8,"),
         ),
         fields => (quote!(#fields #clause;), None),
     };
@@ -373,12 +285,6 @@ fn structure(record: &syn::ItemStruct) -> Option<Declaration> {
         types: shown.iter().map(|field| span(&field.ty)).collect(),
         members: shown.iter().map(span).collect(),
         add_member,
-        ..public(
-            record,
-            &record.attrs,
-            &record.vis,
-            name,
-            quote!(struct #name #generics #rest),
-        )?
+        ..public(record, &record.attrs, &record.vis, name, quote!(struct #name #generics #rest))?
     })
 }

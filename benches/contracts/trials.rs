@@ -38,9 +38,7 @@ impl<'a> Trials<'a> {
 
     fn declarations(&self) -> impl Iterator<Item = (&'a str, &'a Declaration)> + use<'a> {
         self.files.iter().flat_map(|file| {
-            file.declarations
-                .iter()
-                .map(|declaration| (file.path.as_str(), declaration))
+            file.declarations.iter().map(|declaration| (file.path.as_str(), declaration))
         })
     }
 
@@ -52,10 +50,7 @@ impl<'a> Trials<'a> {
         }
         Ok(match Contract::parse(path, contract) {
             Ok(contract) => {
-                messages(
-                    self.checker
-                        .check(tree, &contract, &files, &tree.edited())?,
-                )
+                messages(self.checker.check(tree, &contract, &files, &tree.edited())?)
             }
             Err(error) => vec![format!("refused: {error}")],
         })
@@ -63,10 +58,7 @@ impl<'a> Trials<'a> {
 
     fn fail(&mut self, what: &str, path: &str, detail: &str) {
         self.failures += 1;
-        eprintln!(
-            "{what}: {path}: {}",
-            detail.split_whitespace().collect::<Vec<_>>().join(" ")
-        );
+        eprintln!("{what}: {path}: {}", detail.split_whitespace().collect::<Vec<_>>().join(" "));
     }
 
     /// Every contract must hold against `tree`, except where the code is a placeholder.
@@ -111,19 +103,15 @@ impl<'a> Trials<'a> {
                 self.fail("signatures", &file.path, &found.join("; "));
             }
         }
-        println!(
-            "signatures: {} files whose own do not hold",
-            self.failures - before
-        );
+        println!("signatures: {} files whose own do not hold", self.failures - before);
         Ok(())
     }
 
     /// Formatting must not break a frozen API.
     pub fn stay_frozen(&mut self, copy: &Folder) -> Result<()> {
         let paths = self.files.iter().map(|file| file.path.clone());
-        let changed: Vec<_> = paths
-            .filter(|path| self.folder.text(path) != copy.text(path))
-            .collect();
+        let changed: Vec<_> =
+            paths.filter(|path| self.folder.text(path) != copy.text(path)).collect();
         let violations = self.checker.frozen(self.folder, copy, &changed, &changed)?;
         println!(
             "frozen, reformatted: {} files changed, {} false alarms",
@@ -141,19 +129,14 @@ impl<'a> Trials<'a> {
         let mut copies = HashMap::<_, usize>::new();
         for (path, declaration) in self.declarations() {
             // A Go package is one scope, whatever the build tags of its files.
-            *copies
-                .entry((self.scope(path), &declaration.contract))
-                .or_default() += 1;
+            *copies.entry((self.scope(path), &declaration.contract)).or_default() += 1;
         }
         let mut subjects = Vec::new();
-        for (path, declaration) in self
-            .declarations()
-            .filter(|(_, declaration)| !declaration.twinned)
+        for (path, declaration) in
+            self.declarations().filter(|(_, declaration)| !declaration.twinned)
         {
             if copies[&(self.scope(path), &declaration.contract)] == 1
-                && self
-                    .check(self.folder, path, &declaration.contract)?
-                    .is_empty()
+                && self.check(self.folder, path, &declaration.contract)?.is_empty()
             {
                 subjects.push(Subject {
                     language: self.language,
@@ -224,19 +207,12 @@ impl<'a> Trials<'a> {
 
     /// Times a cold check with 30 files changed: harmlessly, and with a declaration renamed in each.
     pub fn time_frozen(&mut self) -> Result<()> {
-        let candidates = self
-            .files
-            .iter()
-            .filter(|file| !file.declarations.is_empty());
+        let candidates = self.files.iter().filter(|file| !file.declarations.is_empty());
         let (mut harmless, mut result) = (self.folder.clone(), self.folder.clone());
         for file in self.rng.choose_multiple(candidates, TIMED_FILES) {
             let declaration = &file.declarations[self.rng.usize(..file.declarations.len())];
-            let subject = Subject {
-                language: self.language,
-                folder: &result,
-                path: &file.path,
-                declaration,
-            };
+            let subject =
+                Subject { language: self.language, folder: &result, path: &file.path, declaration };
             result = subject
                 .mutate(Mutation::Rename, &mut self.rng)
                 .ok_or("a declaration cannot be renamed")?;
@@ -250,17 +226,11 @@ impl<'a> Trials<'a> {
     }
 
     fn time(&self, result: &Folder) -> Result<()> {
-        let lines = |path: &str| {
-            self.folder
-                .text(path)
-                .map_or(0, |text| text.lines().count())
-        };
+        let lines = |path: &str| self.folder.text(path).map_or(0, |text| text.lines().count());
         let (changed, mut times, mut found) = (result.edited(), Vec::new(), 0);
         for _ in 0..TIMED_RUNS {
             let start = Instant::now();
-            found = Checker::default()
-                .frozen(self.folder, result, &changed, &changed)?
-                .len();
+            found = Checker::default().frozen(self.folder, result, &changed, &changed)?.len();
             times.push(start.elapsed());
         }
         times.sort();
@@ -278,8 +248,5 @@ impl<'a> Trials<'a> {
 }
 
 fn messages(violations: Vec<Violation>) -> Vec<String> {
-    violations
-        .into_iter()
-        .map(|violation| violation.message)
-        .collect()
+    violations.into_iter().map(|violation| violation.message).collect()
 }

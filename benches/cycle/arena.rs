@@ -24,9 +24,7 @@ impl Arena {
         let is_plain = |path: &&str| {
             !path.starts_with('.')
                 && !path.contains("/.")
-                && path
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+                && path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
         };
         let files: Vec<_> = listing
             .split('\0')
@@ -35,18 +33,13 @@ impl Arena {
             .collect();
         if files.len() < slices * 10 {
             return Err(
-                format!("{slices} slices need a repository of {} files", slices * 10).into(),
+                format!("{slices} slices need a repository of {} files", slices * 10).into()
             );
         }
         for (slice, share) in files.chunks(files.len() / slices).take(slices).enumerate() {
             arena.slices.push((
                 format!("s{slice}"),
-                share
-                    .iter()
-                    .step_by(share.len() / 10)
-                    .take(10)
-                    .map(|&path| path.into())
-                    .collect(),
+                share.iter().step_by(share.len() / 10).take(10).map(|&path| path.into()).collect(),
             ));
         }
         let planned: Vec<_> = arena
@@ -67,30 +60,20 @@ impl Arena {
             top.join(".gitconfig"),
             "[user]\nname = Bench\nemail = bench@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n",
         )?;
-        Ok(Self {
-            top: top.into(),
-            slices: Vec::new(),
-        })
+        Ok(Self { top: top.into(), slices: Vec::new() })
     }
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let names: Vec<_> = self.slices.iter().map(|(name, _)| name.as_str()).collect();
         let mut command = Command::new(program);
-        command
-            .args(args)
-            .current_dir(self.repo())
-            .stdin(Stdio::null())
-            .env_clear();
+        command.args(args).current_dir(self.repo()).stdin(Stdio::null()).env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .env("HOME", &self.top)
             .env("GIT_CONFIG_NOSYSTEM", "1");
-        command.env("SLICES", names.join(" ")).env(
-            "CORES",
-            std::thread::available_parallelism()
-                .map_or(1, usize::from)
-                .to_string(),
-        );
+        command
+            .env("SLICES", names.join(" "))
+            .env("CORES", std::thread::available_parallelism().map_or(1, usize::from).to_string());
         command
     }
 
@@ -101,11 +84,9 @@ impl Arena {
     fn read(&self, program: &str, args: &[&str]) -> Result<String> {
         let output = self.command(program, args).output()?;
         if !output.status.success() {
-            return Err(format!(
-                "{program} {args:?}: {}",
-                String::from_utf8_lossy(&output.stderr)
-            )
-            .into());
+            return Err(
+                format!("{program} {args:?}: {}", String::from_utf8_lossy(&output.stderr)).into()
+            );
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -120,11 +101,8 @@ impl Arena {
 
     /// Adds a line to each file of three slices in four.
     pub fn edit(&self) -> Result<()> {
-        for (_, (slice, files)) in self
-            .slices
-            .iter()
-            .enumerate()
-            .filter(|(position, _)| position % 4 != 3)
+        for (_, (slice, files)) in
+            self.slices.iter().enumerate().filter(|(position, _)| position % 4 != 3)
         {
             for file in files {
                 fs::File::options()
@@ -138,13 +116,7 @@ impl Arena {
 
     /// The tree of `main`, and whatever the checkout has that differs from it.
     pub fn tree(&self) -> Result<String> {
-        self.read(
-            "sh",
-            &[
-                "-c",
-                "git rev-parse 'main^{tree}' && git status --porcelain",
-            ],
-        )
+        self.read("sh", &["-c", "git rev-parse 'main^{tree}' && git status --porcelain"])
     }
 
     /// The bytes in use at and beside the clone.
@@ -173,10 +145,7 @@ pub fn generate(top: &Path, files: usize) -> Result<PathBuf> {
     }
     arena.read(
         "sh",
-        &[
-            "-c",
-            "git init -q && git add -A && git commit -qm Generate && git repack -adq",
-        ],
+        &["-c", "git init -q && git add -A && git commit -qm Generate && git repack -adq"],
     )?;
     Ok(repo)
 }

@@ -17,19 +17,10 @@ pub fn status(arena: &Arena, rounds: usize) -> Result<()> {
         let status = |slice: &str| {
             arena.command(
                 "git",
-                &[
-                    "-C",
-                    &arena.worktree(slice).to_string_lossy(),
-                    "status",
-                    "--porcelain",
-                ],
+                &["-C", &arena.worktree(slice).to_string_lossy(), "status", "--porcelain"],
             )
         };
-        arena
-            .slices
-            .iter()
-            .map(|(slice, _)| status(slice))
-            .collect::<Vec<Command>>()
+        arena.slices.iter().map(|(slice, _)| status(slice)).collect::<Vec<Command>>()
     };
     let mut walls = [const { Vec::new() }; 3];
     for _ in 0..=rounds * 2 {
@@ -64,12 +55,7 @@ pub fn guard(arena: &Arena) -> Result<()> {
     )?
     .output()?;
     let worktree = String::from_utf8(created.stdout)?.trim().to_owned();
-    measure(vec![arena.slicetree(&[
-        "-C",
-        &worktree,
-        "claim",
-        &arena.slices[0].0,
-    ])])?;
+    measure(vec![arena.slicetree(&["-C", &worktree, "claim", &arena.slices[0].0])])?;
 
     for (what, slice, status) in [("its own file", 0, 0), ("another slice's file", 1, 2)] {
         let payload = json!({

@@ -57,24 +57,14 @@ const CONTESTANTS: [Contestant; 6] = [
         script: Some(include_str!("contestants/worktrunk.sh")),
         keeps: false,
     },
-    Contestant {
-        name: "cold",
-        label: "slicetree, cold",
-        script: None,
-        keeps: false,
-    },
+    Contestant { name: "cold", label: "slicetree, cold", script: None, keeps: false },
     Contestant {
         name: "kept",
         label: "git script that keeps its worktrees",
         script: Some(include_str!("contestants/tuned.sh")),
         keeps: true,
     },
-    Contestant {
-        name: "repeated",
-        label: "slicetree, repeated",
-        script: None,
-        keeps: true,
-    },
+    Contestant { name: "repeated", label: "slicetree, repeated", script: None, keeps: true },
 ];
 
 impl Contestant {
@@ -109,15 +99,9 @@ fn main() -> Result<()> {
     let arena = |name: &str, slices| Arena::new(&scratch.path().join(name), &source, slices);
 
     let mut field = Vec::new();
-    for contestant in CONTESTANTS
-        .iter()
-        .filter(|contestant| wanted(contestant.name))
-    {
+    for contestant in CONTESTANTS.iter().filter(|contestant| wanted(contestant.name)) {
         if contestant.name == "worktrunk"
-            && std::process::Command::new("wt")
-                .arg("--version")
-                .output()
-                .is_err()
+            && std::process::Command::new("wt").arg("--version").output().is_err()
         {
             println!(
                 "worktrunk is left out, since `wt` is not on PATH; `cargo install worktrunk` adds it.\n"
@@ -146,9 +130,7 @@ fn main() -> Result<()> {
             trees.push((before != arena.tree()?, arena.tree()?));
         }
         if trees.iter().any(|tree| !tree.0 || *tree != trees[0]) {
-            return Err(
-                format!("the contestants did not all reach one new tree: {trees:?}").into(),
-            );
+            return Err(format!("the contestants did not all reach one new tree: {trees:?}").into());
         }
     }
 
@@ -162,15 +144,10 @@ fn main() -> Result<()> {
     for (contestant, arena, disk, costs) in &field {
         let of = |pick: &dyn Fn(&[Cost; 2]) -> f64| costs.iter().map(pick).collect::<Vec<_>>();
         let all = of(&|[create, finish]| create.wall + finish.wall);
-        let (least, most) = (
-            all.iter().copied().fold(f64::MAX, f64::min),
-            all.iter().copied().fold(0.0, f64::max),
-        );
+        let (least, most) =
+            (all.iter().copied().fold(f64::MAX, f64::min), all.iter().copied().fold(0.0, f64::max));
         let [create, finish] = [0, 1].map(|phase| median(of(&|costs| costs[phase].wall)));
-        let (wall, cpu) = (
-            median(all),
-            median(of(&|[create, finish]| create.cpu + finish.cpu)),
-        );
+        let (wall, cpu) = (median(all), median(of(&|[create, finish]| create.cpu + finish.cpu)));
         let left = arena.disk()?.saturating_sub(*disk) as f64 / 1e6;
         println!(
             "| {} | {wall:.3} | {least:.3} to {most:.3} | {create:.3} | {finish:.3} | {cpu:.2} | {left:.0} |",
@@ -186,11 +163,7 @@ fn main() -> Result<()> {
             .reduce(f64::min)
     };
     let rivals = ["tuned", "worktrunk"];
-    for (own, others) in [
-        ("cold", &rivals[..]),
-        ("repeated", &rivals),
-        ("repeated", &["kept"]),
-    ] {
+    for (own, others) in [("cold", &rivals[..]), ("repeated", &rivals), ("repeated", &["kept"])] {
         if let Some((wall, rival)) = best(&[own]).zip(best(others)) {
             println!(
                 "\n{own}: {:.2}x the speed of the faster of {}",
@@ -218,13 +191,9 @@ fn main() -> Result<()> {
             let cold = |_| {
                 meter::measure(vec![arena.slicetree(&["clean", "--all"])])?;
                 rustix::fs::sync();
-                CONTESTANTS[3]
-                    .cycle(&arena, true)
-                    .map(|[create, finish]| create.wall + finish.wall)
+                CONTESTANTS[3].cycle(&arena, true).map(|[create, finish]| create.wall + finish.wall)
             };
-            walls.push(median(
-                (0..options.rounds).map(cold).collect::<Result<_>>()?,
-            ));
+            walls.push(median((0..options.rounds).map(cold).collect::<Result<_>>()?));
         }
         println!(
             "\n8 slices: {:.3} s; 64 slices: {:.3} s; {:.1} times as long",

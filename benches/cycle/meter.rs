@@ -15,9 +15,7 @@ pub struct Cost {
 
 /// Makes background work a child of this process, so that it can be waited for and counted.
 pub fn adopt_orphans() -> Result<()> {
-    Ok(rustix::process::set_child_subreaper(Some(
-        rustix::process::getpid(),
-    ))?)
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
 /// Runs the commands side by side, then waits until the machine is quiet again.
@@ -26,17 +24,10 @@ pub fn measure(commands: Vec<Command>) -> Result<Cost> {
     let (cpu, began) = (children_cpu()?, Instant::now());
     let mut children = Vec::new();
     for mut command in commands {
-        children.push(
-            command
-                .stdout(log.try_clone()?)
-                .stderr(log.try_clone()?)
-                .spawn()?,
-        );
+        children.push(command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?);
     }
-    let statuses = children
-        .iter_mut()
-        .map(|child| child.wait())
-        .collect::<std::io::Result<Vec<_>>>()?;
+    let statuses =
+        children.iter_mut().map(|child| child.wait()).collect::<std::io::Result<Vec<_>>>()?;
     let wall = began.elapsed().as_secs_f64();
     while rustix::process::wait(rustix::process::WaitOptions::empty()).is_ok() {}
     if let Some(status) = statuses.iter().find(|status| !status.success()) {
@@ -44,26 +35,14 @@ pub fn measure(commands: Vec<Command>) -> Result<Cost> {
         log.rewind().and_then(|()| log.read_to_string(&mut said))?;
         return Err(format!("{status}: {said}").into());
     }
-    Ok(Cost {
-        wall,
-        cpu: children_cpu()? - cpu,
-    })
+    Ok(Cost { wall, cpu: children_cpu()? - cpu })
 }
 
 /// Fields 16 and 17 of proc_pid_stat(5), which count hundredths of a second.
 fn children_cpu() -> Result<f64> {
     let stat = std::fs::read_to_string("/proc/self/stat")?;
-    let fields = stat
-        .rsplit(')')
-        .next()
-        .unwrap_or_default()
-        .split_whitespace();
-    Ok(fields
-        .skip(13)
-        .take(2)
-        .map(str::parse::<f64>)
-        .sum::<std::result::Result<f64, _>>()?
-        / 100.0)
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    Ok(fields.skip(13).take(2).map(str::parse::<f64>).sum::<std::result::Result<f64, _>>()? / 100.0)
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {

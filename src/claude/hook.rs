@@ -32,11 +32,7 @@ pub struct Reply {
 
 impl Reply {
     fn saying(status: u8, text: &str) -> Self {
-        Self {
-            status,
-            stdout: Vec::new(),
-            stderr: format!("slicetree: {text}\n"),
-        }
+        Self { status, stdout: Vec::new(), stderr: format!("slicetree: {text}\n") }
     }
 
     /// A pass is silent, since an answer of "allow" would skip the user's permission prompt.
@@ -45,10 +41,7 @@ impl Reply {
     }
 
     fn printing(stdout: impl Into<Vec<u8>>) -> Self {
-        let mut reply = Self {
-            stdout: stdout.into(),
-            ..Self::default()
-        };
+        let mut reply = Self { stdout: stdout.into(), ..Self::default() };
         reply.stdout.push(b'\n');
         reply
     }
@@ -178,16 +171,12 @@ impl Payload {
         let Some(name) = self.tenant().filter(|_| WRITING_TOOLS.contains(&tool)) else {
             return Ok(None);
         };
-        let path = ["file_path", "notebook_path"]
-            .iter()
-            .find_map(|key| self.tool_input[key].as_str());
+        let path =
+            ["file_path", "notebook_path"].iter().find_map(|key| self.tool_input[key].as_str());
         let path = self.cwd.join(required(&path, "file_path")?);
         required(&path.is_absolute().then_some(()), "cwd")?;
         let must_claim = self.must_claim();
-        let writer = Writer {
-            name: &name,
-            must_claim,
-        };
+        let writer = Writer { name: &name, must_claim };
         writer.objection(&path)
     }
 
@@ -205,9 +194,7 @@ impl Payload {
             return Ok(None);
         };
         let mut places = [self.cwd.as_path()].into_iter().chain(project);
-        places
-            .find_map(|place| Seat::around(place, &name).transpose())
-            .transpose()
+        places.find_map(|place| Seat::around(place, &name).transpose()).transpose()
     }
 }
 

@@ -70,9 +70,7 @@ pub fn install(project: &Path, scope: Scope) -> Result<Changes> {
             ));
         }
         if other != scope && settings::has_hooks(&text) {
-            changes
-                .notes
-                .push(format!("{} has the hooks too", file.display()));
+            changes.notes.push(format!("{} has the hooks too", file.display()));
         }
     }
     Ok(changes)
@@ -115,12 +113,8 @@ impl Changes {
 
     fn document(&mut self, file: &Path, wanted: Option<String>) -> Result<()> {
         let present = read(file)?;
-        if present
-            .as_ref()
-            .is_some_and(|text| !documents::is_untouched(text))
-        {
-            self.notes
-                .push(format!("{} was edited, and is left alone", file.display()));
+        if present.as_ref().is_some_and(|text| !documents::is_untouched(text)) {
+            self.notes.push(format!("{} was edited, and is left alone", file.display()));
         } else if present.map(|text| text.replace("\r\n", "\n")) != wanted {
             self.put(file, wanted.as_deref())?;
         }
@@ -145,9 +139,7 @@ fn read(file: &Path) -> Result<Option<String>> {
 fn replace(file: &Path, text: &str) -> std::io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
     draft.write_all(text.as_bytes())?;
-    draft
-        .as_file()
-        .set_permissions(fs::metadata(file)?.permissions())?;
+    draft.as_file().set_permissions(fs::metadata(file)?.permissions())?;
     draft.persist(file)?;
     Ok(())
 }

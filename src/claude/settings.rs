@@ -6,13 +6,8 @@ use super::hook::WRITING_TOOLS;
 use super::splice;
 
 const COMMAND: &str = "slicetree claude hook";
-const EVENTS: [&str; 5] = [
-    "WorktreeCreate",
-    "SubagentStart",
-    "PreToolUse",
-    "SubagentStop",
-    "WorktreeRemove",
-];
+const EVENTS: [&str; 5] =
+    ["WorktreeCreate", "SubagentStart", "PreToolUse", "SubagentStop", "WorktreeRemove"];
 /// In seconds. A batch's worktrees are made in turn, and a guard that times out lets the write pass.
 const TIMEOUT: u32 = 600;
 

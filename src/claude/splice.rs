@@ -46,28 +46,18 @@ pub(super) fn append(
 ) -> Option<()> {
     let Container { range, members } = container(text, path)?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let indents = text
-        .lines()
-        .map(|line| &line[..line.len() - line.trim_start().len()]);
-    let unit = indents
-        .into_iter()
-        .find(|indent| !indent.is_empty())
-        .unwrap_or("  ");
+    let indents = text.lines().map(|line| &line[..line.len() - line.trim_start().len()]);
+    let unit = indents.into_iter().find(|indent| !indent.is_empty()).unwrap_or("  ");
     let margin = |depth| format!("{newline}{}", unit.repeat(depth));
 
     let mut member = key.map_or_else(Vec::new, |key| format!("{}: ", Value::from(key)).into());
     let formatter = PrettyFormatter::with_indent(unit.as_bytes());
-    value
-        .serialize(&mut Serializer::with_formatter(&mut member, formatter))
-        .ok()?;
+    value.serialize(&mut Serializer::with_formatter(&mut member, formatter)).ok()?;
     let member =
         format!("\n{}", String::from_utf8(member).ok()?).replace('\n', &margin(path.len() + 1));
     match members.last() {
         Some(last) => text.insert_str(last.end, &format!(",{member}")),
-        None => text.replace_range(
-            range.start + 1..range.end - 1,
-            &(member + &margin(path.len())),
-        ),
+        None => text.replace_range(range.start + 1..range.end - 1, &(member + &margin(path.len()))),
     }
     Some(())
 }

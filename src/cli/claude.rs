@@ -29,21 +29,14 @@ pub fn dispatch(command: Claude, global: &Global, output: &Output) -> Result<u8>
         }
         Claude::Uninstall => {
             let changes = claude::uninstall(discover(global)?.checkout())?;
-            tell(
-                &changes,
-                "Took slicetree out of",
-                "Nothing to take out.",
-                output,
-            )
+            tell(&changes, "Took slicetree out of", "Nothing to take out.", output)
         }
     }
 }
 
 fn hook(output: &Output) -> Result<u8> {
     let mut input = Vec::new();
-    io::stdin()
-        .read_to_end(&mut input)
-        .map_err(Failure::at("standard input"))?;
+    io::stdin().read_to_end(&mut input).map_err(Failure::at("standard input"))?;
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
     let reply = claude::hook(&input, project.as_deref());
     output.write(&reply.stdout)?;
@@ -58,10 +51,7 @@ fn tell(changes: &Changes, verb: &str, otherwise: &str, output: &Output) -> Resu
     let lines: String = match &files[..] {
         _ if output.quiet => String::new(),
         [] => format!("{otherwise}\n"),
-        files => files
-            .iter()
-            .map(|file| format!("{verb} {file}\n"))
-            .collect(),
+        files => files.iter().map(|file| format!("{verb} {file}\n")).collect(),
     };
     let status = output.answer(lines.as_bytes(), &Value::Written(files))?;
     for note in &changes.notes {

@@ -23,10 +23,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
     let (action, report) = match command {
         Command::Validate(plan) => {
             let repo = repo()?;
-            (
-                Action::Validate,
-                repo.validate(&plan_file::load(&plan, &repo)?)?,
-            )
+            (Action::Validate, repo.validate(&plan_file::load(&plan, &repo)?)?)
         }
         Command::Start { plan, flags, lazy } => {
             let repo = repo()?;
@@ -38,44 +35,25 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             }
             (Action::Start, report)
         }
-        Command::Run(args) => (
-            Action::Run {
-                merge: !args.no_merge,
-            },
-            run(args, &global, output)?,
-        ),
+        Command::Run(args) => (Action::Run { merge: !args.no_merge }, run(args, &global, output)?),
         Command::Check { slices, verify } => {
             let check = |repo: &Coordinator| repo.check(&CheckOptions { slices, verify });
-            (
-                Action::Check { verify },
-                watch(repo()?, output, Detail::Steps, check)?,
-            )
+            (Action::Check { verify }, watch(repo()?, output, Detail::Steps, check)?)
         }
         Command::Merge(args) => {
-            let action = if args.dry_run {
-                Action::DryRun
-            } else {
-                Action::Merge
-            };
-            (
-                action,
-                watch(repo()?, output, Detail::Steps, |repo| {
-                    repo.merge(&args.options())
-                })?,
-            )
+            let action = if args.dry_run { Action::DryRun } else { Action::Merge };
+            (action, watch(repo()?, output, Detail::Steps, |repo| repo.merge(&args.options()))?)
         }
-        Command::Open { slice } => (
-            Action::Open,
-            watch(repo()?, output, Detail::Steps, |repo| repo.open(&slice))?,
-        ),
+        Command::Open { slice } => {
+            (Action::Open, watch(repo()?, output, Detail::Steps, |repo| repo.open(&slice))?)
+        }
         Command::Claim { slice, take_over } => {
             let claim = |repo: &Coordinator| repo.claim(&slice, &ClaimOptions { take_over });
             (Action::Open, watch(repo()?, output, Detail::Steps, claim)?)
         }
-        Command::Restore { slice: Some(slice) } => (
-            Action::Restore,
-            watch(repo()?, output, Detail::Steps, |repo| repo.restore(&slice))?,
-        ),
+        Command::Restore { slice: Some(slice) } => {
+            (Action::Restore, watch(repo()?, output, Detail::Steps, |repo| repo.restore(&slice))?)
+        }
         Command::Exec { slice, command } => {
             let exec = |repo: &Coordinator| repo.exec(&slice, &command, divert);
             (Action::Exec, watch(repo()?, output, Detail::Nothing, exec)?)
@@ -83,10 +61,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Try(args) => {
             let (command, options) = args.split(divert);
             let experiment = |repo: &Coordinator| repo.experiment(&command, &options);
-            (
-                Action::Try,
-                watch(repo()?, output, Detail::Nothing, experiment)?,
-            )
+            (Action::Try, watch(repo()?, output, Detail::Nothing, experiment)?)
         }
         Command::Amend(plan) => {
             let repo = repo()?;
@@ -168,11 +143,7 @@ fn watch(
 fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
     let repo = discover(global)?;
     let resuming = global.run.is_some() || !args.slices.is_empty();
-    let file = args
-        .plan
-        .file
-        .clone()
-        .or_else(|| plan_file::find(&repo).filter(|_| !resuming));
+    let file = args.plan.file.clone().or_else(|| plan_file::find(&repo).filter(|_| !resuming));
     if file.as_deref().is_some_and(plan_file::is_stdin)
         && args.feedback.as_deref().is_some_and(plan_file::is_stdin)
     {
@@ -180,15 +151,9 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
         return Err(Failure::usage(message, "put one of them in a file"));
     }
     let plan = file.as_deref().map(plan_file::read).transpose()?;
-    let feedback = args
-        .feedback
-        .as_deref()
-        .map(plan_file::read_text)
-        .transpose()?;
+    let feedback = args.feedback.as_deref().map(plan_file::read_text).transpose()?;
     let options = args.options(feedback);
-    watch(repo, output, Detail::Slices, |repo| {
-        repo.run(plan.as_ref(), &options)
-    })
+    watch(repo, output, Detail::Slices, |repo| repo.run(plan.as_ref(), &options))
 }
 
 /// Unlike the other commands on a run, this one has an answer when there is none, or several.
@@ -199,26 +164,17 @@ fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8>
         report => {
             let mut report = report?;
             if global.run.is_none() {
-                let others = repo
-                    .runs()?
-                    .into_iter()
-                    .filter(|name| Some(name) != report.run.as_ref());
+                let others =
+                    repo.runs()?.into_iter().filter(|name| Some(name) != report.run.as_ref());
                 report.notes.extend(others.map(|name| {
-                    format!(
-                        "also active: `slicetree --run {} status`",
-                        text::quote(&name)
-                    )
+                    format!("also active: `slicetree --run {} status`", text::quote(&name))
                 }));
             }
             return output.report(Action::Status, &report);
         }
     };
     let mut runs = Vec::new();
-    let mut spares = if names.is_empty() {
-        repo.spares()?
-    } else {
-        None
-    };
+    let mut spares = if names.is_empty() { repo.spares()? } else { None };
     for name in names {
         repo = repo.with_run(name);
         let mut report = match repo.status() {
@@ -234,11 +190,7 @@ fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8>
 }
 
 fn init(path: &Path, output: &Output) -> Result<u8> {
-    if plan_file::is_stdin(path)
-        || path
-            .extension()
-            .is_some_and(|extension| extension == "json")
-    {
+    if plan_file::is_stdin(path) || path.extension().is_some_and(|extension| extension == "json") {
         return Err(Failure::usage(
             "the starter plan is a TOML file",
             "give it a name that ends in `.toml`",
@@ -252,20 +204,15 @@ fn init(path: &Path, output: &Output) -> Result<u8> {
     };
     output.wrote(&[path.into()], &format!("Wrote {}.", path.display()))?;
     output.suggest(|| {
-        Some(format!(
-            "describe your slices in it, then `{start}` creates their worktrees"
-        ))
+        Some(format!("describe your slices in it, then `{start}` creates their worktrees"))
     });
     Ok(DONE)
 }
 
 fn man(folder: &Path, output: &Output) -> Result<u8> {
     let pages = manual::write(folder).map_err(Failure::at(folder))?;
-    let message = format!(
-        "Wrote {} to {}.",
-        text::count(pages.len(), "man page"),
-        folder.display()
-    );
+    let message =
+        format!("Wrote {} to {}.", text::count(pages.len(), "man page"), folder.display());
     output.wrote(&pages, &message)
 }
 
@@ -276,10 +223,9 @@ fn diff(repo: &Coordinator, slice: Option<&str>, stat: bool, output: &Output) ->
     let text = || String::from_utf8_lossy(&bytes);
     match output.format {
         Format::Json => return output.answer(&bytes, &Value::Diff(text().into_owned())),
-        Format::Markdown => output.print(&markdown::fence(
-            if stat { "text" } else { "diff" },
-            text().lines(),
-        ))?,
+        Format::Markdown => {
+            output.print(&markdown::fence(if stat { "text" } else { "diff" }, text().lines()))?
+        }
         Format::Text if !stat && (output.is_terminal() || output.has_color()) => {
             output.print(&patch::paint(&text()))?
         }

@@ -18,9 +18,7 @@ const SHELLS: Shells = Shells::builtins();
 /// If a shell is asking for candidates, prints them and exits.
 pub fn answer_shell() {
     if std::env::var_os(VARIABLE).is_some() {
-        CompleteEnv::with_factory(Cli::command)
-            .var(VARIABLE)
-            .complete();
+        CompleteEnv::with_factory(Cli::command).var(VARIABLE).complete();
     }
 }
 
@@ -29,9 +27,7 @@ pub fn shell_names() -> PossibleValuesParser {
 }
 
 pub fn script(shell: &str) -> Result<String> {
-    let shell = SHELLS
-        .completer(shell)
-        .expect("clap accepts only these shells");
+    let shell = SHELLS.completer(shell).expect("clap accepts only these shells");
     let mut script = Vec::new();
     shell
         .write_registration(VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut script)
@@ -75,10 +71,7 @@ fn candidates(names: fn(Coordinator) -> slicetree::Result<Vec<String>>) -> ArgVa
         let line = std::env::args_os().skip_while(|word| word != "--").skip(1);
         let (global, _) = Global::salvage(line);
         let repo = commands::enter(&global).and_then(|()| commands::discover(&global));
-        let names = repo
-            .ok()
-            .and_then(|repo| names(repo).ok())
-            .unwrap_or_default();
+        let names = repo.ok().and_then(|repo| names(repo).ok()).unwrap_or_default();
         let names: std::collections::BTreeSet<_> = names.into_iter().collect();
         names.into_iter().map(CompletionCandidate::new).collect()
     })

@@ -103,22 +103,12 @@ impl Failure {
     }
 
     pub fn bug() -> Self {
-        Self::new(
-            FailureKind::Internal,
-            "slicetree stopped on a bug of its own",
-            REPORT_IT,
-        )
+        Self::new(FailureKind::Internal, "slicetree stopped on a bug of its own", REPORT_IT)
     }
 
     /// For `map_err`: names the path that an I/O error is about.
     pub fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
-        move |source| {
-            Error::Io {
-                path: PathBuf::from(path.as_ref()),
-                source,
-            }
-            .into()
-        }
+        move |source| Error::Io { path: PathBuf::from(path.as_ref()), source }.into()
     }
 }
 
@@ -140,10 +130,9 @@ impl From<Error> for Failure {
                 Kind::NoIdentity,
                 "set one with `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
             ),
-            Error::OldGit(_) => failure(
-                Kind::OldGit,
-                "install a later git, and put it first in PATH",
-            ),
+            Error::OldGit(_) => {
+                failure(Kind::OldGit, "install a later git, and put it first in PATH")
+            }
             Error::NoRun => failure(
                 Kind::NoRun,
                 "`slicetree start` starts a plan, and `slicetree init` writes one; `slicetree restore` lists the saved work of past runs",
@@ -184,10 +173,9 @@ impl From<PlanError> for Failure {
             return Self::new(FailureKind::Plan, error.to_string(), hint);
         };
         let location = Location {
-            file: error.file.map_or_else(
-                || "standard input".into(),
-                |file| file.display().to_string(),
-            ),
+            file: error
+                .file
+                .map_or_else(|| "standard input".into(), |file| file.display().to_string()),
             line,
             column: error.column,
             source_line: error.source_line.map(Into::into),
@@ -203,9 +191,8 @@ impl From<&clap::Error> for Failure {
     /// Clap writes paragraphs: the error, then any tips and the usage, then a pointer to `--help`.
     fn from(error: &clap::Error) -> Self {
         let text = error.render().to_string();
-        let mut paragraphs = text
-            .split("\n\n")
-            .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let mut paragraphs =
+            text.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
         let message = paragraphs.next().unwrap_or_default();
         let mut advice: Vec<_> = paragraphs
             .map(|text| text.replace("tip: ", "").replace("Usage: ", "usage: "))
@@ -232,9 +219,8 @@ fn io_hint(error: &io::Error) -> &'static str {
 /// The nearest known name if one is near, and else all of them.
 fn suggest(what: &str, name: &str, known: &[String]) -> String {
     let name = name.to_lowercase();
-    let scored = known
-        .iter()
-        .map(|known| (strsim::jaro_winkler(&name, &known.to_lowercase()), known));
+    let scored =
+        known.iter().map(|known| (strsim::jaro_winkler(&name, &known.to_lowercase()), known));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((score, near)) if score >= 0.8 => format!("did you mean `{near}`?"),
         Some(_) => format!("choose from {}", list(known)),

@@ -38,21 +38,13 @@ pub enum Document<'a> {
 
 impl<'a> From<&'a Value> for Document<'a> {
     fn from(value: &'a Value) -> Self {
-        Self::Answer {
-            schema: SCHEMA,
-            ok: true,
-            value,
-        }
+        Self::Answer { schema: SCHEMA, ok: true, value }
     }
 }
 
 impl<'a> From<&'a Failure> for Document<'a> {
     fn from(error: &'a Failure) -> Self {
-        Self::Failure {
-            schema: SCHEMA,
-            ok: false,
-            error,
-        }
+        Self::Failure { schema: SCHEMA, ok: false, error }
     }
 }
 
@@ -94,20 +86,15 @@ pub enum Value {
 }
 
 pub fn schema() -> Schema {
-    let mut generator = SchemaSettings::draft2020_12()
-        .for_serialize()
-        .into_generator();
+    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
     generator.subschema_for::<Event>();
     generator.into_root_schema_for::<Document>()
 }
 
 /// JSON and a newline. It also escapes what JSON allows raw but a terminal would obey.
 pub fn encode(value: &impl Serialize, pretty: bool) -> String {
-    let json = if pretty {
-        serde_json::to_string_pretty(value)
-    } else {
-        serde_json::to_string(value)
-    };
+    let json =
+        if pretty { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
     let json = json.expect("documents have only string keys, and paths are made text first");
     let mut safe = String::with_capacity(json.len() + 1);
     for c in json.chars() {

@@ -18,11 +18,7 @@ pub fn write(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut pages = Vec::new();
     while let Some(command) = pending.pop() {
         pages.push(write_page(command, folder)?);
-        pending.extend(
-            command
-                .get_subcommands()
-                .filter(|command| !command.is_hide_set()),
-        );
+        pending.extend(command.get_subcommands().filter(|command| !command.is_hide_set()));
     }
     pages.sort();
     Ok(pages)

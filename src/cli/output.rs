@@ -30,17 +30,8 @@ impl Output {
             clap::ColorChoice::Always => ColorChoice::Always.write_global(),
             clap::ColorChoice::Never => ColorChoice::Never.write_global(),
         }
-        let format = if global.json || events {
-            Format::Json
-        } else {
-            global.format
-        };
-        Self {
-            format,
-            events,
-            quiet: global.quiet,
-            verbose: global.verbose,
-        }
+        let format = if global.json || events { Format::Json } else { global.format };
+        Self { format, events, quiet: global.quiet, verbose: global.verbose }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -66,17 +57,10 @@ impl Output {
             self.write(&path_lines(report))?;
         }
         if self.lists_paths(action) || action == Action::Exec {
-            self.aside(&terminal::remarks(
-                report,
-                self.layout(console::Term::stderr()),
-            ));
+            self.aside(&terminal::remarks(report, self.layout(console::Term::stderr())));
             return Ok(());
         }
-        self.print(&terminal::report(
-            action,
-            report,
-            self.layout(console::Term::stdout()),
-        ))
+        self.print(&terminal::report(action, report, self.layout(console::Term::stdout())))
     }
 
     /// Whether a script is reading the paths of new worktrees.
@@ -87,10 +71,7 @@ impl Output {
     /// Prints the status of no run, or of several.
     pub fn overview(&self, overview: &Overview) -> Result<u8> {
         let spares = overview.whole.spares.as_ref().map(wording::spares);
-        let none = overview
-            .runs
-            .is_empty()
-            .then(|| "No run is active.".to_owned());
+        let none = overview.runs.is_empty().then(|| "No run is active.".to_owned());
         let remarks = none.into_iter().chain(spares).map(|line| line + "\n");
         let runs = overview.runs.iter();
         let layout = self.layout(console::Term::stdout());
@@ -100,10 +81,9 @@ impl Output {
                     .document(&Document::Overview(overview))
                     .map(|()| exit_status(&overview.whole));
             }
-            Format::Markdown => runs
-                .map(|run| markdown::report(Action::Status, run))
-                .chain(remarks)
-                .collect(),
+            Format::Markdown => {
+                runs.map(|run| markdown::report(Action::Status, run)).chain(remarks).collect()
+            }
             Format::Text => runs
                 .map(|run| terminal::report(Action::Status, run, layout))
                 .chain(remarks.filter(|_| !self.quiet))
@@ -133,24 +113,14 @@ impl Output {
 
     /// Says which files a command wrote.
     pub fn wrote(&self, files: &[PathBuf], message: &str) -> Result<u8> {
-        let files = files
-            .iter()
-            .map(|file| file.display().to_string())
-            .collect();
-        let message = if self.quiet {
-            String::new()
-        } else {
-            format!("{message}\n")
-        };
+        let files = files.iter().map(|file| file.display().to_string()).collect();
+        let message = if self.quiet { String::new() } else { format!("{message}\n") };
         self.answer(message.as_bytes(), &Value::Written(files))
     }
 
     pub fn failure(&self, failure: &Failure) {
         if self.format != Format::Json || self.document(&failure.into()).is_err() {
-            self.aside(&terminal::failure(
-                failure,
-                self.layout(console::Term::stderr()),
-            ));
+            self.aside(&terminal::failure(failure, self.layout(console::Term::stderr())));
         }
     }
 
@@ -167,11 +137,7 @@ impl Output {
     /// Tells a reader something beside the result.
     pub fn remark(&self, label: &str, text: &str) {
         if !self.quiet {
-            self.aside(
-                &self
-                    .layout(console::Term::stderr())
-                    .labelled("", label, text),
-            );
+            self.aside(&self.layout(console::Term::stderr()).labelled("", label, text));
         }
     }
 
@@ -200,11 +166,7 @@ impl Output {
 
     fn layout(&self, stream: console::Term) -> Layout {
         let width = stream.size_checked().map(|(_, columns)| columns.into());
-        Layout {
-            width,
-            quiet: self.quiet,
-            verbose: self.verbose,
-        }
+        Layout { width, quiet: self.quiet, verbose: self.verbose }
     }
 }
 

@@ -13,13 +13,7 @@ pub const NAMES: [&str; 2] = ["slices.toml", "slices.json"];
 
 /// The plan that was named, or else the default one.
 pub fn load(plan: &PlanArg, repo: &Coordinator) -> Result<Plan> {
-    read(
-        &plan
-            .file
-            .clone()
-            .or_else(|| find(repo))
-            .ok_or_else(Failure::no_plan)?,
-    )
+    read(&plan.file.clone().or_else(|| find(repo)).ok_or_else(Failure::no_plan)?)
 }
 
 /// The default plan: in the current folder, or else at the top of the checkout.
@@ -32,11 +26,8 @@ pub fn find(repo: &Coordinator) -> Option<PathBuf> {
 }
 
 pub fn read(file: &Path) -> Result<Plan> {
-    let plan = if is_stdin(file) {
-        Plan::from_reader(io::stdin().lock())
-    } else {
-        Plan::load(file)
-    };
+    let plan =
+        if is_stdin(file) { Plan::from_reader(io::stdin().lock()) } else { Plan::load(file) };
     Ok(plan.map_err(slicetree::Error::from)?)
 }
 

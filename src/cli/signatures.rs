@@ -18,11 +18,7 @@ pub fn print(paths: &[PathBuf], root: Option<&Path>, output: &Output) -> Result<
     let mut contracts = BTreeMap::new();
     for path in paths {
         let is_folder = fs::metadata(path).map_err(Failure::at(path))?.is_dir();
-        let files = if is_folder {
-            sources_in(path)?
-        } else {
-            vec![path.clone()]
-        };
+        let files = if is_folder { sources_in(path)? } else { vec![path.clone()] };
         let read = |file: &PathBuf| {
             let key = key(file, root.as_deref())?;
             let source = fs::read(file).map_err(Failure::at(file))?;
@@ -57,9 +53,7 @@ fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .filter_entry(|entry| entry.file_name() != ".git");
     let mut files = Vec::new();
     for entry in walk.build() {
-        let entry = entry
-            .map_err(io::Error::other)
-            .map_err(Failure::at(folder))?;
+        let entry = entry.map_err(io::Error::other).map_err(Failure::at(folder))?;
         if entry.file_type().is_some_and(|kind| kind.is_file())
             && contract::is_source(&entry.path().to_string_lossy())
         {
@@ -72,8 +66,5 @@ fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
 fn key(file: &Path, root: Option<&Path>) -> Result<String> {
     let real = file.canonicalize().map_err(Failure::at(file))?;
     let inside = root.and_then(|root| real.strip_prefix(root).ok());
-    Ok(inside
-        .unwrap_or(file.strip_prefix(".").unwrap_or(file))
-        .to_string_lossy()
-        .into_owned())
+    Ok(inside.unwrap_or(file.strip_prefix(".").unwrap_or(file)).to_string_lossy().into_owned())
 }

@@ -49,10 +49,7 @@ impl Checker {
             .into_iter()
             .map(|reading| check_reading(&tree, &contract.key, reading, files, changed));
         let verdicts = verdicts.collect::<io::Result<Vec<_>>>()?;
-        Ok(verdicts
-            .into_iter()
-            .min_by_key(Vec::len)
-            .unwrap_or_default())
+        Ok(verdicts.into_iter().min_by_key(Vec::len).unwrap_or_default())
     }
 
     /// The public declarations that `paths` have in `base`, and that `result` changed or lost.
@@ -68,9 +65,7 @@ impl Checker {
     ) -> io::Result<Vec<Violation>> {
         let [base, result] =
             [base, result].map(|source| Tree::new(source, &self.cache, Depth::Outline));
-        let verdicts = paths
-            .par_iter()
-            .map(|path| check_frozen(&base, &result, path, changed));
+        let verdicts = paths.par_iter().map(|path| check_frozen(&base, &result, path, changed));
         Ok(distinct(verdicts.collect::<io::Result<Vec<_>>>()?.concat()))
     }
 }
@@ -116,9 +111,7 @@ fn check_reading(
         };
         for violation in &mut violations {
             violation.message =
-                violation
-                    .message
-                    .replacen(" is missing", &format!(" is missing ({note})"), 1);
+                violation.message.replacen(" is missing", &format!(" is missing ({note})"), 1);
         }
     }
     Ok(distinct(violations))
@@ -131,22 +124,15 @@ fn check_frozen(
     changed: &[String],
 ) -> io::Result<Vec<Violation>> {
     let Some(language) = lang::of(path) else {
-        let message = format!(
-            "this frozen file changed, and only {} can be checked",
-            lang::names()
-        );
+        let message =
+            format!("this frozen file changed, and only {} can be checked", lang::names());
         return Ok(vec![Violation::new(path, message)]);
     };
     if language.is_test(path) {
         return Ok(Vec::new());
     }
-    let successors = || {
-        result.first(
-            [path.to_owned()]
-                .into_iter()
-                .chain(language.same_module(path)),
-        )
-    };
+    let successors =
+        || result.first([path.to_owned()].into_iter().chain(language.same_module(path)));
     let (wanted, found) = rayon::join(|| base.file(path), successors);
     let Some(wanted) = wanted? else {
         return Ok(Vec::new());
@@ -154,15 +140,10 @@ fn check_frozen(
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
     if let Some(found) = found? {
         // Whether the file is still built takes other files to tell, so ask only if that is in doubt.
-        let loader_changed = changed
-            .iter()
-            .any(|other| language.may_load(other, found.path()) && other != path);
+        let loader_changed =
+            changed.iter().any(|other| language.may_load(other, found.path()) && other != path);
         let in_doubt = loader_changed || found.status() != wanted.status();
-        match if in_doubt {
-            language.exclusion(result, &found)?
-        } else {
-            None
-        } {
+        match if in_doubt { language.exclusion(result, &found)? } else { None } {
             Some(why) if language.exclusion(base, &wanted)?.is_none() => {
                 excluded.push((found, why))
             }
@@ -195,10 +176,7 @@ fn check_text(
     let squeeze = |bytes: &[u8]| bytes.fields().flatten().copied().collect::<Vec<_>>();
     let needle = squeeze(text.as_bytes());
     for path in files {
-        if tree
-            .read(path)?
-            .is_some_and(|content| squeeze(&content).contains_str(&needle))
-        {
+        if tree.read(path)?.is_some_and(|content| squeeze(&content).contains_str(&needle)) {
             return Ok(Vec::new());
         }
     }

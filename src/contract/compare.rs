@@ -53,13 +53,7 @@ impl<'a> Comparison<'a> {
             found: found.names(),
             open_names: found.language().open_names(),
         };
-        Self {
-            wanted,
-            found,
-            standard,
-            equality,
-            differences: Vec::new(),
-        }
+        Self { wanted, found, standard, equality, differences: Vec::new() }
     }
 
     /// One phrase for each difference. `parts` are the other parts of a partial declaration.
@@ -99,10 +93,7 @@ impl<'a> Comparison<'a> {
 
     fn differ(&mut self, what: &str, found: &str, wanted: &str) {
         let (found, wanted) = (self.found.show(found), self.wanted.show(wanted));
-        self.differences.push(format!(
-            "{what} `{found}`, {} has `{wanted}`",
-            self.standard.name()
-        ));
+        self.differences.push(format!("{what} `{found}`, {} has `{wanted}`", self.standard.name()));
     }
 
     fn absent(&mut self, what: &str, wanted: &str) {
@@ -115,10 +106,7 @@ impl<'a> Comparison<'a> {
 
     /// What cannot be parsed is the same only if it is written the same.
     fn broken(&mut self, wanted: &Decl, found: &Decl) {
-        if wanted
-            .head
-            .split_whitespace()
-            .eq(found.head.split_whitespace())
+        if wanted.head.split_whitespace().eq(found.head.split_whitespace())
             && wanted.status != Status::Sound
         {
             return;
@@ -130,15 +118,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn visibility(&mut self, wanted: &Decl, found: &Decl) {
-        let is_member = self
-            .found
-            .parent()
-            .is_some_and(|owner| owner.decl().kind == Kind::Class);
-        let public = if is_member {
-            "public"
-        } else {
-            self.found.language().public_word()
-        };
+        let is_member = self.found.parent().is_some_and(|owner| owner.decl().kind == Kind::Class);
+        let public = if is_member { "public" } else { self.found.language().public_word() };
         let word = |visibility: &Visibility| match visibility {
             Visibility::Limited(word) => word.clone(),
             Visibility::Default => "export default".to_owned(),
@@ -157,9 +138,9 @@ impl<'a> Comparison<'a> {
             (_, Visibility::Default) if wanted.bare || found.name == DEFAULT => {}
             (_, Visibility::Public) if self.standard == Standard::Base => {}
             (a, b) if a == b => {}
-            (a, Visibility::Unstated) => self
-                .differences
-                .push(format!("it is not marked `{}`", word(a))),
+            (a, Visibility::Unstated) => {
+                self.differences.push(format!("it is not marked `{}`", word(a)))
+            }
             (a, b) => self.differ("it is", &word(b), &word(a)),
         }
     }
@@ -168,24 +149,19 @@ impl<'a> Comparison<'a> {
         // Where the result type says what a caller gets, `async` only says how it is made.
         let typed =
             |decl: &Decl| self.found.language().result_shows_async() && stated(&decl.ty).is_some();
-        let promised = typed(found)
-            && found
-                .ty
-                .as_ref()
-                .is_some_and(|ty| ty.text.starts_with("Promise"));
+        let promised =
+            typed(found) && found.ty.as_ref().is_some_and(|ty| ty.text.starts_with("Promise"));
         let moot = |marker: &str| matches!(marker, "async" | "generator") && typed(wanted);
         let standard = self.standard.name();
         for marker in &wanted.markers {
             if !(found.markers.contains(marker) || moot(marker) || (*marker == "async" && promised))
             {
-                self.differences
-                    .push(format!("it is not `{marker}`, unlike in {standard}"));
+                self.differences.push(format!("it is not `{marker}`, unlike in {standard}"));
             }
         }
         for marker in &found.markers {
             if !(wanted.markers.contains(marker) || moot(marker)) {
-                self.differences
-                    .push(format!("it is `{marker}`, unlike in {standard}"));
+                self.differences.push(format!("it is `{marker}`, unlike in {standard}"));
             }
         }
     }
@@ -220,17 +196,10 @@ impl<'a> Comparison<'a> {
                 _ => self.differ("the type parameters are", &names(found), &names(wanted)),
             };
         }
-        for (a, b) in wanted
-            .generics
-            .iter()
-            .zip(&found.generics)
-            .filter(|(a, _)| a.default.is_some())
+        for (a, b) in
+            wanted.generics.iter().zip(&found.generics).filter(|(a, _)| a.default.is_some())
         {
-            self.part(
-                &format!("the default of `{}`", a.name),
-                &a.default,
-                &b.default,
-            );
+            self.part(&format!("the default of `{}`", a.name), &a.default, &b.default);
         }
         self.lacks(&wanted.bounds, &found.bounds.iter().collect::<Vec<_>>(), "");
         self.surplus(&wanted.bounds, &found.bounds, "");
@@ -238,22 +207,15 @@ impl<'a> Comparison<'a> {
 
     fn lacks(&mut self, wanted: &[Spelled], found: &[&Spelled], what: &str) {
         for one in wanted.iter().filter(|one| !one.incidental) {
-            if !found
-                .iter()
-                .any(|other| self.equality.holds(&one.term, &other.term))
-            {
-                self.differences
-                    .push(format!("it lacks {what}`{}`", self.wanted.show(&one.text)));
+            if !found.iter().any(|other| self.equality.holds(&one.term, &other.term)) {
+                self.differences.push(format!("it lacks {what}`{}`", self.wanted.show(&one.text)));
             }
         }
     }
 
     fn surplus(&mut self, wanted: &[Spelled], found: &[Spelled], what: &str) {
         for one in found.iter().filter(|one| !one.incidental) {
-            if !wanted
-                .iter()
-                .any(|other| self.equality.holds(&other.term, &one.term))
-            {
+            if !wanted.iter().any(|other| self.equality.holds(&other.term, &one.term)) {
                 let text = self.found.show(&one.text);
                 self.differences.push(format!(
                     "it has {what}`{text}`, which {} does not",
@@ -275,9 +237,7 @@ impl<'a> Comparison<'a> {
     fn meets(&self, wanted: &Option<Spelled>, found: &Option<Spelled>) -> bool {
         stated(wanted).is_none_or(|a| {
             a.term == Term::Any
-                || found
-                    .as_ref()
-                    .is_some_and(|b| self.equality.holds(&a.term, &b.term))
+                || found.as_ref().is_some_and(|b| self.equality.holds(&a.term, &b.term))
         })
     }
 
@@ -314,11 +274,7 @@ impl<'a> Comparison<'a> {
                         && (a.mode.ends_with("-only") || b.mode.ends_with("-only")) =>
                 {
                     let mode = |param: &Param| {
-                        if param.mode.is_empty() {
-                            "plain".to_owned()
-                        } else {
-                            param.mode.clone()
-                        }
+                        if param.mode.is_empty() { "plain".to_owned() } else { param.mode.clone() }
                     };
                     self.differences.push(format!(
                         "{what} is {}, in {} it is {}",
@@ -342,10 +298,8 @@ impl<'a> Comparison<'a> {
                 (Some(a), None) => self.absent(&format!("{what} is missing"), &a.text),
                 (None, Some(b)) => {
                     let text = self.found.show(&b.text);
-                    self.differences.push(format!(
-                        "{what}, `{text}`, is not in {}",
-                        self.standard.name()
-                    ));
+                    self.differences
+                        .push(format!("{what}, `{text}`, is not in {}", self.standard.name()));
                 }
                 (None, None) => {}
             }

@@ -20,17 +20,12 @@ impl Lexis {
         while let Some(next) = rest.chars().next() {
             let length = if let Some(length) = self.comment(rest) {
                 masked.extend(
-                    rest[..length]
-                        .bytes()
-                        .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
+                    rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
                 );
                 length
             } else if let Some(length) = self.string(rest) {
                 masked.extend(
-                    [next]
-                        .into_iter()
-                        .chain(std::iter::repeat_n('_', length - 2))
-                        .chain([next]),
+                    [next].into_iter().chain(std::iter::repeat_n('_', length - 2)).chain([next]),
                 );
                 length
             } else {
@@ -73,9 +68,8 @@ impl Lexis {
     }
 
     fn string(self, text: &str) -> Option<usize> {
-        let quote = ["\"\"\"", "'''", "\"", "'", "`"]
-            .into_iter()
-            .find(|quote| text.starts_with(quote))?;
+        let quote =
+            ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
         let inside = &text[quote.len()..];
         if self == Self::Lifetimes
             && quote == "'"
@@ -102,8 +96,7 @@ pub fn is_word(letter: char) -> bool {
 }
 
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|letter| !is_word(letter))
-        .filter(|word| !word.is_empty())
+    text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
 }
 
 /// The word that the text starts with; empty if it starts with something else.

@@ -33,13 +33,7 @@ impl Module {
     }
 
     pub fn of(members: Vec<Decl>) -> Self {
-        Self {
-            root: Decl {
-                members,
-                ..Decl::default()
-            },
-            ..Self::default()
-        }
+        Self { root: Decl { members, ..Decl::default() }, ..Self::default() }
     }
 }
 
@@ -170,10 +164,7 @@ pub struct Generic {
 
 impl Generic {
     pub fn named(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            default: None,
-        }
+        Self { name: name.to_owned(), default: None }
     }
 }
 
@@ -261,14 +252,8 @@ impl Decl {
     }
 
     pub fn reexport(name: &str, module: &str, original: &str, node: Node) -> Self {
-        let target = Target {
-            module: module.to_owned(),
-            name: original.to_owned(),
-        };
-        Self {
-            target: Some(target),
-            ..Self::new(Kind::Reexport, name, node)
-        }
+        let target = Target { module: module.to_owned(), name: original.to_owned() };
+        Self { target: Some(target), ..Self::new(Kind::Reexport, name, node) }
     }
 
     /// Takes the members read from the braces `body`.
@@ -309,19 +294,12 @@ impl Decl {
     /// Whether it says which builds it is for, as `#[cfg(unix)]` does.
     pub fn states_condition(&self) -> bool {
         self.conditional
-            && self
-                .promises
-                .iter()
-                .any(|promise| words(&promise.text).next() == Some("cfg"))
+            && self.promises.iter().any(|promise| words(&promise.text).next() == Some("cfg"))
     }
 
     /// The name that callers use.
     pub fn public_name(&self) -> &str {
-        if self.visibility == Visibility::Default {
-            DEFAULT
-        } else {
-            &self.name
-        }
+        if self.visibility == Visibility::Default { DEFAULT } else { &self.name }
     }
 
     /// Equal for two declarations that are written the same, wherever they are. `None` if what
@@ -339,22 +317,9 @@ impl Decl {
             .chain(&self.value)
             .map(|part| &part.text)
             .collect();
-        let state = (
-            self.kind,
-            &self.visibility,
-            self.status,
-            &self.markers,
-            self.implied,
-        );
+        let state = (self.kind, &self.visibility, self.status, &self.markers, self.implied);
         self.target.is_none().then(|| {
-            hasher.hash_one((
-                &self.name,
-                &self.head,
-                &self.preamble,
-                state,
-                parts,
-                members,
-            ))
+            hasher.hash_one((&self.name, &self.head, &self.preamble, state, parts, members))
         })
     }
 
@@ -375,11 +340,7 @@ impl Decl {
         self.members.iter().find_map(|member| {
             let flawed =
                 member.kind == Kind::Unreadable || matches!(member.status, Status::Broken(_));
-            if flawed {
-                Some(member)
-            } else {
-                member.first_flaw()
-            }
+            if flawed { Some(member) } else { member.first_flaw() }
         })
     }
 }

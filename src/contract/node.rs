@@ -16,35 +16,20 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn root(tree: &'a Tree, source: &'a str) -> Self {
-        Self {
-            raw: tree.root_node(),
-            source,
-            depth: 0,
-        }
+        Self { raw: tree.root_node(), source, depth: 0 }
     }
 
     fn down(&self, raw: tree_sitter::Node<'a>) -> Self {
-        Self {
-            raw,
-            source: self.source,
-            depth: self.depth.saturating_add(1),
-        }
+        Self { raw, source: self.source, depth: self.depth.saturating_add(1) }
     }
 
     /// This node, from another parse, counted as lying below `outer`.
     pub fn below(self, outer: Node) -> Self {
-        Self {
-            depth: outer.depth + self.depth + 8,
-            ..self
-        }
+        Self { depth: outer.depth + self.depth + 8, ..self }
     }
 
     pub(super) fn top_level(self) -> Vec<Self> {
-        if self.is_error() {
-            vec![self]
-        } else {
-            self.named()
-        }
+        if self.is_error() { vec![self] } else { self.named() }
     }
 
     pub fn kind(&self) -> &'a str {
@@ -76,9 +61,7 @@ impl<'a> Node<'a> {
     pub fn before(&self, part: Option<Node>) -> &'a str {
         let mut kept = self.children();
         kept.retain(|child| part.is_none_or(|part| child.start() < part.start()));
-        let last = kept
-            .iter()
-            .rfind(|child| !matches!(child.kind(), ";" | "="));
+        let last = kept.iter().rfind(|child| !matches!(child.kind(), ";" | "="));
         last.map_or(self.text(), |last| self.through(*last))
     }
 
@@ -101,10 +84,8 @@ impl<'a> Node<'a> {
             return Vec::new();
         }
         let mut cursor = self.raw.walk();
-        let visible = self
-            .raw
-            .children(&mut cursor)
-            .filter(|raw| !raw.is_extra() || raw.is_error());
+        let visible =
+            self.raw.children(&mut cursor).filter(|raw| !raw.is_extra() || raw.is_error());
         visible.map(|raw| self.down(raw)).collect()
     }
 
@@ -126,9 +107,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn child(&self, kind: &str) -> Option<Self> {
-        self.children()
-            .into_iter()
-            .find(|child| child.kind() == kind)
+        self.children().into_iter().find(|child| child.kind() == kind)
     }
 
     pub fn has(&self, kind: &str) -> bool {
@@ -137,9 +116,7 @@ impl<'a> Node<'a> {
 
     /// The named children of the child of this kind.
     pub fn within(&self, kind: &str) -> Vec<Self> {
-        self.child(kind)
-            .map(|child| child.named())
-            .unwrap_or_default()
+        self.child(kind).map(|child| child.named()).unwrap_or_default()
     }
 
     pub fn field(&self, name: &str) -> Option<Self> {
@@ -161,9 +138,7 @@ impl<'a> Node<'a> {
 
     /// The named children of a field.
     pub fn list(&self, name: &str) -> Vec<Self> {
-        self.field(name)
-            .map(|field| field.named())
-            .unwrap_or_default()
+        self.field(name).map(|field| field.named()).unwrap_or_default()
     }
 
     /// The operands of a chain such as `a | b | c`, which the grammar nests as deep as it is long.

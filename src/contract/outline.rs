@@ -25,26 +25,17 @@ fn indent(line: &str) -> usize {
 
 fn is_code(line: &str) -> bool {
     let code = line.trim_start();
-    !(code.is_empty()
-        || ["//", "/*", "* ", "*/", "# "]
-            .iter()
-            .any(|mark| code.starts_with(mark)))
+    !(code.is_empty() || ["//", "/*", "* ", "*/", "# "].iter().any(|mark| code.starts_with(mark)))
 }
 
 /// A line that is only a comment, and can be no part of a string's or another comment's end.
 fn is_remark(language: &dyn Language, line: &str) -> bool {
     let code = line.trim_start();
-    let marks: &[&str] = if language.lexis() == Lexis::Hash {
-        &["# "]
-    } else {
-        &["// ", "///", "//!"]
-    };
+    let marks: &[&str] =
+        if language.lexis() == Lexis::Hash { &["# "] } else { &["// ", "///", "//!"] };
     marks.iter().any(|mark| code.starts_with(mark))
         && !code.contains("*/")
-        && !code
-            .trim_end()
-            .trim_end_matches([';', '#', ')', ','])
-            .ends_with(['"', '\'', '`'])
+        && !code.trim_end().trim_end_matches([';', '#', ')', ',']).ends_with(['"', '\'', '`'])
 }
 
 /// The text with the same lines, but without remarks and with stand-ins for its function bodies.
@@ -62,10 +53,8 @@ pub fn outline(language: &dyn Language, text: &str) -> String {
         if code.ends_with(['{', ':'])
             && let Some((stand_in, body)) = elide(language, &lines[start..at], &lines[at..])
         {
-            let margin = body
-                .iter()
-                .find(|line| is_code(line))
-                .map_or("", |line| &line[..indent(line)]);
+            let margin =
+                body.iter().find(|line| is_code(line)).map_or("", |line| &line[..indent(line)]);
             outline.extend([margin, stand_in, &"\n".repeat(body.len())]);
             at += body.len();
         }
@@ -85,22 +74,13 @@ fn elide<'a>(
     let joined = header.join("\n");
     let kind = language.function_header(joined.trim())?;
     let margin = header.iter().map(|line| indent(line)).min()?;
-    let end = rest
-        .iter()
-        .position(|line| !line.trim().is_empty() && indent(line) <= margin);
+    let end = rest.iter().position(|line| !line.trim().is_empty() && indent(line) <= margin);
     let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
-    let count = |mark: &str| {
-        body.iter()
-            .map(|line| line.matches(mark).count())
-            .sum::<usize>()
-    };
+    let count = |mark: &str| body.iter().map(|line| line.matches(mark).count()).sum::<usize>();
     let is_whole = if joined.trim_end().ends_with('{') {
         // A function that is an item of a list may be a default value, which is part of a signature.
         let is_item = |closer: &str| {
-            closer == "},"
-                || after
-                    .get(1)
-                    .is_some_and(|next| next.trim_start().starts_with(')'))
+            closer == "}," || after.get(1).is_some_and(|next| next.trim_start().starts_with(')'))
         };
         let closer = after.first()?.trim();
         closer.starts_with('}') && !is_item(closer) && count("{") == count("}")
@@ -124,9 +104,7 @@ fn elide<'a>(
         return Some((STAND_IN, body));
     }
     let returns = |line: &&str| starts_statement(line) && line.trim_start().starts_with("return ");
-    body.iter()
-        .any(returns)
-        .then_some((RETURNING_STAND_IN, body))
+    body.iter().any(returns).then_some((RETURNING_STAND_IN, body))
 }
 
 /// `lines` are those of a body's last statement, which may really be the end of some prose.
@@ -134,9 +112,6 @@ fn may_be_placeholder(lines: &[&str]) -> bool {
     let text = lines.join("\n");
     let first = first_word(text.trim_start());
     let is_prose = ["\"\"\"", "'''", "*/"].iter().any(|end| text.contains(end));
-    let decides = matches!(
-        first,
-        "if" | "for" | "while" | "match" | "switch" | "try" | "return"
-    );
+    let decides = matches!(first, "if" | "for" | "while" | "match" | "switch" | "try" | "return");
     is_prose || (!decides && (matches!(first, "" | "pass") || may_give_up(&text)))
 }

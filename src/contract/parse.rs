@@ -23,10 +23,7 @@ pub(super) enum Terms {
 
 impl std::fmt::Debug for Contract {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("Contract")
-            .field("key", &self.key)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Contract").field("key", &self.key).finish_non_exhaustive()
     }
 }
 
@@ -44,11 +41,7 @@ pub struct ContractError {
 
 impl ContractError {
     pub(super) fn new(line: usize, message: String) -> Self {
-        Self {
-            line,
-            message,
-            hint: None,
-        }
+        Self { line, message, hint: None }
     }
 
     pub(super) fn unknown_language(path: &str) -> Self {
@@ -62,10 +55,7 @@ impl ContractError {
     }
 
     fn hint(self, hint: &str) -> Self {
-        Self {
-            hint: Some(hint.to_owned()),
-            ..self
-        }
+        Self { hint: Some(hint.to_owned()), ..self }
     }
 }
 
@@ -90,10 +80,7 @@ impl Contract {
         let mut readings = Vec::<Place>::new();
         let mut errors = Vec::new();
         for language in named.map_or(lang::ALL.to_vec(), |language| vec![language]) {
-            if readings
-                .iter()
-                .any(|reading| reading.language().name() == language.name())
-            {
+            if readings.iter().any(|reading| reading.language().name() == language.name()) {
                 continue;
             }
             match read(language, &text) {
@@ -117,25 +104,16 @@ impl Contract {
                     "name a file or an extension in the key to see the error for that language",
                 ))
             }
-            _ => Ok(Self {
-                key: key.to_owned(),
-                terms: Terms::Declarations(readings),
-            }),
+            _ => Ok(Self { key: key.to_owned(), terms: Terms::Declarations(readings) }),
         }
     }
 
     /// A contract that some selected file contains `text`, white space aside.
     pub fn text(key: &str, text: &str) -> Result<Self, ContractError> {
         if text.trim().is_empty() {
-            return Err(ContractError::new(
-                1,
-                "the text to match is empty".to_owned(),
-            ));
+            return Err(ContractError::new(1, "the text to match is empty".to_owned()));
         }
-        Ok(Self {
-            key: key.to_owned(),
-            terms: Terms::Text(text.trim().to_owned()),
-        })
+        Ok(Self { key: key.to_owned(), terms: Terms::Text(text.trim().to_owned()) })
     }
 }
 
@@ -145,24 +123,15 @@ fn has_file_extension(key: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(stem, extension)| {
         !stem.is_empty()
             && extension.starts_with(|letter: char| letter.is_ascii_lowercase())
-            && extension
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric())
+            && extension.chars().all(|letter| letter.is_ascii_alphanumeric())
     })
 }
 
 /// Takes away the indentation that the plan's layout gave to every line.
 fn dedent(text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let margin = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(indent)
-        .min()
-        .unwrap_or(0);
-    text.lines()
-        .flat_map(|line| [&line[margin.min(indent(line))..], "\n"])
-        .collect()
+    let margin = text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    text.lines().flat_map(|line| [&line[margin.min(indent(line))..], "\n"]).collect()
 }
 
 fn read(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
@@ -174,29 +143,14 @@ fn read(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
     // Real source is taken as it is: completion goes by the look of the text, and could spoil it.
     let mut module = lang::read(language, &marked, Flavour::Contract, Depth::Full);
     if module.root.first_flaw().is_some() {
-        module = lang::read(
-            language,
-            &language.complete(&marked),
-            Flavour::Contract,
-            Depth::Full,
-        );
+        module = lang::read(language, &language.complete(&marked), Flavour::Contract, Depth::Full);
     }
-    let hint = format!(
-        "write declarations, bodies optional, such as `{}`",
-        language.example()
-    );
+    let hint = format!("write declarations, bodies optional, such as `{}`", language.example());
     if let Some(flaw) = module.root.first_flaw() {
-        let line = if let Status::Broken(line) = flaw.status {
-            line
-        } else {
-            flaw.line
-        };
+        let line = if let Status::Broken(line) = flaw.status { line } else { flaw.line };
         let line = line.clamp(1, text.lines().count().max(1));
         let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-        let message = format!(
-            "cannot read `{source}` as a declaration in {}",
-            language.name()
-        );
+        let message = format!("cannot read `{source}` as a declaration in {}", language.name());
         return Err(ContractError::new(line, message).hint(&hint));
     }
     let demands = |decl: &super::model::Decl| {

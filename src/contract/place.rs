@@ -31,12 +31,7 @@ impl Place {
     }
 
     fn at(unit: Arc<Unit>, trail: Vec<usize>) -> Self {
-        Self {
-            unit,
-            trail,
-            exposure: None,
-            backing: None,
-        }
+        Self { unit, trail, exposure: None, backing: None }
     }
 
     pub fn path(&self) -> &str {
@@ -52,16 +47,11 @@ impl Place {
     }
 
     pub fn names(&self) -> Names<'_> {
-        Names {
-            module: self.module(),
-            path: self.path(),
-        }
+        Names { module: self.module(), path: self.path() }
     }
 
     pub fn decl(&self) -> &Decl {
-        self.trail
-            .iter()
-            .fold(&self.module().root, |decl, &at| &decl.members[at])
+        self.trail.iter().fold(&self.module().root, |decl, &at| &decl.members[at])
     }
 
     pub fn visibility(&self) -> &Visibility {
@@ -69,10 +59,7 @@ impl Place {
     }
 
     pub fn exposed_as(self, visibility: &Visibility) -> Self {
-        Self {
-            exposure: Some(visibility.clone()),
-            ..self
-        }
+        Self { exposure: Some(visibility.clone()), ..self }
     }
 
     pub fn status(&self) -> Status {
@@ -80,10 +67,7 @@ impl Place {
     }
 
     pub fn backed_by(self, status: Status) -> Self {
-        Self {
-            backing: Some(status),
-            ..self
-        }
+        Self { backing: Some(status), ..self }
     }
 
     pub fn is_root(&self) -> bool {

@@ -46,11 +46,7 @@ fn is_printable(owner: &Decl, decl: &Decl) -> bool {
 }
 
 fn write_members(language: &dyn Language, owner: &Decl, indent: &str, text: &mut String) {
-    for decl in owner
-        .members
-        .iter()
-        .filter(|decl| is_printable(owner, decl))
-    {
+    for decl in owner.members.iter().filter(|decl| is_printable(owner, decl)) {
         if decl.layout == Layout::Flat {
             write_members(language, decl, indent, text);
             continue;

@@ -31,10 +31,7 @@ pub fn mark_ellipses(text: &str, lexis: Lexis) -> String {
         let closer = after.trim_start_matches(|letter: char| {
             letter.is_whitespace() || matches!(letter, ',' | ';')
         });
-        if ["=", "=>", "export default"]
-            .iter()
-            .any(|lead| before.ends_with(lead))
-        {
+        if ["=", "=>", "export default"].iter().any(|lead| before.ends_with(lead)) {
             edits.replace(at..at + 3, ANY);
         } else if closer.starts_with('}') || (lexis == Lexis::Lifetimes && closer.starts_with(')'))
         {
@@ -136,11 +133,8 @@ pub fn complete(
             let at = skip_attributes(source, start);
             let (end, block) = statement_end(source, at, openers);
             let next = skip_space(source, end);
-            let terminator = if source[next..].starts_with(';') {
-                next..next + 1
-            } else {
-                end..end
-            };
+            let terminator =
+                if source[next..].starts_with(';') { next..next + 1 } else { end..end };
             let after = terminator.end;
             let statement = Statement {
                 start,
@@ -180,18 +174,14 @@ pub fn skip_brackets(source: &str, open: usize) -> usize {
 fn skip_attributes(source: &str, mut at: usize) -> usize {
     loop {
         let rest = &source[at..];
-        if let Some(opener) = ["#[", "#![", "["]
-            .into_iter()
-            .find(|opener| rest.starts_with(opener))
+        if let Some(opener) = ["#[", "#![", "["].into_iter().find(|opener| rest.starts_with(opener))
         {
             at = skip_brackets(source, at + opener.len() - 1);
         } else if rest.starts_with('#') {
             at += rest.find('\n').unwrap_or(rest.len());
         } else if rest.starts_with('@') && !rest.starts_with("@interface") {
             at = source.len()
-                - rest[1..]
-                    .trim_start_matches(|letter| is_word(letter) || letter == '.')
-                    .len();
+                - rest[1..].trim_start_matches(|letter| is_word(letter) || letter == '.').len();
             if source[at..].starts_with('(') {
                 at = skip_brackets(source, at);
             }
@@ -236,10 +226,7 @@ fn statement_end(source: &str, start: usize, openers: &[&str]) -> (usize, Option
 
 fn continues(before: &str, after: &str, openers: &[&str]) -> bool {
     const JOINERS: [&str; 5] = ["where", "extends", "implements", "throws", "permits"];
-    let last_word = before
-        .rsplit(|letter| !is_word(letter))
-        .next()
-        .unwrap_or_default();
+    let last_word = before.rsplit(|letter| !is_word(letter)).next().unwrap_or_default();
     if before.ends_with(',') {
         return !(openers.contains(&first_word(after)) || after.starts_with('#'));
     }

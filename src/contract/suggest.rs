@@ -28,12 +28,7 @@ impl<'a> Suggester<'a> {
         changed: &'a [String],
         excluded: &'a [(Place, &'static str)],
     ) -> Self {
-        Self {
-            tree,
-            changed,
-            excluded,
-            searches: Cell::new(0),
-        }
+        Self { tree, changed, excluded, searches: Cell::new(0) }
     }
 
     pub fn missing(&self, demand: &Demand, scopes: &[Place], key: &str) -> io::Result<Violation> {
@@ -52,9 +47,7 @@ impl<'a> Suggester<'a> {
             _ => format!("`{}` is missing", demand.symbol),
         };
         let mut violation = demand.violation(home.map_or(key, Place::path), message);
-        violation.line = home
-            .filter(|home| !home.is_root())
-            .map(|home| home.decl().line);
+        violation.line = home.filter(|home| !home.is_root()).map(|home| home.decl().line);
         if demand.name.is_empty()
             || demand.name == GLOB
             || self.searches.replace(self.searches.get() + 1) >= MAX_SEARCHES
@@ -64,10 +57,7 @@ impl<'a> Suggester<'a> {
         let mentions = |gap: &Place| {
             words(&gap.language().lexis().mask(&gap.decl().head)).any(|word| word == demand.name)
         };
-        let unread = scopes
-            .iter()
-            .flat_map(|scope| scope.named(""))
-            .find(mentions);
+        let unread = scopes.iter().flat_map(|scope| scope.named("")).find(mentions);
         if let Some(gap) = unread {
             let line = gap.decl().line;
             violation.message = format!(
@@ -100,20 +90,14 @@ impl<'a> Suggester<'a> {
             }
         };
         if let Some((file, why)) = self.excluded.iter().find(|(file, _)| find(file).is_some()) {
-            return Ok(Some(format!(
-                ": the one in {} does not count, as {why}",
-                file.path()
-            )));
+            return Ok(Some(format!(": the one in {} does not count, as {why}", file.path())));
         }
         if owner.is_none() {
             let holds = |place: &Place| {
                 !place.decl().implied && !place.decl().named(&demand.name).is_empty()
             };
             if let Some(holder) = scopes.iter().find_map(|scope| scope.members().find(holds)) {
-                return Ok(Some(format!(
-                    "; did you mean the one in `{}`?",
-                    holder.decl().name
-                )));
+                return Ok(Some(format!("; did you mean the one in `{}`?", holder.decl().name)));
             }
         }
         let language = demand.place.language();
@@ -126,17 +110,9 @@ impl<'a> Suggester<'a> {
                     && scopes.iter().all(|scope| scope.path() != *path)
             })
             .collect();
-        let found = self
-            .tree
-            .files_mentioning(&others, &[&demand.name])?
-            .iter()
-            .find_map(find);
+        let found = self.tree.files_mentioning(&others, &[&demand.name])?.iter().find_map(find);
         Ok(found.map(|found| {
-            format!(
-                "; did you mean the one at {}:{}?",
-                found.path(),
-                found.decl().line
-            )
+            format!("; did you mean the one at {}:{}?", found.path(), found.decl().line)
         }))
     }
 }
@@ -160,11 +136,8 @@ fn nearest(demand: &Demand, scopes: &[Place]) -> Option<Place> {
             0.0
         })
     };
-    let scored = scopes
-        .iter()
-        .flat_map(Place::members)
-        .filter(spare)
-        .map(|other| (likeness(&other), other));
+    let scored =
+        scopes.iter().flat_map(Place::members).filter(spare).map(|other| (likeness(&other), other));
     scored
         .filter(|(score, _)| *score >= MIN_LIKENESS)
         .max_by(|a, b| a.0.total_cmp(&b.0))

@@ -26,27 +26,14 @@ impl<'a> Syntax<'a> {
     pub fn parse(language: &dyn Language, text: &'a str) -> Option<Self> {
         let (grammar, deadline) = (language.grammar(), Instant::now() + PATIENCE);
         let mut tree = parse(&grammar, text, None, deadline)?;
-        let simpler = if tree.root_node().has_error() {
-            language.simplify(text)
-        } else {
-            None
-        };
+        let simpler = if tree.root_node().has_error() { language.simplify(text) } else { None };
         if let Some(simpler) = &simpler {
             tree = parse(&grammar, simpler, None, deadline)?;
         }
         let parsed = simpler.as_deref().unwrap_or(text);
-        let mut syntax = Self {
-            text,
-            grammar,
-            deadline,
-            tree,
-            pieces: Vec::new(),
-        };
+        let mut syntax = Self { text, grammar, deadline, tree, pieces: Vec::new() };
         for range in syntax.damaged(language.openers()) {
-            syntax.pieces.push((
-                range,
-                parse(&syntax.grammar, parsed, Some(range), deadline)?,
-            ));
+            syntax.pieces.push((range, parse(&syntax.grammar, parsed, Some(range), deadline)?));
         }
         Some(syntax)
     }
@@ -56,12 +43,7 @@ impl<'a> Syntax<'a> {
         let children = node.children();
         let range = between(children.first()?.raw.range(), children.last()?.raw.range());
         let tree = parse(&self.grammar, self.text, Some(range), self.deadline)?;
-        Some(Self {
-            grammar: self.grammar.clone(),
-            tree,
-            pieces: Vec::new(),
-            ..*self
-        })
+        Some(Self { grammar: self.grammar.clone(), tree, pieces: Vec::new(), ..*self })
     }
 
     pub fn is_clean(&self) -> bool {
@@ -79,20 +61,12 @@ impl<'a> Syntax<'a> {
     /// The top-level nodes, in order.
     pub fn items(&self) -> Vec<Node<'_>> {
         let replaced = |node: &Node| {
-            let next = self
-                .pieces
-                .partition_point(|(range, _)| range.end_byte <= node.start());
-            self.pieces
-                .get(next)
-                .is_some_and(|(range, _)| range.start_byte <= node.start())
+            let next = self.pieces.partition_point(|(range, _)| range.end_byte <= node.start());
+            self.pieces.get(next).is_some_and(|(range, _)| range.start_byte <= node.start())
         };
         let mut items = self.root().top_level();
         items.retain(|node| !replaced(node));
-        items.extend(
-            self.pieces
-                .iter()
-                .flat_map(|(_, tree)| self.node(tree).top_level()),
-        );
+        items.extend(self.pieces.iter().flat_map(|(_, tree)| self.node(tree).top_level()));
         items.sort_by_key(Node::start);
         items
     }
@@ -104,12 +78,7 @@ impl<'a> Syntax<'a> {
         if self.is_clean() {
             return ranges;
         }
-        for item in self
-            .root()
-            .top_level()
-            .into_iter()
-            .filter(|item| item.raw.has_error())
-        {
+        for item in self.root().top_level().into_iter().filter(|item| item.raw.has_error()) {
             let (mut rest, before) = (item.raw.range(), ranges.len());
             let mut decorated = false;
             item.visit(|node| {
@@ -158,16 +127,10 @@ fn parse(
     deadline: Instant,
 ) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser
-        .set_language(grammar)
-        .expect("the grammars are built for this tree-sitter");
+    parser.set_language(grammar).expect("the grammars are built for this tree-sitter");
     parser.set_included_ranges(range.as_slice()).ok()?;
     let mut on_time = |_: &ParseState| {
-        if Instant::now() < deadline {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let options = ParseOptions::new().progress_callback(&mut on_time);
     parser.parse_with_options(

@@ -33,10 +33,7 @@ impl Term {
 
     /// A string literal, whatever its quotes.
     pub fn string(content: &str) -> Self {
-        Self::Token(format!(
-            "\"{}",
-            content.replace("\\'", "'").replace("\\\"", "\"")
-        ))
+        Self::Token(format!("\"{}", content.replace("\\'", "'").replace("\\\"", "\"")))
     }
 
     /// A number, whatever its radix, case, digit grouping and spare zeros.
@@ -44,10 +41,7 @@ impl Term {
         let text = text.to_lowercase().replace('_', "");
         let in_radix =
             |(prefix, radix)| u128::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
-        if let Some(value) = [("0x", 16), ("0o", 8), ("0b", 2)]
-            .into_iter()
-            .find_map(in_radix)
-        {
+        if let Some(value) = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(in_radix) {
             return Self::Token(value.to_string());
         }
         match text.parse::<f64>() {
@@ -73,11 +67,7 @@ impl Term {
         }
         flat.sort();
         flat.dedup();
-        if flat.len() == 1 && operator != "{}" {
-            flat.remove(0)
-        } else {
-            Self::Set(operator, flat)
-        }
+        if flat.len() == 1 && operator != "{}" { flat.remove(0) } else { Self::Set(operator, flat) }
     }
 }
 
@@ -92,11 +82,7 @@ pub struct Spelled {
 
 impl Spelled {
     pub fn new(text: &str, term: Term) -> Self {
-        Self {
-            text: text.to_owned(),
-            term,
-            incidental: false,
-        }
+        Self { text: text.to_owned(), term, incidental: false }
     }
 
     pub fn incidental(self, incidental: bool) -> Self {
@@ -124,22 +110,11 @@ pub trait Speller {
     fn plain(&self, node: Node) -> Term {
         let children = node.children();
         if children.is_empty() {
-            return if node.text() == ANY {
-                Term::Any
-            } else {
-                Term::token(node.text())
-            };
+            return if node.text() == ANY { Term::Any } else { Term::token(node.text()) };
         }
-        let mut parts = self.terms(
-            children
-                .into_iter()
-                .filter(|child| !matches!(child.kind(), "," | ";")),
-        );
-        if parts.len() == 1 {
-            parts.remove(0)
-        } else {
-            Term::List(parts)
-        }
+        let mut parts =
+            self.terms(children.into_iter().filter(|child| !matches!(child.kind(), "," | ";")));
+        if parts.len() == 1 { parts.remove(0) } else { Term::List(parts) }
     }
 
     fn terms<'a>(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Vec<Term> {
@@ -181,15 +156,9 @@ impl Names<'_> {
             .iter()
             .any(|&at| !matches!(root.members[at].kind, Kind::Impl | Kind::Reexport));
         (declares && !self.path.is_empty()).then(|| {
-            let stem = self
-                .path
-                .rsplit_once('.')
-                .map_or(self.path, |(stem, _)| stem);
+            let stem = self.path.rsplit_once('.').map_or(self.path, |(stem, _)| stem);
             let home = match self.module.package.as_str() {
-                "" => stem
-                    .trim_end_matches("/mod")
-                    .trim_end_matches("/__init__")
-                    .replace('/', "."),
+                "" => stem.trim_end_matches("/mod").trim_end_matches("/__init__").replace('/', "."),
                 package => package.to_owned(),
             };
             format!(".{home}.{name}")
@@ -224,25 +193,17 @@ impl Equality<'_> {
 
     /// Identical operands pair off by binary search, so a huge union stays cheap.
     fn same_set(&self, wanted: &[Term], found: &[Term]) -> bool {
-        let mut spare: Vec<_> = found
-            .iter()
-            .filter(|term| wanted.binary_search(term).is_err())
-            .collect();
-        wanted
-            .iter()
-            .filter(|term| found.binary_search(term).is_err())
-            .all(|term| {
-                let partner = spare.iter().position(|other| self.holds(term, other));
-                partner.map(|at| spare.swap_remove(at)).is_some()
-            })
+        let mut spare: Vec<_> =
+            found.iter().filter(|term| wanted.binary_search(term).is_err()).collect();
+        wanted.iter().filter(|term| found.binary_search(term).is_err()).all(|term| {
+            let partner = spare.iter().position(|other| self.holds(term, other));
+            partner.map(|at| spare.swap_remove(at)).is_some()
+        })
     }
 
     fn same_name(&self, wanted: &str, found: &str) -> bool {
         // A contract has few imports of its own, so it borrows those of the code.
-        let wanted_path = self
-            .wanted
-            .resolve(wanted)
-            .or_else(|| self.found.resolve(wanted));
+        let wanted_path = self.wanted.resolve(wanted).or_else(|| self.found.resolve(wanted));
         let found_path = self.found.resolve(found);
         let a = Path::new(wanted, wanted_path.as_deref());
         let b = Path::new(found, found_path.as_deref());
@@ -251,10 +212,8 @@ impl Equality<'_> {
 
     /// Whether `short` is `long` without its first segments, and nothing says that it is another.
     fn abridges(&self, short: &Path, long: &Path) -> bool {
-        let is_suffix = long
-            .segments
-            .strip_suffix(short.segments)
-            .is_some_and(|rest| rest.ends_with('.'));
+        let is_suffix =
+            long.segments.strip_suffix(short.segments).is_some_and(|rest| rest.ends_with('.'));
         let is_loose = !short.bound || (short.internal && long.internal);
         is_suffix && (short.segments.contains('.') || (self.open_names && is_loose))
     }

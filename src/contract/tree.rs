@@ -39,12 +39,7 @@ pub struct Search {
 
 impl<'a> Tree<'a> {
     pub fn new(source: &'a dyn Source, cache: &'a Cache, depth: Depth) -> Self {
-        Self {
-            source,
-            cache,
-            depth,
-            files: Mutex::default(),
-        }
+        Self { source, cache, depth, files: Mutex::default() }
     }
 
     /// `None` if there is no such file, or it is not in a known language.
@@ -65,11 +60,7 @@ impl<'a> Tree<'a> {
             return Ok(None);
         };
         let flavour = language.flavour(path);
-        let depth = if language.looks_into_bodies() {
-            self.depth
-        } else {
-            Depth::Outline
-        };
+        let depth = if language.looks_into_bodies() { self.depth } else { Depth::Outline };
         let key = (id, language.extensions(), flavour, depth);
         let slot = lock(&self.cache.0).entry(key).or_default().clone();
         let module = match slot.get() {
@@ -79,20 +70,11 @@ impl<'a> Tree<'a> {
                     return Ok(None);
                 };
                 slot.get_or_init(|| {
-                    Arc::new(lang::read(
-                        language,
-                        &String::from_utf8_lossy(&bytes),
-                        flavour,
-                        depth,
-                    ))
+                    Arc::new(lang::read(language, &String::from_utf8_lossy(&bytes), flavour, depth))
                 })
             }
         };
-        Ok(Some(Place::root(Unit {
-            path: path.to_owned(),
-            language,
-            module: module.clone(),
-        })))
+        Ok(Some(Place::root(Unit { path: path.to_owned(), language, module: module.clone() })))
     }
 
     /// Those of `paths` that exist, parsed in parallel.
@@ -100,10 +82,7 @@ impl<'a> Tree<'a> {
         if let [path] = paths {
             return Ok(self.file(path.as_ref())?.into_iter().collect());
         }
-        paths
-            .par_iter()
-            .filter_map(|path| self.file(path.as_ref()).transpose())
-            .collect()
+        paths.par_iter().filter_map(|path| self.file(path.as_ref()).transpose()).collect()
     }
 
     /// As [`Self::files`], but spares the parsing of those that have none of `words` in them.
@@ -129,20 +108,12 @@ impl<'a> Tree<'a> {
 
     /// The first of `paths` that exists.
     pub fn first(&self, paths: impl IntoIterator<Item = String>) -> io::Result<Option<Place>> {
-        paths
-            .into_iter()
-            .find_map(|path| self.file(&path).transpose())
-            .transpose()
+        paths.into_iter().find_map(|path| self.file(&path).transpose()).transpose()
     }
 
     /// The paths of the files directly in `dir`.
     pub fn paths_in(&self, dir: &str) -> io::Result<Vec<String>> {
-        Ok(self
-            .source
-            .list(dir)?
-            .iter()
-            .map(|name| join(dir, name))
-            .collect())
+        Ok(self.source.list(dir)?.iter().map(|name| join(dir, name)).collect())
     }
 
     /// What `name` stands for to a user of `scope`. A re-export that leads out of the tree is
@@ -163,9 +134,8 @@ impl<'a> Tree<'a> {
             link.decl().status != Status::TestOnly
                 && (inside || *link.visibility() != Visibility::Unstated)
         };
-        let (links, mut found): (Vec<_>, Vec<_>) = scope
-            .named(name)
-            .partition(|place| place.decl().kind == Kind::Reexport);
+        let (links, mut found): (Vec<_>, Vec<_>) =
+            scope.named(name).partition(|place| place.decl().kind == Kind::Reexport);
         let declared = found.iter().any(|place| place.decl().kind != Kind::Impl);
         if links.is_empty() && (declared || scope.decl().named(GLOB).is_empty()) {
             return Ok(found);
@@ -190,15 +160,15 @@ impl<'a> Tree<'a> {
                 for module in self.origin(&glob, search)? {
                     let visible = self.search(&module, name, false, search)?.into_iter();
                     found.extend(
-                        visible
-                            .filter(|place| *place.visibility() != Visibility::Unstated)
-                            .map(|place| {
+                        visible.filter(|place| *place.visibility() != Visibility::Unstated).map(
+                            |place| {
                                 if glob.visibility().is_public() {
                                     place
                                 } else {
                                     place.exposed_as(glob.visibility())
                                 }
-                            }),
+                            },
+                        ),
                     );
                 }
             }
@@ -212,20 +182,14 @@ impl<'a> Tree<'a> {
         match (&link.decl().target, link.parent()) {
             (Some(target), Some(scope)) if target.module.is_empty() => Ok(vec![scope]),
             (Some(target), Some(scope)) => {
-                link.language()
-                    .resolve(self, &scope, &target.module, search)
+                link.language().resolve(self, &scope, &target.module, search)
             }
             _ => Ok(Vec::new()),
         }
     }
 
     fn follow(&self, link: &Place, search: &mut Search) -> io::Result<Vec<Place>> {
-        let Some(target) = link
-            .decl()
-            .target
-            .as_ref()
-            .filter(|target| target.name != GLOB)
-        else {
+        let Some(target) = link.decl().target.as_ref().filter(|target| target.name != GLOB) else {
             return Ok(Vec::new());
         };
         let modules = self.origin(link, search)?;
@@ -244,11 +208,7 @@ impl<'a> Tree<'a> {
         let expose = |place: Place| {
             let hidden =
                 !local && !place.visibility().is_public() && place.language().hides_private();
-            if hidden {
-                place
-            } else {
-                place.exposed_as(link.visibility())
-            }
+            if hidden { place } else { place.exposed_as(link.visibility()) }
         };
         Ok(found.into_iter().map(expose).collect())
     }
@@ -278,9 +238,7 @@ pub fn file_name(path: &str) -> &str {
 
 /// The directories above a path, nearest first, ending with the root.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(parent(path)), |dir| {
-        (!dir.is_empty()).then(|| parent(dir))
-    })
+    std::iter::successors(Some(parent(path)), |dir| (!dir.is_empty()).then(|| parent(dir)))
 }
 
 /// Joins two paths, working out `.` and `..`.

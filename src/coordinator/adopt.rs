@@ -38,11 +38,8 @@ impl Coordinator {
         let mut notes = Vec::new();
         if run.record(slice)?.stage == Stage::Open {
             let work = self.examine_one(&run, run.record(slice)?, tip)?;
-            let reason = if work.is_changed() {
-                SliceState::Discarded
-            } else {
-                SliceState::Unchanged
-            };
+            let reason =
+                if work.is_changed() { SliceState::Discarded } else { SliceState::Unchanged };
             notes = session.retire(&run, &[&work], reason, false)?;
             notes.extend(work.is_changed().then(|| {
                 format!("the earlier work of {slice} is saved; `slicetree restore` lists it")
@@ -57,11 +54,8 @@ impl Coordinator {
             ));
         }
         (record.fork, record.offered) = (fork, None);
-        record.progress = Progress {
-            rounds: record.progress.rounds,
-            implemented: true,
-            ..Progress::default()
-        };
+        record.progress =
+            Progress { rounds: record.progress.rounds, implemented: true, ..Progress::default() };
         notes.extend(session.create(&mut run, vec![wish])?);
         drop(session);
         self.deliver(self.welcome(&name, &[slice.into()], notes)?)
@@ -69,14 +63,9 @@ impl Coordinator {
 
     /// What the slice's worktree is to hold, and its fork if the source says.
     fn read_source(&self, run: &Run, slice: &str, source: &str) -> Result<(Wish, Option<Oid>)> {
-        let path = fs::canonicalize(
-            self.repo
-                .here
-                .root
-                .join(&self.repo.prefix)
-                .join(Path::new(source)),
-        )
-        .found_at(source)?;
+        let path =
+            fs::canonicalize(self.repo.here.root.join(&self.repo.prefix).join(Path::new(source)))
+                .found_at(source)?;
         if let Some(checkout) = path.as_deref().map(Checkout::at).transpose()?.flatten() {
             if checkout.common_dir()? != self.repo.common_dir {
                 return Err(Error::refused(
@@ -84,24 +73,14 @@ impl Coordinator {
                     "commit there, `git fetch` it, and adopt the ref",
                 ));
             }
-            let Snapshot {
-                head,
-                tree,
-                staged,
-                nested,
-                ..
-            } = Snapshot::take(&self.repo, &checkout)?;
+            let Snapshot { head, tree, staged, nested, .. } =
+                Snapshot::take(&self.repo, &checkout)?;
             if let Some(problem) = checkout
                 .unfinished()?
                 .map(|command| format!("is in the middle of a {command}"))
-                .or(nested
-                    .first()
-                    .map(|path| format!("holds a repository at {path}")))
+                .or(nested.first().map(|path| format!("holds a repository at {path}")))
             {
-                return Err(Error::refused(
-                    format!("{source} {problem}"),
-                    "put that right first",
-                ));
+                return Err(Error::refused(format!("{source} {problem}"), "put that right first"));
             }
             return Ok((
                 Wish {
@@ -124,26 +103,15 @@ impl Coordinator {
             ));
         };
         let refs = self.repo.read_bundle(&bundle)?;
-        let [work, fork] = bundle_refs(run, slice).map(|wanted| {
-            refs.iter()
-                .find(|(name, _)| *name == wanted)
-                .map(|(_, id)| *id)
-        });
+        let [work, fork] = bundle_refs(run, slice)
+            .map(|wanted| refs.iter().find(|(name, _)| *name == wanted).map(|(_, id)| *id));
         // A bundle that git made of one branch will do too.
-        let plain: Vec<_> = refs
-            .iter()
-            .filter(|(name, _)| name.starts_with("refs/heads/"))
-            .collect();
-        let work = work.or(plain
-            .first()
-            .filter(|_| plain.len() == 1)
-            .map(|(_, id)| *id));
+        let plain: Vec<_> =
+            refs.iter().filter(|(name, _)| name.starts_with("refs/heads/")).collect();
+        let work = work.or(plain.first().filter(|_| plain.len() == 1).map(|(_, id)| *id));
         let work = work.ok_or_else(|| {
             Error::refused(
-                format!(
-                    "{source} holds no work of slice {slice} of run {}",
-                    run.name()
-                ),
+                format!("{source} holds no work of slice {slice} of run {}", run.name()),
                 "`git bundle list-heads` shows what it holds",
             )
         })?;

@@ -30,10 +30,7 @@ impl Coordinator {
                 quote(&lost.name)
             );
             return Err(Error::refused(
-                format!(
-                    "the edited plan has no slice {}, which has a worktree",
-                    lost.name
-                ),
+                format!("the edited plan has no slice {}, which has a worktree", lost.name),
                 hint,
             ));
         }

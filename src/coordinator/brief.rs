@@ -17,26 +17,15 @@ impl Coordinator {
     }
 
     pub(super) fn brief_of(&self, run: &Run, name: &str) -> Result<String> {
-        let (plan, slice, record, program) = (
-            &run.plan,
-            run.planned(name)?,
-            run.record(name)?,
-            self.program(run),
-        );
-        let mut parts = vec![format!(
-            "# Slice {} of run {}",
-            code(name),
-            code(run.name())
-        )];
+        let (plan, slice, record, program) =
+            (&run.plan, run.planned(name)?, run.record(name)?, self.program(run));
+        let mut parts = vec![format!("# Slice {} of run {}", code(name), code(run.name()))];
         parts.push("You implement one slice of a larger change. Others work on the rest at the same time, each in a worktree of their own.".into());
         let mut section = |title: &str, body: String| {
             parts.extend((!body.is_empty()).then(|| format!("## {title}\n\n{}", body.trim_end())))
         };
 
-        section(
-            "Where to work",
-            self.place(run, record)? + " You may commit or not; both count.",
-        );
+        section("Where to work", self.place(run, record)? + " You may commit or not; both count.");
         section("Task", slice.task.clone().unwrap_or_default());
         section("Context", plan.context.clone().unwrap_or_default());
         if !record.progress.findings.is_empty() {
@@ -48,32 +37,20 @@ impl Coordinator {
                 ),
             );
         }
-        section(
-            "Feedback from review",
-            record.progress.feedback.clone().unwrap_or_default(),
-        );
+        section("Feedback from review", record.progress.feedback.clone().unwrap_or_default());
 
-        let mut scope = vec![format!(
-            "You own {}. A change to any other file is refused.",
-            list(&slice.files)
-        )];
-        let regenerated = plan
-            .regenerate
-            .iter()
-            .map(|rule| (&rule.files, "is rebuilt after the merge"));
+        let mut scope =
+            vec![format!("You own {}. A change to any other file is refused.", list(&slice.files))];
+        let regenerated =
+            plan.regenerate.iter().map(|rule| (&rule.files, "is rebuilt after the merge"));
         let shared = [
             (&plan.shared, "is shared: keep your change small"),
             (&plan.append, "is shared: only add lines"),
         ];
-        for (patterns, rule) in shared
-            .into_iter()
-            .chain(regenerated)
-            .filter(|(patterns, _)| !patterns.is_empty())
+        for (patterns, rule) in
+            shared.into_iter().chain(regenerated).filter(|(patterns, _)| !patterns.is_empty())
         {
-            scope.push(format!(
-                "- You may also change {}, which {rule}.",
-                list(patterns)
-            ));
+            scope.push(format!("- You may also change {}, which {rule}.", list(patterns)));
         }
         scope.extend((!plan.frozen.is_empty()).then(|| {
             format!(
@@ -89,10 +66,7 @@ impl Coordinator {
         section("Files", scope.join("\n"));
 
         section("Contracts that you must meet", contracts(&slice.contracts));
-        section(
-            "Contracts that the merged result must meet",
-            contracts(&plan.contracts),
-        );
+        section("Contracts that the merged result must meet", contracts(&plan.contracts));
         let promised = |other: &Slice| {
             (!other.contracts.is_empty()).then(|| {
                 let state = if plan.is_after(name, &other.name) {
@@ -120,20 +94,14 @@ impl Coordinator {
             "Run this, and mend what it reports until it passes:\n\n{}",
             block(&format!("{program} check {}", quote(name)))
         );
-        for (whose, script) in [
-            ("Your work", &slice.verify),
-            ("The merged result", &plan.verify),
-        ] {
+        for (whose, script) in [("Your work", &slice.verify), ("The merged result", &plan.verify)] {
             done.extend(
                 script
                     .as_ref()
                     .map(|script| format!("\n\n{whose} must also pass:\n\n{}", block(script))),
             );
         }
-        section(
-            "When you are done",
-            done + "\n\nDo not merge, push or stash.",
-        );
+        section("When you are done", done + "\n\nDo not merge, push or stash.");
         section("Report", "End with a few lines:\n\n- Status: done, or blocked and by what\n- Changed: each file, and why\n- Needs: anything outside your files that should change".into());
         Ok(parts.join("\n\n") + "\n")
     }
@@ -141,13 +109,7 @@ impl Coordinator {
     /// Where the reader is to work. A slice with no worktree, or with an earlier claimant's, is
     /// claimed by an implementer who comes with a worktree.
     fn place(&self, run: &Run, record: &SliceRecord) -> Result<String> {
-        let command = |verb| {
-            code(&format!(
-                "{} {verb} {}",
-                self.program(run),
-                quote(&record.name)
-            ))
-        };
+        let command = |verb| code(&format!("{} {verb} {}", self.program(run), quote(&record.name)));
         let claim = format!(
             "If you were given a worktree of your own, as a subagent is, first run {} in it, and work there and nowhere else.",
             command("claim")
@@ -158,17 +120,12 @@ impl Coordinator {
                 command("open")
             ));
         };
-        let (home, folder) = (
-            worktree.home(&self.repo),
-            code(&worktree.path.to_string_lossy()),
-        );
-        Ok(
-            if home != self.repo.here && Tenant::read(&home.git_dir)?.is_some() {
-                format!("{claim} That brings the earlier work to you. Otherwise work in {folder}.")
-            } else {
-                format!("Work in {folder} and nowhere else.")
-            },
-        )
+        let (home, folder) = (worktree.home(&self.repo), code(&worktree.path.to_string_lossy()));
+        Ok(if home != self.repo.here && Tenant::read(&home.git_dir)?.is_some() {
+            format!("{claim} That brings the earlier work to you. Otherwise work in {folder}.")
+        } else {
+            format!("Work in {folder} and nowhere else.")
+        })
     }
 }
 
@@ -181,28 +138,19 @@ pub(super) fn findings(all: &[Finding]) -> String {
 }
 
 fn finding(finding: &Finding) -> String {
-    let line = finding
-        .line
-        .map(|line| format!(":{line}"))
-        .unwrap_or_default();
+    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
     let place = finding
         .path
         .as_ref()
         .map(|path| format!(" in {}", code(&format!("{path}{line}"))))
         .unwrap_or_default();
-    let mut parts = vec![
-        format!("### {}{place}", finding.kind),
-        finding.message.clone(),
-    ];
+    let mut parts = vec![format!("### {}{place}", finding.kind), finding.message.clone()];
     for (label, text) in [
         ("Expected", &finding.expected),
         ("Found", &finding.found),
         ("Its output ended with", &finding.output),
     ] {
-        parts.extend(
-            text.as_ref()
-                .map(|text| format!("{label}:\n\n{}", block(text))),
-        );
+        parts.extend(text.as_ref().map(|text| format!("{label}:\n\n{}", block(text))));
     }
     // The other ways out, such as changing the plan, are for whoever runs the plan.
     parts.extend(
@@ -234,21 +182,12 @@ fn list(patterns: &Patterns) -> String {
             .strip_prefix('!')
             .map_or_else(|| code(pattern), |taken| format!("but not {}", code(taken)))
     };
-    patterns
-        .as_slice()
-        .iter()
-        .map(one)
-        .collect::<Vec<_>>()
-        .join(", ")
+    patterns.as_slice().iter().map(one).collect::<Vec<_>>().join(", ")
 }
 
 /// More backticks than `text` has in a row, and at least `least`.
 fn ticks(text: &str, least: usize) -> String {
-    "`".repeat(
-        text.split(|c| c != '`')
-            .map(|run| run.len() + 1)
-            .fold(least, usize::max),
-    )
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
 }
 
 fn code(text: &str) -> String {
@@ -257,9 +196,5 @@ fn code(text: &str) -> String {
 }
 
 fn block(text: &str) -> String {
-    format!(
-        "{0}\n{1}\n{0}",
-        ticks(text, 3),
-        text.trim_matches('\n').trim_end()
-    )
+    format!("{0}\n{1}\n{0}", ticks(text, 3), text.trim_matches('\n').trim_end())
 }

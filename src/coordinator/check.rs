@@ -39,23 +39,12 @@ impl Coordinator {
         let (works, notes) = self.survey(run, &slices, ground.tip)?;
         let judge = self.judge(run, &ground, &works, memory);
         let trial = if named.is_empty() {
-            let reach = if ground.uncommitted {
-                Reach::Files
-            } else {
-                Reach::Commit
-            };
+            let reach = if ground.uncommitted { Reach::Files } else { Reach::Commit };
             let mut trial = judge.landing(
                 &slices,
-                Depth {
-                    reach,
-                    verify: options.verify,
-                    hooks: false,
-                    for_real: false,
-                },
+                Depth { reach, verify: options.verify, hooks: false, for_real: false },
             )?;
-            trial
-                .findings
-                .extend(self.unfinished_rounds(run, &works, &[]));
+            trial.findings.extend(self.unfinished_rounds(run, &works, &[]));
             trial
         } else {
             let mut trial = judge.alone(named)?;
@@ -84,9 +73,7 @@ impl Coordinator {
                 true,
             );
         }
-        named
-            .iter()
-            .try_for_each(|slice| run.position(slice).map(drop))?;
+        named.iter().try_for_each(|slice| run.position(slice).map(drop))?;
         run.closure(named, true)
     }
 }

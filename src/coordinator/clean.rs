@@ -15,10 +15,8 @@ impl Coordinator {
     /// for an implementer that has no process in its worktree to say that it has stopped.
     pub fn clean(&self, all: bool) -> Result<Report> {
         let session = self.session()?;
-        let names = self
-            .chosen
-            .clone()
-            .map_or_else(|| self.store.run_names(), |name| Ok(vec![name]))?;
+        let names =
+            self.chosen.clone().map_or_else(|| self.store.run_names(), |name| Ok(vec![name]))?;
         let mut report = Report {
             run: names.first().filter(|_| names.len() == 1).cloned(),
             ..Report::default()
@@ -32,8 +30,7 @@ impl Coordinator {
         session.remove_scratch(|run| all || !active.iter().any(|name| name == run))?;
         session.expire()?;
         let pool = self.spare_pool();
-        self.store
-            .sweep(&if all { pool.all()? } else { pool.surplus()? })?;
+        self.store.sweep(&if all { pool.all()? } else { pool.surplus()? })?;
         self.store.empty_trash()?;
         report.spares = pool.usage()?;
         self.deliver(report)
@@ -43,25 +40,19 @@ impl Coordinator {
 impl Session<'_> {
     fn clean_run(&self, run: &Run, all: bool, report: &mut Report) -> Result<()> {
         let ground = self.ground(run, None)?;
-        let works = self.examine(
-            run,
-            &run.names(|record| record.stage == Stage::Open),
-            ground.tip,
-        )?;
+        let works =
+            self.examine(run, &run.names(|record| record.stage == Stage::Open), ground.tip)?;
         let memory = Memory::default();
         let judge = self.judge(run, &ground, &works, &memory);
-        let roots: Vec<_> = works
-            .values()
-            .filter_map(|work| Some(work.found.as_ref()?.0.root.as_path()))
-            .collect();
+        let roots: Vec<_> =
+            works.values().filter_map(|work| Some(work.found.as_ref()?.0.root.as_path())).collect();
         let uses = platform::uses(&roots)?;
 
         let mut idle = Vec::new();
         for work in works.values().filter(|work| !work.is_changed()) {
             report.notes.extend(work.notes.iter().cloned());
             let is_used = work.found.as_ref().is_some_and(|(checkout, _)| {
-                uses.iter()
-                    .any(|used| used.path.starts_with(&checkout.root))
+                uses.iter().any(|used| used.path.starts_with(&checkout.root))
             });
             // A subagent has no process between its tool calls.
             let tenant = work
@@ -82,13 +73,9 @@ None => idle.push(work),
         }
         if !idle.is_empty() {
             let may_end = run.experiment || run.slices.iter().any(|record| record.landed.is_some());
-            report
-                .notes
-                .extend(self.retire(run, &idle, SliceState::Unchanged, may_end)?);
+            report.notes.extend(self.retire(run, &idle, SliceState::Unchanged, may_end)?);
         }
-        report
-            .slices
-            .extend(self.describe(&self.reload(run, Stage::Closed)?, &works)?);
+        report.slices.extend(self.describe(&self.reload(run, Stage::Closed)?, &works)?);
         Ok(())
     }
 }

@@ -15,9 +15,7 @@ impl Coordinator {
         let name = self.current()?.plan.name;
         let session = self.session()?;
         let mut run = self.load(&name)?;
-        slices
-            .iter()
-            .try_for_each(|slice| run.position(slice).map(drop))?;
+        slices.iter().try_for_each(|slice| run.position(slice).map(drop))?;
         let gone = run.names(|record| record.stage == Stage::Discarded);
         let is_chosen =
             |name: &String| slices.contains(name) || slices.is_empty() && !gone.contains(name);
@@ -34,9 +32,7 @@ impl Coordinator {
         }
         self.store.save_run(&run)?;
         let mut report = self.report_on(&run);
-        report
-            .notes
-            .extend(works.values().flat_map(|work| work.notes.clone()));
+        report.notes.extend(works.values().flat_map(|work| work.notes.clone()));
         report.notes.extend(session.retire(
             &run,
             &works.values().collect::<Vec<_>>(),
@@ -45,10 +41,7 @@ impl Coordinator {
         )?);
         let after = self.reload(&run, Stage::Discarded)?;
         for work in works.values().filter(|work| {
-            work.is_changed()
-                && after
-                    .record(work.name())
-                    .is_ok_and(|record| record.is_over())
+            work.is_changed() && after.record(work.name()).is_ok_and(|record| record.is_over())
         }) {
             report.notes.push(format!(
                 "`{} restore {}` brings {} back within 14 days",

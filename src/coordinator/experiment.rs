@@ -29,10 +29,7 @@ impl Coordinator {
     /// Runs `command` in a throw-away worktree, which is deleted if nothing changed and is
     /// otherwise kept as a run of one slice.
     pub fn experiment(&self, command: &[OsString], options: &TryOptions) -> Result<Report> {
-        let name = options
-            .name
-            .clone()
-            .unwrap_or_else(|| format!("try-{}", &unique()[..6]));
+        let name = options.name.clone().unwrap_or_else(|| format!("try-{}", &unique()[..6]));
         if self.runs()?.contains(&name) {
             return Err(Error::refused(
                 format!("a run named {name} is active"),
@@ -50,29 +47,18 @@ impl Coordinator {
             return Ok(started);
         }
         // Whatever became of the command, an unchanged worktree is not left behind.
-        let status = self.execute(
-            &self.load(&name)?,
-            &name,
-            command,
-            options.stdout_to_stderr,
-            true,
-        );
+        let status =
+            self.execute(&self.load(&name)?, &name, command, options.stdout_to_stderr, true);
 
         let run = self.load(&name)?;
         let mut report = self.check_run(
             &run,
-            &CheckOptions {
-                slices: vec![name.clone()],
-                verify: false,
-            },
+            &CheckOptions { slices: vec![name.clone()], verify: false },
             &Memory::default(),
         )?;
         report.notes.splice(0..0, started.notes);
         if report.findings.is_empty()
-            && report
-                .slices
-                .iter()
-                .all(|slice| slice.state == SliceState::Unchanged)
+            && report.slices.iter().all(|slice| slice.state == SliceState::Unchanged)
         {
             let works = self.examine(&run, std::slice::from_ref(&name), self.tip(&run)?)?;
             let idle: Vec<_> = works.values().filter(|work| !work.is_changed()).collect();
@@ -82,10 +68,8 @@ impl Coordinator {
                 SliceState::Unchanged,
                 true,
             )?);
-            (report.slices, report.trial) = (
-                self.describe(&self.reload(&run, Stage::Closed)?, &works)?,
-                None,
-            );
+            (report.slices, report.trial) =
+                (self.describe(&self.reload(&run, Stage::Closed)?, &works)?, None);
         }
         if self.store.run(&name)?.is_some() {
             let program = self.program(&run);
@@ -93,10 +77,7 @@ impl Coordinator {
                 "the experiment is kept: `{program} diff`, `{program} merge` or `{program} discard`"
             ));
         }
-        self.deliver(Report {
-            exit_status: Some(status?),
-            ..report
-        })
+        self.deliver(Report { exit_status: Some(status?), ..report })
     }
 
     /// Runs `command` at the top of a slice's worktree, with the environment that its implementer gets.
@@ -108,10 +89,7 @@ impl Coordinator {
     ) -> Result<Report> {
         let run = self.current()?;
         let exit_status = Some(self.execute(&run, slice, command, stdout_to_stderr, false)?);
-        self.deliver(Report {
-            exit_status,
-            ..self.report_on(&run)
-        })
+        self.deliver(Report { exit_status, ..self.report_on(&run) })
     }
 
     /// If `alike`, the command runs in the folder of the worktree that matches the current one.

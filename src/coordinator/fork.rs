@@ -40,9 +40,7 @@ impl Coordinator {
             record.fork = self.fork_with(run, record.fork, head, shared)?;
         }
         if steps.iter().any(Step::is_replay) {
-            let originals = foreign
-                .iter()
-                .map(|&commit| self.repo.commits(commit, &[tip]));
+            let originals = foreign.iter().map(|&commit| self.repo.commits(commit, &[tip]));
             let originals = originals.collect::<Result<Vec<_>>>()?.concat();
             record.fork = self.past_replays(&steps, &originals, record.fork, head)?;
         }
@@ -60,10 +58,7 @@ impl Coordinator {
     ) -> Result<Oid> {
         let repo = &self.repo;
         let mut written = Vec::new();
-        for step in steps
-            .iter()
-            .filter(|step| !step.is_to_existing() && !step.is_replay())
-        {
+        for step in steps.iter().filter(|step| !step.is_to_existing() && !step.is_replay()) {
             if repo.has_commit(step.to)? {
                 written.push(repo.commit(step.to)?);
             }
@@ -98,10 +93,7 @@ impl Coordinator {
     fn former_tips(&self, run: &Run, steps: &[Step], fork: Oid, tip: Oid) -> Result<Vec<Oid>> {
         let repo = &self.repo;
         let mut taken = Vec::new();
-        for step in steps
-            .iter()
-            .filter(|step| step.may_take_in(run.target.name()))
-        {
+        for step in steps.iter().filter(|step| step.may_take_in(run.target.name())) {
             if step.is_to_existing() {
                 taken.push(step.to);
             } else if repo.has_commit(step.to)? {

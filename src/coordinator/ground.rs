@@ -32,16 +32,11 @@ impl Ground {
 impl Coordinator {
     /// The commit of the run's target; its origin if the branch does not exist.
     pub(super) fn tip(&self, run: &Run) -> Result<Oid> {
-        Ok(self
-            .tip_of(run.target.branch.as_deref(), &self.home(run))?
-            .unwrap_or(run.origin))
+        Ok(self.tip_of(run.target.branch.as_deref(), &self.home(run))?.unwrap_or(run.origin))
     }
 
     pub(super) fn tip_of(&self, branch: Option<&str>, checkout: &Checkout) -> Result<Option<Oid>> {
-        branch.map_or_else(
-            || Ok(checkout.head()?.commit),
-            |branch| self.repo.branch_tip(branch),
-        )
+        branch.map_or_else(|| Ok(checkout.head()?.commit), |branch| self.repo.branch_tip(branch))
     }
 
     pub(super) fn ground(&self, run: &Run, into: Option<&str>) -> Result<Ground> {
@@ -71,11 +66,7 @@ impl Coordinator {
             blocked = Some(Finding::new(FindingKind::Blocked, message, hint));
             uncommitted = false;
         }
-        let onto = if uncommitted {
-            self.working_files(&home)?
-        } else {
-            tip
-        };
+        let onto = if uncommitted { self.working_files(&home)? } else { tip };
         Ok(Ground {
             branch,
             home,
@@ -95,8 +86,7 @@ impl Coordinator {
         if snapshot.tree == self.repo.tree_of(head)? {
             return Ok(head);
         }
-        self.repo
-            .private_commit(snapshot.tree, &[head], "Uncommitted changes")
+        self.repo.private_commit(snapshot.tree, &[head], "Uncommitted changes")
     }
 
     /// Every checkout that has this target, or will have it when its rebase ends.

@@ -57,36 +57,24 @@ impl Coordinator {
         memory: &Memory,
     ) -> Result<Report> {
         // Merges take turns, so that one does not keep overtaking another's verify.
-        let turn = if options.dry_run {
-            None
-        } else {
-            Some(self.store.lock("landing")?)
-        };
+        let turn = if options.dry_run { None } else { Some(self.store.lock("landing")?) };
         for _ in 0..ATTEMPTS {
             let run = self.load(name)?;
             let ground = self.ground(&run, options.into.as_deref())?;
             if let Some((mut report, moved)) = self.attempt(&run, &ground, options, memory)? {
                 drop(turn);
-                moved
-                    .iter()
-                    .try_for_each(|moved| self.post_merge(&run, moved, &mut report))?;
+                moved.iter().try_for_each(|moved| self.post_merge(&run, moved, &mut report))?;
                 return Ok(report);
             }
         }
         let run = self.load(name)?;
-        let hint = format!(
-            "nothing was lost; `{} merge` tries again",
-            self.program(&run)
-        );
+        let hint = format!("nothing was lost; `{} merge` tries again", self.program(&run));
         let finding = Finding::new(
             FindingKind::Blocked,
             format!("the target or the run changed during each of {ATTEMPTS} attempts to land"),
             hint,
         );
-        Ok(Report {
-            findings: vec![finding],
-            ..self.report_on(&run)
-        })
+        Ok(Report { findings: vec![finding], ..self.report_on(&run) })
     }
 
     /// `None` if the target or the run changed before the result could land.
@@ -100,9 +88,7 @@ impl Coordinator {
         let selected = self.selection(run, &options.slices)?;
         let (mut works, mut notes) = self.survey(run, &selected, ground.tip)?;
         if options.drop_outside {
-            works
-                .values_mut()
-                .try_for_each(|work| work.drop_outside(&self.repo, run))?;
+            works.values_mut().try_for_each(|work| work.drop_outside(&self.repo, run))?;
         }
         let reach = match (ground.uncommitted, options.no_commit) {
             (true, _) => Reach::Files,
@@ -110,18 +96,12 @@ impl Coordinator {
             _ => Reach::Commit,
         };
         let judge = self.judge(run, ground, &works, memory);
-        let depth = Depth {
-            reach,
-            verify: true,
-            hooks: !options.no_hooks,
-            for_real: !options.dry_run,
-        };
+        let depth =
+            Depth { reach, verify: true, hooks: !options.no_hooks, for_real: !options.dry_run };
         let checkouts = |ground: &Ground| self.checkouts_of(ground.branch.as_deref(), &ground.home);
         if reach != Reach::Commit && checkouts(ground)?.is_empty() {
-            let hint = format!(
-                "`git switch {}` first, or leave out --no-commit",
-                quote(ground.name())
-            );
+            let hint =
+                format!("`git switch {}` first, or leave out --no-commit", quote(ground.name()));
             return Err(Error::refused(
                 format!(
                     "{} is checked out nowhere, so a result cannot be left uncommitted",
@@ -133,15 +113,9 @@ impl Coordinator {
         let (passing, trial, mut findings) = self.sift(&judge, &selected, options, depth)?;
         notes.extend(trial.iter().flat_map(|trial| trial.notes.clone()));
 
-        let mut report = Report {
-            target: Some(ground.name().into()),
-            ..self.report_on(run)
-        };
-        let landing: Vec<&Work> = passing
-            .iter()
-            .map(|slice| &works[slice])
-            .filter(|work| work.is_changed())
-            .collect();
+        let mut report = Report { target: Some(ground.name().into()), ..self.report_on(run) };
+        let landing: Vec<&Work> =
+            passing.iter().map(|slice| &works[slice]).filter(|work| work.is_changed()).collect();
         for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
             notes.push(format!(
                 "left out of {}, and recoverable for 14 days: {}",
@@ -150,27 +124,16 @@ impl Coordinator {
             ));
         }
         if options.dry_run {
-            (report.trial, report.slices) = (
-                trial.map(|trial| trial.commit.into()),
-                self.describe(run, &works)?,
-            );
-            return Ok(Some((
-                Report {
-                    findings,
-                    notes,
-                    ..report
-                },
-                None,
-            )));
+            (report.trial, report.slices) =
+                (trial.map(|trial| trial.commit.into()), self.describe(run, &works)?);
+            return Ok(Some((Report { findings, notes, ..report }, None)));
         }
 
         self.cancel.check()?;
         let session = self.session()?;
         let now = self.load(run.name())?;
         if now.plan != run.plan
-            || selected
-                .iter()
-                .any(|slice| now.record(slice).ok() != run.record(slice).ok())
+            || selected.iter().any(|slice| now.record(slice).ok() != run.record(slice).ok())
         {
             return Ok(None);
         }
@@ -183,11 +146,8 @@ impl Coordinator {
         let idle: Vec<&Work> = works.values().filter(is_idle).collect();
         let mut moved = None;
         if let Some(trial) = trial.filter(|_| !landing.is_empty()) {
-            let checkouts = if reach == Reach::Files {
-                vec![ground.home.clone()]
-            } else {
-                checkouts(ground)?
-            };
+            let checkouts =
+                if reach == Reach::Files { vec![ground.home.clone()] } else { checkouts(ground)? };
             let moving = Move {
                 branch: ground.branch.clone(),
                 creates: ground.missing,
@@ -234,12 +194,7 @@ impl Coordinator {
             ));
         }
         Ok(Some((
-            Report {
-                slices: self.describe(&after, &works)?,
-                findings,
-                notes,
-                ..report
-            },
+            Report { slices: self.describe(&after, &works)?, findings, notes, ..report },
             moved,
         )))
     }
@@ -260,12 +215,7 @@ impl Coordinator {
             let depth = if found.is_empty() {
                 depth
             } else {
-                Depth {
-                    verify: false,
-                    hooks: false,
-                    for_real: false,
-                    ..depth
-                }
+                Depth { verify: false, hooks: false, for_real: false, ..depth }
             };
             let mut trial = judge.landing(&slices, depth)?;
             found.append(&mut trial.findings);
@@ -277,17 +227,10 @@ impl Coordinator {
             let is_own = |finding: &&Finding| {
                 finding.slices.len() == 1 || finding.kind == FindingKind::Blocked
             };
-            let mut held: Vec<String> = found
-                .iter()
-                .filter(is_own)
-                .flat_map(|finding| finding.slices.clone())
-                .collect();
+            let mut held: Vec<String> =
+                found.iter().filter(is_own).flat_map(|finding| finding.slices.clone()).collect();
             if held.is_empty() {
-                held.extend(
-                    found
-                        .iter()
-                        .filter_map(|finding| finding.slices.last().cloned()),
-                );
+                held.extend(found.iter().filter_map(|finding| finding.slices.last().cloned()));
             }
             let earlier = all.len();
             for finding in found {
@@ -343,15 +286,8 @@ impl Coordinator {
 
     fn post_merge(&self, run: &Run, moved: &Move, report: &mut Report) -> Result<()> {
         for checkout in &moved.checkouts {
-            let squashed = if moved.reach == Reach::Commit {
-                "0"
-            } else {
-                "1"
-            };
-            let Some(mut hook) = self
-                .repo
-                .hooks_of(checkout)
-                .command("post-merge", [squashed])
+            let squashed = if moved.reach == Reach::Commit { "0" } else { "1" };
+            let Some(mut hook) = self.repo.hooks_of(checkout).command("post-merge", [squashed])
             else {
                 continue;
             };
@@ -364,10 +300,9 @@ impl Coordinator {
             if let Err(failure) = Job::new(hook, self.store.logs_dir(run).join("_post-merge.log"))
                 .run(&self.cancel)?
             {
-                report.notes.push(format!(
-                    "the post-merge hook {}: {}",
-                    failure.how, failure.output
-                ));
+                report
+                    .notes
+                    .push(format!("the post-merge hook {}: {}", failure.how, failure.output));
             }
         }
         Ok(())
@@ -383,9 +318,8 @@ impl Session<'_> {
         idle: &[&Work],
         works: &Works,
     ) -> Result<Outcome> {
-        let saves = each(&landed.slices, |slice| {
-            self.pack(run, &works[slice], SliceState::Landed)
-        })?;
+        let saves =
+            each(&landed.slices, |slice| self.pack(run, &works[slice], SliceState::Landed))?;
         let idle = each(idle, |work| self.pack(run, work, SliceState::Unchanged))?;
         let now = Moment::now();
         let id = format!("{:012}-{:09}", now.0, now.1);

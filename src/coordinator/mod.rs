@@ -129,9 +129,7 @@ impl Coordinator {
         }
         match runs.len() {
             0 | 1 => runs.pop().ok_or(Error::NoRun),
-            _ => Err(Error::SeveralRuns(
-                runs.into_iter().map(|run| run.plan.name).collect(),
-            )),
+            _ => Err(Error::SeveralRuns(runs.into_iter().map(|run| run.plan.name).collect())),
         }
     }
 
@@ -150,16 +148,12 @@ impl Coordinator {
     }
 
     fn recovered(&self) -> MutexGuard<'_, Recovered> {
-        self.recovered
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.recovered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Completes a report, with word of any crash that was made good on the way.
     fn deliver(&self, mut report: Report) -> Result<Report> {
-        report
-            .notes
-            .splice(0..0, std::mem::take(&mut *self.recovered()).notes);
+        report.notes.splice(0..0, std::mem::take(&mut *self.recovered()).notes);
         Ok(report.finish())
     }
 
@@ -172,17 +166,13 @@ impl Coordinator {
         let started = Some(run.target.checkout.clone()).filter(|checkout| {
             checkout.root.is_dir() && checkout.git_dir.starts_with(&self.repo.common_dir)
         });
-        started
-            .or_else(|| self.repo.main_checkout())
-            .unwrap_or_else(|| self.repo.here.clone())
+        started.or_else(|| self.repo.main_checkout()).unwrap_or_else(|| self.repo.here.clone())
     }
 
     /// How a command line that acts on `run` begins.
     fn program(&self, run: &Run) -> String {
         let alone = self.store.run_names().is_ok_and(|names| {
-            names
-                .iter()
-                .all(|name| name == run.name() || claim::is_unclaimed(name))
+            names.iter().all(|name| name == run.name() || claim::is_unclaimed(name))
         });
         if alone && !run.experiment {
             "slicetree".into()
@@ -208,10 +198,9 @@ impl Coordinator {
             command.env_remove(inherited);
         }
         if let Some(mark) = Mark::read(&worktree.git_dir)? {
-            command.env("SLICETREE_PORT", mark.port.to_string()).env(
-                "SLICETREE_PORT_LAST",
-                (mark.port + step::PORTS - 1).to_string(),
-            );
+            command
+                .env("SLICETREE_PORT", mark.port.to_string())
+                .env("SLICETREE_PORT_LAST", (mark.port + step::PORTS - 1).to_string());
             if let Some(record) = mark.slice.and_then(|slice| run.record(&slice).ok()) {
                 command
                     .env("SLICETREE_SLICE", &record.name)

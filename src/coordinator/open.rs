@@ -37,29 +37,20 @@ impl Coordinator {
     /// The work of `slices` as others may build on it: without what they do not own.
     pub(super) fn owned_work(&self, run: &Run, slices: &[String], tip: Oid) -> Result<Works> {
         let mut works = self.examine(run, slices, tip)?;
-        works
-            .values_mut()
-            .try_for_each(|work| work.drop_outside(&self.repo, run))?;
+        works.values_mut().try_for_each(|work| work.drop_outside(&self.repo, run))?;
         Ok(works)
     }
 
     /// The error for a slice that needs a worktree and has none.
     pub(super) fn not_open(&self, run: &Run, slice: &str) -> Error {
-        let verb = if run
-            .record(slice)
-            .is_ok_and(|record| record.stage == Stage::Discarded)
-        {
+        let verb = if run.record(slice).is_ok_and(|record| record.stage == Stage::Discarded) {
             "restore"
         } else {
             "open"
         };
         Error::refused(
             format!("slice {slice} has no worktree"),
-            format!(
-                "`{} {verb} {}` gives it one",
-                self.program(run),
-                quote(slice)
-            ),
+            format!("`{} {verb} {}` gives it one", self.program(run), quote(slice)),
         )
     }
 }
@@ -94,14 +85,8 @@ impl Judge<'_> {
             .chain(composed.steps.iter().map(|(slice, _)| slice.as_str()))
             .collect();
         let message = format!("Build on {}\n\n{SYNC_TRAILER}\n", sources.join(", "));
-        repo.public_commit(
-            &self.ground.home,
-            composed.tree,
-            &parents,
-            message.as_bytes(),
-            None,
-        )
-        .map(Ok)
+        repo.public_commit(&self.ground.home, composed.tree, &parents, message.as_bytes(), None)
+            .map(Ok)
     }
 }
 
@@ -114,10 +99,7 @@ impl Session<'_> {
         report: &mut Report,
     ) -> Result<()> {
         let mut earlier = run.closure(slices, false)?;
-        earlier.retain(|slice| {
-            run.record(slice)
-                .is_ok_and(|record| record.stage == Stage::Open)
-        });
+        earlier.retain(|slice| run.record(slice).is_ok_and(|record| record.stage == Stage::Open));
         let has_landed = run.slices.iter().any(|record| record.landed == Some(true));
         let mut ground = None;
         if has_landed || !earlier.is_empty() {
@@ -164,9 +146,7 @@ impl Session<'_> {
         let work = self.examine_one(run, run.record(slice)?, self.tip(run)?)?;
         let saved = self.pack(run, &work, crate::report::SliceState::Discarded)?;
         self.save(std::slice::from_ref(&saved))?;
-        report
-            .notes
-            .extend(self.remove(run.name(), vec![(saved.clone(), &work)], false)?);
+        report.notes.extend(self.remove(run.name(), vec![(saved.clone(), &work)], false)?);
         report.notes.extend(self.bring_back(run, &[saved])?);
         self.load(run.name())
     }

@@ -17,10 +17,10 @@ impl Coordinator {
                 return Ok(None);
             }
             let mut bytes = 0;
-            for change in self.repo.diff(
-                self.repo.tree_of(saved.slice.fork)?,
-                self.repo.tree_of(saved.commit)?,
-            )? {
+            for change in self
+                .repo
+                .diff(self.repo.tree_of(saved.slice.fork)?, self.repo.tree_of(saved.commit)?)?
+            {
                 bytes += change
                     .new
                     .filter(|entry| !entry.is_submodule())
@@ -59,10 +59,8 @@ impl Coordinator {
         let meant = || saves.iter().filter(is_meant);
         let full = meant().find(|saved| !self.is_empty(saved).unwrap_or(false));
         let Some(saved) = full.or_else(|| meant().next()) else {
-            let known: std::collections::BTreeSet<_> = saves
-                .iter()
-                .map(|saved| saved.slice.name.as_str())
-                .collect();
+            let known: std::collections::BTreeSet<_> =
+                saves.iter().map(|saved| saved.slice.name.as_str()).collect();
             return Err(Error::unknown("saved slice", slice_or_id, known));
         };
         let (then, slices) = (self.store.run_of(saved)?, [saved.slice.name.clone()]);
@@ -78,10 +76,7 @@ impl Coordinator {
         }
         if record.worktree.is_some() {
             return Err(Error::refused(
-                format!(
-                    "slice {} has a worktree, which is not overwritten",
-                    saved.slice.name
-                ),
+                format!("slice {} has a worktree, which is not overwritten", saved.slice.name),
                 format!(
                     "`{0} discard {1}` saves and deletes it; then `{0} restore {2}`",
                     self.program(&run),
@@ -103,10 +98,7 @@ impl Coordinator {
         notes: Vec<String>,
     ) -> Result<Report> {
         let run = self.load(name)?;
-        let mut report = Report {
-            notes,
-            ..self.report_on(&run)
-        };
+        let mut report = Report { notes, ..self.report_on(&run) };
         self.prepare(&run, slices, &mut report)?;
         let run = self.load(name)?;
         report.slices = self.describe(&run, &self.examine(&run, slices, self.tip(&run)?)?)?;
@@ -132,12 +124,8 @@ impl Coordinator {
     /// The saves of the chosen run, or of all, newest first.
     fn saves(&self) -> Result<Vec<Saved>> {
         // A crash can leave a save without its ref, but then its worktree was not deleted.
-        let references: std::collections::BTreeSet<_> = self
-            .repo
-            .refs(&["refs/slicetree/saved"])?
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect();
+        let references: std::collections::BTreeSet<_> =
+            self.repo.refs(&["refs/slicetree/saved"])?.into_iter().map(|(name, _)| name).collect();
         let mut saves = self.store.saves()?;
         saves.retain(|saved| {
             self.chosen.as_ref().is_none_or(|run| *run == saved.run)
@@ -149,20 +137,11 @@ impl Coordinator {
     /// The run that saves of the run `then` come back into: the active one of that name, or that
     /// one revived.
     pub(super) fn host_for(&self, then: &Run, saves: &[Saved]) -> Result<Run> {
-        let discarded = saves
-            .iter()
-            .any(|saved| saved.reason == SliceState::Discarded);
+        let discarded = saves.iter().any(|saved| saved.reason == SliceState::Discarded);
         let Some(run) = self.store.run(then.name())? else {
-            return Ok(then.ended(if discarded {
-                Stage::Discarded
-            } else {
-                Stage::Closed
-            }));
+            return Ok(then.ended(if discarded { Stage::Discarded } else { Stage::Closed }));
         };
-        match saves
-            .iter()
-            .find(|saved| run.record(&saved.slice.name).is_err())
-        {
+        match saves.iter().find(|saved| run.record(&saved.slice.name).is_err()) {
             None => Ok(run),
             Some(saved) => Err(Error::refused(
                 format!(
@@ -200,11 +179,7 @@ impl Session<'_> {
             record.builds_on.retain(|other| names.contains(other));
             if present.is_none() {
                 let of_worktree = |saved: &Saved| {
-                    saved
-                        .slice
-                        .worktree
-                        .as_ref()
-                        .map(|worktree| worktree.record.clone())
+                    saved.slice.worktree.as_ref().map(|worktree| worktree.record.clone())
                 };
                 let rescued = all
                     .iter()

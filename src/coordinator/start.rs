@@ -35,9 +35,7 @@ pub fn init(path: &Path) -> Result<()> {
             format!("{} already exists", path.display()),
             "edit it, or name another file",
         )),
-        file => file
-            .and_then(|mut file| file.write_all(STARTER.as_bytes()))
-            .at(path),
+        file => file.and_then(|mut file| file.write_all(STARTER.as_bytes())).at(path),
     }
 }
 
@@ -50,12 +48,7 @@ impl Coordinator {
             .iter()
             .map(|slice| crate::report::SliceReport::new(&slice.name, SliceState::Waiting))
             .collect();
-        self.deliver(Report {
-            run: Some(plan.name.clone()),
-            slices,
-            findings,
-            ..Report::default()
-        })
+        self.deliver(Report { run: Some(plan.name.clone()), slices, findings, ..Report::default() })
     }
 
     /// Validates `plan` and gives every slice that waits on no other a worktree, all or none.
@@ -91,11 +84,7 @@ impl Coordinator {
             return self.deliver(report);
         }
         report.slices = self.describe(&run, &Default::default())?;
-        for slice in report
-            .slices
-            .iter_mut()
-            .filter(|slice| created.contains(&slice.name))
-        {
+        for slice in report.slices.iter_mut().filter(|slice| created.contains(&slice.name)) {
             slice.state = SliceState::Unchanged;
         }
         self.deliver(report)
@@ -112,16 +101,8 @@ impl Coordinator {
     ) -> Result<(Report, Vec<String>)> {
         let session = self.session()?;
         session.expire()?;
-        let mut report = Report {
-            run: Some(plan.name.clone()),
-            ..Report::default()
-        };
-        if !resuming
-            || self
-                .store
-                .run(&plan.name)?
-                .is_some_and(|run| run.plan != *plan)
-        {
+        let mut report = Report { run: Some(plan.name.clone()), ..Report::default() };
+        if !resuming || self.store.run(&plan.name)?.is_some_and(|run| run.plan != *plan) {
             session.end_if_untouched(&plan.name)?;
         }
         let (mut run, is_new) = match self.store.run(&plan.name)? {
@@ -136,35 +117,25 @@ impl Coordinator {
         let is_ready = |record: &SliceRecord| {
             let is_due = record.stage == Stage::Waiting
                 || record.stage == Stage::Closed && record.landed.is_none() && !resuming;
-            let after = run
-                .plan
-                .slice(&record.name)
-                .into_iter()
-                .flat_map(|slice| &slice.after);
+            let after = run.plan.slice(&record.name).into_iter().flat_map(|slice| &slice.after);
             is_due
                 && after
                     .into_iter()
                     .all(|earlier| run.record(earlier).is_ok_and(SliceRecord::is_over))
         };
-        let due = if options.lazy {
-            Vec::new()
-        } else {
-            run.names(is_ready)
-        };
+        let due = if options.lazy { Vec::new() } else { run.names(is_ready) };
         if is_new || !due.is_empty() {
             session.open_slices(&mut run, &due, &mut report)?;
         }
         if !options.lazy {
             let waiting = run.names(|record| record.stage == Stage::Waiting);
             let program = self.program(&run);
-            report
-                .notes
-                .extend(waiting.iter().filter(|_| !resuming).map(|slice| {
-                    format!(
-                        "{slice} waits for other slices; when they are done, `{program} open {}`",
-                        quote(slice)
-                    )
-                }));
+            report.notes.extend(waiting.iter().filter(|_| !resuming).map(|slice| {
+                format!(
+                    "{slice} waits for other slices; when they are done, `{program} open {}`",
+                    quote(slice)
+                )
+            }));
         }
         Ok((report, due))
     }
@@ -193,10 +164,7 @@ impl Coordinator {
             })?,
             None => head.commit.ok_or(Error::NoCommit)?,
         };
-        options
-            .into
-            .iter()
-            .try_for_each(|into| repo.require_branch_name(into))?;
+        options.into.iter().try_for_each(|into| repo.require_branch_name(into))?;
         let (usable, dirty) = both(|| repo.require_usable(), || uncommitted::list(repo, here));
         let dirty = usable.and(dirty)?;
         let base = if options.with_uncommitted && !dirty.is_empty() {
@@ -213,10 +181,7 @@ impl Coordinator {
             plan: plan.clone(),
             origin,
             base,
-            target: Target {
-                branch: options.into.clone().or(head.branch),
-                checkout: here.clone(),
-            },
+            target: Target { branch: options.into.clone().or(head.branch), checkout: here.clone() },
             uncommitted: options.with_uncommitted && (base != origin || !experiment),
             experiment,
             root: self.choose_root(&mut report.notes)?,
@@ -271,27 +236,20 @@ impl Coordinator {
         let overlaps = plan.overlaps(&is_dir)?;
         let finding = |overlap: crate::plan::Overlap| {
             let ([a, b], [one, other]) = (&overlap.slices, &overlap.patterns);
-            let message = format!(
-                "{a} (`{one}`) and {b} (`{other}`) would both own {}",
-                overlap.example
-            );
+            let message =
+                format!("{a} (`{one}`) and {b} (`{other}`) would both own {}", overlap.example);
             Finding::new(FindingKind::Overlap, message, &overlap.hint)
                 .of(&overlap.slices)
                 .on(&overlap.example)
         };
-        failure
-            .take()
-            .map_or_else(|| Ok(overlaps.into_iter().map(finding).collect()), Err)
+        failure.take().map_or_else(|| Ok(overlaps.into_iter().map(finding).collect()), Err)
     }
 
     /// The folder that a new run's worktrees go in.
     fn choose_root(&self, notes: &mut Vec<String>) -> Result<PathBuf> {
         let namesake = self.namesake(&self.repo.here);
-        let from_environment = |name| {
-            env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
+        let from_environment =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let chosen =
             from_environment("SLICETREE_ROOT").or_else(|| self.repo.config.path("slicetree.root"));
         let beside = namesake
@@ -310,9 +268,8 @@ impl Coordinator {
                     )
                 })?;
                 // The repository's whole path keeps two of one name apart.
-                let root = state
-                    .join("slicetree")
-                    .join(namesake.strip_prefix("/").unwrap_or(&namesake));
+                let root =
+                    state.join("slicetree").join(namesake.strip_prefix("/").unwrap_or(&namesake));
                 notes.push(format!(
                     "the repository's parent folder is not writable, so worktrees go in {}",
                     root.display()
@@ -320,9 +277,7 @@ impl Coordinator {
                 root
             }
         };
-        fs::create_dir_all(&root)
-            .and_then(|()| fs::canonicalize(&root))
-            .at(&root)
+        fs::create_dir_all(&root).and_then(|()| fs::canonicalize(&root)).at(&root)
     }
 }
 
@@ -330,18 +285,14 @@ impl Session<'_> {
     /// Ends a run whose worktrees were all deleted unchanged, so that the next starts afresh.
     fn end_if_untouched(&self, name: &str) -> Result<()> {
         let is_untouched = |run: &Run| {
-            run.slices
-                .iter()
-                .any(|record| record.stage == Stage::Closed)
+            run.slices.iter().any(|record| record.stage == Stage::Closed)
                 && run
                     .slices
                     .iter()
                     .all(|record| record.stage != Stage::Open && record.landed.is_none())
         };
         if let Some(mut run) = self.store.run(name)?.filter(is_untouched) {
-            run.slices
-                .iter_mut()
-                .for_each(|record| record.stage = Stage::Closed);
+            run.slices.iter_mut().for_each(|record| record.stage = Stage::Closed);
             self.store.save_run(&run)?;
             self.remove(name, Vec::new(), true)?;
         }

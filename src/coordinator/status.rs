@@ -48,29 +48,20 @@ impl Coordinator {
         let run = self.current()?;
         let slices = slice.map_or_else(|| run.names(|_| true), |slice| vec![slice.into()]);
         let works = self.examine(&run, &slices, self.tip(&run)?)?;
-        let changed = slices
-            .iter()
-            .map(|slice| &works[slice])
-            .filter(|work| work.is_changed());
+        let changed = slices.iter().map(|slice| &works[slice]).filter(|work| work.is_changed());
         let mut text = Vec::new();
         for work in changed {
             if options.stat && slice.is_none() {
                 text.extend(format!("{}:\n", work.name()).bytes());
             }
-            text.extend(
-                self.repo
-                    .patch(work.fork_tree, work.tree, options.stat, options.color)?,
-            );
+            text.extend(self.repo.patch(work.fork_tree, work.tree, options.stat, options.color)?);
         }
         Ok(text)
     }
 
     pub(super) fn worktree_of(&self, run: &Run, slice: &str) -> Result<Checkout> {
-        let worktree = run
-            .record(slice)?
-            .worktree
-            .as_ref()
-            .ok_or_else(|| self.not_open(run, slice))?;
+        let worktree =
+            run.record(slice)?.worktree.as_ref().ok_or_else(|| self.not_open(run, slice))?;
         worktree.locate(&self.repo)?.ok_or_else(|| {
             let hint = format!(
                 "`{} open {}` makes it again, with the work that was committed",
@@ -98,14 +89,10 @@ impl Coordinator {
     ) -> Result<(Works, Vec<String>)> {
         let (works, strays) = both(|| self.examine(run, slices, tip), || self.strays(run));
         let works = works?;
-        let mut notes: Vec<_> = slices
-            .iter()
-            .flat_map(|slice| works[slice].notes.clone())
-            .collect();
+        let mut notes: Vec<_> =
+            slices.iter().flat_map(|slice| works[slice].notes.clone()).collect();
         notes.extend(strays.unwrap_or_else(|error| {
-            Some(format!(
-                "your checkout was not searched for stray edits: {error}"
-            ))
+            Some(format!("your checkout was not searched for stray edits: {error}"))
         }));
         Ok((works, notes))
     }
@@ -177,8 +164,6 @@ impl Coordinator {
         round: u32,
         extension: &str,
     ) -> PathBuf {
-        self.store
-            .logs_dir(run)
-            .join(format!("{slice}.{round}.{extension}"))
+        self.store.logs_dir(run).join(format!("{slice}.{round}.{extension}"))
     }
 }

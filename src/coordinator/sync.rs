@@ -61,44 +61,29 @@ impl Coordinator {
             return Ok(report);
         }
         // The same merge as a landing would make, so that git is overruled where the plan knows better.
-        let (merged, clashes) = judge
-            .merger()
-            .merge(work.fork_tree, incoming_tree, work.tree)?;
+        let (merged, clashes) = judge.merger().merge(work.fork_tree, incoming_tree, work.tree)?;
         let changes = self.repo.diff(work.tree, merged)?;
-        report.findings = in_the_way(
-            &checkout,
-            &Survey::of(&self.repo, &checkout, &changes, false)?,
-        )?;
+        report.findings =
+            in_the_way(&checkout, &Survey::of(&self.repo, &checkout, &changes, false)?)?;
         if !report.findings.is_empty() {
-            report
-                .findings
-                .iter_mut()
-                .for_each(|finding| finding.slices.push(slice.into()));
+            report.findings.iter_mut().for_each(|finding| finding.slices.push(slice.into()));
             return Ok(report);
         }
 
         session.save(&[self.pack(&run, &work, SliceState::Changed)?])?;
         let record = run.record_mut(slice)?;
         (record.fork, record.offered) = (work.record.fork, Some(incoming));
-        record
-            .builds_on
-            .extend(judge.changed(&others).map(|other| other.name().to_owned()));
+        record.builds_on.extend(judge.changed(&others).map(|other| other.name().to_owned()));
         session.begin_sync(&run, &work, &checkout, incoming, &changes)?;
         session.commit_work(&run, &work, &checkout)?;
         self.store.save_run(&run)?;
 
         let mut links = self.repo.diff(work.fork_tree, incoming_tree)?;
         links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
-        for (path, link) in links
-            .iter()
-            .filter_map(|change| Some((&change.path, change.new?)))
-        {
+        for (path, link) in links.iter().filter_map(|change| Some((&change.path, change.new?))) {
             furnish::fetch_link(&ground.home, &checkout, path, link.id)?;
         }
-        let message = format!(
-            "Merge {} into slice {slice}\n\n{SYNC_TRAILER}",
-            ground.name()
-        );
+        let message = format!("Merge {} into slice {slice}\n\n{SYNC_TRAILER}", ground.name());
         let mut unmerged = checkout.begin_merge(incoming, &message)?;
         let settled: Vec<_> = unmerged
             .extract_if(.., |path| {
@@ -148,24 +133,14 @@ impl Coordinator {
 
     /// Runs the `post-merge` hook, which as in git cannot stop anything. Gives a note if it fails.
     fn post_sync(&self, run: &Run, slice: &str, checkout: &Checkout) -> Result<Option<String>> {
-        let Some(hook) = self
-            .repo
-            .hooks_of(&self.home(run))
-            .command("post-merge", ["0"])
-        else {
+        let Some(hook) = self.repo.hooks_of(&self.home(run)).command("post-merge", ["0"]) else {
             return Ok(None);
         };
-        let log = self
-            .store
-            .logs_dir(run)
-            .join(format!("{slice}.post-merge.log"));
+        let log = self.store.logs_dir(run).join(format!("{slice}.post-merge.log"));
         let mut job = Job::new(self.inside(run, checkout, hook)?, log);
         job.timeout = run.plan.timeout;
         Ok(job.run(&self.cancel)?.err().map(|failure| {
-            format!(
-                "the post-merge hook {} in {slice}: {}",
-                failure.how, failure.output
-            )
+            format!("the post-merge hook {} in {slice}: {}", failure.how, failure.output)
         }))
     }
 }
@@ -180,15 +155,11 @@ impl Judge<'_> {
         clashes: &[Clash],
         mut unmerged: Vec<BString>,
     ) -> Result<Vec<Finding>> {
-        let earlier: Vec<(String, Oid)> = self
-            .changed(others)
-            .map(|other| (other.name().into(), other.tree))
-            .collect();
+        let earlier: Vec<(String, Oid)> =
+            self.changed(others).map(|other| (other.name().into(), other.tree)).collect();
         let mut found = Vec::new();
         for clash in clashes {
-            let paths: Vec<_> = unmerged
-                .extract_if(.., |path| clash.involves(path))
-                .collect();
+            let paths: Vec<_> = unmerged.extract_if(.., |path| clash.involves(path)).collect();
             if !paths.is_empty() {
                 let mut finding = self.conflict(work, clash, &earlier)?;
                 if let Some(conflict) = &mut finding.conflict {
@@ -204,10 +175,8 @@ impl Judge<'_> {
         }));
         let with_hint = |(finding, paths): (Finding, Vec<BString>)| {
             let files = some_of(paths.iter().map(|path| quote_path(&checkout.file(path))));
-            let hint = format!(
-                "resolve the conflict in {files}, then `{}`",
-                conclusion(&checkout.root)
-            );
+            let hint =
+                format!("resolve the conflict in {files}, then `{}`", conclusion(&checkout.root));
             Finding { hint, ..finding }
         };
         Ok(found.into_iter().map(with_hint).collect())
@@ -226,14 +195,11 @@ impl Session<'_> {
         if parents.len() > 1 || work.tree != self.repo.tree_of(work.head)? {
             let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
             let commit =
-                self.repo
-                    .public_commit(checkout, work.tree, &parents, message.as_bytes(), None)?;
+                self.repo.public_commit(checkout, work.tree, &parents, message.as_bytes(), None)?;
             updates.made_in(checkout);
             updates.advance(
                 None,
-                work.found
-                    .as_ref()
-                    .and_then(|(_, snapshot)| snapshot.head.commit),
+                work.found.as_ref().and_then(|(_, snapshot)| snapshot.head.commit),
                 commit,
             );
         }

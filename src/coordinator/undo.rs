@@ -46,14 +46,7 @@ impl Coordinator {
             let mut report = self.report_on(&landing.run);
             report.findings = self.undo_findings(&landing)?;
             if report.findings.is_empty() {
-                let Move {
-                    branch,
-                    reach,
-                    old,
-                    new,
-                    checkouts,
-                    ..
-                } = landing.moved.clone();
+                let Move { branch, reach, old, new, checkouts, .. } = landing.moved.clone();
                 let checkouts = if reach == Reach::Commit && branch.is_some() {
                     self.checkouts_of(branch.as_deref(), &self.home(&landing.run))?
                 } else {
@@ -192,10 +185,7 @@ impl Coordinator {
             .saves
             .iter()
             .map(|saved| saved.slice.name.as_str())
-            .filter(|slice| {
-                host.record(slice)
-                    .is_ok_and(|record| record.worktree.is_none())
-            });
+            .filter(|slice| host.record(slice).is_ok_and(|record| record.worktree.is_none()));
         self.require_room(&host, homeless).map(|()| findings)
     }
 }

@@ -56,13 +56,9 @@ impl Work {
     /// Whether it changed `path`, something below it, or a file where a folder leads to it.
     pub fn touches(&self, path: &[u8]) -> bool {
         let dir = [path, b"/"].concat();
-        let next = self
-            .changes
-            .get(self.changes.partition_point(|change| change.path < dir));
+        let next = self.changes.get(self.changes.partition_point(|change| change.path < dir));
         next.is_some_and(|change| change.path.starts_with(&dir))
-            || leading_dirs(path)
-                .chain([path])
-                .any(|path| self.change(path).is_some())
+            || leading_dirs(path).chain([path]).any(|path| self.change(path).is_some())
     }
 
     /// Leaves out the changes to paths that the slice does not own.
@@ -70,21 +66,16 @@ impl Work {
         let slice = run.planned(&self.record.name)?;
         let owns = |path: &BString| run.plan.may_touch(slice, path);
         // Half of a rename would lose the file, or leave it twice.
-        let (renames, broken): (Vec<_>, Vec<_>) = self
-            .renames
-            .drain(..)
-            .partition(|(old, new)| owns(old) && owns(new));
+        let (renames, broken): (Vec<_>, Vec<_>) =
+            self.renames.drain(..).partition(|(old, new)| owns(old) && owns(new));
         let broken: BTreeSet<_> = broken.into_iter().flat_map(<[BString; 2]>::from).collect();
         let (kept, dropped): (Vec<_>, Vec<_>) = self
             .changes
             .drain(..)
             .partition(|change| owns(&change.path) && !broken.contains(&change.path));
         self.tree = repo.edit(self.tree, dropped.iter().map(Change::backwards))?;
-        (self.changes, self.renames, self.dropped) = (
-            kept,
-            renames,
-            dropped.into_iter().map(|change| change.path).collect(),
-        );
+        (self.changes, self.renames, self.dropped) =
+            (kept, renames, dropped.into_iter().map(|change| change.path).collect());
         Ok(())
     }
 
@@ -92,26 +83,16 @@ impl Work {
         let sources: BTreeMap<_, _> = self.renames.iter().map(|(old, new)| (new, old)).collect();
         let moved: BTreeSet<_> = sources.values().copied().collect();
         let describe = |change: &Change| {
-            let from = sources
-                .get(&change.path)
-                .map(|old| old.to_str_lossy().into_owned());
+            let from = sources.get(&change.path).map(|old| old.to_str_lossy().into_owned());
             let kind = match (change.old, change.new) {
                 _ if from.is_some() => ChangeKind::Renamed,
                 (None, _) => ChangeKind::Added,
                 (_, None) => ChangeKind::Deleted,
                 _ => ChangeKind::Modified,
             };
-            FileChange {
-                path: change.path.to_str_lossy().into_owned(),
-                change: kind,
-                from,
-            }
+            FileChange { path: change.path.to_str_lossy().into_owned(), change: kind, from }
         };
-        self.changes
-            .iter()
-            .filter(|change| !moved.contains(&change.path))
-            .map(describe)
-            .collect()
+        self.changes.iter().filter(|change| !moved.contains(&change.path)).map(describe).collect()
     }
 
     /// The first path that `unwanted` accepts in a commit that the slice has and `without` lack.
@@ -146,9 +127,7 @@ impl Work {
     }
 
     pub fn was_copied(&self, path: &BString) -> bool {
-        self.found
-            .as_ref()
-            .is_some_and(|(_, snapshot)| snapshot.copied.contains(path))
+        self.found.as_ref().is_some_and(|(_, snapshot)| snapshot.copied.contains(path))
     }
 }
 
@@ -158,16 +137,11 @@ impl Coordinator {
         let stashes = self.repo.stashes()?;
         let works = each(slices, |slice| {
             let mut work = self.examine_one(run, run.record(slice)?, tip)?;
-            let current = work
-                .found
-                .as_ref()
-                .and_then(|(_, snapshot)| snapshot.head.branch.as_ref());
+            let current =
+                work.found.as_ref().and_then(|(_, snapshot)| snapshot.head.branch.as_ref());
             let branches = [
                 current,
-                work.record
-                    .worktree
-                    .as_ref()
-                    .and_then(|worktree| worktree.branch.as_ref()),
+                work.record.worktree.as_ref().and_then(|worktree| worktree.branch.as_ref()),
             ];
             // Git says "(no branch)" for a stash made on any detached HEAD.
             let detached = work.found.is_some() && current.is_none();
@@ -196,11 +170,8 @@ impl Coordinator {
         {
             Some((worktree, Some(checkout))) => {
                 let snapshot = Snapshot::take(repo, &checkout)?;
-                (head, staged, files) = (
-                    snapshot.head.commit.unwrap_or(head),
-                    snapshot.staged,
-                    snapshot.tree,
-                );
+                (head, staged, files) =
+                    (snapshot.head.commit.unwrap_or(head), snapshot.staged, snapshot.tree);
                 if snapshot.head.branch != worktree.branch {
                     notes.extend(self.left_behind(name, worktree, head)?);
                 }
@@ -246,11 +217,7 @@ impl Coordinator {
         let changes: Vec<Change> = own.into_iter().cloned().collect();
         let may_rename = changes.iter().any(|change| change.old.is_none())
             && changes.iter().any(|change| change.new.is_none());
-        let renames = if may_rename {
-            repo.renames(fork_tree, tree)?
-        } else {
-            Vec::new()
-        };
+        let renames = if may_rename { repo.renames(fork_tree, tree)? } else { Vec::new() };
         if changes.is_empty() && staged != files && staged != repo.tree_of(head)? {
             notes.push(format!("{name} has staged changes that its files do not have; they do not land, and stay recoverable"));
         }

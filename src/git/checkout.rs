@@ -45,10 +45,7 @@ impl Checkout {
         };
         Ok(fs::canonicalize(&git_dir)
             .found_at(&git_dir)?
-            .map(|git_dir| Self {
-                root: root.into(),
-                git_dir,
-            }))
+            .map(|git_dir| Self { root: root.into(), git_dir }))
     }
 
     /// The linked worktree that a record describes, if it is there and points back.
@@ -65,10 +62,7 @@ impl Checkout {
 
     /// The same checkout, with its files somewhere else.
     pub fn with_root(&self, root: &Path) -> Self {
-        Self {
-            root: root.into(),
-            git_dir: self.git_dir.clone(),
-        }
+        Self { root: root.into(), git_dir: self.git_dir.clone() }
     }
 
     pub fn file(&self, path: &[u8]) -> PathBuf {
@@ -80,9 +74,9 @@ impl Checkout {
     }
 
     pub fn common_dir(&self) -> Result<PathBuf> {
-        let common = self.git_dir.join(as_path(
-            &files::read_line(&self.git_dir.join("commondir"))?.unwrap_or_default(),
-        ));
+        let common = self
+            .git_dir
+            .join(as_path(&files::read_line(&self.git_dir.join("commondir"))?.unwrap_or_default()));
         fs::canonicalize(&common).at(&common)
     }
 
@@ -97,9 +91,7 @@ impl Checkout {
     /// A call in this checkout. Paths are literal, and no file watcher is trusted or started.
     pub(super) fn git(&self, args: &[&str]) -> Git {
         let args = [&["--literal-pathspecs", "-c", "core.fsmonitor=false"], args].concat();
-        Git::new(&self.root, &args)
-            .env("GIT_DIR", &self.git_dir)
-            .env("GIT_WORK_TREE", &self.root)
+        Git::new(&self.root, &args).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
     }
 
     /// A call that needs only the git directory.
@@ -109,19 +101,13 @@ impl Checkout {
 
     pub fn branch(&self) -> Result<Option<String>> {
         let name = if self.uses_reftable() || self.git_dir.join("HEAD").is_symlink() {
-            self.git_without_files(&["symbolic-ref", "-q", "HEAD"])
-                .ask()?
+            self.git_without_files(&["symbolic-ref", "-q", "HEAD"]).ask()?
         } else {
             files::read_line(&self.git_dir.join("HEAD"))?
                 .and_then(|head| Some(head.strip_prefix(b"ref: ")?.to_vec()))
         };
         Ok(name.and_then(|name| {
-            Some(
-                name.trim_ascii()
-                    .strip_prefix(b"refs/heads/")?
-                    .to_str_lossy()
-                    .into_owned(),
-            )
+            Some(name.trim_ascii().strip_prefix(b"refs/heads/")?.to_str_lossy().into_owned())
         }))
     }
 
@@ -132,9 +118,7 @@ impl Checkout {
             None => self.git_dir.join("HEAD"),
         };
         let commit = match refs::read_loose(&file)? {
-            None => self
-                .git_without_files(&["rev-parse", "-q", "--verify", "HEAD"])
-                .ask_id()?,
+            None => self.git_without_files(&["rev-parse", "-q", "--verify", "HEAD"]).ask_id()?,
             loose => loose,
         };
         Ok(Head { branch, commit })
@@ -152,10 +136,7 @@ impl Checkout {
         if let Some((_, command)) = signs.into_iter().find(|(sign, _)| has(sign)) {
             return Ok(Some(command));
         }
-        for (sign, command) in [
-            ("CHERRY_PICK_HEAD", "cherry-pick"),
-            ("REVERT_HEAD", "revert"),
-        ] {
+        for (sign, command) in [("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
             if has(sign)
                 || self.uses_reftable()
                     && self
@@ -195,11 +176,7 @@ impl Checkout {
                 .id_lines()?,
             );
         }
-        for file in [
-            "rebase-merge/autostash",
-            "rebase-apply/autostash",
-            "MERGE_AUTOSTASH",
-        ] {
+        for file in ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"] {
             commits.extend(refs::read_loose(&self.git_dir.join(file))?);
         }
         Ok(commits)

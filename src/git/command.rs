@@ -27,19 +27,9 @@ impl Git {
         let mut command = Command::new("git");
         environment::forget_repository(&mut command);
         command.current_dir(dir).args(args).stdin(Stdio::null());
-        command.envs([
-            ("LC_ALL", "C"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-            ("GIT_OPTIONAL_LOCKS", "0"),
-        ]);
-        let verb = args
-            .iter()
-            .find(|arg| !arg.starts_with('-') && !arg.contains('='));
-        Self {
-            command,
-            name: format!("git {}", verb.unwrap_or(&"")),
-            input: None,
-        }
+        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
+        Self { command, name: format!("git {}", verb.unwrap_or(&"")), input: None }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -81,12 +71,8 @@ impl Git {
         if self.input.is_some() {
             self.command.stdin(Stdio::piped());
         }
-        let mut child = self
-            .command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .at(&self.name)?;
+        let mut child =
+            self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.name)?;
         let output = match self.input.zip(child.stdin.take()) {
             // If git stops reading, its exit status says why.
             Some((input, mut pipe)) => {
@@ -95,11 +81,7 @@ impl Git {
             None => child.wait_with_output(),
         };
         let output = output.at(&self.name)?;
-        if output
-            .status
-            .code()
-            .is_some_and(|code| expected.contains(&code))
-        {
+        if output.status.code().is_some_and(|code| expected.contains(&code)) {
             return Ok(output);
         }
         Err(match output.stderr.trim() {
@@ -148,11 +130,7 @@ impl Git {
 
 /// The fields of `-z` output.
 pub(super) fn fields(output: &[u8]) -> Vec<BString> {
-    output
-        .split_str("\0")
-        .filter(|field| !field.is_empty())
-        .map(BString::from)
-        .collect()
+    output.split_str("\0").filter(|field| !field.is_empty()).map(BString::from).collect()
 }
 
 pub(super) fn require_version(dir: &Path) -> Result<()> {
@@ -161,9 +139,5 @@ pub(super) fn require_version(dir: &Path) -> Result<()> {
     let version = said.split_whitespace().nth(2).unwrap_or_default();
     let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
     let found = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-    if found < OLDEST {
-        Err(Error::OldGit(version.into()))
-    } else {
-        Ok(())
-    }
+    if found < OLDEST { Err(Error::OldGit(version.into())) } else { Ok(()) }
 }

@@ -53,9 +53,7 @@ impl Repo {
                 date: format!("@{}", author.time),
             },
             message: commit.message.into(),
-            seconds: commit
-                .committer()
-                .map_or(0, |committer| committer.seconds()),
+            seconds: commit.committer().map_or(0, |committer| committer.seconds()),
         })
     }
 
@@ -110,8 +108,7 @@ impl Repo {
                 .env("GIT_AUTHOR_EMAIL", author.email.to_os_str_lossy())
                 .env("GIT_AUTHOR_DATE", &author.date);
         }
-        git.id()
-            .map_err(|error| self.require_usable().err().unwrap_or(error))
+        git.id().map_err(|error| self.require_usable().err().unwrap_or(error))
     }
 
     /// A message as `git commit` tidies it.
@@ -121,11 +118,7 @@ impl Repo {
 
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
         Ok(ancestor == of
-            || self
-                .git(&["merge-base", "--is-ancestor"])
-                .ids([ancestor, of])
-                .ask()?
-                .is_some())
+            || self.git(&["merge-base", "--is-ancestor"]).ids([ancestor, of]).ask()?.is_some())
     }
 
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
@@ -146,18 +139,11 @@ impl Repo {
             .arg("--not")
             .ids(without.iter().copied())
             .arg("--");
-        ids.id_lines()?
-            .into_iter()
-            .map(|id| self.commit(id))
-            .collect()
+        ids.id_lines()?.into_iter().map(|id| self.commit(id)).collect()
     }
 }
 
 fn distinct(commits: &[Oid]) -> Vec<Oid> {
     let mut seen = std::collections::HashSet::new();
-    commits
-        .iter()
-        .copied()
-        .filter(|commit| seen.insert(*commit))
-        .collect()
+    commits.iter().copied().filter(|commit| seen.insert(*commit)).collect()
 }

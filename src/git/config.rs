@@ -28,19 +28,12 @@ impl Config {
     }
 
     pub fn get(&self, key: &str) -> Option<&[u8]> {
-        self.0
-            .iter()
-            .rev()
-            .find(|(name, _)| name == key)
-            .map(|(_, value)| value.as_slice())
+        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_slice())
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.get(key).map(|value| {
-            !matches!(
-                &value.to_ascii_lowercase()[..],
-                b"" | b"0" | b"false" | b"no" | b"off"
-            )
+            !matches!(&value.to_ascii_lowercase()[..], b"" | b"0" | b"false" | b"no" | b"off")
         })
     }
 
@@ -59,17 +52,12 @@ impl Config {
     /// Who may use the objects that are written, by `core.sharedRepository`.
     pub(super) fn sharing(&self) -> gix_fs::SharedPermissions {
         use gix_fs::SharedPermissions::{Everybody, Explicit, Group, Umask};
-        match &*self
-            .get("core.sharedrepository")
-            .unwrap_or_default()
-            .to_str_lossy()
-        {
+        match &*self.get("core.sharedrepository").unwrap_or_default().to_str_lossy() {
             "group" | "true" | "1" => Group,
             "all" | "world" | "everybody" | "2" => Everybody,
-            other => u32::from_str_radix(other, 8)
-                .ok()
-                .filter(|mode| *mode != 0)
-                .map_or(Umask, Explicit),
+            other => {
+                u32::from_str_radix(other, 8).ok().filter(|mode| *mode != 0).map_or(Umask, Explicit)
+            }
         }
     }
 }

@@ -15,10 +15,10 @@ pub(crate) struct Hooks<'a> {
 
 impl Repo {
     pub fn hooks_of(&self, checkout: &Checkout) -> Hooks<'_> {
-        let dir = self.config.path("core.hookspath").map_or_else(
-            || self.common_dir.join("hooks"),
-            |dir| checkout.root.join(dir),
-        );
+        let dir = self
+            .config
+            .path("core.hookspath")
+            .map_or_else(|| self.common_dir.join("hooks"), |dir| checkout.root.join(dir));
         Hooks { repo: self, dir }
     }
 }
@@ -50,10 +50,8 @@ impl Hooks<'_> {
         const CONFIGURED: &str =
             r#"git -c core.hooksPath=/dev/null hook run --ignore-missing "${0##*/}" -- "$@""#;
         const FILE: &str = r#"GIT_EXEC_PATH=$(git --exec-path) && export GIT_EXEC_PATH && PATH="$GIT_EXEC_PATH:$PATH" "$0" "$@""#;
-        let steps = [
-            self.is_configured(hook).then_some(CONFIGURED),
-            self.has_file(hook).then_some(FILE),
-        ];
+        let steps =
+            [self.is_configured(hook).then_some(CONFIGURED), self.has_file(hook).then_some(FILE)];
         let steps: Vec<_> = steps.into_iter().flatten().collect();
         (!steps.is_empty()).then(|| {
             let mut command = Command::new("sh");

@@ -26,10 +26,7 @@ pub(crate) struct Tracked<'a> {
 
 impl Tracked<'_> {
     pub fn entry(&self) -> Entry {
-        Entry {
-            mode: self.raw.mode.bits(),
-            id: Oid(self.raw.id),
-        }
+        Entry { mode: self.raw.mode.bits(), id: Oid(self.raw.id) }
     }
 
     pub fn is_unmerged(&self) -> bool {
@@ -52,12 +49,7 @@ impl Tracked<'_> {
         let executable = stamp.mode & 0o100 != 0;
         let same_kind = match stamp.kind() {
             rustix::fs::FileType::RegularFile => {
-                self.raw.mode
-                    == if executable {
-                        Mode::FILE_EXECUTABLE
-                    } else {
-                        Mode::FILE
-                    }
+                self.raw.mode == if executable { Mode::FILE_EXECUTABLE } else { Mode::FILE }
             }
             rustix::fs::FileType::Symlink => self.raw.mode == Mode::SYMLINK,
             _ => false,
@@ -75,10 +67,7 @@ impl Tracked<'_> {
 }
 
 fn stat_of(stamp: &Stamp) -> Stat {
-    let time = |moment: Moment| Time {
-        secs: moment.0 as u32,
-        nsecs: moment.1,
-    };
+    let time = |moment: Moment| Time { secs: moment.0 as u32, nsecs: moment.1 };
     Stat {
         mtime: time(stamp.modified),
         ctime: time(stamp.changed),
@@ -93,10 +82,7 @@ fn stat_of(stamp: &Stamp) -> Stat {
 impl Index {
     /// Reads an index and checks its checksum. A sparse index is expanded.
     pub fn read(repo: &Repo, file: &Path) -> Result<Self> {
-        let options = gix_index::decode::Options {
-            thread_limit: Some(1),
-            ..Default::default()
-        };
+        let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
         let read = gix_index::File::at(file, repo.hash, false, options);
         let mut index = Self(
             read.map_err(|error| {
@@ -107,13 +93,10 @@ impl Index {
         );
         if index.0.is_sparse() {
             let folders = index.iter().filter(|tracked| tracked.entry().is_tree());
-            let folders: Vec<_> = folders
-                .map(|tracked| (tracked.path.to_vec(), tracked.entry().id))
-                .collect();
+            let folders: Vec<_> =
+                folders.map(|tracked| (tracked.path.to_vec(), tracked.entry().id)).collect();
             index.0.remove_tree();
-            index
-                .0
-                .remove_entries(|_, _, entry| entry.mode == Mode::DIR);
+            index.0.remove_entries(|_, _, entry| entry.mode == Mode::DIR);
             for (dir, tree) in folders {
                 for (path, entry) in repo.walk(tree, &|_| true)? {
                     index.push(
@@ -131,10 +114,7 @@ impl Index {
     /// An index of just these entries, which proves nothing about any file.
     pub fn of<'a>(repo: &Repo, entries: impl IntoIterator<Item = (&'a [u8], Entry)>) -> Self {
         let mut index = Self(gix_index::State::new(repo.hash));
-        for (path, entry) in entries
-            .into_iter()
-            .collect::<std::collections::BTreeMap<_, _>>()
-        {
+        for (path, entry) in entries.into_iter().collect::<std::collections::BTreeMap<_, _>>() {
             index.push(path, entry, Flags::empty());
         }
         index
@@ -191,16 +171,9 @@ impl Index {
                 Some(slash) => {
                     rest.partition_point(|entry| entry.path(&self.0).starts_with(&path[..=slash]))
                 }
-                None => rest
-                    .iter()
-                    .take_while(|entry| entry.path(&self.0) == path)
-                    .count(),
+                None => rest.iter().take_while(|entry| entry.path(&self.0) == path).count(),
             };
-            Some((
-                &path[skip..slash.unwrap_or(path.len())],
-                slash.is_some(),
-                start..next,
-            ))
+            Some((&path[skip..slash.unwrap_or(path.len())], slash.is_some(), start..next))
         })
     }
 
@@ -227,15 +200,9 @@ impl Index {
                     cached.children.iter().find(|child| &child.name[..] == name)
                 });
                 let id = self.subtree(repo, range, skip + name.len() + 1, cached)?;
-                entries.extend((!id.0.is_empty_tree()).then(|| {
-                    (
-                        name.into(),
-                        Entry {
-                            mode: Entry::TREE,
-                            id,
-                        },
-                    )
-                }));
+                entries.extend(
+                    (!id.0.is_empty_tree()).then(|| (name.into(), Entry { mode: Entry::TREE, id })),
+                );
             } else if let Some(last) = Some(self.get(range.end - 1))
                 .filter(|last| !last.raw.flags.contains(Flags::INTENT_TO_ADD))
             {
@@ -248,10 +215,7 @@ impl Index {
     /// Makes this the index of `tree`, given the `changes` that lead there.
     pub fn advance(&mut self, repo: &Repo, changes: &[Change], tree: Oid) -> Result<()> {
         let mut reshaped = false;
-        let known: Vec<_> = changes
-            .iter()
-            .map(|change| self.position(&change.path))
-            .collect();
+        let known: Vec<_> = changes.iter().map(|change| self.position(&change.path)).collect();
         for (change, position) in changes.iter().zip(known) {
             match (position, change.new) {
                 (Some(position), Some(new)) => {
@@ -266,8 +230,7 @@ impl Index {
             reshaped |= position.is_some() != change.new.is_some();
         }
         if reshaped {
-            self.0
-                .remove_entries(|_, _, entry| entry.flags.contains(Flags::REMOVE));
+            self.0.remove_entries(|_, _, entry| entry.flags.contains(Flags::REMOVE));
             self.0.sort_entries();
         }
         if let Some(cached) = self.0.tree_mut() {
@@ -289,13 +252,8 @@ impl Index {
         };
         files::remove(path)?;
         let mut out = BufWriter::with_capacity(1 << 16, File::create(path).at(path)?);
-        let written = gix_index::File::from_state(self.0, path).write_to(
-            &mut out,
-            gix_index::write::Options {
-                extensions,
-                skip_hash: false,
-            },
-        );
+        let written = gix_index::File::from_state(self.0, path)
+            .write_to(&mut out, gix_index::write::Options { extensions, skip_hash: false });
         written
             .map_err(|error| Error::git(format!("writing the index {}", path.display()), error))?;
         out.flush().at(path)
@@ -307,11 +265,8 @@ fn recache(repo: &Repo, cached: &mut CachedTree, tree: Oid) -> Result<u32> {
     if let Some(count) = cached.num_entries.filter(|_| cached.id == tree.0) {
         return Ok(count);
     }
-    let mut old: std::collections::HashMap<_, _> = cached
-        .children
-        .drain(..)
-        .map(|child| (child.name.to_vec(), child))
-        .collect();
+    let mut old: std::collections::HashMap<_, _> =
+        cached.children.drain(..).map(|child| (child.name.to_vec(), child)).collect();
     let mut count = 0;
     for (name, entry) in repo.list(tree)? {
         if entry.is_tree() {

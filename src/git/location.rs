@@ -44,15 +44,9 @@ impl Checkout {
     /// `scratch`, so that a crash leaves neither half of one nor a stray file in the worktree.
     fn link(&self, scratch: &Path) -> Result<()> {
         let (draft, dot_git) = (scratch.join(".git"), self.root.join(".git"));
-        files::write(
-            &draft,
-            [b"gitdir: ", as_bytes(&self.git_dir), b"\n"].concat(),
-        )?;
+        files::write(&draft, [b"gitdir: ", as_bytes(&self.git_dir), b"\n"].concat())?;
         fs::rename(&draft, &dot_git).at(&dot_git)?;
-        files::write_atomically(
-            &self.git_dir.join("gitdir"),
-            &[as_bytes(&dot_git), b"\n"].concat(),
-        )
+        files::write_atomically(&self.git_dir.join("gitdir"), &[as_bytes(&dot_git), b"\n"].concat())
     }
 
     /// Whether `git submodule` has put repositories in its record, which name its folder.

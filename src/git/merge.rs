@@ -42,18 +42,12 @@ impl Repo {
 
     /// Merges two commits as `git merge` would, from the base that their history gives.
     pub fn merge_commits(&self, site: &Checkout, ours: Oid, theirs: Oid) -> Result<TreeMerge> {
-        let git = site
-            .git(&["merge-tree", "--write-tree", "-z"])
-            .ids([ours, theirs]);
-        let output = git
-            .env("GIT_INDEX_FILE", site.git_dir.join("slicetree-no-index"))
-            .output(&[0, 1])?;
+        let git = site.git(&["merge-tree", "--write-tree", "-z"]).ids([ours, theirs]);
+        let output =
+            git.env("GIT_INDEX_FILE", site.git_dir.join("slicetree-no-index")).output(&[0, 1])?;
         let unreadable = || Error::git("git merge-tree", output.stderr.trim().as_bstr());
         let mut fields = output.stdout.split_str("\0");
-        let tree = fields
-            .next()
-            .and_then(|hex| Oid::parse(hex).ok())
-            .ok_or_else(unreadable)?;
+        let tree = fields.next().and_then(|hex| Oid::parse(hex).ok()).ok_or_else(unreadable)?;
 
         let mut unmerged = BTreeMap::<BString, Stages>::new();
         for line in fields.by_ref().take_while(|line| !line.is_empty()) {
@@ -61,27 +55,15 @@ impl Repo {
             unmerged.entry(path.into()).or_default()[stage] = Some(entry);
         }
         let mut messages = Vec::new();
-        while let Some(count) = fields
-            .next()
-            .and_then(|count| count.to_str().ok()?.parse().ok())
-        {
+        while let Some(count) = fields.next().and_then(|count| count.to_str().ok()?.parse().ok()) {
             let paths = fields.by_ref().take(count).map(BString::from).collect();
-            let label = fields
-                .next()
-                .ok_or_else(unreadable)?
-                .to_str_lossy()
-                .into_owned();
+            let label = fields.next().ok_or_else(unreadable)?.to_str_lossy().into_owned();
             fields.next();
             if label.starts_with("CONFLICT") {
                 messages.push(Message { label, paths });
             }
         }
-        Ok(TreeMerge {
-            tree,
-            clean: output.status.success(),
-            unmerged,
-            messages,
-        })
+        Ok(TreeMerge { tree, clean: output.status.success(), unmerged, messages })
     }
 }
 
@@ -94,9 +76,6 @@ fn parse_stage(line: &[u8]) -> Option<(usize, &[u8], Entry)> {
     Some((
         stage,
         path,
-        Entry {
-            mode: u32::from_str_radix(mode, 8).ok()?,
-            id: Oid::parse(id.as_bytes()).ok()?,
-        },
+        Entry { mode: u32::from_str_radix(mode, 8).ok()?, id: Oid::parse(id.as_bytes()).ok()? },
     ))
 }

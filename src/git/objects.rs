@@ -24,12 +24,7 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn new(dir: PathBuf, hash: gix_hash::Kind, sharing: gix_fs::SharedPermissions) -> Self {
-        Self {
-            dir,
-            hash,
-            sharing,
-            idle: Mutex::default(),
-        }
+        Self { dir, hash, sharing, idle: Mutex::default() }
     }
 
     pub fn with<T>(&self, job: impl FnOnce(&gix_odb::Handle) -> T) -> Result<T> {
@@ -73,20 +68,13 @@ impl Repo {
             let causes = std::iter::successors(Some(error), |error| error.source());
             Error::git(
                 "writing an object",
-                causes
-                    .map(ToString::to_string)
-                    .collect::<Vec<_>>()
-                    .join(": "),
+                causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
             )
         };
         let id = gix_object::compute_hash(self.hash, kind, data).map_err(|error| failed(&error))?;
         self.objects
             .with(|odb| {
-                if odb.exists(&id) {
-                    Ok(id)
-                } else {
-                    odb.write_buf_with_known_id(kind, data, id)
-                }
+                if odb.exists(&id) { Ok(id) } else { odb.write_buf_with_known_id(kind, data, id) }
             })?
             .map(Oid)
             .map_err(|error| failed(&error))
@@ -111,10 +99,7 @@ impl Repo {
             return Ok(header.size);
         }
         let said = self.git(&["cat-file", "-s"]).ids([id]).run()?;
-        said.trim()
-            .to_str_lossy()
-            .parse()
-            .map_err(|error| Error::git("git cat-file", error))
+        said.trim().to_str_lossy().parse().map_err(|error| Error::git("git cat-file", error))
     }
 
     /// Lets `read` see a blob of any size without its being held in memory.
@@ -127,22 +112,14 @@ impl Repo {
             return read(&mut &self.blob(id)?[..]).at("a blob");
         }
         let mut git = self.git(&["cat-file", "blob"]).ids([id]).command;
-        let mut child = git
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .at("git cat-file")?;
-        let result = child
-            .stdout
-            .take()
-            .map(|pipe| read(&mut BufReader::with_capacity(1 << 16, pipe)));
+        let mut child =
+            git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().at("git cat-file")?;
+        let result =
+            child.stdout.take().map(|pipe| read(&mut BufReader::with_capacity(1 << 16, pipe)));
         // A reader that stops early ends git by a signal, which leaves no exit status.
         match (child.wait().at("git cat-file")?.code(), result) {
             (None | Some(0), Some(result)) => result.at("git cat-file"),
-            _ => Err(Error::git(
-                "git cat-file",
-                format!("blob {id} cannot be read"),
-            )),
+            _ => Err(Error::git("git cat-file", format!("blob {id} cannot be read"))),
         }
     }
 }

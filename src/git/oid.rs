@@ -15,10 +15,7 @@ impl Oid {
     pub(super) fn parse(hex: &[u8]) -> Result<Self> {
         let id = gix_hash::ObjectId::from_hex(hex.trim());
         id.map(Self).map_err(|_| {
-            Error::git(
-                "reading an object name",
-                format!("{:?} is not one", hex.as_bstr()),
-            )
+            Error::git("reading an object name", format!("{:?} is not one", hex.as_bstr()))
         })
     }
 

@@ -20,16 +20,10 @@ impl Repo {
         commit: Oid,
     ) -> Result<()> {
         let record = &draft.git_dir;
-        files::write(
-            &record.join("commondir"),
-            [as_bytes(&self.common_dir), b"\n"].concat(),
-        )?;
+        files::write(&record.join("commondir"), [as_bytes(&self.common_dir), b"\n"].concat())?;
         if self.here.uses_reftable() {
             files::write(&record.join("HEAD"), "ref: refs/heads/.invalid\n")?;
-            files::write(
-                &record.join("refs/heads"),
-                "this repository uses the reftable format\n",
-            )?;
+            files::write(&record.join("refs/heads"), "this repository uses the reftable format\n")?;
             files::write(&record.join("reftable/tables.list"), "")?;
             match branch {
                 Some(branch) => draft
@@ -50,15 +44,10 @@ impl Repo {
 
         if like.is_sparse() && self.config.flag("core.sparsecheckout") == Some(true) {
             let patterns = like.git_dir.join("info/sparse-checkout");
-            files::write(
-                &record.join("info/sparse-checkout"),
-                fs::read(&patterns).at(&patterns)?,
-            )?;
+            files::write(&record.join("info/sparse-checkout"), fs::read(&patterns).at(&patterns)?)?;
         }
-        let (from, settings) = (
-            like.git_dir.join("config.worktree"),
-            record.join("config.worktree"),
-        );
+        let (from, settings) =
+            (like.git_dir.join("config.worktree"), record.join("config.worktree"));
         if fs::copy(&from, &settings).found_at(&from)?.is_some() {
             for key in ["core.bare", "core.worktree"] {
                 // Status 5: the key was not set.
@@ -76,14 +65,8 @@ impl Checkout {
     /// Makes a draft's files and record point at each other as they will stand at `home`.
     pub fn address_to(&self, home: &Checkout) -> Result<()> {
         let write = |path: &Path, parts: &[&[u8]]| fs::write(path, parts.concat()).at(path);
-        write(
-            &self.root.join(".git"),
-            &[b"gitdir: ", as_bytes(&home.git_dir), b"\n"],
-        )?;
-        write(
-            &self.git_dir.join("gitdir"),
-            &[as_bytes(&home.root), b"/.git\n"],
-        )?;
+        write(&self.root.join(".git"), &[b"gitdir: ", as_bytes(&home.git_dir), b"\n"])?;
+        write(&self.git_dir.join("gitdir"), &[as_bytes(&home.root), b"/.git\n"])?;
         // Writing over a file makes ext4 flush it.
         files::remove(&self.git_dir.join("commondir"))?;
         write(&self.git_dir.join("commondir"), &[b"../..\n"])

@@ -38,9 +38,7 @@ impl Step {
         let phases = ["(start)", "(finish)", "(abort)"];
         self.is_jump()
             || !self.is_commit() && self.message.ends_with(b": Fast-forward")
-            || phases
-                .iter()
-                .any(|phase| self.action().ends_with_str(phase))
+            || phases.iter().any(|phase| self.action().ends_with_str(phase))
     }
 
     /// Whether it may have brought in the commits of `branch`.
@@ -57,10 +55,7 @@ impl Checkout {
     pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<Step>> {
         let name = branch.map_or_else(|| "HEAD".into(), refs::of_branch);
         let step = |id: &[u8], message: &[u8]| {
-            Some(Step {
-                to: Oid::parse(id).ok()?,
-                message: message.into(),
-            })
+            Some(Step { to: Oid::parse(id).ok()?, message: message.into() })
         };
         if self.uses_reftable() {
             let log = [
@@ -74,13 +69,8 @@ impl Checkout {
                 "--",
             ];
             let lines = fields(&self.git_without_files(&log).run()?);
-            let lines = lines
-                .iter()
-                .rev()
-                .filter_map(|line| line.split_once_str(" "));
-            return Ok(lines
-                .filter_map(|(id, message)| step(id, message))
-                .collect());
+            let lines = lines.iter().rev().filter_map(|line| line.split_once_str(" "));
+            return Ok(lines.filter_map(|(id, message)| step(id, message)).collect());
         }
         let dir = match branch {
             Some(_) => self.common_dir()?,

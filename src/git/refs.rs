@@ -54,10 +54,7 @@ impl RefUpdates {
     /// Moves a branch, or else `HEAD`, only if it is at `old`, which is `None` for a new branch.
     pub fn advance(&mut self, branch: Option<&str>, old: Option<Oid>, new: Oid) {
         let name = branch.map_or_else(|| "HEAD".into(), of_branch);
-        self.add(
-            &name,
-            format!("update {name}\0{new}\0{}\0", old.unwrap_or(new.null())),
-        );
+        self.add(&name, format!("update {name}\0{new}\0{}\0", old.unwrap_or(new.null())));
     }
 
     pub fn delete_branch(&mut self, branch: &str, at: Oid) {
@@ -100,30 +97,18 @@ impl Repo {
             .here
             .git(&["rev-parse", "-q", "--verify", "--end-of-options", revision])
             .output(&[0, 1, 128])?;
-        let Some(object) = object
-            .status
-            .success()
-            .then(|| Oid::parse(&object.stdout).ok())
-            .flatten()
+        let Some(object) =
+            object.status.success().then(|| Oid::parse(&object.stdout).ok()).flatten()
         else {
             return Ok(None);
         };
-        self.git(&[
-            "rev-parse",
-            "-q",
-            "--verify",
-            &format!("{object}^{{commit}}"),
-        ])
-        .ask_id()
+        self.git(&["rev-parse", "-q", "--verify", &format!("{object}^{{commit}}")]).ask_id()
     }
 
     pub fn require_branch_name(&self, branch: &str) -> Result<()> {
         if branch.starts_with('-')
             || branch == "HEAD"
-            || self
-                .git(&["check-ref-format", &of_branch(branch)])
-                .ask()?
-                .is_none()
+            || self.git(&["check-ref-format", &of_branch(branch)]).ask()?.is_none()
         {
             return Err(Error::refused(
                 format!("`{branch}` cannot be the name of a branch"),
@@ -153,10 +138,7 @@ impl Repo {
         let stash = |line: &bstr::BString| {
             let (name, subject) = line.split_once_str(" ")?;
             let branch = subject.split_once_str(": ")?.0.rsplit_str(" ").next()?;
-            Some((
-                name.to_str_lossy().into_owned(),
-                branch.to_str_lossy().into_owned(),
-            ))
+            Some((name.to_str_lossy().into_owned(), branch.to_str_lossy().into_owned()))
         };
         Ok(fields(&log).iter().filter_map(stash).collect())
     }
@@ -166,10 +148,7 @@ impl Repo {
         if updates.names.is_empty() {
             return Ok(());
         }
-        let git_dir = updates
-            .from
-            .as_ref()
-            .map_or(&self.common_dir, |checkout| &checkout.git_dir);
+        let git_dir = updates.from.as_ref().map_or(&self.common_dir, |checkout| &checkout.git_dir);
         let shared = SHARED_LOCKS.map(|name| self.common_dir.join(name));
         let own = ["HEAD.lock", REFTABLE].map(|name| git_dir.join(name));
         let named = updates.names.iter().map(|name| {
@@ -187,12 +166,8 @@ impl Repo {
 
         // The file is also git's standard input, so its lock is held for as long as git lives.
         let outcome = (|| {
-            let mut file = File::options()
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .open(pending)?;
+            let mut file =
+                File::options().read(true).write(true).create(true).truncate(true).open(pending)?;
             file.lock()?;
             file.write_all(&[&header, updates.script.as_bytes()].concat())?;
             file.seek(SeekFrom::Start(header.len() as u64))?;
@@ -209,13 +184,7 @@ impl Repo {
                 "reftable.lockTimeout=5000",
             ];
             let mut git = self
-                .git(
-                    &[
-                        &patience[..],
-                        &["update-ref", "-m", reason, "-z", "--stdin"],
-                    ]
-                    .concat(),
-                )
+                .git(&[&patience[..], &["update-ref", "-m", reason, "-z", "--stdin"]].concat())
                 .env("GIT_DIR", git_dir);
             git.command.stdin(file);
             git.output(&[0, 128])
@@ -239,15 +208,9 @@ impl Repo {
             return Ok(());
         };
         let mut text = Vec::new();
-        file.lock()
-            .and_then(|()| file.read_to_end(&mut text))
-            .at(pending)?;
-        let began = Stamp::of(pending)?
-            .map(|stamp| stamp.modified)
-            .unwrap_or_default();
-        let header = text
-            .split_once_str("\0\0")
-            .map(|(header, _)| fields(header));
+        file.lock().and_then(|()| file.read_to_end(&mut text)).at(pending)?;
+        let began = Stamp::of(pending)?.map(|stamp| stamp.modified).unwrap_or_default();
+        let header = text.split_once_str("\0\0").map(|(header, _)| fields(header));
         let listed = header.iter().flatten().map(|path| as_path(path).to_owned());
         self.release_locks(listed.collect(), began)?;
         fs::remove_file(pending).at(pending)
@@ -318,7 +281,5 @@ fn locks_in(dir: &Path) -> Result<Vec<PathBuf>> {
 /// Lines of an object name, a space and a ref name.
 pub(super) fn parse_listing(listing: &[u8]) -> Result<Vec<(String, Oid)>> {
     let pairs = listing.lines().filter_map(|line| line.split_once_str(" "));
-    pairs
-        .map(|(id, name)| Ok((name.to_str_lossy().into_owned(), Oid::parse(id)?)))
-        .collect()
+    pairs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), Oid::parse(id)?))).collect()
 }

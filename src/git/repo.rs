@@ -35,10 +35,8 @@ impl Repo {
             "--show-cdup",
             "--absolute-git-dir",
         ];
-        let (answers, config) = both(
-            || Git::new(dir, &questions).run(),
-            || Config::read(Git::new(dir, Config::LIST)),
-        );
+        let (answers, config) =
+            both(|| Git::new(dir, &questions).run(), || Config::read(Git::new(dir, Config::LIST)));
         let answers = answers.map_err(|error| match error {
             Error::Git { detail, .. } if detail.contains("not a git repository") => {
                 Error::NotARepository(dir.clone())
@@ -46,39 +44,22 @@ impl Repo {
             other => other,
         })?;
         // The git directory comes last, since it alone may hold a newline.
-        let answers: Vec<_> = answers
-            .strip_suffix(b"\n")
-            .unwrap_or(&answers)
-            .splitn_str(4, "\n")
-            .collect();
+        let answers: Vec<_> =
+            answers.strip_suffix(b"\n").unwrap_or(&answers).splitn_str(4, "\n").collect();
         let [b"true", format, up, git_dir] = answers[..] else {
             return Err(Error::refused(
                 format!("{} is in a git directory, not in a checkout", dir.display()),
                 "run slicetree in a checkout; `git worktree add` makes one for a bare repository",
             ));
         };
-        let hash = if format == b"sha256" {
-            gix_hash::Kind::Sha256
-        } else {
-            gix_hash::Kind::Sha1
-        };
+        let hash = if format == b"sha256" { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
         let root = fs::canonicalize(dir.join(as_path(up))).at(dir)?;
-        let here = Checkout {
-            root,
-            git_dir: as_path(git_dir).into(),
-        };
+        let here = Checkout { root, git_dir: as_path(git_dir).into() };
         let common_dir = here.common_dir()?;
         let config = config?;
         let objects = Objects::new(common_dir.join("objects"), hash, config.sharing());
         let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
-        Ok(Self {
-            common_dir,
-            here,
-            prefix,
-            config,
-            hash,
-            objects,
-        })
+        Ok(Self { common_dir, here, prefix, config, hash, objects })
     }
 
     /// A call that needs no checkout, and so works after the current one was deleted.
@@ -92,10 +73,7 @@ impl Repo {
         let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
         if !(configured("user.name") && configured("user.email")) {
             for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-                self.here
-                    .git(&["var", role])
-                    .run()
-                    .map_err(|_| Error::NoIdentity)?;
+                self.here.git(&["var", role]).run().map_err(|_| Error::NoIdentity)?;
             }
         }
         Ok(())
@@ -115,10 +93,7 @@ impl Repo {
             }
             None => return None,
         };
-        Some(Checkout {
-            root,
-            git_dir: self.common_dir.clone(),
-        })
+        Some(Checkout { root, git_dir: self.common_dir.clone() })
     }
 
     /// The folder of the linked worktrees' records.
@@ -157,15 +132,12 @@ impl Repo {
             .config
             .path("core.attributesfile")
             .or_else(|| Some(config_home?.join("git/attributes")));
-        for file in global.into_iter().chain([
-            self.common_dir.join("info/attributes"),
-            "/etc/gitattributes".into(),
-        ]) {
-            settings.extend(
-                fs::read(self.here.root.join(&file))
-                    .found_at(&file)?
-                    .unwrap_or_default(),
-            );
+        for file in global
+            .into_iter()
+            .chain([self.common_dir.join("info/attributes"), "/etc/gitattributes".into()])
+        {
+            settings
+                .extend(fs::read(self.here.root.join(&file)).found_at(&file)?.unwrap_or_default());
             settings.push(0);
         }
         Ok(settings)

@@ -15,15 +15,8 @@ use crate::system::files;
 const PLACED: &str = "slicetree-placed";
 
 /// What a copy takes over, so that its files and commits are made as the original's are.
-const SHARED_SETTINGS: [&str; 7] = [
-    "filter.",
-    "merge.",
-    "user.",
-    "commit.",
-    "gpg.",
-    "core.autocrlf",
-    "core.eol",
-];
+const SHARED_SETTINGS: [&str; 7] =
+    ["filter.", "merge.", "user.", "commit.", "gpg.", "core.autocrlf", "core.eol"];
 
 impl Checkout {
     /// Makes a repository at `dir` with this one's objects and `origin`, at `commit`, without
@@ -38,58 +31,39 @@ impl Checkout {
             "--origin=origin",
         ];
         let local = Config::read(self.git(Config::LIST).args(["--local", "--includes"]))?;
-        let settings = local.all().filter(|(key, _)| {
-            SHARED_SETTINGS
-                .iter()
-                .any(|start| key.starts_with_str(start))
-        });
-        let mut settings: Vec<_> = settings
-            .map(|(key, value)| [key, &b"="[..], value].concat())
-            .collect();
+        let settings = local
+            .all()
+            .filter(|(key, _)| SHARED_SETTINGS.iter().any(|start| key.starts_with_str(start)));
+        let mut settings: Vec<_> =
+            settings.map(|(key, value)| [key, &b"="[..], value].concat()).collect();
         // With one store, large files need no network and outlive the copy.
-        let store = self
-            .common_dir()?
-            .join(local.path("lfs.storage").unwrap_or("lfs".into()));
+        let store = self.common_dir()?.join(local.path("lfs.storage").unwrap_or("lfs".into()));
         settings.push([b"lfs.storage=", files::as_bytes(&store)].concat());
         Git::new(&self.root, &clone)
             .args(
-                settings
-                    .iter()
-                    .flat_map(|setting| ["--config".as_ref(), files::as_path(setting)]),
+                settings.iter().flat_map(|setting| ["--config".as_ref(), files::as_path(setting)]),
             )
             .arg("--")
             .arg(&self.git_dir)
             .arg(dir)
             .run()?;
-        let copy = Self {
-            root: dir.into(),
-            git_dir: dir.join(".git"),
-        };
+        let copy = Self { root: dir.into(), git_dir: dir.join(".git") };
         // The clone of a shallow repository has only what its branches reach.
         if !copy.has(commit)? {
             copy.fetch(self, commit, None)?;
         }
         if let Some(url) = local.get("remote.origin.url") {
-            copy.git(&["config", "--", "remote.origin.url"])
-                .arg(url.to_os_str_lossy())
-                .run()?;
+            copy.git(&["config", "--", "remote.origin.url"]).arg(url.to_os_str_lossy()).run()?;
         }
-        copy.git(&["update-ref", "--no-deref", "HEAD"])
-            .ids([commit])
-            .run()?;
+        copy.git(&["update-ref", "--no-deref", "HEAD"]).ids([commit]).run()?;
         copy.fill(commit)?;
         copy.mark_placed(commit).map(|()| copy)
     }
 
     /// Moves a submodule to `commit`, unless a local file is in the way.
     pub fn place_at(&self, commit: Oid) -> Result<()> {
-        let checkout = [
-            "checkout",
-            "--quiet",
-            "--detach",
-            "--no-overwrite-ignore",
-            "--no-recurse-submodules",
-        ];
+        let checkout =
+            ["checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules"];
         self.git(&checkout).ids([commit]).arg("--").run()?;
         self.mark_placed(commit)
     }
@@ -109,11 +83,7 @@ impl Checkout {
     }
 
     pub fn has(&self, commit: Oid) -> Result<bool> {
-        Ok(self
-            .git_without_files(&["cat-file", "-e"])
-            .ids([commit])
-            .ask()?
-            .is_some())
+        Ok(self.git_without_files(&["cat-file", "-e"]).ids([commit]).ask()?.is_some())
     }
 
     /// Whether a remote is known to have `commit`.
@@ -149,11 +119,7 @@ impl Checkout {
             "--",
         ];
         let spec = name.map_or_else(|| commit.to_string(), |name| format!("+{commit}:{name}"));
-        self.git_without_files(&fetch)
-            .arg(&from.git_dir)
-            .arg(spec)
-            .run()
-            .map(drop)
+        self.git_without_files(&fetch).arg(&from.git_dir).arg(spec).run().map(drop)
     }
 
     /// The submodules that this checkout's index lists, with their commits.
@@ -169,12 +135,7 @@ impl Checkout {
     /// Whether anything here, or in a submodule of it, is not committed.
     pub fn has_uncommitted(&self) -> Result<bool> {
         Ok(!self
-            .git(&[
-                "status",
-                "--porcelain",
-                "--untracked-files=normal",
-                "--ignore-submodules=none",
-            ])
+            .git(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])
             .run()?
             .is_empty())
     }

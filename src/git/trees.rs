@@ -64,10 +64,7 @@ impl Repo {
         let entry = |entry: gix_object::tree::EntryRef<'_>| {
             (
                 entry.filename.to_owned(),
-                Entry {
-                    mode: (entry.mode.kind() as u16).into(),
-                    id: Oid(entry.oid.into()),
-                },
+                Entry { mode: (entry.mode.kind() as u16).into(), id: Oid(entry.oid.into()) },
             )
         };
         let entries =
@@ -78,9 +75,7 @@ impl Repo {
     }
 
     fn list_below(&self, entry: Option<Entry>) -> Result<Listing> {
-        entry
-            .filter(Entry::is_tree)
-            .map_or_else(|| Ok(Listing::new()), |tree| self.list(tree.id))
+        entry.filter(Entry::is_tree).map_or_else(|| Ok(Listing::new()), |tree| self.list(tree.id))
     }
 
     pub(super) fn write_tree(
@@ -89,20 +84,12 @@ impl Repo {
     ) -> Result<Oid> {
         let entry = |(filename, entry): (BString, Entry)| {
             let mode = entry.mode.try_into().map_err(|_| {
-                Error::git(
-                    "writing a tree",
-                    format!("{filename} has mode {:o}", entry.mode),
-                )
+                Error::git("writing a tree", format!("{filename} has mode {:o}", entry.mode))
             })?;
-            Ok(gix_object::tree::Entry {
-                mode,
-                filename,
-                oid: entry.id.0,
-            })
+            Ok(gix_object::tree::Entry { mode, filename, oid: entry.id.0 })
         };
-        let mut tree = gix_object::Tree {
-            entries: entries.into_iter().map(entry).collect::<Result<_>>()?,
-        };
+        let mut tree =
+            gix_object::Tree { entries: entries.into_iter().map(entry).collect::<Result<_>>()? };
         tree.entries.sort();
         let mut data = Vec::new();
         gix_object::WriteTo::write_to(&tree, &mut data)
@@ -111,10 +98,7 @@ impl Repo {
     }
 
     pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<Entry>> {
-        let mut entry = Some(Entry {
-            mode: Entry::TREE,
-            id: tree,
-        });
+        let mut entry = Some(Entry { mode: Entry::TREE, id: tree });
         for name in path.split_str("/").filter(|name| !name.is_empty()) {
             entry = self.list_below(entry)?.get(name.as_bstr()).copied();
         }
@@ -148,11 +132,8 @@ impl Repo {
         tree: Oid,
         paths: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Vec<(BString, Option<Entry>)>> {
-        let dirs: std::collections::BTreeSet<_> = paths
-            .into_iter()
-            .flat_map(leading_dirs)
-            .chain([&b""[..]])
-            .collect();
+        let dirs: std::collections::BTreeSet<_> =
+            paths.into_iter().flat_map(leading_dirs).chain([&b""[..]]).collect();
         let found: Listing = self
             .walk(tree, &|dir| dirs.contains(dir))?
             .into_iter()
@@ -167,12 +148,7 @@ impl Repo {
 
     /// The paths that differ, sorted.
     pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
-        let tree = |id| {
-            Some(Entry {
-                mode: Entry::TREE,
-                id,
-            })
-        };
+        let tree = |id| Some(Entry { mode: Entry::TREE, id });
         let (mut changes, mut queue) =
             (Vec::new(), vec![(BString::default(), tree(old), tree(new))]);
         while let Some((path, old, new)) = queue.pop() {
@@ -186,15 +162,10 @@ impl Repo {
                     queue.push((join(&path, &name), Some(old), new));
                 }
             }
-            queue.extend(
-                after
-                    .into_iter()
-                    .map(|(name, new)| (join(&path, &name), None, Some(new))),
-            );
-            let (old, new) = (
-                old.filter(|entry| !entry.is_tree()),
-                new.filter(|entry| !entry.is_tree()),
-            );
+            queue
+                .extend(after.into_iter().map(|(name, new)| (join(&path, &name), None, Some(new))));
+            let (old, new) =
+                (old.filter(|entry| !entry.is_tree()), new.filter(|entry| !entry.is_tree()));
             if old != new {
                 changes.push(Change { path, old, new });
             }
@@ -237,13 +208,8 @@ impl Repo {
             let old = listing.get(dir.as_bstr()).copied();
             let inner = self.edited(self.list_below(old)?, edits)?;
             if !inner.is_empty() {
-                listing.insert(
-                    dir.into(),
-                    Entry {
-                        mode: Entry::TREE,
-                        id: self.write_tree(inner)?,
-                    },
-                );
+                listing
+                    .insert(dir.into(), Entry { mode: Entry::TREE, id: self.write_tree(inner)? });
             } else if old.is_some_and(|old| old.is_tree()) {
                 listing.remove(dir.as_bstr());
             }
@@ -261,14 +227,7 @@ impl Repo {
     /// The renames between two trees, as pairs of old and new path.
     pub fn renames(&self, old: Oid, new: Oid) -> Result<Vec<(BString, BString)>> {
         let listing = self
-            .git(&[
-                "diff-tree",
-                "-r",
-                "-z",
-                "-M",
-                "--name-status",
-                "--diff-filter=R",
-            ])
+            .git(&["diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R"])
             .ids([old, new])
             .run()?;
         Ok(fields(&listing)
@@ -280,14 +239,7 @@ impl Repo {
     /// The difference as `git diff` prints it, which `git apply` accepts.
     pub fn patch(&self, old: Oid, new: Oid, stat: bool, color: bool) -> Result<Vec<u8>> {
         let form = if stat { "--stat" } else { "--binary" };
-        let color = if color {
-            "--color=always"
-        } else {
-            "--color=never"
-        };
-        self.here
-            .git(&["diff-tree", "-r", "-M", form, color])
-            .ids([old, new])
-            .run()
+        let color = if color { "--color=always" } else { "--color=never" };
+        self.here.git(&["diff-tree", "-r", "-M", form, color]).ids([old, new]).run()
     }
 }

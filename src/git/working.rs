@@ -12,14 +12,8 @@ use crate::system::cores;
 use crate::system::files::as_path;
 
 /// Settings under which git writes an index of plain entries that tell the truth.
-const PLAIN_INDEX: [&str; 6] = [
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "index.sparse=false",
-    "-c",
-    "core.ignoreStat=false",
-];
+const PLAIN_INDEX: [&str; 6] =
+    ["-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.ignoreStat=false"];
 
 impl Checkout {
     fn git_with_plain_index(&self, args: &[&str]) -> Git {
@@ -63,10 +57,8 @@ impl Checkout {
             .filter(|tracked| tracked.is_skipped() && tracked.path.ends_with(b".gitattributes"))
             .collect();
         let hash = |paths: &[&[u8]]| {
-            let known = paths
-                .iter()
-                .filter_map(|path| index.find(path))
-                .chain(attributes.iter().copied());
+            let known =
+                paths.iter().filter_map(|path| index.find(path)).chain(attributes.iter().copied());
             let git = self.git_on_any_path(&[
                 "-c",
                 "core.safecrlf=false",
@@ -75,10 +67,8 @@ impl Checkout {
                 "--remove",
                 "--replace",
             ]);
-            let git = git
-                .args((!store).then_some("--info-only"))
-                .args(["-z", "--stdin"])
-                .paths(paths);
+            let git =
+                git.args((!store).then_some("--info-only")).args(["-z", "--stdin"]).paths(paths);
             let hashed = self.with_scratch_index(
                 repo,
                 known.map(|tracked| (tracked.path, tracked.entry())),
@@ -124,17 +114,9 @@ impl Checkout {
 
     /// Fills an empty worktree and its index from a commit or tree.
     pub fn fill(&self, id: Oid) -> Result<()> {
-        let read_tree = [
-            "-c",
-            "checkout.workers=0",
-            "read-tree",
-            "--no-recurse-submodules",
-            "--reset",
-            "-u",
-        ];
-        self.git_with_plain_index(&read_tree)
-            .ids([id])
-            .run_filters()
+        let read_tree =
+            ["-c", "checkout.workers=0", "read-tree", "--no-recurse-submodules", "--reset", "-u"];
+        self.git_with_plain_index(&read_tree).ids([id]).run_filters()
     }
 
     /// Stages a commit or tree and leaves the files alone.
@@ -147,9 +129,7 @@ impl Checkout {
 
     /// Makes a scratch worktree hold `tree`, staged on top of `head`. Untracked files stay.
     pub fn reset_scratch(&self, head: Oid, tree: Oid) -> Result<()> {
-        self.git(&["update-ref", "--no-deref", "HEAD"])
-            .ids([head])
-            .run()?;
+        self.git(&["update-ref", "--no-deref", "HEAD"]).ids([head]).run()?;
         self.fill(tree)
     }
 
@@ -165,10 +145,7 @@ impl Checkout {
             return Ok(Vec::new());
         }
         // Git compares every path with every root, so past a few it is quicker to list all.
-        let limit = roots
-            .iter()
-            .filter(|_| roots.len() <= 64)
-            .map(|root| as_path(root));
+        let limit = roots.iter().filter(|_| roots.len() <= 64).map(|root| as_path(root));
         let listed = self
             .git(&["ls-files", "-z", "--others", "--exclude-standard", "--"])
             .args(limit)
@@ -199,9 +176,7 @@ impl Checkout {
     pub fn marker_size(&self, path: &[u8]) -> Result<usize> {
         let asked = self.git(&["check-attr", "-z", "conflict-marker-size", "--"]);
         let said = fields(&asked.arg(as_path(path)).run()?);
-        let size = said
-            .last()
-            .and_then(|size| size.to_str().ok()?.parse().ok());
+        let size = said.last().and_then(|size| size.to_str().ok()?.parse().ok());
         Ok(size.unwrap_or(7))
     }
 
@@ -211,12 +186,10 @@ impl Checkout {
         for line in fields(&self.git(&["ls-files", "-z", "-v"]).run()?) {
             if let [tag, b' ', path @ ..] = &line[..] {
                 found.extend(
-                    tag.is_ascii_lowercase()
-                        .then(|| (path.into(), "--no-assume-unchanged")),
+                    tag.is_ascii_lowercase().then(|| (path.into(), "--no-assume-unchanged")),
                 );
                 found.extend(
-                    tag.eq_ignore_ascii_case(&b'S')
-                        .then(|| (path.into(), "--no-skip-worktree")),
+                    tag.eq_ignore_ascii_case(&b'S').then(|| (path.into(), "--no-skip-worktree")),
                 );
             }
         }

@@ -50,24 +50,14 @@ impl Survey {
             .filter(|change| change.new.is_none())
             .map(|change| &change.path[..])
             .collect();
-        let mut survey = Self {
-            obstacles: Vec::new(),
-            safe: Vec::new(),
-        };
+        let mut survey = Self { obstacles: Vec::new(), safe: Vec::new() };
         let mut dirs = HashMap::new();
         let mut unsure = Vec::new();
         let local = |path: &[u8]| {
-            if index.find(path).is_some() {
-                ObstacleKind::Edited
-            } else {
-                ObstacleKind::Untracked
-            }
+            if index.find(path).is_some() { ObstacleKind::Edited } else { ObstacleKind::Untracked }
         };
 
-        for tracked in index
-            .iter()
-            .filter(|tracked| staged && tracked.is_unmerged())
-        {
+        for tracked in index.iter().filter(|tracked| staged && tracked.is_unmerged()) {
             survey.block(tracked.path, ObstacleKind::Unmerged);
         }
         for change in changes {
@@ -117,9 +107,8 @@ impl Survey {
         }
 
         let paths: Vec<&[u8]> = unsure.iter().map(|(change, _)| &change.path[..]).collect();
-        for ((change, stamp), found) in unsure
-            .into_iter()
-            .zip(checkout.hash_files(repo, &index, &paths, false)?)
+        for ((change, stamp), found) in
+            unsure.into_iter().zip(checkout.hash_files(repo, &index, &paths, false)?)
         {
             if found == change.old {
                 survey.safe.push((change.clone(), Some(stamp)));
@@ -127,11 +116,8 @@ impl Survey {
                 survey.block(&change.path, local(&change.path));
             }
         }
-        let blocked: BTreeSet<&[u8]> = survey
-            .obstacles
-            .iter()
-            .map(|obstacle| &obstacle.path[..])
-            .collect();
+        let blocked: BTreeSet<&[u8]> =
+            survey.obstacles.iter().map(|obstacle| &obstacle.path[..]).collect();
         survey
             .safe
             .retain(|(change, _)| !leading_dirs(&change.path).any(|dir| blocked.contains(dir)));
@@ -140,10 +126,7 @@ impl Survey {
 
     fn block(&mut self, path: &[u8], kind: ObstacleKind) {
         if self.obstacles.last().is_none_or(|last| last.path != path) {
-            self.obstacles.push(Obstacle {
-                path: path.into(),
-                kind,
-            });
+            self.obstacles.push(Obstacle { path: path.into(), kind });
         }
     }
 }
@@ -157,10 +140,7 @@ fn descend<'a>(
     let mut deepest = &path[..0];
     for dir in leading_dirs(path) {
         if !seen.contains_key(dir) {
-            seen.insert(
-                dir,
-                Stamp::of(&checkout.file(dir))?.map(|stamp| stamp.is_dir()),
-            );
+            seen.insert(dir, Stamp::of(&checkout.file(dir))?.map(|stamp| stamp.is_dir()));
         }
         match seen[dir] {
             Some(true) => deepest = dir,
@@ -177,10 +157,7 @@ fn first_other_file(
     deleted: &BTreeSet<&[u8]>,
 ) -> Result<Option<BString>> {
     for child in files::children(&checkout.file(dir))? {
-        let path = join(
-            dir,
-            as_bytes(Path::new(child.file_name().unwrap_or_default())),
-        );
+        let path = join(dir, as_bytes(Path::new(child.file_name().unwrap_or_default())));
         let other = if child.is_dir() && !child.is_symlink() {
             first_other_file(checkout, &path, deleted)?
         } else {
@@ -226,17 +203,10 @@ impl Update {
                     .iter()
                     .filter_map(|(path, entry)| Some((&path[..], (*entry)?)))
                     .collect();
-                checkout
-                    .with_root(&staging)
-                    .write_files(repo, &entries, &attributes)?;
+                checkout.with_root(&staging).write_files(repo, &entries, &attributes)?;
             }
         }
-        Ok(Self {
-            checkout: checkout.clone(),
-            lock,
-            staging,
-            survey,
-        })
+        Ok(Self { checkout: checkout.clone(), lock, staging, survey })
     }
 
     /// Makes the change. Gives the files that were in the way or written to since, and so were left.
@@ -246,28 +216,17 @@ impl Update {
         let (deletions, writes): (Vec<_>, Vec<_>) =
             safe.iter().partition(|(change, _)| change.new.is_none());
         for (change, surveyed) in deletions.iter().chain(&writes) {
-            let (file, staged) = (
-                self.checkout.file(&change.path),
-                self.staging.join(as_path(&change.path)),
-            );
+            let (file, staged) =
+                (self.checkout.file(&change.path), self.staging.join(as_path(&change.path)));
             let present = Stamp::of(&file)?;
-            if present
-                .filter(|stamp| !stamp.is_dir())
-                .is_some_and(|stamp| Some(stamp) != *surveyed)
+            if present.filter(|stamp| !stamp.is_dir()).is_some_and(|stamp| Some(stamp) != *surveyed)
             {
                 left.push(change.path.clone());
                 continue;
             }
             // Git writes nothing outside a sparse checkout.
-            let replacement = if change.new.is_some() {
-                Stamp::of(&staged)?
-            } else {
-                None
-            };
-            match (
-                present.map(|stamp| stamp.is_dir()),
-                replacement.map(|stamp| stamp.is_dir()),
-            ) {
+            let replacement = if change.new.is_some() { Stamp::of(&staged)? } else { None };
+            match (present.map(|stamp| stamp.is_dir()), replacement.map(|stamp| stamp.is_dir())) {
                 (Some(true), Some(true)) | (None, None) => continue,
                 (Some(true), _) if change.new.is_none_or(|new| !new.is_submodule()) => {
                     remove_empty_dirs(&file)?

@@ -55,8 +55,7 @@ impl Merger<'_> {
             (self.repo.diff(base, ours)?, self.repo.diff(base, theirs)?);
         if their_changes.is_empty() || are_independent(&our_changes, &their_changes) {
             return Ok((
-                self.repo
-                    .edit(ours, their_changes.iter().map(Change::forwards))?,
+                self.repo.edit(ours, their_changes.iter().map(Change::forwards))?,
                 Vec::new(),
             ));
         }
@@ -75,10 +74,7 @@ impl Merger<'_> {
             clashes.push(clash);
         }
         Ok((
-            self.repo.edit(
-                merged.tree,
-                edits.iter().map(|(path, entry)| (&path[..], *entry)),
-            )?,
+            self.repo.edit(merged.tree, edits.iter().map(|(path, entry)| (&path[..], *entry)))?,
             clashes,
         ))
     }
@@ -90,15 +86,12 @@ impl Merger<'_> {
     ) -> Result<(Checkout, Option<TempDir>)> {
         let (mut wanted, mut dirs) = (Vec::new(), Vec::new());
         let mut as_checked_out = self.checkout.root.is_dir();
-        for (path, entry) in self
-            .repo
-            .attributes_for(self.target, changes.map(|change| &change.path[..]))?
+        for (path, entry) in
+            self.repo.attributes_for(self.target, changes.map(|change| &change.path[..]))?
         {
             let content = entry.map(|entry| self.repo.blob(entry.id)).transpose()?;
             as_checked_out &= fs::read(self.checkout.file(&path)).ok() == content;
-            dirs.push(BString::from(
-                leading_dirs(&path).last().unwrap_or_default(),
-            ));
+            dirs.push(BString::from(leading_dirs(&path).last().unwrap_or_default()));
             wanted.extend(content.map(|content| (path, content)));
         }
         if as_checked_out {
@@ -106,9 +99,7 @@ impl Merger<'_> {
         }
         let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
         let site = self.checkout.with_root(scratch.path());
-        wanted
-            .iter()
-            .try_for_each(|(path, content)| files::write(&site.file(path), content))?;
+        wanted.iter().try_for_each(|(path, content)| files::write(&site.file(path), content))?;
         let is_driver = |key: &BString| key.starts_with(b"merge.") && key.ends_with(b".driver");
         if self.repo.config.all().any(|(key, _)| is_driver(key)) {
             self.link_files(&site, &dirs)?;
@@ -146,12 +137,7 @@ impl Merger<'_> {
         said.sort_by_key(|(kind, _)| {
             matches!(kind, ConflictKind::Content | ConflictKind::ModifyDelete)
         });
-        said.extend(
-            merged
-                .unmerged
-                .keys()
-                .map(|path| (ConflictKind::Content, vec![path.clone()])),
-        );
+        said.extend(merged.unmerged.keys().map(|path| (ConflictKind::Content, vec![path.clone()])));
         for (mut kind, mut paths) in said.into_iter().filter(|(_, paths)| !paths.is_empty()) {
             let is_new = paths.iter().all(|path| !seen.contains(path));
             seen.extend(paths.iter().cloned());
@@ -174,11 +160,7 @@ impl Merger<'_> {
             } else if kind == ConflictKind::Content && stages[0].is_none() {
                 kind = ConflictKind::AddAdd;
             }
-            clashes.push(Clash {
-                kind,
-                paths,
-                stages,
-            });
+            clashes.push(Clash { kind, paths, stages });
         }
         if clashes.is_empty() && !merged.clean {
             return Err(crate::Error::git(
@@ -200,50 +182,27 @@ impl Merger<'_> {
         ) {
             return Ok(None);
         }
-        if self
-            .plan
-            .regenerate
-            .iter()
-            .any(|rule| rule.files.matches(path))
-        {
+        if self.plan.regenerate.iter().any(|rule| rule.files.matches(path)) {
             return Ok(Some(ours));
         }
-        let mode = if base.is_some_and(|base| base.mode == ours.mode) {
-            theirs.mode
-        } else {
-            ours.mode
-        };
-        let texts = if self.plan.append.matches(path) {
-            self.texts(clash.stages)?
-        } else {
-            None
-        };
+        let mode =
+            if base.is_some_and(|base| base.mode == ours.mode) { theirs.mode } else { ours.mode };
+        let texts = if self.plan.append.matches(path) { self.texts(clash.stages)? } else { None };
         let merged = texts.and_then(|[base, ours, theirs]| lines::append([&base, &ours, &theirs]));
-        merged
-            .map(|text| {
-                Ok(Entry {
-                    mode,
-                    id: self.repo.write_blob(&text)?,
-                })
-            })
-            .transpose()
+        merged.map(|text| Ok(Entry { mode, id: self.repo.write_blob(&text)? })).transpose()
     }
 
     /// The clashing lines of three versions of a file; none if it is not text.
     pub fn hunks(&self, stages: Stages) -> Result<Vec<Hunk>> {
         Ok(self
             .texts(stages)?
-            .map_or_else(Vec::new, |[base, ours, theirs]| {
-                lines::hunks([&base, &ours, &theirs])
-            }))
+            .map_or_else(Vec::new, |[base, ours, theirs]| lines::hunks([&base, &ours, &theirs])))
     }
 
     fn texts(&self, stages: Stages) -> Result<Option<[Vec<u8>; 3]>> {
         let mut texts: [Vec<u8>; 3] = Default::default();
-        for (text, entry) in texts
-            .iter_mut()
-            .zip(stages)
-            .filter_map(|(text, entry)| Some((text, entry?)))
+        for (text, entry) in
+            texts.iter_mut().zip(stages).filter_map(|(text, entry)| Some((text, entry?)))
         {
             if !entry.is_file() || self.repo.blob_size(entry.id)? > MOST_BYTES {
                 return Ok(None);
@@ -258,9 +217,7 @@ impl Merger<'_> {
 /// follow, so it is enough that no path of one side is, or leads to, a path of the other.
 fn are_independent(ours: &[Change], theirs: &[Change]) -> bool {
     let has = |changes: &[Change], path: &[u8]| {
-        changes
-            .binary_search_by(|change| change.path[..].cmp(path))
-            .is_ok()
+        changes.binary_search_by(|change| change.path[..].cmp(path)).is_ok()
     };
     let avoid = |one: &[Change], other: &[Change]| {
         one.iter().all(|change| {

@@ -61,11 +61,7 @@ impl<'a> Versions<'a> {
         // How many lines each side has gained before the edit at hand.
         let mut gained = [0_isize; 2];
         let span = |base: usize, gained: [isize; 2]| {
-            [
-                base,
-                base.saturating_add_signed(gained[0]),
-                base.saturating_add_signed(gained[1]),
-            ]
+            [base, base.saturating_add_signed(gained[0]), base.saturating_add_signed(gained[1])]
         };
         for (base, side, length) in edits {
             let joins = |last: &Range<usize>| {
@@ -95,10 +91,7 @@ pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
     let side = |region: &Region, version| {
         let lines = versions.text(region, version);
         let shown = |line: &&[u8]| {
-            line.trim_end_with(|c| c == '\n' || c == '\r')
-                .chars()
-                .take(MOST_COLUMNS)
-                .collect()
+            line.trim_end_with(|c| c == '\n' || c == '\r').chars().take(MOST_COLUMNS).collect()
         };
         HunkSide {
             line: region.lines[version].start + 1,
@@ -106,10 +99,7 @@ pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
             omitted: lines.len().saturating_sub(MOST_LINES),
         }
     };
-    let clashing = versions
-        .regions(true)
-        .into_iter()
-        .filter(|region| versions.clashes(region));
+    let clashing = versions.regions(true).into_iter().filter(|region| versions.clashes(region));
     clashing
         .take(MOST_HUNKS)
         .map(|region| Hunk {
@@ -124,11 +114,7 @@ pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
 /// `None` if the sides changed the same existing lines.
 pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
     // Adding a line after a last one that has no ending is an insertion, not an edit of that one.
-    let ending: &[u8] = if texts[1].contains_str("\r\n") {
-        b"\r\n"
-    } else {
-        b"\n"
-    };
+    let ending: &[u8] = if texts[1].contains_str("\r\n") { b"\r\n" } else { b"\n" };
     let ended = texts.map(|text| {
         if text.is_empty() || text.ends_with(b"\n") {
             text.to_vec()
@@ -138,9 +124,7 @@ pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
     });
     let versions = Versions::new([&ended[0], &ended[1], &ended[2]]);
     let contains = |outer: &[&[u8]], inner: &[&[u8]]| {
-        outer
-            .windows(inner.len().max(1))
-            .any(|window| window == inner)
+        outer.windows(inner.len().max(1)).any(|window| window == inner)
     };
 
     let (mut merged, mut done) = (Vec::<&[u8]>::new(), 0);
@@ -210,19 +194,10 @@ mod tests {
     fn append_keeps_every_insertion_and_identical_ones_once() {
         assert_eq!(appended("a\n", "a\nb\n", "a\nc\n").unwrap(), "a\nb\nc\n");
         assert_eq!(appended("a", "a\nb", "a\nc").unwrap(), "a\nb\nc\n");
-        assert_eq!(
-            appended("a\r\n", "a\r\nb", "a\r\nc\r\n").unwrap(),
-            "a\r\nb\r\nc\r\n"
-        );
+        assert_eq!(appended("a\r\n", "a\r\nb", "a\r\nc\r\n").unwrap(), "a\r\nb\r\nc\r\n");
         assert_eq!(appended("a\n", "a\nb\nc\n", "a\nb\n").unwrap(), "a\nb\nc\n");
-        assert_eq!(
-            appended("", "#[x]\nb\n", "#[x]\nc\n").unwrap(),
-            "#[x]\nb\n#[x]\nc\n"
-        );
-        assert_eq!(
-            appended("a\nz\n", "A\nz\n", "a\nb\nz\n").unwrap(),
-            "A\nb\nz\n"
-        );
+        assert_eq!(appended("", "#[x]\nb\n", "#[x]\nc\n").unwrap(), "#[x]\nb\n#[x]\nc\n");
+        assert_eq!(appended("a\nz\n", "A\nz\n", "a\nb\nz\n").unwrap(), "A\nb\nz\n");
     }
 
     #[test]
@@ -255,16 +230,9 @@ mod tests {
     #[test]
     fn hunks_number_lines_in_each_version() {
         let found = hunks(
-            [
-                "a\nb\nc\nd\n",
-                "new\na\nb\nours\nd\n",
-                "a\nb\ntheirs\nmore\nd\n",
-            ]
-            .map(str::as_bytes),
+            ["a\nb\nc\nd\n", "new\na\nb\nours\nd\n", "a\nb\ntheirs\nmore\nd\n"].map(str::as_bytes),
         );
-        let [Hunk { base, ours, theirs }] = &found[..] else {
-            panic!("{found:?}")
-        };
+        let [Hunk { base, ours, theirs }] = &found[..] else { panic!("{found:?}") };
         assert_eq!((base.line, ours.line, theirs.line), (3, 4, 3));
         assert_eq!(
             [&base.lines[..], &ours.lines, &theirs.lines].concat(),

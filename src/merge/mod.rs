@@ -30,11 +30,7 @@ pub(crate) struct Move {
 impl Move {
     /// Where the ref is after the move.
     pub fn head_after(&self) -> Oid {
-        if self.reach == Reach::Commit {
-            self.new
-        } else {
-            self.head
-        }
+        if self.reach == Reach::Commit { self.new } else { self.head }
     }
 }
 

@@ -45,11 +45,7 @@ pub(super) struct Problem {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            offset: None,
-            message: message.into(),
-            hint: None,
-        }
+        Self { offset: None, message: message.into(), hint: None }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

@@ -157,12 +157,7 @@ impl Plan {
             optional: true,
             ..Slice::default()
         };
-        Ok(Self {
-            name,
-            frozen: Patterns::new(frozen)?,
-            slices: vec![slice],
-            ..Self::default()
-        })
+        Ok(Self { name, frozen: Patterns::new(frozen)?, slices: vec![slice], ..Self::default() })
     }
 
     /// The slice of this name, typed in either Unicode form.

@@ -45,9 +45,7 @@ fn flaw(name: &str) -> Option<String> {
     if !name.starts_with(char::is_alphanumeric) {
         Some("must start with a letter or digit".to_owned())
     } else if let Some(c) = name.chars().find(|&c| !is_allowed(c)) {
-        Some(format!(
-            "contains {c:?}; only letters, digits, `-`, `_` and `.` are allowed"
-        ))
+        Some(format!("contains {c:?}; only letters, digits, `-`, `_` and `.` are allowed"))
     } else if name.contains("..") || name.ends_with('.') || name.ends_with(".lock") {
         Some("cannot be part of a git branch name".to_owned())
     } else if name.len() > MAX_BYTES {

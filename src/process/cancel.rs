@@ -32,9 +32,7 @@ impl Cancel {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.signal
-            .borrow()
-            .map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
+        self.signal.borrow().map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
     }
 
     pub(super) async fn wait(&self) -> i32 {
@@ -51,11 +49,7 @@ impl Cancel {
     pub(crate) fn listen(&self) -> Result<()> {
         if self.wants_signals.swap(false, Ordering::SeqCst) {
             let runtime = super::runtime()?;
-            for kind in [
-                SignalKind::interrupt(),
-                SignalKind::terminate(),
-                SignalKind::hangup(),
-            ] {
+            for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
                 let _inside = runtime.enter();
                 let mut signals = signal(kind).at("a signal handler")?;
                 let cancel = self.clone();

@@ -24,10 +24,7 @@ const REPOSITORY_VARIABLES: [&str; 10] = [
 ];
 
 pub(crate) fn forget_repository(command: &mut Command) {
-    for name in REPOSITORY_VARIABLES
-        .into_iter()
-        .filter(|name| env::var_os(name).is_some())
-    {
+    for name in REPOSITORY_VARIABLES.into_iter().filter(|name| env::var_os(name).is_some()) {
         command.env_remove(name);
     }
 }
@@ -42,10 +39,9 @@ pub(crate) fn confine(
 ) -> Result<()> {
     forget_repository(command);
     command.current_dir(worktree).env("PWD", worktree);
-    for (variable, key) in [
-        ("CARGO_TARGET_DIR", "target-dir"),
-        ("CARGO_BUILD_BUILD_DIR", "build-dir"),
-    ] {
+    for (variable, key) in
+        [("CARGO_TARGET_DIR", "target-dir"), ("CARGO_BUILD_BUILD_DIR", "build-dir")]
+    {
         if is_cargo_dir_shared(variable, key, worktree) {
             command.env(variable, build_dir);
         }
@@ -58,42 +54,28 @@ pub(crate) fn confine(
             .filter(|_| !path.starts_with(worktree))
             .map(|inner| worktree.join(inner))
     };
-    for variable in [
-        "PATH",
-        "PYTHONPATH",
-        "NODE_PATH",
-        "LD_LIBRARY_PATH",
-        "CLASSPATH",
-        "RUBYLIB",
-        "PERL5LIB",
-    ] {
+    for variable in
+        ["PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB"]
+    {
         let mut entries = Vec::new();
         let mut redirected = false;
         for entry in search_path(variable) {
-            let own = if entry.is_absolute() {
-                twin(&entry)
-            } else {
-                None
-            };
+            let own = if entry.is_absolute() { twin(&entry) } else { None };
             redirected |= own.is_some();
             // A virtualenv holds tools. The project's own code in it is redirected below.
             let stays = own.is_none() || entry.parent().is_some_and(is_virtualenv);
             entries.extend(own.into_iter().chain(stays.then_some(entry)));
         }
         if variable == "PYTHONPATH" {
-            let editable: Vec<_> = editable_installs()?
-                .iter()
-                .filter_map(|dir| twin(dir))
-                .collect();
+            let editable: Vec<_> =
+                editable_installs()?.iter().filter_map(|dir| twin(dir)).collect();
             redirected |= !editable.is_empty();
             entries.extend(editable);
         }
         if redirected {
             command.env(
                 variable,
-                env::join_paths(entries)
-                    .map_err(std::io::Error::other)
-                    .at(worktree)?,
+                env::join_paths(entries).map_err(std::io::Error::other).at(worktree)?,
             );
         }
     }
@@ -119,29 +101,17 @@ fn is_cargo_dir_shared(variable: &str, key: &str, worktree: &Path) -> bool {
         let config = fs::read_to_string(dir.join("config.toml"))
             .ok()
             .and_then(|text| text.parse::<toml::Table>().ok());
-        config.is_some_and(|config| {
-            config
-                .get("build")
-                .is_some_and(|build| build.get(key).is_some())
-        })
+        config
+            .is_some_and(|config| config.get("build").is_some_and(|build| build.get(key).is_some()))
     };
-    env::var_os(variable)
-        .or_else(|| env::var_os(by_config_name))
-        .is_some()
-        || worktree
-            .ancestors()
-            .skip(1)
-            .map(|dir| dir.join(".cargo"))
-            .chain(home)
-            .any(sets_it)
+    env::var_os(variable).or_else(|| env::var_os(by_config_name)).is_some()
+        || worktree.ancestors().skip(1).map(|dir| dir.join(".cargo")).chain(home).any(sets_it)
 }
 
 /// The folders from which the active Python environments import editable installs.
 /// `PYTHONPATH` is searched before all of them.
 fn editable_installs() -> Result<Vec<PathBuf>> {
-    let on_path = search_path("PATH")
-        .into_iter()
-        .filter_map(|bin| Some(bin.parent()?.to_owned()));
+    let on_path = search_path("PATH").into_iter().filter_map(|bin| Some(bin.parent()?.to_owned()));
     let mut environments: Vec<_> = search_path("VIRTUAL_ENV")
         .into_iter()
         .chain(on_path)
@@ -156,10 +126,7 @@ fn editable_installs() -> Result<Vec<PathBuf>> {
                 let text = || fs::read_to_string(&file).unwrap_or_default();
                 if name.ends_with(".pth") {
                     dirs.extend(
-                        text()
-                            .lines()
-                            .filter(|line| line.starts_with('/'))
-                            .map(PathBuf::from),
+                        text().lines().filter(|line| line.starts_with('/')).map(PathBuf::from),
                     );
                 } else if name.contains("editable") && name.ends_with(".py") {
                     // An import hook, which quotes the path of each package or of its `__init__.py`.

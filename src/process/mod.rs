@@ -48,36 +48,21 @@ pub(crate) fn shell(script: &str) -> Command {
 
 impl Job {
     pub fn new(command: Command, log: PathBuf) -> Self {
-        Self {
-            command,
-            log,
-            input: None,
-            timeout: None,
-            mark: unique(),
-        }
+        Self { command, log, input: None, timeout: None, mark: unique() }
     }
 
     pub fn run(mut self, cancel: &Cancel) -> Result<Result<(), Failure>> {
         cancel.listen()?;
         files::make_parent(&self.log)?;
         let log = File::create(&self.log).at(&self.log)?;
-        let input = self
-            .input
-            .as_ref()
-            .map(|path| File::open(path).at(path))
-            .transpose()?;
-        self.command
-            .stdin(input.map_or_else(Stdio::null, Stdio::from));
-        self.command
-            .stdout(log.try_clone().at(&self.log)?)
-            .stderr(log);
+        let input = self.input.as_ref().map(|path| File::open(path).at(path)).transpose()?;
+        self.command.stdin(input.map_or_else(Stdio::null, Stdio::from));
+        self.command.stdout(log.try_clone().at(&self.log)?).stderr(log);
         self.command.env(MARK, &self.mark).process_group(0);
         let program = PathBuf::from(self.command.get_program());
 
         let status = runtime()?.block_on(async {
-            let mut child = tokio::process::Command::from(self.command)
-                .spawn()
-                .at(&program)?;
+            let mut child = tokio::process::Command::from(self.command).spawn().at(&program)?;
             let group = child.id().and_then(|id| Pid::from_raw(id as i32));
             // The group may be gone already, which is the aim.
             let signal_group = |signal| group.map(|group| kill_process_group(group, signal));
@@ -107,11 +92,7 @@ impl Job {
                 humantime::format_duration(self.timeout.unwrap_or_default())
             ),
         };
-        Ok(Err(Failure {
-            timed_out: status.is_none(),
-            how,
-            output: files::tail(&self.log)?,
-        }))
+        Ok(Err(Failure { timed_out: status.is_none(), how, output: files::tail(&self.log)? }))
     }
 }
 
@@ -136,17 +117,13 @@ pub(crate) fn run_attached(command: Command, cancel: &Cancel) -> Result<i32> {
     cancel.listen()?;
     let program = PathBuf::from(command.get_program());
     runtime()?.block_on(async {
-        let mut child = tokio::process::Command::from(command)
-            .spawn()
-            .at(&program)?;
+        let mut child = tokio::process::Command::from(command).spawn().at(&program)?;
         let signal = tokio::select! {
             status = child.wait() => return status.map(exit_code).at(&program),
             signal = cancel.wait() => signal,
         };
-        if let Some((pid, signal)) = child
-            .id()
-            .and_then(|id| Pid::from_raw(id as i32))
-            .zip(Signal::from_named_raw(signal))
+        if let Some((pid, signal)) =
+            child.id().and_then(|id| Pid::from_raw(id as i32)).zip(Signal::from_named_raw(signal))
         {
             let _ = kill_process(pid, signal);
         }
@@ -159,25 +136,17 @@ pub(crate) fn remove_in_background(dir: &Path) {
     let mut command =
         shell(r#"nice rm -rf -- "$0" || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }"#);
     command.arg(dir).current_dir("/").process_group(0);
-    if let Ok(mut child) = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
+    if let Ok(mut child) =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
     {
         std::thread::spawn(move || child.wait());
     }
 }
 
 fn exit_code(status: ExitStatus) -> i32 {
-    status
-        .code()
-        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .at("the process runtime")
+    tokio::runtime::Builder::new_current_thread().enable_all().build().at("the process runtime")
 }

@@ -57,10 +57,7 @@ impl Finding {
     }
 
     pub(crate) fn of<S: AsRef<str>>(mut self, slices: impl IntoIterator<Item = S>) -> Self {
-        self.slices = slices
-            .into_iter()
-            .map(|slice| slice.as_ref().to_owned())
-            .collect();
+        self.slices = slices.into_iter().map(|slice| slice.as_ref().to_owned()).collect();
         self
     }
 

@@ -78,11 +78,7 @@ pub struct SliceReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_words: Option<String>,
     /// All that its implementer printed.
-    #[serde(
-        skip_serializing_if = "Option::is_none",
-        serialize_with = "lossy_path",
-        default
-    )]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy_path", default)]
     pub log: Option<PathBuf>,
 }
 
@@ -203,10 +199,8 @@ pub(crate) fn quote(word: impl AsRef<[u8]>) -> String {
     // A command substitution drops a final newline, so only plain quotes can keep one.
     let is_showable =
         |text: &&str| text.ends_with('\n') || !text.contains(|c: char| c == '`' || c.is_control());
-    if let Some(quoted) = str::from_utf8(word)
-        .ok()
-        .filter(is_showable)
-        .and_then(|text| shlex::try_quote(text).ok())
+    if let Some(quoted) =
+        str::from_utf8(word).ok().filter(is_showable).and_then(|text| shlex::try_quote(text).ok())
     {
         return quoted.into();
     }
@@ -217,10 +211,7 @@ pub(crate) fn quote(word: impl AsRef<[u8]>) -> String {
             format!("\\{byte:03o}")
         }
     };
-    format!(
-        "\"$(printf '{}')\"",
-        word.iter().map(spell).collect::<String>()
-    )
+    format!("\"$(printf '{}')\"", word.iter().map(spell).collect::<String>())
 }
 
 /// As [`quote`], for a path.
@@ -231,12 +222,7 @@ pub(crate) fn quote_path(path: &Path) -> String {
 /// The first few of `items`, and how many more there are.
 pub(crate) fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let shown = items
-        .by_ref()
-        .take(8)
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ");
+    let shown = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),

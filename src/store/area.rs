@@ -27,10 +27,7 @@ impl Store {
         let records = self.dir.join("work").join(&name);
         fs::create_dir_all(&records).at(&records)?;
         if platform::same_mount(&records, near)? {
-            return Ok(Area {
-                files: records.clone(),
-                records,
-            });
+            return Ok(Area { files: records.clone(), records });
         }
         // The link is how a sweep finds the folder on the other file system.
         let files = near.join(format!("{FOREIGN}{name}"));
@@ -91,9 +88,6 @@ impl Store {
             );
         }
         // A deletion in the background may get in the way, but it too is making progress.
-        each(waste, |path| {
-            files::remove(&path).or_else(|_| files::remove(&path))
-        })
-        .map(drop)
+        each(waste, |path| files::remove(&path).or_else(|_| files::remove(&path))).map(drop)
     }
 }

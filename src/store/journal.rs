@@ -29,10 +29,7 @@ impl Store {
     }
 
     pub fn begin<T: Intent>(&self, intent: &T) -> Result<()> {
-        let entry = Entry {
-            store: self.dir.clone(),
-            step: intent,
-        };
+        let entry = Entry { store: self.dir.clone(), step: intent };
         super::write(&self.journal_file(T::NAME), &entry)
     }
 

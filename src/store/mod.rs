@@ -45,19 +45,13 @@ struct Envelope<T> {
 
 impl Store {
     pub fn new(common_dir: &Path) -> Self {
-        Self {
-            dir: common_dir.join("slicetree"),
-        }
+        Self { dir: common_dir.join("slicetree") }
     }
 
     fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.dir.join("locks").join(name);
         files::make_parent(&path)?;
-        File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .at(&path)
+        File::options().create(true).append(true).open(&path).at(&path)
     }
 
     /// Waits for the lock with this name.
@@ -80,9 +74,7 @@ impl Store {
 
     /// The folder of a run's logs and briefs, which outlives the run.
     pub fn logs_dir(&self, run: &Run) -> PathBuf {
-        self.dir
-            .join("logs")
-            .join(format!("{}-{}", run.name(), run.id))
+        self.dir.join("logs").join(format!("{}-{}", run.name(), run.id))
     }
 
     /// The folders of logs that nothing was added to for as long as they are kept.
@@ -95,10 +87,7 @@ impl Store {
 }
 
 fn is_expired(path: &Path) -> bool {
-    Stamp::of(path)
-        .ok()
-        .flatten()
-        .is_some_and(|stamp| stamp.modified.age() > LIFETIME)
+    Stamp::of(path).ok().flatten().is_some_and(|stamp| stamp.modified.age() > LIFETIME)
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
@@ -106,10 +95,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         return Ok(None);
     };
     let detail = match serde_json::from_slice::<Envelope<T>>(&text) {
-        Ok(Envelope {
-            format: FORMAT,
-            data,
-        }) => return Ok(Some(data)),
+        Ok(Envelope { format: FORMAT, data }) => return Ok(Some(data)),
         failed => match serde_json::from_slice::<serde_json::Value>(&text)
             .ok()
             .and_then(|value| value.get("format")?.as_u64())
@@ -117,27 +103,14 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
             Some(format) if format != u64::from(FORMAT) => format!(
                 "it has format {format} and this slicetree reads format {FORMAT}; upgrade slicetree"
             ),
-            _ => failed
-                .err()
-                .map(|error| error.to_string())
-                .unwrap_or_default(),
+            _ => failed.err().map(|error| error.to_string()).unwrap_or_default(),
         },
     };
-    Err(Error::State {
-        path: path.into(),
-        detail,
-    })
+    Err(Error::State { path: path.into(), detail })
 }
 
 fn write<T: Serialize>(path: &Path, data: &T) -> Result<()> {
-    files::write_atomically(
-        path,
-        &serde_json::to_vec(&Envelope {
-            format: FORMAT,
-            data,
-        })
-        .at(path)?,
-    )
+    files::write_atomically(path, &serde_json::to_vec(&Envelope { format: FORMAT, data }).at(path)?)
 }
 
 /// The names of the `.json` files in a folder.

@@ -139,17 +139,12 @@ impl Run {
     }
 
     pub fn record_mut(&mut self, slice: &str) -> Result<&mut SliceRecord> {
-        self.position(slice)
-            .map(|position| &mut self.slices[position])
+        self.position(slice).map(|position| &mut self.slices[position])
     }
 
     pub fn planned(&self, slice: &str) -> Result<&Slice> {
         self.plan.slice(slice).ok_or_else(|| {
-            Error::unknown(
-                "slice",
-                slice,
-                self.plan.slices.iter().map(|known| known.name.as_str()),
-            )
+            Error::unknown("slice", slice, self.plan.slices.iter().map(|known| known.name.as_str()))
         })
     }
 
@@ -172,22 +167,14 @@ impl Run {
             }
         }
         let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
-        for record in self
-            .slices
-            .iter()
-            .filter(|record| wanted.contains(&record.name))
-        {
+        for record in self.slices.iter().filter(|record| wanted.contains(&record.name)) {
             self.visit(&record.name, &mut seen, &mut order)?;
         }
         Ok(order)
     }
 
     fn predecessors(&self, slice: &str) -> Result<impl Iterator<Item = &String>> {
-        Ok(self
-            .planned(slice)?
-            .after
-            .iter()
-            .chain(&self.record(slice)?.builds_on))
+        Ok(self.planned(slice)?.after.iter().chain(&self.record(slice)?.builds_on))
     }
 
     fn visit<'a>(
@@ -216,11 +203,8 @@ impl Run {
 
     /// The commits that this state names, which must not be collected.
     pub fn commits(&self) -> Vec<Oid> {
-        let forks = self
-            .slices
-            .iter()
-            .flat_map(|record| [Some(record.fork), record.offered])
-            .flatten();
+        let forks =
+            self.slices.iter().flat_map(|record| [Some(record.fork), record.offered]).flatten();
         [self.base].into_iter().chain(forks).collect()
     }
 
@@ -243,11 +227,7 @@ impl Store {
     }
 
     pub fn run(&self, name: &str) -> Result<Option<Run>> {
-        if name.contains('/') {
-            Ok(None)
-        } else {
-            super::read(&self.run_file(name))
-        }
+        if name.contains('/') { Ok(None) } else { super::read(&self.run_file(name)) }
     }
 
     pub fn save_run(&self, run: &Run) -> Result<()> {

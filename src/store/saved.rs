@@ -101,10 +101,7 @@ impl Store {
 
     pub fn run_of(&self, saved: &Saved) -> Result<Run> {
         let path = self.saved_dir(&saved.id).join("run.json");
-        super::read(&path)?.ok_or(Error::State {
-            path,
-            detail: "it is missing".into(),
-        })
+        super::read(&path)?.ok_or(Error::State { path, detail: "it is missing".into() })
     }
 
     fn landing_file(&self, id: &str) -> PathBuf {

@@ -27,11 +27,7 @@ pub(crate) fn as_bytes(path: &Path) -> &[u8] {
 
 /// `dir/name`, where the root is the empty path.
 pub(crate) fn join(dir: &[u8], name: &[u8]) -> BString {
-    if dir.is_empty() {
-        name.into()
-    } else {
-        [dir, b"/", name].concat().into()
-    }
+    if dir.is_empty() { name.into() } else { [dir, b"/", name].concat().into() }
 }
 
 /// The folders that lead to `path`, outermost first.
@@ -48,19 +44,14 @@ pub(crate) fn children(dir: &Path) -> Result<Vec<PathBuf>> {
     let Some(entries) = fs::read_dir(dir).found_at(dir)? else {
         return Ok(Vec::new());
     };
-    let mut paths = entries
-        .map(|entry| Ok(entry?.path()))
-        .collect::<io::Result<Vec<_>>>()
-        .at(dir)?;
+    let mut paths =
+        entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().at(dir)?;
     paths.sort();
     Ok(paths)
 }
 
 pub(crate) fn name_of(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The content of a one-line file without its line ending, if the file exists.
@@ -77,8 +68,7 @@ pub(crate) fn holds(path: &Path, text: &str) -> Result<bool> {
 }
 
 pub(crate) fn make_parent(path: &Path) -> Result<()> {
-    path.parent()
-        .map_or(Ok(()), |dir| fs::create_dir_all(dir).at(dir))
+    path.parent().map_or(Ok(()), |dir| fs::create_dir_all(dir).at(dir))
 }
 
 /// Writes a file, and the folders that lead to it.
@@ -145,17 +135,9 @@ pub(crate) fn copy_some(
         FileType::Directory => {
             fs::create_dir_all(to).at(to)?;
             let each = |child: &PathBuf| {
-                copy_some(
-                    child,
-                    &to.join(child.file_name().unwrap_or_default()),
-                    wanted,
-                )
+                copy_some(child, &to.join(child.file_name().unwrap_or_default()), wanted)
             };
-            copied = children(from)?
-                .par_iter()
-                .map(each)
-                .collect::<Result<Vec<_>>>()?
-                .concat();
+            copied = children(from)?.par_iter().map(each).collect::<Result<Vec<_>>>()?.concat();
             fs::set_permissions(to, fs::Permissions::from_mode(stamp.mode)).at(to)?;
         }
         FileType::Symlink => {
@@ -167,9 +149,7 @@ pub(crate) fn copy_some(
             if !super::platform::reflink(&source, &target) {
                 io::copy(&mut source, &mut target).at(to)?;
             }
-            target
-                .set_permissions(fs::Permissions::from_mode(stamp.mode))
-                .at(to)?;
+            target.set_permissions(fs::Permissions::from_mode(stamp.mode)).at(to)?;
         }
         _ => return Ok(Vec::new()),
     }
@@ -195,11 +175,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 
 /// Deletes the folders that led to `root/path`, as far as they are empty.
 pub(crate) fn prune_parents(root: &Path, path: &[u8]) {
-    for dir in as_path(path)
-        .ancestors()
-        .skip(1)
-        .filter(|dir| !dir.as_os_str().is_empty())
-    {
+    for dir in as_path(path).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()) {
         if fs::remove_dir(root.join(dir)).is_err() {
             break;
         }

@@ -47,23 +47,17 @@ pub(crate) fn each<T: Send, R: Send>(
     let queue = Mutex::new(items.into_iter());
     let work = || {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        std::iter::from_fn(next)
-            .map(|(position, item)| (position, job(item)))
-            .collect::<Vec<_>>()
+        std::iter::from_fn(next).map(|(position, item)| (position, job(item))).collect::<Vec<_>>()
     };
     let mut results = std::thread::scope(|scope| {
         let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         let own = work();
-        own.into_iter()
-            .chain(helpers.into_iter().flat_map(joined))
-            .collect::<Vec<_>>()
+        own.into_iter().chain(helpers.into_iter().flat_map(joined)).collect::<Vec<_>>()
     });
     results.sort_by_key(|(position, _)| *position);
     results.into_iter().map(|(_, result)| result).collect()
 }
 
 fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

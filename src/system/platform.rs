@@ -31,11 +31,7 @@ pub(crate) fn same_mount(one: &Path, other: &Path) -> Result<bool> {
 
 /// Creates a file that must not exist yet.
 pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
-    File::options()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(path)
+    File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
 #[cfg(target_os = "linux")]
@@ -59,14 +55,7 @@ mod imp {
     fn is_caller(pid: i32) -> bool {
         let parent = |pid: &i32| {
             let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            stat.rsplit_once_str(")")?
-                .1
-                .fields()
-                .nth(1)?
-                .to_str()
-                .ok()?
-                .parse()
-                .ok()
+            stat.rsplit_once_str(")")?.1.fields().nth(1)?.to_str().ok()?.parse().ok()
         };
         std::iter::successors(Some(std::process::id() as i32), parent).any(|caller| caller == pid)
     }
@@ -78,26 +67,15 @@ mod imp {
             if fs::read_link(format!("/proc/{pid}/exe")).is_err() {
                 continue;
             }
-            if let Some(path) = fs::read_link(format!("/proc/{pid}/cwd"))
-                .ok()
-                .filter(|path| wanted(path))
+            if let Some(path) =
+                fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|path| wanted(path))
             {
-                found.push(Use {
-                    path,
-                    by_caller: is_caller(pid),
-                });
+                found.push(Use { path, by_caller: is_caller(pid) });
             }
-            let open = fs::read_dir(format!("/proc/{pid}/fd"))
-                .into_iter()
-                .flatten()
-                .flatten();
-            let open = open
-                .filter_map(|fd| fs::read_link(fd.path()).ok())
-                .filter(|path| wanted(path));
-            found.extend(open.map(|path| Use {
-                path,
-                by_caller: false,
-            }));
+            let open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+            let open =
+                open.filter_map(|fd| fs::read_link(fd.path()).ok()).filter(|path| wanted(path));
+            found.extend(open.map(|path| Use { path, by_caller: false }));
         }
         Ok(found)
     }
@@ -135,22 +113,12 @@ mod imp {
     use crate::system::files::as_path;
 
     pub(super) fn uses(wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Use>> {
-        let listing = Command::new("lsof")
-            .args(["-n", "-P", "-Fn"])
-            .current_dir("/")
-            .output()
-            .at("lsof")?;
-        let paths = listing
-            .stdout
-            .lines()
-            .filter_map(|line| line.strip_prefix(b"n"))
-            .map(as_path);
+        let listing =
+            Command::new("lsof").args(["-n", "-P", "-Fn"]).current_dir("/").output().at("lsof")?;
+        let paths = listing.stdout.lines().filter_map(|line| line.strip_prefix(b"n")).map(as_path);
         Ok(paths
             .filter(|path| wanted(path))
-            .map(|path| Use {
-                path: path.into(),
-                by_caller: false,
-            })
+            .map(|path| Use { path: path.into(), by_caller: false })
             .collect())
     }
 

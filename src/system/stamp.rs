@@ -21,23 +21,15 @@ impl Moment {
     /// How long ago this was; zero if it is still to come.
     pub fn age(self) -> Duration {
         let since_1970 = Duration::new(self.0.max(0) as u64, self.1);
-        (SystemTime::UNIX_EPOCH + since_1970)
-            .elapsed()
-            .unwrap_or_default()
+        (SystemTime::UNIX_EPOCH + since_1970).elapsed().unwrap_or_default()
     }
 
     /// A reading of the clock of `dir`'s file system that every earlier change is at or
     /// before, and every later change is after.
     pub fn fence(dir: &Path) -> Result<Self> {
         let read = || {
-            let now = Timespec {
-                tv_sec: 0,
-                tv_nsec: rustix::fs::UTIME_NOW,
-            };
-            let times = Timestamps {
-                last_access: now,
-                last_modification: now,
-            };
+            let now = Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+            let times = Timestamps { last_access: now, last_modification: now };
             rustix::fs::utimensat(CWD, dir, &times, AtFlags::empty())?;
             rustix::fs::stat(dir).map(|stat| Stamp::from(stat).changed)
         };
@@ -49,14 +41,8 @@ impl Moment {
     }
 
     pub fn as_file_times(self) -> Timestamps {
-        let time = Timespec {
-            tv_sec: self.0,
-            tv_nsec: self.1.into(),
-        };
-        Timestamps {
-            last_access: time,
-            last_modification: time,
-        }
+        let time = Timespec { tv_sec: self.0, tv_nsec: self.1.into() };
+        Timestamps { last_access: time, last_modification: time }
     }
 
     /// Makes this the modification time of `path`, which is not followed if it is a link.

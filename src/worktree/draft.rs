@@ -37,29 +37,16 @@ pub(crate) fn build(
     // Files dated a second back are not "racily clean", so git never hashes them again. But they
     // must be newer than any build output that is copied in, or it would pass for theirs.
     let now = Moment::now();
-    let modified = if includes.is_some() {
-        now
-    } else {
-        Moment(now.0 - 1, now.1)
-    };
+    let modified = if includes.is_some() { now } else { Moment(now.0 - 1, now.1) };
 
     let pool = spares.offer(orders.len(), area)?;
     let reused = each(orders.iter().enumerate(), |(position, order)| {
-        repo.draft_record(
-            &order.draft,
-            checkout,
-            order.worktree.branch.as_deref(),
-            order.head,
-        )?;
+        repo.draft_record(&order.draft, checkout, order.worktree.branch.as_deref(), order.head)?;
         order.mark.write(&order.draft.git_dir)?;
         match pool.get(position) {
-            Some(spare) if !order.draft.is_sparse() => spares.reuse(
-                spare,
-                &order.draft,
-                order.files,
-                modified,
-                includes.is_some(),
-            ),
+            Some(spare) if !order.draft.is_sparse() => {
+                spares.reuse(spare, &order.draft, order.files, modified, includes.is_some())
+            }
             _ => Ok(false),
         }
     })?;
@@ -79,9 +66,7 @@ pub(crate) fn build(
         let reusable = spares.is_worth_keeping(first, &index)?;
         index.write(&first.index_file())?;
         if reusable {
-            drafts
-                .iter()
-                .try_for_each(|draft| spares.remember_birth(draft))?;
+            drafts.iter().try_for_each(|draft| spares.remember_birth(draft))?;
         }
     }
 
@@ -96,10 +81,7 @@ pub(crate) fn build(
             if let Some(includes) = &includes {
                 includes.copy_to(&order.draft, &mut notes)?;
             }
-            order
-                .worktree
-                .furnished
-                .push((began, Moment::fence(&order.draft.root)?));
+            order.worktree.furnished.push((began, Moment::fence(&order.draft.root)?));
         }
         order
             .rescued

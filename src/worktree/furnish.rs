@@ -46,10 +46,7 @@ pub(crate) fn fetch_link(
     path: &[u8],
     commit: Oid,
 ) -> Result<bool> {
-    match (
-        Checkout::at(&worktree.file(path))?,
-        Checkout::at(&checkout.file(path))?,
-    ) {
+    match (Checkout::at(&worktree.file(path))?, Checkout::at(&checkout.file(path))?) {
         (Some(own), _) if own.has(commit)? => Ok(true),
         (Some(own), Some(original)) if original.has(commit)? => {
             own.keep_from(&original, commit).map(|_| true)
@@ -86,13 +83,7 @@ pub(crate) fn follow_link(
         }
     };
     for (inner, commit) in moved.submodules()? {
-        follow_link(
-            original.as_ref().unwrap_or(&moved),
-            &moved,
-            &inner,
-            commit,
-            notes,
-        )?;
+        follow_link(original.as_ref().unwrap_or(&moved), &moved, &inner, commit, notes)?;
     }
     Ok(())
 }
@@ -101,11 +92,7 @@ pub(crate) fn follow_link(
 pub(super) fn copied_files(worktree: &Checkout) -> Result<HashSet<BString>> {
     let file = worktree.git_dir.join(COPIED);
     let list = fs::read(&file).found_at(&file)?.unwrap_or_default();
-    Ok(list
-        .split_str("\0")
-        .filter(|path| !path.is_empty())
-        .map(BString::from)
-        .collect())
+    Ok(list.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect())
 }
 
 pub(super) struct Includes<'a> {
@@ -134,31 +121,20 @@ impl<'a> Includes<'a> {
         let mut candidates = checkout.ignored()?;
         // Git lists a folder that holds only ignored files, and then those files too.
         candidates.dedup_by(|inner, outer| outer.ends_with(b"/") && inner.starts_with(outer));
-        Ok(Some(Self {
-            checkout,
-            patterns: patterns.build().map_err(invalid)?,
-            candidates,
-        }))
+        Ok(Some(Self { checkout, patterns: patterns.build().map_err(invalid)?, candidates }))
     }
 
     fn lists(&self, path: &Path, is_dir: bool) -> bool {
-        self.patterns
-            .matched_path_or_any_parents(path, is_dir)
-            .is_ignore()
+        self.patterns.matched_path_or_any_parents(path, is_dir).is_ignore()
     }
 
     pub fn copy_to(&self, worktree: &Checkout, notes: &mut Vec<String>) -> Result<()> {
         let mut listed = Vec::new();
         for path in &self.candidates {
-            self.find(
-                self.checkout.file(path.strip_suffix(b"/").unwrap_or(path)),
-                &mut listed,
-            )?;
+            self.find(self.checkout.file(path.strip_suffix(b"/").unwrap_or(path)), &mut listed)?;
         }
         let inner = |path: &Path| {
-            BString::from(as_bytes(
-                path.strip_prefix(&self.checkout.root).unwrap_or(path),
-            ))
+            BString::from(as_bytes(path.strip_prefix(&self.checkout.root).unwrap_or(path)))
         };
         let notes = Mutex::new(notes);
         let wanted = |path: &Path, is_dir: bool| {
@@ -193,9 +169,7 @@ impl<'a> Includes<'a> {
         if self.lists(&path, is_dir) {
             listed.push(path);
         } else if is_dir && !path.join(".git").exists() {
-            files::children(&path)?
-                .into_iter()
-                .try_for_each(|child| self.find(child, listed))?;
+            files::children(&path)?.into_iter().try_for_each(|child| self.find(child, listed))?;
         }
         Ok(())
     }

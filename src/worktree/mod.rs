@@ -54,32 +54,22 @@ impl Mark {
     pub fn read(record: &Path) -> Result<Option<Self>> {
         let file = record.join(Self::FILE);
         let parse = |text: Vec<u8>| {
-            serde_json::from_slice(&text).map_err(|error| Error::State {
-                path: file.clone(),
-                detail: error.to_string(),
-            })
+            serde_json::from_slice(&text)
+                .map_err(|error| Error::State { path: file.clone(), detail: error.to_string() })
         };
         fs::read(&file).found_at(&file)?.map(parse).transpose()
     }
 
     pub fn write(&self, record: &Path) -> Result<()> {
-        files::write_atomically(
-            &record.join(Self::FILE),
-            &serde_json::to_vec(self).at(record)?,
-        )
+        files::write_atomically(&record.join(Self::FILE), &serde_json::to_vec(self).at(record)?)
     }
 
     /// The records that slicetree made, with their marks.
     pub fn all(repo: &Repo) -> Result<Vec<(PathBuf, Self)>> {
         let marked = |record: PathBuf| {
-            Self::read(&record)
-                .map(|mark| mark.map(|mark| (record, mark)))
-                .transpose()
+            Self::read(&record).map(|mark| mark.map(|mark| (record, mark))).transpose()
         };
-        files::children(&repo.records_dir())?
-            .into_iter()
-            .filter_map(marked)
-            .collect()
+        files::children(&repo.records_dir())?.into_iter().filter_map(marked).collect()
     }
 }
 
@@ -88,9 +78,7 @@ impl Worktree {
     pub fn home(&self, repo: &Repo) -> Checkout {
         Checkout {
             root: self.path.clone(),
-            git_dir: repo
-                .records_dir()
-                .join(files::name_of(Path::new(&self.record))),
+            git_dir: repo.records_dir().join(files::name_of(Path::new(&self.record))),
         }
     }
 

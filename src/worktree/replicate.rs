@@ -28,18 +28,10 @@ pub(super) fn replicate(
     copies: &[&Checkout],
     modified: Moment,
 ) -> Result<()> {
-    let copier = Copier {
-        source,
-        index,
-        modified,
-        reflinks: AtomicBool::new(true),
-    };
+    let copier = Copier { source, index, modified, reflinks: AtomicBool::new(true) };
     for copies in copies.chunks(AT_ONCE) {
         let open = |checkout: &Checkout| open_dir(CWD, &checkout.root).at(&checkout.root);
-        let targets = copies
-            .iter()
-            .map(|copy| open(copy))
-            .collect::<Result<Vec<_>>>()?;
+        let targets = copies.iter().map(|copy| open(copy)).collect::<Result<Vec<_>>>()?;
         let stamps = copier.dir(&open(source)?, &targets, 0..index.len(), 0)?;
         each(copies.iter().enumerate(), |(which, copy)| {
             let mut index = index.clone();
@@ -75,11 +67,8 @@ pub(super) fn restamp(
             Err(error) => Some(Err(error).at(checkout.file(path))),
         }
     };
-    for (position, stamp) in positions
-        .par_iter()
-        .with_min_len(512)
-        .filter_map(stamp)
-        .collect::<Result<Vec<_>>>()?
+    for (position, stamp) in
+        positions.par_iter().with_min_len(512).filter_map(stamp).collect::<Result<Vec<_>>>()?
     {
         index.set_stamp(position, &stamp);
     }
@@ -127,9 +116,7 @@ impl Copier<'_> {
             }
         }
         let below = |(name, range): (&[u8], Range<usize>)| {
-            let path = self
-                .source
-                .file(&self.index.get(range.start).path[..skip + name.len()]);
+            let path = self.source.file(&self.index.get(range.start).path[..skip + name.len()]);
             // A sparse checkout lacks some folders.
             let Some(from) = open_dir(from, name).found_at(&path)? else {
                 return Ok(Vec::new());
@@ -142,12 +129,7 @@ impl Copier<'_> {
             self.dir(&from, &to, range, skip + name.len() + 1)
         };
         stamps.extend(
-            folders
-                .into_par_iter()
-                .map(below)
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .flatten(),
+            folders.into_par_iter().map(below).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
         );
         Ok(stamps)
     }
@@ -160,29 +142,22 @@ impl Copier<'_> {
         buffer: &mut Vec<u8>,
     ) -> io::Result<Vec<Stamp>> {
         let times = self.modified.as_file_times();
-        let mut source = match rustix::fs::openat(
-            from,
-            name,
-            OFlags::NOFOLLOW | OFlags::CLOEXEC,
-            Mode::empty(),
-        ) {
-            Err(Errno::LOOP) => {
-                let link = rustix::fs::readlinkat(from, name, Vec::new())?;
-                let copy = |dir| {
-                    rustix::fs::symlinkat(&link, dir, name)?;
-                    rustix::fs::utimensat(dir, name, &times, AtFlags::SYMLINK_NOFOLLOW)?;
-                    Ok(rustix::fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
-                };
-                return to.iter().map(copy).collect();
-            }
-            other => File::from(other?),
-        };
+        let mut source =
+            match rustix::fs::openat(from, name, OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+            {
+                Err(Errno::LOOP) => {
+                    let link = rustix::fs::readlinkat(from, name, Vec::new())?;
+                    let copy = |dir| {
+                        rustix::fs::symlinkat(&link, dir, name)?;
+                        rustix::fs::utimensat(dir, name, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+                        Ok(rustix::fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
+                    };
+                    return to.iter().map(copy).collect();
+                }
+                other => File::from(other?),
+            };
         let original = Stamp::from(rustix::fs::fstat(&source)?);
-        let mode = Mode::from_raw_mode(if original.mode & 0o100 == 0 {
-            0o666
-        } else {
-            0o777
-        });
+        let mode = Mode::from_raw_mode(if original.mode & 0o100 == 0 { 0o666 } else { 0o777 });
         buffer.clear();
         let copy = |dir| {
             let mut target = File::from(rustix::fs::openat(

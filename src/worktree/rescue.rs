@@ -16,11 +16,7 @@ pub(crate) fn worth_keeping(
     worktree: &Worktree,
     snapshot: &Snapshot,
 ) -> Result<Vec<BString>> {
-    let judge = Judge {
-        root,
-        worktree,
-        snapshot,
-    };
+    let judge = Judge { root, worktree, snapshot };
     let mut kept = Vec::new();
     for path in &snapshot.loose {
         judge.visit(path, &mut kept)?;

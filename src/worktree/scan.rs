@@ -53,12 +53,7 @@ pub(super) fn open_dir(
 impl Scan {
     pub fn of(checkout: &Checkout, index: &Index, strict: bool) -> Result<Self> {
         let root = open_dir(CWD, &checkout.root).at(&checkout.root)?;
-        let scanner = Scanner {
-            checkout,
-            index,
-            strict,
-            sparse: checkout.is_sparse(),
-        };
+        let scanner = Scanner { checkout, index, strict, sparse: checkout.is_sparse() };
         let mut scan = scanner.dir(root, b"", 0..index.len())?;
         scan.suspects.sort_by(|one, other| one.0.cmp(&other.0));
         scan.suspects.dedup();
@@ -81,16 +76,14 @@ impl Scanner<'_> {
         let here = &self.checkout.file(dir);
         let share = range.len() >= SHARE_FROM;
         let mut scan = Scan::default();
-        scan.dir_modes
-            .insert(Stamp::from(rustix::fs::fstat(&fd).at(here)?).mode);
+        scan.dir_modes.insert(Stamp::from(rustix::fs::fstat(&fd).at(here)?).mode);
         let mut listing = Dir::new(fd).at(here)?;
         let names = listing.by_ref().collect::<Result<Vec<_>, _>>().at(here)?;
         let fd = listing.fd().at(here)?;
 
         let (mut known, mut folders) = (vec![&b"."[..], b".."], Vec::new());
-        for (name, is_dir, range) in self
-            .index
-            .children(range, if dir.is_empty() { 0 } else { dir.len() + 1 })
+        for (name, is_dir, range) in
+            self.index.children(range, if dir.is_empty() { 0 } else { dir.len() + 1 })
         {
             let stamp = match rustix::fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW) {
                 Err(Errno::NOENT) => None,
@@ -121,9 +114,7 @@ impl Scanner<'_> {
         known.sort_unstable();
         let names = names.iter().map(|entry| entry.file_name().to_bytes());
         scan.unknown.extend(
-            names
-                .filter(|name| known.binary_search(name).is_err())
-                .map(|name| join(dir, name)),
+            names.filter(|name| known.binary_search(name).is_err()).map(|name| join(dir, name)),
         );
 
         let below = |(name, range)| self.subdir(fd, dir, name, range);
@@ -158,7 +149,6 @@ impl Scanner<'_> {
         let gone = range
             .map(|position| self.index.get(position))
             .filter(|tracked| !(self.sparse && tracked.is_skipped()));
-        scan.suspects
-            .extend(gone.map(|tracked| (tracked.path.into(), None)));
+        scan.suspects.extend(gone.map(|tracked| (tracked.path.into(), None)));
     }
 }

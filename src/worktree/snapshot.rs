@@ -52,10 +52,8 @@ impl Snapshot {
     /// Looks again, at the worktree in its new place. `None` if it now holds anything else.
     pub fn confirm(&self, repo: &Repo, moved: &Checkout) -> Result<Option<Self>> {
         let now = Self::look(repo, moved, Some(self))?;
-        Ok(
-            ((&now.head, now.staged, now.tree) == (&self.head, self.staged, self.tree))
-                .then_some(now),
-        )
+        Ok(((&now.head, now.staged, now.tree) == (&self.head, self.staged, self.tree))
+            .then_some(now))
     }
 
     /// Whether the untracked file at `path` is in the tree.
@@ -77,11 +75,8 @@ impl Snapshot {
             .iter()
             .filter_map(|path| Some(path.strip_suffix(b"/.git")?.into()))
             .collect();
-        let mut left_out: Vec<BString> = copied
-            .iter()
-            .filter(|path| index.find(path).is_some())
-            .cloned()
-            .collect();
+        let mut left_out: Vec<BString> =
+            copied.iter().filter(|path| index.find(path).is_some()).cloned().collect();
         let mut read = scan.suspects;
         read.retain(|(path, _)| !copied.contains(path));
         for path in checkout.untracked(&scan.unknown)? {
@@ -94,11 +89,7 @@ impl Snapshot {
             }
         }
         // Git does not list a repository that stands where it tracks a file.
-        for path in scan
-            .unknown
-            .iter()
-            .filter(|path| index.find(path).is_some())
-        {
+        for path in scan.unknown.iter().filter(|path| index.find(path).is_some()) {
             nested.extend(Stamp::of(&checkout.file(path).join(".git"))?.map(|_| path.clone()));
         }
         nested.sort();
@@ -124,10 +115,7 @@ impl Snapshot {
             };
             submodules.push((path.clone(), commit));
         }
-        let staged = repo.edit(
-            index.tree(repo)?,
-            left_out.iter().map(|path| (&path[..], None)),
-        )?;
+        let staged = repo.edit(index.tree(repo)?, left_out.iter().map(|path| (&path[..], None)))?;
         // If `git gc` took objects of the earlier tree before a ref kept them, reading again restores them.
         let is_current = |earlier: &&Self| {
             earlier.settled
@@ -147,21 +135,11 @@ impl Snapshot {
                     read.iter().partition(|(_, stamp)| stamp.is_some());
                 let present: Vec<&[u8]> = present.into_iter().map(|(path, _)| &path[..]).collect();
                 let hashed = checkout.hash_files(repo, &index, &present, true)?;
-                for (path, _) in present
-                    .iter()
-                    .zip(&hashed)
-                    .filter(|(_, entry)| entry.is_none())
-                {
+                for (path, _) in present.iter().zip(&hashed).filter(|(_, entry)| entry.is_none()) {
                     refused.extend(Stamp::of(&checkout.file(path))?.map(|_| BString::from(*path)));
                 }
                 let moved = submodules.iter().filter_map(|(path, id)| {
-                    Some((
-                        &path[..],
-                        Some(Entry {
-                            mode: Entry::SUBMODULE,
-                            id: (*id)?,
-                        }),
-                    ))
+                    Some((&path[..], Some(Entry { mode: Entry::SUBMODULE, id: (*id)? })))
                 });
                 repo.edit(
                     staged,
@@ -179,16 +157,8 @@ impl Snapshot {
             .map(|tracked| tracked.path.into())
             .collect();
         unmerged.dedup();
-        let tracked_copies = left_out
-            .iter()
-            .filter(|path| index.find(path).is_some())
-            .cloned();
-        let loose = scan
-            .unknown
-            .into_iter()
-            .chain(scan.submodules)
-            .chain(tracked_copies)
-            .collect();
+        let tracked_copies = left_out.iter().filter(|path| index.find(path).is_some()).cloned();
+        let loose = scan.unknown.into_iter().chain(scan.submodules).chain(tracked_copies).collect();
         let bytes = index.iter().map(|tracked| tracked.size()).sum();
         Ok(Self {
             head,
@@ -211,10 +181,7 @@ impl Snapshot {
 fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {
     Index::read(repo, &checkout.index_file()).map_err(|error| {
         Error::refused(
-            format!(
-                "{} is kept, since its index cannot be read: {error}",
-                checkout.root.display()
-            ),
+            format!("{} is kept, since its index cannot be read: {error}", checkout.root.display()),
             format!(
                 "rebuild the index, which leaves the files alone: `rm -f {} && git -C {} reset -q`",
                 quote_path(&checkout.index_file()),

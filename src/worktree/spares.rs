@@ -35,21 +35,9 @@ pub(crate) struct Spares<'a> {
 impl<'a> Spares<'a> {
     pub fn new(repo: &'a Repo, dir: PathBuf) -> Self {
         let off = repo.config.flag("slicetree.spares") == Some(false);
-        let limit = repo
-            .config
-            .number("slicetree.spares")
-            .unwrap_or(if off { 0 } else { 8 });
-        let min_files = repo
-            .config
-            .number("slicetree.spareminfiles")
-            .unwrap_or(1000);
-        Self {
-            repo,
-            dir,
-            limit,
-            min_files,
-            settings: OnceLock::new(),
-        }
+        let limit = repo.config.number("slicetree.spares").unwrap_or(if off { 0 } else { 8 });
+        let min_files = repo.config.number("slicetree.spareminfiles").unwrap_or(1000);
+        Self { repo, dir, limit, min_files, settings: OnceLock::new() }
     }
 
     fn settings(&self) -> Result<&[u8]> {
@@ -66,12 +54,8 @@ impl<'a> Spares<'a> {
 
     pub fn usage(&self) -> Result<Option<crate::report::Spares>> {
         let all = self.all()?;
-        let size = |spare: &PathBuf| {
-            fs::read_to_string(spare.join("size"))
-                .ok()?
-                .parse::<u64>()
-                .ok()
-        };
+        let size =
+            |spare: &PathBuf| fs::read_to_string(spare.join("size")).ok()?.parse::<u64>().ok();
         Ok((!all.is_empty()).then(|| crate::report::Spares {
             count: all.len(),
             bytes: all.iter().filter_map(size).sum(),
@@ -81,11 +65,7 @@ impl<'a> Spares<'a> {
     /// The spares that are past the limits of count, age or disk.
     pub fn surplus(&self) -> Result<Vec<PathBuf>> {
         let all = self.all()?;
-        let limit = if all.is_empty() || self.is_disk_tight()? {
-            0
-        } else {
-            self.limit
-        };
+        let limit = if all.is_empty() || self.is_disk_tight()? { 0 } else { self.limit };
         let is_fresh = |spare: &Path| {
             Stamp::of(&spare.join("size"))
                 .ok()
@@ -117,11 +97,7 @@ impl<'a> Spares<'a> {
         for attributes in index.iter().filter(|tracked| {
             tracked.path.ends_with(b".gitattributes") && tracked.entry().is_file()
         }) {
-            if self
-                .repo
-                .blob(attributes.entry().id)?
-                .contains_str("filter=")
-            {
+            if self.repo.blob(attributes.entry().id)?.contains_str("filter=") {
                 return Ok(false);
             }
         }
@@ -148,12 +124,7 @@ impl<'a> Spares<'a> {
         }
         let spare = waste.join(unique());
         files::write(&spare.join("size"), snapshot.bytes.to_string())?;
-        for path in snapshot
-            .loose
-            .iter()
-            .map(|path| as_path(path))
-            .chain([Path::new(".git")])
-        {
+        for path in snapshot.loose.iter().map(|path| as_path(path)).chain([Path::new(".git")]) {
             fs::rename(dead.root.join(path), waste.join(unique())).found_at(path)?;
         }
         for (from, name) in [
@@ -163,12 +134,7 @@ impl<'a> Spares<'a> {
         ] {
             fs::rename(&from, spare.join(name)).at(&from)?;
         }
-        files::relocate(
-            &spare,
-            &self
-                .dir
-                .join(format!("{:012}-{}", Moment::now().0, unique())),
-        )
+        files::relocate(&spare, &self.dir.join(format!("{:012}-{}", Moment::now().0, unique())))
     }
 
     /// Up to `count` spares that no process is using and that can move to `near`.
@@ -218,37 +184,25 @@ impl<'a> Spares<'a> {
         let scan = Scan::of(draft, &index, true)?;
         let fresh_mode = Stamp::of(&draft.git_dir)?.map(|stamp| stamp.mode);
         if fs::read(spare.join("settings")).at(spare)? != self.settings()?
-            || changes
-                .iter()
-                .any(|change| change.path.ends_with(b".gitattributes"))
+            || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
             || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
         {
             return Ok(false);
         }
 
-        let suspects = scan
-            .suspects
-            .iter()
-            .map(|(path, _)| path)
-            .chain(&scan.submodules);
+        let suspects = scan.suspects.iter().map(|(path, _)| path).chain(&scan.submodules);
         let stale: BTreeSet<&[u8]> = suspects
             .chain(changes.iter().map(|change| &change.path))
             .map(|path| &path[..])
             .collect();
         // Unknown paths go first: one may be a link that stands where a folder was.
-        let tracked = stale
-            .iter()
-            .copied()
-            .filter(|path| index.position(path).is_some());
+        let tracked = stale.iter().copied().filter(|path| index.position(path).is_some());
         for path in scan.unknown.iter().map(|path| &path[..]).chain(tracked) {
             files::remove(&draft.file(path))?;
             files::prune_parents(&draft.root, path);
         }
         index.advance(repo, &changes, tree)?;
-        let positions: Vec<_> = stale
-            .iter()
-            .filter_map(|path| index.position(path))
-            .collect();
+        let positions: Vec<_> = stale.iter().filter_map(|path| index.position(path)).collect();
         let pair = |position: usize| (index.get(position).path, index.get(position).entry());
         let attributes: Vec<_> = (0..index.len())
             .map(pair)
@@ -259,11 +213,7 @@ impl<'a> Spares<'a> {
             &positions.iter().copied().map(pair).collect::<Vec<_>>(),
             &attributes,
         )?;
-        let positions = if all {
-            (0..index.len()).collect()
-        } else {
-            positions
-        };
+        let positions = if all { (0..index.len()).collect() } else { positions };
         restamp(draft, &mut index, &positions, modified)?;
         index.write(&draft.index_file()).map(|()| true)
     }

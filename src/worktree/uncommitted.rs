@@ -33,9 +33,7 @@ pub(crate) fn list(repo: &Repo, checkout: &Checkout) -> Result<Uncommitted> {
             _ => drop(paths.insert(path.clone())),
         }
     }
-    let hashed = unsure
-        .iter()
-        .zip(checkout.hash_files(repo, &index, &unsure, false)?);
+    let hashed = unsure.iter().zip(checkout.hash_files(repo, &index, &unsure, false)?);
     paths.extend(
         hashed
             .filter(|(path, entry)| index.find(path).map(|tracked| tracked.entry()) != *entry)
@@ -46,10 +44,7 @@ pub(crate) fn list(repo: &Repo, checkout: &Checkout) -> Result<Uncommitted> {
         let stamp = Stamp::of(&checkout.file(&path))?.filter(|stamp| !stamp.is_dir());
         let version =
             stamp.map(|stamp| format!("{} {}.{}", stamp.size, stamp.modified.0, stamp.modified.1));
-        Ok((
-            path.to_str_lossy().into_owned(),
-            version.unwrap_or_default(),
-        ))
+        Ok((path.to_str_lossy().into_owned(), version.unwrap_or_default()))
     };
     paths.into_iter().map(version).collect()
 }

@@ -9,10 +9,7 @@ pub const WRITES: &str = "command = 'echo done; echo new > $SLICETREE_SLICE/new'
 
 pub fn with_two_runs() -> Sandbox {
     let sandbox = Sandbox::started(PLAN);
-    write(
-        &sandbox.top.join("second.toml"),
-        "[[slice]]\nname = 'solo'\nfiles = ['a/']\n",
-    );
+    write(&sandbox.top.join("second.toml"), "[[slice]]\nname = 'solo'\nfiles = ['a/']\n");
     sandbox.run("start ../second.toml").ok();
     sandbox
 }
@@ -30,10 +27,7 @@ error: unknown key `file`
 hint: did you mean `files`?
 "
     );
-    assert_eq!(
-        sandbox.json("validate").doc()["error"]["location"]["line"],
-        3
-    );
+    assert_eq!(sandbox.json("validate").doc()["error"]["location"]["line"], 3);
 }
 
 #[test]
@@ -44,14 +38,9 @@ fn the_default_plan_is_here_or_else_at_the_top() {
         &sandbox.repo.join("a/slices.json"),
         r#"{"name": "near", "slice": [{"name": "x", "files": ["x"]}]}"#,
     );
+    assert_eq!(sandbox.json("-C .. -C repo/a validate").doc()["run"], "near");
     assert_eq!(
-        sandbox.json("-C .. -C repo/a validate").doc()["run"],
-        "near"
-    );
-    assert_eq!(
-        sandbox
-            .try_sh(&sandbox.repo, "slicetree --json validate - < a/slices.json")
-            .doc()["run"],
+        sandbox.try_sh(&sandbox.repo, "slicetree --json validate - < a/slices.json").doc()["run"],
         "near"
     );
     sandbox.sh("rm slices.toml");
@@ -63,15 +52,9 @@ fn start_and_open_give_a_pipe_only_names_and_paths() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("echo edited > other.txt");
     let line = |name| format!("{name}\t{}\n", sandbox.slice(name).display());
-    assert_eq!(
-        sandbox.run("start --lazy").ok().says("other.txt").stdout,
-        ""
-    );
+    assert_eq!(sandbox.run("start --lazy").ok().says("other.txt").stdout, "");
     assert_eq!(sandbox.run("open b").ok().stdout, line("b"));
-    assert_eq!(
-        sandbox.run("start").ok().stdout,
-        ["a", "b", "c"].map(line).concat()
-    );
+    assert_eq!(sandbox.run("start").ok().stdout, ["a", "b", "c"].map(line).concat());
 }
 
 #[test]
@@ -79,17 +62,10 @@ fn start_and_open_give_a_pipe_only_names_and_paths() {
 fn path_and_diff_give_a_pipe_the_exact_bytes() {
     let mut sandbox = Sandbox::new(PLAN);
     let root = sandbox.top.join(OsStr::from_bytes(b"caf\xe9"));
-    sandbox
-        .env
-        .push(("SLICETREE_ROOT".into(), root.clone().into()));
+    sandbox.env.push(("SLICETREE_ROOT".into(), root.clone().into()));
     sandbox.json("start").ok();
     let bytes = |args: [&str; 2]| {
-        sandbox
-            .command(BINARY, &sandbox.repo)
-            .args(args)
-            .output()
-            .unwrap()
-            .stdout
+        sandbox.command(BINARY, &sandbox.repo).args(args).output().unwrap().stdout
     };
     let path = bytes(["path", "a"]);
     assert!(path.starts_with(root.as_os_str().as_bytes()), "{path:?}");
@@ -103,23 +79,13 @@ fn path_and_diff_give_a_pipe_the_exact_bytes() {
 #[test]
 fn status_does_not_let_a_kept_experiment_be_forgotten() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox
-        .run("try --name idea -- touch new")
-        .ok()
-        .says("A new");
-    sandbox
-        .run("status")
-        .ok()
-        .says("r → main")
-        .says("`slicetree --run idea status`");
+    sandbox.run("try --name idea -- touch new").ok().says("A new");
+    sandbox.run("status").ok().says("r → main").says("`slicetree --run idea status`");
 }
 
 #[test]
 fn a_landing_says_whether_it_was_tested() {
-    for (verify, ending) in [
-        ("", ", not tested.\n"),
-        ("verify = 'true'\n", ", tested.\n"),
-    ] {
+    for (verify, ending) in [("", ", not tested.\n"), ("verify = 'true'\n", ", tested.\n")] {
         let sandbox = Sandbox::started(&format!("{verify}{PLAN}"));
         sandbox.edit("a", "echo new > a/new");
         let outcome = sandbox.run("merge").ok().says("Landed a on main at ");
@@ -133,11 +99,7 @@ fn restore_alone_lists_saves_and_the_command_that_brings_one_back() {
     sandbox.run("restore").ok().says("no saved work");
     write(&sandbox.slice("a").join("a/new"), [b'x'; 2048]);
     sandbox.run("discard a").ok();
-    let listing = sandbox
-        .run("restore")
-        .ok()
-        .says("discarded")
-        .says("2.0 KiB");
+    let listing = sandbox.run("restore").ok().says("discarded").says("2.0 KiB");
     sandbox.sh(listing.stderr.split('`').nth(1).unwrap());
     assert_eq!(read(sandbox.slice("a").join("a/new")).len(), 2048);
 }
@@ -162,10 +124,7 @@ fn color_follows_the_flag_and_then_the_environment() {
 fn a_file_name_cannot_drive_the_terminal() {
     let sandbox = Sandbox::started(PLAN);
     write(&sandbox.slice("a").join("\x1b[2Jstray"), "");
-    let outcome = sandbox
-        .run("check -v --color")
-        .exits(1)
-        .says(r"a added \u{1b}[2Jstray");
+    let outcome = sandbox.run("check -v --color").exits(1).says(r"a added \u{1b}[2Jstray");
     assert!(!outcome.stdout.contains("\x1b[2J"), "{outcome}");
 }
 
@@ -173,18 +132,10 @@ fn a_file_name_cannot_drive_the_terminal() {
 fn a_closed_pipe_is_quiet_and_keeps_the_status() {
     let sandbox = Sandbox::started(PLAN);
     sandbox.edit("a", "echo stray > stray");
-    for (args, status) in [
-        ("check", 1),
-        ("check --json", 1),
-        ("diff", 0),
-        ("--help", 0),
-    ] {
+    for (args, status) in [("check", 1), ("check --json", 1), ("diff", 0), ("--help", 0)] {
         let (_, writer) = std::io::pipe().unwrap();
         let outcome = Outcome::of(
-            sandbox
-                .command(BINARY, &sandbox.repo)
-                .args(args.split(' '))
-                .stdout(writer),
+            sandbox.command(BINARY, &sandbox.repo).args(args.split(' ')).stdout(writer),
         );
         assert_eq!(outcome.exits(status).stderr, "");
     }
@@ -216,19 +167,11 @@ fn run_tells_a_pipe_its_progress_on_standard_error() {
 #[test]
 fn completion_knows_commands_runs_and_slices() {
     let sandbox = with_two_runs();
-    sandbox
-        .run("completions fish")
-        .ok()
-        .says("SLICETREE_COMPLETE=fish slicetree --");
+    sandbox.run("completions fish").ok().says("SLICETREE_COMPLETE=fish slicetree --");
     let complete = |line: &str| {
-        let answer = sandbox.sh(&format!(
-            "SLICETREE_COMPLETE=fish slicetree -- slicetree {line}"
-        ));
+        let answer = sandbox.sh(&format!("SLICETREE_COMPLETE=fish slicetree -- slicetree {line}"));
         let words = answer.lines().filter_map(|line| line.split('\t').next());
-        words
-            .filter(|word| !word.starts_with('-'))
-            .collect::<Vec<_>>()
-            .join(" ")
+        words.filter(|word| !word.starts_with('-')).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(complete("mer"), "merge");
     assert_eq!(complete("status --run ''"), "r second");
@@ -245,22 +188,13 @@ fn signatures_are_contracts_that_hold_when_pasted_into_a_plan() {
         &sandbox.repo.join("a/api.py"),
         "def greet(name: str = \"\\n\") -> str:\n    return name\n",
     );
-    write(
-        &sandbox.repo.join("a/out/built.py"),
-        "def ignored():\n    return 1\n",
-    );
+    write(&sandbox.repo.join("a/out/built.py"), "def ignored():\n    return 1\n");
     let contracts = sandbox.json("-C a signatures .").ok().doc()["contracts"].clone();
-    assert_eq!(
-        contracts.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["a/api.py"]
-    );
+    assert_eq!(contracts.as_object().unwrap().keys().collect::<Vec<_>>(), ["a/api.py"]);
 
     sandbox.sh("slicetree signatures a >> slices.toml; git add -A; git commit -qm Contracts; slicetree start");
     sandbox.run("check").ok();
     sandbox.edit("a", "echo 'def greet(): return 1' > a/api.py");
     sandbox.run("check").exits(1).says("- expected: def greet(");
-    sandbox
-        .run("signatures other.txt")
-        .exits(2)
-        .says("{ text = ");
+    sandbox.run("signatures other.txt").exits(2).says("{ text = ");
 }

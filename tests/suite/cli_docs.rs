@@ -36,31 +36,19 @@ fn entries(help: &str, heading: &str) -> Vec<(String, String)> {
 }
 
 fn table(title: &str, rows: impl IntoIterator<Item = (String, String)>) -> String {
-    let rows: String = rows
-        .into_iter()
-        .map(|(name, text)| format!("| {name} | {} |\n", text.trim()))
-        .collect();
-    if rows.is_empty() {
-        rows
-    } else {
-        format!("\n| {title} | Meaning |\n|---|---|\n{rows}")
-    }
+    let rows: String =
+        rows.into_iter().map(|(name, text)| format!("| {name} | {} |\n", text.trim())).collect();
+    if rows.is_empty() { rows } else { format!("\n| {title} | Meaning |\n|---|---|\n{rows}") }
 }
 
 fn flags(help: &str, headings: &[&str]) -> String {
     let entries = headings.iter().flat_map(|heading| entries(help, heading));
-    table(
-        "Argument",
-        entries.map(|(name, text)| (format!("`{name}`"), text)),
-    )
+    table("Argument", entries.map(|(name, text)| (format!("`{name}`"), text)))
 }
 
 /// Every command with its summary, each followed by those under it.
 fn commands(sandbox: &Sandbox, parent: &str) -> Vec<(String, String)> {
-    let entries = entries(
-        &sandbox.run(&format!("{parent} -h")).ok().stdout,
-        "Commands:",
-    );
+    let entries = entries(&sandbox.run(&format!("{parent} -h")).ok().stdout, "Commands:");
     let with_children = |(name, summary): (String, String)| {
         let name = format!("{parent} {name}").trim().to_owned();
         [vec![(name.clone(), summary)], commands(sandbox, &name)].concat()
@@ -73,14 +61,9 @@ fn reference_for(sandbox: &Sandbox, name: &str) -> String {
         ["-h", "--help"].map(|flag| sandbox.run(&format!("{name} {flag}")).ok().stdout);
     let (description, rest) = long.split_once("\n\nUsage: ").unwrap();
     let description = description.replacen("\n\n", ". ", 1);
-    let description: Vec<_> = description
-        .split("\n\n")
-        .map(|text| text.replace('\n', " "))
-        .collect();
-    let examples: Vec<_> = section(&long, "Examples:")
-        .into_iter()
-        .map(str::trim)
-        .collect();
+    let description: Vec<_> =
+        description.split("\n\n").map(|text| text.replace('\n', " ")).collect();
+    let examples: Vec<_> = section(&long, "Examples:").into_iter().map(str::trim).collect();
     assert!(!examples.is_empty(), "`{name} --help` has no example");
     format!(
         "\n## {name}\n\n`{}`\n\n{}.\n{}\n```sh\n{}\n```\n",
@@ -96,19 +79,12 @@ fn the_command_reference_is_current() {
     let sandbox = Sandbox::empty("");
     let commands = commands(&sandbox, "");
     let links = commands.iter().map(|(name, summary)| {
-        (
-            format!("[`{name}`](#{})", name.replace(' ', "-")),
-            summary.clone(),
-        )
+        (format!("[`{name}`](#{})", name.replace(' ', "-")), summary.clone())
     });
     let mut page = INTRODUCTION.to_owned() + &table("Command", links);
     page += "\n## Global options\n\nThese go before or after the command.\n";
     page += &flags(&sandbox.run("-h").ok().stdout, &["Global options:"]);
-    page.extend(
-        commands
-            .iter()
-            .map(|(name, _)| reference_for(&sandbox, name)),
-    );
+    page.extend(commands.iter().map(|(name, _)| reference_for(&sandbox, name)));
     assert_current("docs/commands.md", &page);
 }
 
@@ -128,9 +104,7 @@ fn every_example_in_the_help_is_a_valid_command_line() {
     let sandbox = Sandbox::empty("");
     for (name, _) in commands(&sandbox, "") {
         for example in section(&sandbox.run(&format!("{name} --help")).stdout, "Examples:") {
-            let (_, line) = example
-                .split_once("slicetree ")
-                .unwrap_or_else(|| panic!("{example}"));
+            let (_, line) = example.split_once("slicetree ").unwrap_or_else(|| panic!("{example}"));
             let line = line.split(['|', '>', '<', ')', '#']).next().unwrap();
             // A valid line gets as far as the missing folder, and no further.
             let outcome = sandbox.run(&format!("--json -C missing {line}"));
@@ -144,11 +118,8 @@ fn every_command_has_a_man_page_with_its_examples() {
     let sandbox = Sandbox::empty("");
     sandbox.run("man new/man1").ok();
     for (name, _) in commands(&sandbox, "") {
-        let page = read(
-            sandbox
-                .repo
-                .join(format!("new/man1/slicetree-{}.1", name.replace(' ', "-"))),
-        );
+        let page =
+            read(sandbox.repo.join(format!("new/man1/slicetree-{}.1", name.replace(' ', "-"))));
         let (_, examples) = page.split_once(".SH EXAMPLES\n.nf\n").unwrap();
         assert!(examples.contains(&format!("slicetree {name}")), "{page}");
     }
@@ -158,32 +129,20 @@ fn every_command_has_a_man_page_with_its_examples() {
 fn the_findings_shown_in_the_docs_are_real() {
     let contract = "[slice.contracts]\n\"c/tasks.ts\" = \"setMode(mode: Mode): void\"\n";
     let sandbox = Sandbox::started(&format!("{PLAN}{contract}"));
-    sandbox.edit(
-        "a",
-        "printf '1\\n2\\nthree\\n4\\n5\\n6\\n7\\n8\\n9\\n' > shared.txt",
-    );
-    sandbox.edit(
-        "b",
-        "printf '0\\n1\\n2\\ndrei\\n4\\n5\\n6\\n7\\n8\\n9\\n' > shared.txt",
-    );
+    sandbox.edit("a", "printf '1\\n2\\nthree\\n4\\n5\\n6\\n7\\n8\\n9\\n' > shared.txt");
+    sandbox.edit("b", "printf '0\\n1\\n2\\ndrei\\n4\\n5\\n6\\n7\\n8\\n9\\n' > shared.txt");
     sandbox.edit(
         "c",
         "echo 'export function setMode(mode: string): void { apply(mode) }' > c/tasks.ts",
     );
-    let report = sandbox
-        .run("check -q")
-        .exits(1)
-        .stdout
-        .replace(sandbox.top.to_str().unwrap(), "/src");
+    let report =
+        sandbox.run("check -q").exits(1).stdout.replace(sandbox.top.to_str().unwrap(), "/src");
 
     let docs = read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reports.md"));
     let mut findings = report.trim_end().split("\n\n").collect::<Vec<_>>();
     findings.sort_unstable();
     assert_eq!(findings.len(), 2, "{report}");
-    let mut blocks = docs
-        .split("```text\n")
-        .map(String::from)
-        .collect::<Vec<_>>();
+    let mut blocks = docs.split("```text\n").map(String::from).collect::<Vec<_>>();
     for (block, finding) in blocks[1..].iter_mut().zip(findings) {
         block.replace_range(..block.find("\n```").unwrap(), finding);
     }

@@ -16,21 +16,12 @@ pub fn assert_document(document: &Value) {
 #[track_caller]
 pub fn assert_event(event: &Value) {
     let root: Value = serde_json::from_str(REPORT).unwrap();
-    assert_eq!(
-        check(&root, &root["$defs"]["Event"], event),
-        Ok(()),
-        "in {event:#}"
-    );
+    assert_eq!(check(&root, &root["$defs"]["Event"], event), Ok(()), "in {event:#}");
 }
 
 fn check(root: &Value, schema: &Value, value: &Value) -> Result<(), String> {
     let described = apply(root, schema, value)?;
-    match value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .find(|(key, _)| !described.contains(key))
-    {
+    match value.as_object().into_iter().flatten().find(|(key, _)| !described.contains(key)) {
         Some((key, _)) => Err(format!("`{key}` is not described")),
         None => Ok(()),
     }
@@ -40,18 +31,12 @@ fn check(root: &Value, schema: &Value, value: &Value) -> Result<(), String> {
 fn apply<'a>(root: &Value, schema: &Value, value: &'a Value) -> Result<Vec<&'a String>, String> {
     let mut described = Vec::new();
     for (keyword, rule) in schema.as_object().unwrap() {
-        let rules = || {
-            rule.as_array()
-                .map_or(std::slice::from_ref(rule), Vec::as_slice)
-                .iter()
-        };
+        let rules = || rule.as_array().map_or(std::slice::from_ref(rule), Vec::as_slice).iter();
         let holds = match keyword.as_str() {
             "$schema" | "$defs" | "title" | "description" | "format" | "default" => true,
             "type" => rules().any(|name| name == type_of(value)),
             "const" | "enum" => rules().any(|allowed| allowed == value),
-            "minimum" => value
-                .as_i64()
-                .is_none_or(|number| Some(number) >= rule.as_i64()),
+            "minimum" => value.as_i64().is_none_or(|number| Some(number) >= rule.as_i64()),
             "required" => rules().all(|key| value.get(key.as_str().unwrap()).is_some()),
             "items" => {
                 value
@@ -63,11 +48,9 @@ fn apply<'a>(root: &Value, schema: &Value, value: &'a Value) -> Result<Vec<&'a S
             }
             "properties" | "additionalProperties" => {
                 for (key, member) in value.as_object().into_iter().flatten() {
-                    if let Some(rule) = if keyword == "properties" {
-                        rule.get(key)
-                    } else {
-                        Some(rule)
-                    } {
+                    if let Some(rule) =
+                        if keyword == "properties" { rule.get(key) } else { Some(rule) }
+                    {
                         check(root, rule, member).map_err(|why| format!("{key}: {why}"))?;
                         described.push(key);
                     }
@@ -116,18 +99,13 @@ fn type_of(value: &Value) -> &'static str {
 fn the_report_schema_refuses_wrong_missing_and_unknown_keys() {
     let root: Value = serde_json::from_str(REPORT).unwrap();
     let failure = |error| json!({"schema": 1, "ok": false, "error": error});
-    assert_document(&failure(
-        json!({"kind": "usage", "message": "m", "hint": "h"}),
-    ));
+    assert_document(&failure(json!({"kind": "usage", "message": "m", "hint": "h"})));
     for error in [
         json!({"kind": "nonsense", "message": "m", "hint": "h"}),
         json!({"kind": "usage", "message": 1, "hint": "h"}),
         json!({"kind": "usage", "message": "m"}),
         json!({"kind": "usage", "message": "m", "hint": "h", "extra": 1}),
     ] {
-        assert!(
-            check(&root, &root, &failure(error.clone())).is_err(),
-            "{error}"
-        );
+        assert!(check(&root, &root, &failure(error.clone())).is_err(), "{error}");
     }
 }

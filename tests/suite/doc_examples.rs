@@ -15,10 +15,7 @@ fn blocks(page: &str, language: &str) -> Vec<(String, String)> {
     let text = read(source(page));
     for (position, part) in text.split("```").enumerate() {
         if position % 2 == 0 {
-            heading = part
-                .lines()
-                .rfind(|line| line.starts_with('#'))
-                .unwrap_or(heading);
+            heading = part.lines().rfind(|line| line.starts_with('#')).unwrap_or(heading);
         } else if let Some(code) = part.strip_prefix(&format!("{language}\n")) {
             found.push((heading.to_owned(), code.to_owned()));
         }
@@ -50,13 +47,9 @@ fn the_readme_shows_real_output() {
         sandbox.sh("git commit -q --amend --reset-author --no-edit");
         let mut real = String::new();
         for command in session.lines().filter_map(|line| line.strip_prefix("$ ")) {
-            let output = sandbox
-                .try_sh(&sandbox.repo, &format!("exec 2>&1; {command}"))
-                .stdout;
-            real += &format!(
-                "$ {command}\n{}",
-                output.replace(sandbox.top.to_str().unwrap(), "/src")
-            );
+            let output = sandbox.try_sh(&sandbox.repo, &format!("exec 2>&1; {command}")).stdout;
+            real +=
+                &format!("$ {command}\n{}", output.replace(sandbox.top.to_str().unwrap(), "/src"));
         }
         readme = readme.replacen(&session, &real, 1);
     }
@@ -65,13 +58,9 @@ fn the_readme_shows_real_output() {
 
 #[test]
 fn every_plan_is_valid() {
-    for page in [
-        "README.md",
-        "docs/plan.md",
-        "docs/contracts.md",
-        "docs/recipes.md",
-        "docs/performance.md",
-    ] {
+    for page in
+        ["README.md", "docs/plan.md", "docs/contracts.md", "docs/recipes.md", "docs/performance.md"]
+    {
         for (_, mut plan) in blocks(page, "toml") {
             if !plan.contains("[[slice]]") {
                 let slice = "[[slice]]\nname = 'a'\nfiles = 'a/'\n";
@@ -103,21 +92,17 @@ fn every_script_in_the_manual_runs() {
     let mut count = 0;
     for (page, before, alternatives) in pages {
         // Building and testing slicetree itself is for CI.
-        let scripts = blocks(page, "sh")
-            .into_iter()
-            .filter(|(_, script)| !script.contains("cargo "));
+        let scripts =
+            blocks(page, "sh").into_iter().filter(|(_, script)| !script.contains("cargo "));
         let mut exported: Option<(String, Sandbox)> = None;
         for (heading, script) in scripts {
-            for script in if alternatives {
-                script.lines().collect()
-            } else {
-                vec![script.as_str()]
-            } {
+            for script in
+                if alternatives { script.lines().collect() } else { vec![script.as_str()] }
+            {
                 let mut sandbox = Sandbox::example();
-                sandbox.env.push((
-                    "GITHUB_STEP_SUMMARY".into(),
-                    sandbox.top.join("summary").into(),
-                ));
+                sandbox
+                    .env
+                    .push(("GITHUB_STEP_SUMMARY".into(), sandbox.top.join("summary").into()));
                 sandbox.sh(before);
                 // A section's next script runs on another machine, which has what the last one exported.
                 if let Some((_, earlier)) =
@@ -130,11 +115,7 @@ fn every_script_in_the_manual_runs() {
                 }
                 let id = sandbox.sh("ls .git/slicetree/saved 2>/dev/null | grep store || :");
                 sandbox.sh(&script.replace("/ID", &format!("/{id}")));
-                exported = sandbox
-                    .top
-                    .join("export")
-                    .exists()
-                    .then(|| (heading.clone(), sandbox));
+                exported = sandbox.top.join("export").exists().then(|| (heading.clone(), sandbox));
                 count += 1;
             }
         }

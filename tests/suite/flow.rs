@@ -147,16 +147,9 @@ fn a_wrong_signature_and_one_in_a_comment_are_refused_until_mended() {
     for (mistake, symbol) in [(wrong, "setTagFilter"), (hidden, "selectVisibleTasks")] {
         let sandbox = example_at_work();
         sandbox.sh(&format!("cd \"$(slicetree path store)\"; {mistake}"));
-        let outcome = refused(
-            &sandbox,
-            &["store", "ui"],
-            &["contract store src/store/tasks.ts"],
-        );
+        let outcome = refused(&sandbox, &["store", "ui"], &["contract store src/store/tasks.ts"]);
         assert!(
-            outcome.doc()["findings"][0]["symbol"]
-                .as_str()
-                .unwrap()
-                .ends_with(symbol),
+            outcome.doc()["findings"][0]["symbol"].as_str().unwrap().ends_with(symbol),
             "{outcome}"
         );
         sandbox.try_sh(&sandbox.repo, &outcome.hinted()[0]).exits(1);
@@ -170,15 +163,12 @@ fn a_wrong_signature_and_one_in_a_comment_are_refused_until_mended() {
 
 #[test]
 fn conflicts_with_a_slice_or_the_target_are_resolved_by_the_printed_commands() {
-    for (rival, finding) in [
-        ("cd ../repo.r.a", "conflict a,b shared.txt"),
-        ("cd .", "conflict b shared.txt"),
-    ] {
+    for (rival, finding) in
+        [("cd ../repo.r.a", "conflict a,b shared.txt"), ("cd .", "conflict b shared.txt")]
+    {
         let sandbox = Sandbox::started(PLAN);
         sandbox.edit("a", "echo more >> a/f.txt");
-        sandbox.sh(&format!(
-            "{rival}; sed -i s/5/first/ shared.txt; git commit -qam First"
-        ));
+        sandbox.sh(&format!("{rival}; sed -i s/5/first/ shared.txt; git commit -qam First"));
         sandbox.edit("b", "sed -i s/5/second/ shared.txt");
         let conflict =
             refused(&sandbox, &["a", "b"], &[finding]).doc()["findings"][0]["conflict"].clone();
@@ -187,10 +177,7 @@ fn conflicts_with_a_slice_or_the_target_are_resolved_by_the_printed_commands() {
             [&hunk["base"], &hunk["ours"], &hunk["theirs"]].map(|side| side["lines"][0].clone()),
             ["5", "first", "second"]
         );
-        assert_eq!(
-            (&conflict["kind"], &hunk["base"]["line"]),
-            (&"content".into(), &5.into())
-        );
+        assert_eq!((&conflict["kind"], &hunk["base"]["line"]), (&"content".into(), &5.into()));
 
         let commands: Vec<_> = conflict["commands"]
             .as_array()
@@ -211,10 +198,7 @@ fn conflicts_with_a_slice_or_the_target_are_resolved_by_the_printed_commands() {
 
 #[test]
 fn a_file_in_the_way_is_set_aside_by_the_printed_command() {
-    for (file, kept) in [
-        ("a/f.txt", "git show stash:a/f.txt"),
-        ("a/it's new", "cat *.local"),
-    ] {
+    for (file, kept) in [("a/f.txt", "git show stash:a/f.txt"), ("a/it's new", "cat *.local")] {
         let sandbox = Sandbox::started(PLAN);
         write(&sandbox.slice("a").join(file), "theirs\n");
         write(&sandbox.repo.join(file), "mine\n");
@@ -241,20 +225,13 @@ fn one_pass_reports_every_finding_and_partial_lands_the_rest() {
     sandbox.edit("c", "echo 'def f(n: str) -> int: return 1' > c/x.py");
     sandbox.edit("d", "echo d > other.txt");
     sandbox.edit("e", "mkdir e; echo e > e/f");
-    let findings = [
-        "outside d other.txt",
-        "conflict a,b shared.txt",
-        "contract c c/x.py",
-    ];
+    let findings = ["outside d other.txt", "conflict a,b shared.txt", "contract c c/x.py"];
     refused(&sandbox, &["a", "b", "c", "d", "e"], &findings);
     assert_eq!(
         sandbox.json("merge --partial").finds(&findings).doc()["landed"]["slices"],
         serde_json::json!(["a"])
     );
-    assert_eq!(
-        sandbox.sh("ls .. | xargs"),
-        "home repo repo.r.b repo.r.c repo.r.d repo.r.e"
-    );
+    assert_eq!(sandbox.sh("ls .. | xargs"), "home repo repo.r.b repo.r.c repo.r.d repo.r.e");
 }
 
 #[test]
@@ -274,21 +251,14 @@ fn dry_run_named_slices_into_and_no_commit_each_do_only_their_part() {
     ["a", "b", "c"]
         .iter()
         .for_each(|slice| drop(sandbox.edit(slice, &format!("echo new > {slice}/new"))));
-    let trial = sandbox.json("merge --dry-run").ok().doc()["trial"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let trial = sandbox.json("merge --dry-run").ok().doc()["trial"].as_str().unwrap().to_owned();
     assert_eq!(
-        sandbox.sh(&format!(
-            "git diff --name-only HEAD {trial} | xargs; git rev-list --count HEAD"
-        )),
+        sandbox
+            .sh(&format!("git diff --name-only HEAD {trial} | xargs; git rev-list --count HEAD")),
         "a/new b/new c/new\n1"
     );
     sandbox.json("merge a --into side").ok();
-    assert_eq!(
-        sandbox.sh("git diff --name-only main side; git status --porcelain"),
-        "a/new"
-    );
+    assert_eq!(sandbox.sh("git diff --name-only main side; git status --porcelain"), "a/new");
     sandbox.json("merge b").ok();
     sandbox.json("merge --no-commit").ok();
     assert_eq!(
@@ -325,12 +295,8 @@ fn an_implementer_cannot_widen_its_own_scope() {
         "a",
         r#"sed -i 's|"a/"|"a/", "slices.toml", "other.txt"|' slices.toml; echo stray > other.txt"#,
     );
-    Outcome::of(
-        sandbox
-            .command("slicetree", &sandbox.slice("a"))
-            .args(["--json", "check", "a"]),
-    )
-    .finds(&["outside a other.txt", "outside a slices.toml"]);
+    Outcome::of(sandbox.command("slicetree", &sandbox.slice("a")).args(["--json", "check", "a"]))
+        .finds(&["outside a other.txt", "outside a slices.toml"]);
 }
 
 #[test]
@@ -345,10 +311,9 @@ fn frozen_names_the_slice_that_broke_a_declaration() {
 
 #[test]
 fn a_landed_contract_binds_later_slices() {
-    let plan = PLAN.replace("shared.txt", "api.py").replace(
-        "files = [\"a/\"]",
-        "files = ['a/']\ncontracts = { 'api.py' = 'def f(n: int)' }",
-    );
+    let plan = PLAN
+        .replace("shared.txt", "api.py")
+        .replace("files = [\"a/\"]", "files = ['a/']\ncontracts = { 'api.py' = 'def f(n: int)' }");
     let sandbox = Sandbox::started(&plan);
     sandbox.edit("a", "echo 'def f(n: int): return n' > api.py");
     sandbox.sh("slicetree merge a; slicetree sync b");

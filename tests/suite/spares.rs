@@ -66,11 +66,7 @@ fn assert_fresh(sandbox: &Sandbox, case: &str) {
 
 #[test]
 fn after_any_mess_a_reused_worktree_equals_a_fresh_one() {
-    let cases = if std::env::var_os("SLICETREE_TEST_LONG").is_some() {
-        500
-    } else {
-        MESS.len()
-    };
+    let cases = if std::env::var_os("SLICETREE_TEST_LONG").is_some() { 500 } else { MESS.len() };
     let (sandbox, mut random, mut reused) = (pooled(), fastrand::Rng::with_seed(6), 0);
     for case in 0..cases {
         sandbox.json("start").ok();
@@ -80,8 +76,7 @@ fn after_any_mess_a_reused_worktree_equals_a_fresh_one() {
             .chain((0..random.usize(0..4)).map(|_| MESS[random.usize(..MESS.len())]))
             .collect();
         // One mess may make the next impossible.
-        mess.iter()
-            .for_each(|script| drop(sandbox.try_sh(&sandbox.slice("a"), script)));
+        mess.iter().for_each(|script| drop(sandbox.try_sh(&sandbox.slice("a"), script)));
         let change = TARGET_CHANGES[random.usize(..TARGET_CHANGES.len())];
         sandbox.sh(&format!("slicetree discard; {change}; git add -A; git commit -q --allow-empty -m Next; slicetree start"));
         reused += usize::from(inode(&sandbox) == before);
@@ -101,9 +96,7 @@ fn changed_attributes_and_settings_are_honoured() {
     ];
     for change in changes {
         let sandbox = pooled();
-        sandbox.sh(&format!(
-            "slicetree start; slicetree discard; {change}; slicetree start"
-        ));
+        sandbox.sh(&format!("slicetree start; slicetree discard; {change}; slicetree start"));
         let plain = sandbox.sh("git worktree add -q ../plain; cd ../plain; cat */f.txt | od -c");
         assert_eq!(sandbox.edit("a", "cat */f.txt | od -c"), plain, "{change}");
     }
@@ -121,11 +114,7 @@ fn a_worktree_that_a_process_is_in_is_not_reused() {
     let sandbox = pooled();
     sandbox.json("start").ok();
     let before = inode(&sandbox);
-    let mut process = sandbox
-        .command("sleep", &sandbox.slice("a"))
-        .arg("60")
-        .spawn()
-        .unwrap();
+    let mut process = sandbox.command("sleep", &sandbox.slice("a")).arg("60").spawn().unwrap();
     sandbox.sh("slicetree discard; slicetree start");
     let after = inode(&sandbox);
     process.kill().and_then(|()| process.wait()).unwrap();
@@ -136,23 +125,12 @@ fn a_worktree_that_a_process_is_in_is_not_reused() {
 fn spares_are_shown_bounded_and_can_be_turned_off() {
     let sandbox = pooled();
     let count = |script: &str| {
-        sandbox.sh(&format!(
-            "{{ {script}; }} >&2; ls .git/slicetree/spares | wc -l"
-        ))
+        sandbox.sh(&format!("{{ {script}; }} >&2; ls .git/slicetree/spares | wc -l"))
     };
     assert_eq!(count("slicetree start; slicetree try -- true"), "1");
     assert_eq!(sandbox.json("status").doc()["spares"]["count"], 1);
-    assert_eq!(
-        count("git config slicetree.spares 1; slicetree discard"),
-        "1"
-    );
-    assert_eq!(
-        count("touch -d '8 days ago' .git/slicetree/spares/*/size; slicetree clean"),
-        "0"
-    );
+    assert_eq!(count("git config slicetree.spares 1; slicetree discard"), "1");
+    assert_eq!(count("touch -d '8 days ago' .git/slicetree/spares/*/size; slicetree clean"), "0");
     assert_eq!(count("slicetree try -- true; slicetree clean --all"), "0");
-    assert_eq!(
-        count("git config slicetree.spares false; slicetree try -- true"),
-        "0"
-    );
+    assert_eq!(count("git config slicetree.spares false; slicetree try -- true"), "0");
 }

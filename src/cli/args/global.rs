@@ -45,10 +45,7 @@ pub enum Format {
 /// from `--color` with a command or a slice for its value.
 pub fn words() -> Vec<OsString> {
     let mut words: Vec<_> = std::env::args_os().collect();
-    let end = words
-        .iter()
-        .position(|word| word == "--")
-        .unwrap_or(words.len());
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     for at in 0..end {
         let is_choice = |word: &OsString| word.to_string_lossy().parse::<ColorChoice>().is_ok();
         if words[at] == "--color" && !words.get(at + 1).is_some_and(is_choice) {
@@ -62,9 +59,7 @@ impl Global {
     /// Picks these flags, and `--events`, out of a line that clap cannot parse: one with a
     /// mistake, which must still be answered in the format asked for, or one still being typed.
     pub fn salvage(words: impl IntoIterator<Item = OsString>) -> (Self, bool) {
-        let words = words
-            .into_iter()
-            .map(|word| word.to_string_lossy().into_owned());
+        let words = words.into_iter().map(|word| word.to_string_lossy().into_owned());
         let words: Vec<_> = words.take_while(|word| word != "--").collect();
         let (mut global, mut events) = (Self::default(), false);
         for (at, word) in words.iter().enumerate() {

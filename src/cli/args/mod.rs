@@ -31,12 +31,7 @@ pub use claude::Claude;
 ///
 /// Exit status: 0 done or passed, 1 findings, 2 could not run, 128+N after signal N.
 #[derive(Parser)]
-#[command(
-    name = "slicetree",
-    bin_name = "slicetree",
-    version,
-    max_term_width = 100
-)]
+#[command(name = "slicetree", bin_name = "slicetree", version, max_term_width = 100)]
 #[command(after_help = examples![
     "slicetree init     # write slices.toml, then edit it",
     "slicetree start    # one worktree per slice; implementers edit them",

@@ -61,19 +61,8 @@ struct LandingFlags {
 
 impl LandingFlags {
     fn options(self) -> MergeOptions {
-        let Self {
-            partial,
-            no_commit,
-            drop_outside,
-            no_hooks,
-        } = self;
-        MergeOptions {
-            partial,
-            no_commit,
-            drop_outside,
-            no_hooks,
-            ..MergeOptions::default()
-        }
+        let Self { partial, no_commit, drop_outside, no_hooks } = self;
+        MergeOptions { partial, no_commit, drop_outside, no_hooks, ..MergeOptions::default() }
     }
 }
 
@@ -169,12 +158,7 @@ impl Try {
     pub fn split(self, stdout_to_stderr: bool) -> (Vec<OsString>, TryOptions) {
         (
             self.command,
-            TryOptions {
-                name: self.name,
-                frozen: self.frozen,
-                base: self.base,
-                stdout_to_stderr,
-            },
+            TryOptions { name: self.name, frozen: self.frozen, base: self.base, stdout_to_stderr },
         )
     }
 }

@@ -48,12 +48,7 @@ enum Remark {
 
 impl Board {
     pub fn new(now: Instant) -> Self {
-        Self {
-            began: now,
-            run: String::new(),
-            rows: Vec::new(),
-            step: String::new(),
-        }
+        Self { began: now, run: String::new(), rows: Vec::new(), step: String::new() }
     }
 
     pub fn apply(&mut self, event: &Event, now: Instant) {
@@ -65,45 +60,26 @@ impl Board {
                 return;
             }
             Event::Setup { slice } => (slice, Phase::Busy, "setting up".into(), none()),
-            Event::Round {
-                slice,
-                round,
-                rounds,
-                log,
-            } => (
+            Event::Round { slice, round, rounds, log } => (
                 slice,
                 Phase::Busy,
                 format!("round {round}/{rounds}"),
                 Remark::LastLineOf(log.into()),
             ),
             Event::Checking { slice } => (slice, Phase::Busy, "checking".into(), none()),
-            Event::Waiting { slice, on } => (
-                slice,
-                Phase::Waiting,
-                "waiting".into(),
-                Remark::Text(format!("for {}", list(on))),
-            ),
+            Event::Waiting { slice, on } => {
+                (slice, Phase::Waiting, "waiting".into(), Remark::Text(format!("for {}", list(on))))
+            }
             Event::SentBack { slice, findings } => {
                 let first = findings.first().map(|finding| finding.message.clone());
-                (
-                    slice,
-                    Phase::Waiting,
-                    "sent back".into(),
-                    Remark::Text(first.unwrap_or_default()),
-                )
+                (slice, Phase::Waiting, "sent back".into(), Remark::Text(first.unwrap_or_default()))
             }
-            Event::Passed { slice, changed } => (
-                slice,
-                Phase::Passed,
-                if *changed { "passed" } else { "unchanged" }.into(),
-                none(),
-            ),
-            Event::Failed { slice, reason } => (
-                slice,
-                Phase::Failed,
-                "failed".into(),
-                Remark::Text(reason.clone()),
-            ),
+            Event::Passed { slice, changed } => {
+                (slice, Phase::Passed, if *changed { "passed" } else { "unchanged" }.into(), none())
+            }
+            Event::Failed { slice, reason } => {
+                (slice, Phase::Failed, "failed".into(), Remark::Text(reason.clone()))
+            }
             _ => {
                 self.step = describe(event).unwrap_or_default();
                 return;
@@ -153,22 +129,14 @@ impl Board {
             return format!("{} {elapsed}  {}", paint(CODE, spinner), escape(&self.step));
         }
         let number = |phase| self.rows.iter().filter(|row| row.phase == phase).count();
-        let mut parts = vec![format!(
-            "{} of {} passed",
-            number(Phase::Passed),
-            self.rows.len()
-        )];
+        let mut parts = vec![format!("{} of {} passed", number(Phase::Passed), self.rows.len())];
         parts.extend(
             (number(Phase::Failed) > 0)
                 .then(|| paint(BAD, format!("{} failed", number(Phase::Failed)))),
         );
         parts.extend((hidden > 0).then(|| format!("{hidden} not shown")));
         parts.extend((!self.step.is_empty()).then(|| paint(CODE, escape(&self.step))));
-        format!(
-            "{}  {elapsed}  {}",
-            paint(STRONG, escape(&self.run)),
-            parts.join(", ")
-        )
+        format!("{}  {elapsed}  {}", paint(STRONG, escape(&self.run)), parts.join(", "))
     }
 }
 
@@ -198,10 +166,8 @@ impl Row {
             // The log may not exist yet.
             Remark::LastLineOf(log) => log_tail::last_line(log).unwrap_or_default(),
         };
-        let elapsed = self
-            .began
-            .map(|began| clock(self.ended.unwrap_or(now) - began))
-            .unwrap_or_default();
+        let elapsed =
+            self.began.map(|began| clock(self.ended.unwrap_or(now) - began)).unwrap_or_default();
         format!(
             "{} {}  {} {elapsed:>5}  {}",
             paint(style, mark),
@@ -225,69 +191,36 @@ mod tests {
 
     fn started(slices: usize, now: Instant) -> Board {
         let mut board = Board::new(now);
-        let slices = (1..=slices)
-            .map(|number| format!("slice-{number}"))
-            .collect();
-        board.apply(
-            &Event::Started {
-                run: "demo".into(),
-                slices,
-            },
-            now,
-        );
+        let slices = (1..=slices).map(|number| format!("slice-{number}")).collect();
+        board.apply(&Event::Started { run: "demo".into(), slices }, now);
         board
     }
 
     fn screen(board: &Board, now: Instant) -> Vec<String> {
-        board
-            .frame(80, 24, now)
-            .iter()
-            .map(|line| strip_str(line).to_string())
-            .collect()
+        board.frame(80, 24, now).iter().map(|line| strip_str(line).to_string()).collect()
     }
 
     #[test]
     fn twenty_slices_fit_a_small_terminal_with_their_time_and_last_line() {
         let log = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(
-            &log,
-            format!("first\n10%\r\x1b[31m\x1b[2J{}\n\n", "宽".repeat(200)),
-        )
-        .unwrap();
+        std::fs::write(&log, format!("first\n10%\r\x1b[31m\x1b[2J{}\n\n", "宽".repeat(200)))
+            .unwrap();
         let now = Instant::now();
         let mut board = started(20, now);
         for number in 1..=20 {
             let (slice, log) = (format!("slice-{number}"), log.path().display().to_string());
-            board.apply(
-                &Event::Round {
-                    slice,
-                    round: 1,
-                    rounds: 3,
-                    log,
-                },
-                now,
-            );
+            board.apply(&Event::Round { slice, round: 1, rounds: 3, log }, now);
         }
         board.apply(
-            &Event::Passed {
-                slice: "slice-2".into(),
-                changed: true,
-            },
+            &Event::Passed { slice: "slice-2".into(), changed: true },
             now + Duration::from_secs(5),
         );
 
         let later = now + Duration::from_secs(65);
         let lines = screen(&board, later);
         assert_eq!(lines.len(), 21);
-        assert!(
-            lines.iter().all(|line| measure_text_width(line) < 80),
-            "{lines:#?}"
-        );
-        assert!(
-            lines[0].contains("slice-1   round 1/3   1:05  宽宽"),
-            "{}",
-            lines[0]
-        );
+        assert!(lines.iter().all(|line| measure_text_width(line) < 80), "{lines:#?}");
+        assert!(lines[0].contains("slice-1   round 1/3   1:05  宽宽"), "{}", lines[0]);
         assert_eq!(lines[1].trim_end(), "✓ slice-2   passed      0:05");
         assert_eq!(lines[20], "demo  1:05  1 of 20 passed");
         assert!(!board.frame(80, 24, later).concat().contains("\x1b[2J"));
@@ -297,29 +230,12 @@ mod tests {
     fn failed_and_busy_slices_keep_their_line_when_not_all_fit() {
         let now = Instant::now();
         let mut board = started(100, now);
-        board.apply(
-            &Event::Checking {
-                slice: "slice-99".into(),
-            },
-            now,
-        );
-        board.apply(
-            &Event::Failed {
-                slice: "slice-100".into(),
-                reason: "timed out".into(),
-            },
-            now,
-        );
+        board.apply(&Event::Checking { slice: "slice-99".into() }, now);
+        board.apply(&Event::Failed { slice: "slice-100".into(), reason: "timed out".into() }, now);
 
         let lines = screen(&board, now);
         assert_eq!(lines.len(), 23);
-        assert!(
-            lines[20].contains("slice-99") && lines[21].ends_with("timed out"),
-            "{lines:#?}"
-        );
-        assert_eq!(
-            lines[22],
-            "demo  0:00  0 of 100 passed, 1 failed, 78 not shown"
-        );
+        assert!(lines[20].contains("slice-99") && lines[21].ends_with("timed out"), "{lines:#?}");
+        assert_eq!(lines[22], "demo  0:00  0 of 100 passed, 1 failed, 78 not shown");
     }
 }

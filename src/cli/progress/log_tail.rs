@@ -11,9 +11,7 @@ const WINDOW: u64 = 4096;
 /// The last line that is not blank, escaped.
 pub fn last_line(log: &Path) -> io::Result<String> {
     let mut file = File::open(log)?;
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(WINDOW),
-    ))?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(WINDOW)))?;
     let mut tail = Vec::new();
     file.take(WINDOW).read_to_end(&mut tail)?;
     let line = String::from_utf8_lossy(&tail)

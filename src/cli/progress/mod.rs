@@ -65,10 +65,7 @@ impl Progress {
             return (Self(None), Box::new(print));
         }
         let (sender, receiver) = mpsc::channel();
-        let progress = Self(Some((
-            sender.clone(),
-            thread::spawn(move || draw(&receiver)),
-        )));
+        let progress = Self(Some((sender.clone(), thread::spawn(move || draw(&receiver)))));
         let send = move |event: &Event| {
             if wanted(event) {
                 let _ = sender.send(Some(event.clone()));
@@ -116,9 +113,7 @@ fn replace(terminal: &Term, drawn: usize, lines: &[String]) -> io::Result<()> {
         terminal.clear_line()?;
         terminal.clear_last_lines(drawn)?;
     }
-    lines
-        .iter()
-        .try_for_each(|line| terminal.write_line(&for_stderr(line)))?;
+    lines.iter().try_for_each(|line| terminal.write_line(&for_stderr(line)))?;
     terminal.flush()
 }
 
@@ -127,12 +122,9 @@ fn describe(event: &Event) -> Option<String> {
     Some(match event {
         Event::Started { run, slices } => format!("{run}: {}", count(slices.len(), "slice")),
         Event::Setup { slice } => format!("{slice}: setting up"),
-        Event::Round {
-            slice,
-            round,
-            rounds,
-            log,
-        } => format!("{slice}: round {round} of {rounds}, logging to {log}"),
+        Event::Round { slice, round, rounds, log } => {
+            format!("{slice}: round {round} of {rounds}, logging to {log}")
+        }
         Event::Checking { slice } => format!("{slice}: checking"),
         Event::Waiting { slice, on } => format!("{slice}: waiting for {}", list(on)),
         Event::SentBack { slice, findings } => {
@@ -140,19 +132,10 @@ fn describe(event: &Event) -> Option<String> {
                 .first()
                 .and_then(|finding| finding.message.lines().next())
                 .unwrap_or_default();
-            format!(
-                "{slice}: sent back with {}: {first}",
-                count(findings.len(), "finding")
-            )
+            format!("{slice}: sent back with {}: {first}", count(findings.len(), "finding"))
         }
-        Event::Passed {
-            slice,
-            changed: true,
-        } => format!("{slice}: passed"),
-        Event::Passed {
-            slice,
-            changed: false,
-        } => format!("{slice}: unchanged"),
+        Event::Passed { slice, changed: true } => format!("{slice}: passed"),
+        Event::Passed { slice, changed: false } => format!("{slice}: unchanged"),
         Event::Failed { slice, reason } => format!("{slice}: failed: {reason}"),
         Event::Verifying { slices } if slices.is_empty() => "verifying the target alone".into(),
         Event::Verifying { slices } => format!("verifying {}", few(slices)),

@@ -13,23 +13,12 @@ use super::wording;
 /// Each hunk in its three versions, numbered as in each version's own file.
 pub fn hunks(conflict: &Conflict, report: &Report) -> Vec<String> {
     let opponent = wording::opponent(&conflict.with, report);
-    let sides = conflict
-        .hunks
-        .iter()
-        .flat_map(|hunk| [&hunk.base, &hunk.ours, &hunk.theirs]);
-    let last_line = sides
-        .map(|side| side.line + side.lines.len().saturating_sub(1))
-        .max();
+    let sides = conflict.hunks.iter().flat_map(|hunk| [&hunk.base, &hunk.ours, &hunk.theirs]);
+    let last_line = sides.map(|side| side.line + side.lines.len().saturating_sub(1)).max();
     let width = last_line.unwrap_or(0).to_string().len();
 
     let mut lines = Vec::new();
-    for (
-        index,
-        Hunk {
-            base, ours, theirs, ..
-        },
-    ) in conflict.hunks.iter().enumerate()
-    {
+    for (index, Hunk { base, ours, theirs, .. }) in conflict.hunks.iter().enumerate() {
         let base_label = match conflict.hunks.len() {
             1 => "base".to_owned(),
             all => format!("base (hunk {} of {all})", index + 1),
@@ -58,17 +47,9 @@ fn numbered(side: &HunkSide, width: usize, style: Style) -> impl Iterator<Item =
         0 => None,
         more => Some(format!("({})", count(more, "more line"))),
     };
-    let lines = side
-        .lines
-        .iter()
-        .zip(side.line..)
-        .map(move |(line, number)| {
-            format!(
-                "{} {}",
-                paint(FAINT, format!("{number:width$} │")),
-                paint(style, code(line))
-            )
-        });
+    let lines = side.lines.iter().zip(side.line..).map(move |(line, number)| {
+        format!("{} {}", paint(FAINT, format!("{number:width$} │")), paint(style, code(line)))
+    });
     lines.chain(remark.map(|remark| paint(FAINT, format!("{:width$} │ {remark}", ""))))
 }
 
@@ -94,28 +75,20 @@ fn diff(expected: &str, found: &str) -> Vec<String> {
     let [old, new] = [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
     if let ([old], [new]) = (&old[..], &new[..]) {
         let [old, new] = emphasize(old, new);
-        return vec![
-            paint(BAD, "- expected: ") + &old,
-            paint(GOOD, "+ found:    ") + &new,
-        ];
+        return vec![paint(BAD, "- expected: ") + &old, paint(GOOD, "+ found:    ") + &new];
     }
 
     let mut lines = vec![paint(BAD, "--- expected"), paint(GOOD, "+++ found")];
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(200))
-        .diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);
     for (index, group) in diff.grouped_ops(3).iter().enumerate() {
         lines.extend((index > 0).then(|| paint(FAINT, "  …")));
-        lines.extend(
-            group
-                .iter()
-                .flat_map(|op| diff.iter_changes(op))
-                .map(|change| match change.tag() {
-                    ChangeTag::Equal => format!("  {}", change.value()),
-                    ChangeTag::Delete => paint(BAD, format!("- {}", change.value())),
-                    ChangeTag::Insert => paint(GOOD, format!("+ {}", change.value())),
-                }),
-        );
+        lines.extend(group.iter().flat_map(|op| diff.iter_changes(op)).map(|change| {
+            match change.tag() {
+                ChangeTag::Equal => format!("  {}", change.value()),
+                ChangeTag::Delete => paint(BAD, format!("- {}", change.value())),
+                ChangeTag::Insert => paint(GOOD, format!("+ {}", change.value())),
+            }
+        }));
     }
     lines
 }
@@ -130,9 +103,7 @@ fn emphasize(old: &str, new: &str) -> [String; 2] {
         .iter_all_changes()
     {
         match change.tag() {
-            ChangeTag::Equal => lines
-                .iter_mut()
-                .for_each(|line| line.push_str(change.value())),
+            ChangeTag::Equal => lines.iter_mut().for_each(|line| line.push_str(change.value())),
             ChangeTag::Delete => lines[0] += &paint(BAD.bold(), change.value()),
             ChangeTag::Insert => lines[1] += &paint(GOOD.bold(), change.value()),
         }

@@ -10,39 +10,21 @@ pub fn report(action: Action, report: &Report) -> String {
     let title = wording::title(report).map(|title| format!("## {}\n", plain(&title)));
     let verdict =
         wording::verdict(action, report).map(|verdict| format!("**{}**\n", plain(&verdict)));
-    let trial = report
-        .trial
-        .as_ref()
-        .map(|commit| format!("Trial merge: {}\n", code(commit)));
+    let trial = report.trial.as_ref().map(|commit| format!("Trial merge: {}\n", code(commit)));
     let findings = report.findings.iter().map(|each| finding(each, report));
-    let notes = report
-        .notes
-        .iter()
-        .cloned()
-        .chain(report.spares.iter().map(wording::spares));
+    let notes = report.notes.iter().cloned().chain(report.spares.iter().map(wording::spares));
     let notes = notes.map(|note| format!("**Note:** {}\n", prose(&note)));
-    let saves = report
-        .recoverable
-        .iter()
-        .map(|save| wording::save(save).map(|cell| plain(&cell)));
+    let saves = report.recoverable.iter().map(|save| wording::save(save).map(|cell| plain(&cell)));
 
     let opening = [title, verdict, trial].into_iter().flatten();
     let tables = [slices(report), table(wording::SAVE_COLUMNS, saves)];
-    paragraphs(
-        opening
-            .chain(tables)
-            .chain(notes)
-            .chain(findings)
-            .chain(details(report)),
-    )
+    paragraphs(opening.chain(tables).chain(notes).chain(findings).chain(details(report)))
 }
 
 fn slices(report: &Report) -> String {
     let rows = report.slices.iter().map(|slice| {
-        let path = slice
-            .path
-            .as_ref()
-            .map(|path| code(&path.to_string_lossy()).replace('|', "\\|"));
+        let path =
+            slice.path.as_ref().map(|path| code(&path.to_string_lossy()).replace('|', "\\|"));
         [
             plain(&slice.name),
             wording::state(slice.state).into(),
@@ -61,14 +43,9 @@ fn details(report: &Report) -> impl Iterator<Item = String> {
             .iter()
             .map(wording::change)
             .map(|(letter, path)| format!("{letter} {}", escape(&path)));
-        let last_words = slice
-            .last_words
-            .iter()
-            .flat_map(|words| evidence::output(words));
+        let last_words = slice.last_words.iter().flat_map(|words| evidence::output(words));
         let body = paragraphs([fence("text", files), fence("text", last_words)]);
-        let name = escape(&slice.name)
-            .replace('&', "&amp;")
-            .replace('<', "&lt;");
+        let name = escape(&slice.name).replace('&', "&amp;").replace('<', "&lt;");
         (!body.is_empty())
             .then(|| format!("<details><summary>{name}</summary>\n\n{body}\n</details>\n"))
     })
@@ -76,43 +53,24 @@ fn details(report: &Report) -> impl Iterator<Item = String> {
 
 fn finding(finding: &Finding, report: &Report) -> String {
     let unstyled = |lines: Vec<String>| {
-        lines
-            .into_iter()
-            .map(|line| anstream::adapter::strip_str(&line).to_string())
+        lines.into_iter().map(|line| anstream::adapter::strip_str(&line).to_string())
     };
     let conflict = finding.conflict.as_ref();
     let commands = fence(
         "sh",
-        conflict
-            .iter()
-            .flat_map(|conflict| &conflict.commands)
-            .map(|command| escape(command)),
+        conflict.iter().flat_map(|conflict| &conflict.commands).map(|command| escape(command)),
     );
     paragraphs([
-        format!(
-            "### {}\n",
-            wording::heading(finding, report, [plain, code, plain])
-        ),
+        format!("### {}\n", wording::heading(finding, report, [plain, code, plain])),
         prose(&finding.message) + "\n",
         fence(
             "diff",
-            unstyled(evidence::comparison(
-                finding.expected.as_deref(),
-                finding.found.as_deref(),
-            )),
+            unstyled(evidence::comparison(finding.expected.as_deref(), finding.found.as_deref())),
         ),
+        fence("text", finding.output.iter().flat_map(|output| evidence::output(output))),
         fence(
             "text",
-            finding
-                .output
-                .iter()
-                .flat_map(|output| evidence::output(output)),
-        ),
-        fence(
-            "text",
-            conflict
-                .iter()
-                .flat_map(|conflict| unstyled(evidence::hunks(conflict, report))),
+            conflict.iter().flat_map(|conflict| unstyled(evidence::hunks(conflict, report))),
         ),
         match commands.is_empty() {
             true => format!("**Hint:** {}\n", prose(&finding.hint)),
@@ -122,9 +80,7 @@ fn finding(finding: &Finding, report: &Report) -> String {
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: String = rows
-        .map(|row| format!("| {} |\n", row.join(" | ")))
-        .collect();
+    let rows: String = rows.map(|row| format!("| {} |\n", row.join(" | "))).collect();
     if rows.is_empty() {
         rows
     } else {
@@ -134,16 +90,9 @@ fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; 
 
 /// A code block that nothing inside can close. No lines give no block.
 pub fn fence(language: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let body: String = lines
-        .into_iter()
-        .map(|line| text::code(line.as_ref()) + "\n")
-        .collect();
+    let body: String = lines.into_iter().map(|line| text::code(line.as_ref()) + "\n").collect();
     let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
-    if body.is_empty() {
-        body
-    } else {
-        format!("{fence}{language}\n{body}{fence}\n")
-    }
+    if body.is_empty() { body } else { format!("{fence}{language}\n{body}{fence}\n") }
 }
 
 /// A code span that nothing inside can close.
@@ -169,12 +118,7 @@ fn prose(message: &str) -> String {
             .map(|(span, is_code)| if is_code { code(span) } else { plain(span) })
             .collect()
     };
-    let mut prose = message
-        .trim()
-        .lines()
-        .map(line)
-        .collect::<Vec<_>>()
-        .join("<br>");
+    let mut prose = message.trim().lines().map(line).collect::<Vec<_>>().join("<br>");
     // At the start of a paragraph, these would begin a list.
     let digits = prose.len() - prose.trim_start_matches(|c: char| c.is_ascii_digit()).len();
     if prose[digits..].starts_with(['-', '+', '.', ')']) {

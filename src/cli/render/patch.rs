@@ -15,13 +15,7 @@ pub fn paint(patch: &str) -> String {
             _ => PLAIN,
         };
         // Tabs are kept, so that the patch can be copied.
-        styled(
-            style,
-            line.split('\t')
-                .map(text::escape)
-                .collect::<Vec<_>>()
-                .join("\t"),
-        ) + "\n"
+        styled(style, line.split('\t').map(text::escape).collect::<Vec<_>>().join("\t")) + "\n"
     });
     lines.collect()
 }

@@ -34,47 +34,26 @@ pub fn report(action: Action, report: &Report, layout: Layout) -> String {
             "",
             "",
             &verdict,
-            if report.ok && report.exit_status.unwrap_or(0) == 0 {
-                GOOD
-            } else {
-                BAD
-            }
-            .bold(),
+            if report.ok && report.exit_status.unwrap_or(0) == 0 { GOOD } else { BAD }.bold(),
         );
     }
-    paragraphs([
-        slices(action, report, layout),
-        saves(report),
-        remarks(report, layout),
-        closing,
-    ])
+    paragraphs([slices(action, report, layout), saves(report), remarks(report, layout), closing])
 }
 
 /// Only the findings and notes.
 pub fn remarks(report: &Report, layout: Layout) -> String {
     let findings = report.findings.iter().enumerate().map(|(at, each)| {
         // Findings in a row that have one way out share it.
-        let with_hint = report
-            .findings
-            .get(at + 1)
-            .is_none_or(|next| next.hint != each.hint);
+        let with_hint = report.findings.get(at + 1).is_none_or(|next| next.hint != each.hint);
         finding(each, report, with_hint, layout)
     });
-    let notes = report
-        .notes
-        .iter()
-        .filter(|_| !layout.quiet)
-        .map(|note| layout.labelled("", "note", note));
+    let notes =
+        report.notes.iter().filter(|_| !layout.quiet).map(|note| layout.labelled("", "note", note));
     paragraphs(findings.chain([notes.collect()]))
 }
 
 pub fn failure(failure: &Failure, layout: Layout) -> String {
-    let mut out = layout.prose(
-        &paint(BAD.bold(), "error: "),
-        "       ",
-        &failure.message,
-        PLAIN,
-    );
+    let mut out = layout.prose(&paint(BAD.bold(), "error: "), "       ", &failure.message, PLAIN);
     if let Some(location) = &failure.location {
         out += &excerpt(location);
     }
@@ -82,14 +61,7 @@ pub fn failure(failure: &Failure, layout: Layout) -> String {
 }
 
 /// The place of a mistake in a plan, as compilers show one.
-fn excerpt(
-    Location {
-        file,
-        line,
-        column,
-        source_line,
-    }: &Location,
-) -> String {
+fn excerpt(Location { file, line, column, source_line }: &Location) -> String {
     let place = column.map_or_else(|| line.to_string(), |column| format!("{line}:{column}"));
     let margin = " ".repeat(line.to_string().len());
     let mut out = format!("{margin} {} {}:{place}\n", paint(FAINT, "┌─"), escape(file));
@@ -98,11 +70,7 @@ fn excerpt(
         if let Some(column) = column {
             let before: String = source.chars().take(column.saturating_sub(1)).collect();
             let indent = " ".repeat(measure_text_width(&code(&before)));
-            out += &format!(
-                "{margin} {} {indent}{}\n",
-                paint(FAINT, "│"),
-                paint(BAD.bold(), "^")
-            );
+            out += &format!("{margin} {} {indent}{}\n", paint(FAINT, "│"), paint(BAD.bold(), "^"));
         }
     }
     out
@@ -125,10 +93,7 @@ fn slices(action: Action, report: &Report, layout: Layout) -> String {
         vec![
             escape(&slice.name),
             paint(state_style(slice.state), wording::state(slice.state)),
-            paint(
-                if troubled { BAD } else { PLAIN },
-                wording::amounts(slice, report),
-            ),
+            paint(if troubled { BAD } else { PLAIN }, wording::amounts(slice, report)),
             place,
         ]
     });
@@ -160,10 +125,7 @@ fn details(action: Action, slice: &SliceReport, layout: Layout) -> Vec<String> {
         .map(|(letter, path)| format!("{} {}", paint(NOTABLE, letter), escape(&path)))
         .collect();
     if slice.files.len() > most {
-        lines.push(paint(
-            FAINT,
-            format!("and {} more", slice.files.len() - most),
-        ));
+        lines.push(paint(FAINT, format!("and {} more", slice.files.len() - most)));
     }
     if layout.verbose {
         lines.extend(slice.last_words.iter().flat_map(|words| quoted(words)));
@@ -177,61 +139,40 @@ fn saves(report: &Report) -> String {
         return String::new();
     }
     let header = wording::SAVE_COLUMNS.map(|name| paint(FAINT, name));
-    let rows = report
-        .recoverable
-        .iter()
-        .map(|save| wording::save(save).map(|cell| escape(&cell)));
+    let rows = report.recoverable.iter().map(|save| wording::save(save).map(|cell| escape(&cell)));
     let mut lines = table(std::iter::once(header).chain(rows).map(Vec::from).collect());
     for (line, save) in lines.iter_mut().skip(1).zip(&report.recoverable) {
         if let Some(folder) = &save.rescued {
-            *line += &paint(
-                FAINT,
-                format!("\n  rescued files: {}", escape(&folder.to_string_lossy())),
-            );
+            *line +=
+                &paint(FAINT, format!("\n  rescued files: {}", escape(&folder.to_string_lossy())));
         }
     }
     indented("", lines)
 }
 
 fn finding(finding: &Finding, report: &Report, with_hint: bool, layout: Layout) -> String {
-    let show = [
-        |kind: &str| paint(BAD.bold(), kind),
-        |place: &str| paint(STRONG, escape(place)),
-        escape,
-    ];
+    let show =
+        [|kind: &str| paint(BAD.bold(), kind), |place: &str| paint(STRONG, escape(place)), escape];
     let mut out = wording::heading(finding, report, show) + "\n";
     out += &layout.prose("  ", "  ", &finding.message, PLAIN);
     out += &indented(
         "    ",
         evidence::comparison(finding.expected.as_deref(), finding.found.as_deref()),
     );
-    out += &indented(
-        "    ",
-        finding.output.iter().flat_map(|output| quoted(output)),
-    );
-    out += &indented(
-        "  ",
-        wording::log(finding, report).map(|log| log_line(&log)),
-    );
+    out += &indented("    ", finding.output.iter().flat_map(|output| quoted(output)));
+    out += &indented("  ", wording::log(finding, report).map(|log| log_line(&log)));
     if let Some(conflict) = &finding.conflict {
         out += &indented("    ", evidence::hunks(conflict, report));
     }
     match &finding.conflict {
         Some(conflict) if !conflict.commands.is_empty() => {
             let style = |command: &str| {
-                if command.starts_with('#') {
-                    FAINT
-                } else {
-                    CODE
-                }
+                if command.starts_with('#') { FAINT } else { CODE }
             };
             out += &format!("  {}\n", paint(NOTABLE.bold(), "to resolve it:"));
             out + &indented(
                 "    ",
-                conflict
-                    .commands
-                    .iter()
-                    .map(|command| paint(style(command), escape(command))),
+                conflict.commands.iter().map(|command| paint(style(command), escape(command))),
             )
         }
         _ if with_hint => out + &layout.labelled("  ", "hint", &finding.hint),
@@ -244,33 +185,23 @@ fn log_line(log: &str) -> String {
 }
 
 fn quoted(output: &str) -> impl Iterator<Item = String> {
-    evidence::output(output)
-        .into_iter()
-        .map(|line| format!("{} {line}", paint(FAINT, "│")))
+    evidence::output(output).into_iter().map(|line| format!("{} {line}", paint(FAINT, "│")))
 }
 
 fn indented(indent: &str, lines: impl IntoIterator<Item = String>) -> String {
-    lines
-        .into_iter()
-        .map(|line| format!("{indent}{line}\n"))
-        .collect()
+    lines.into_iter().map(|line| format!("{indent}{line}\n")).collect()
 }
 
 /// Lines up the columns, leaving out those that are empty in every row.
 fn table(rows: Vec<Vec<String>>) -> Vec<String> {
     let columns = 0..rows.first().map_or(0, Vec::len);
-    let widest = |column: usize| {
-        rows.iter()
-            .map(|row| measure_text_width(&row[column]))
-            .max()
-            .unwrap_or(0)
-    };
+    let widest =
+        |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
     let widths: Vec<_> = columns.map(widest).collect();
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).filter(|&(_, &width)| width > 0);
-        let cells: Vec<_> = cells
-            .map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None))
-            .collect();
+        let cells: Vec<_> =
+            cells.map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None)).collect();
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()

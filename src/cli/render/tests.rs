@@ -9,24 +9,15 @@ use super::terminal::{self, Layout};
 use super::{Action, evidence, markdown, patch};
 use crate::cli::json::encode;
 
-const WIDE: Layout = Layout {
-    width: None,
-    quiet: false,
-    verbose: false,
-};
+const WIDE: Layout = Layout { width: None, quiet: false, verbose: false };
 
 fn report_with(fields: Value) -> Report {
     let mut finding =
         json!({"kind": "contract", "slices": ["ui"], "message": "wrong", "hint": "Mend it."});
-    finding
-        .as_object_mut()
-        .unwrap()
-        .extend(fields.as_object().unwrap().clone());
+    finding.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     let mut report = Report::default();
     report.target = Some("main".into());
-    report
-        .findings
-        .push(serde_json::from_value(finding).unwrap());
+    report.findings.push(serde_json::from_value(finding).unwrap());
     report
 }
 
@@ -65,34 +56,24 @@ content conflict: a.txt (ui against main)
 
 #[test]
 fn only_the_words_that_differ_from_a_contract_stand_out() {
-    let lines = evidence::comparison(
-        Some("set(mode: Mode): void"),
-        Some("set(mode: string): void"),
-    );
+    let lines =
+        evidence::comparison(Some("set(mode: Mode): void"), Some("set(mode: string): void"));
     assert!(
         lines[0].ends_with(&format!("set(mode: {}): void", paint(BAD.bold(), "Mode"))),
         "{lines:?}"
     );
     assert!(
-        lines[1].ends_with(&format!(
-            "set(mode: {}): void",
-            paint(GOOD.bold(), "string")
-        )),
+        lines[1].ends_with(&format!("set(mode: {}): void", paint(GOOD.bold(), "string"))),
         "{lines:?}"
     );
 }
 
 #[test]
 fn declarations_of_several_lines_are_compared_line_by_line() {
-    let lines = evidence::comparison(
-        Some("struct A {\n  x: u8,\n}"),
-        Some("struct A {\n  y: u8,\n}"),
-    );
+    let lines =
+        evidence::comparison(Some("struct A {\n  x: u8,\n}"), Some("struct A {\n  y: u8,\n}"));
     let lines = strip_str(&lines.join("\n")).to_string();
-    assert_eq!(
-        lines,
-        "--- expected\n+++ found\n  struct A {\n-   x: u8,\n+   y: u8,\n  }"
-    );
+    assert_eq!(lines, "--- expected\n+++ found\n  struct A {\n-   x: u8,\n+   y: u8,\n  }");
 }
 
 #[test]
@@ -100,13 +81,7 @@ fn wrapping_keeps_a_command_on_one_line() {
     let report = report_with(
         json!({"hint": "Run `slicetree merge --drop-outside`, or else move the file."}),
     );
-    let text = shown(
-        &report,
-        Layout {
-            width: Some(30),
-            ..WIDE
-        },
-    );
+    let text = shown(&report, Layout { width: Some(30), ..WIDE });
     assert!(text.ends_with("  hint: Run\n        `slicetree merge --drop-outside`,\n        or else move the file.\n"), "{text}");
 }
 
@@ -138,10 +113,7 @@ fn no_field_can_drive_the_terminal() {
             }
         }
     }
-    assert_eq!(
-        serde_json::from_str::<String>(&encode(&evil, false)).unwrap(),
-        evil
-    );
+    assert_eq!(serde_json::from_str::<String>(&encode(&evil, false)).unwrap(), evil);
 }
 
 #[test]

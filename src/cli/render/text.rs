@@ -36,10 +36,7 @@ pub fn spans(message: &str) -> Vec<(&str, bool)> {
     if message.matches('`').count() % 2 == 1 {
         return vec![(message, false)];
     }
-    message
-        .split('`')
-        .zip([false, true].into_iter().cycle())
-        .collect()
+    message.split('`').zip([false, true].into_iter().cycle()).collect()
 }
 
 /// One word of a command that can be pasted into a shell.
@@ -58,22 +55,16 @@ pub fn list<S: Borrow<str>>(names: &[S]) -> String {
     match names {
         [] => String::new(),
         [only] => only.borrow().to_owned(),
-        _ if names.len() > MOST => format!(
-            "{} and {} more",
-            names[..MOST - 1].join(", "),
-            names.len() - MOST + 1
-        ),
+        _ if names.len() > MOST => {
+            format!("{} and {} more", names[..MOST - 1].join(", "), names.len() - MOST + 1)
+        }
         [rest @ .., last] => format!("{} and {}", rest.join(", "), last.borrow()),
     }
 }
 
 /// Puts a blank line between the parts that are not empty. Each ends in a newline.
 pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
-    parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// "977 B", "2.0 KiB".

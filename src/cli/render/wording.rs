@@ -13,12 +13,7 @@ use super::text::{age, count, list, quote, short, size};
 /// "tag-filter → main".
 pub fn title(report: &Report) -> Option<String> {
     let run = report.run.as_ref()?;
-    Some(
-        report
-            .target
-            .as_ref()
-            .map_or_else(|| run.clone(), |target| format!("{run} → {target}")),
-    )
+    Some(report.target.as_ref().map_or_else(|| run.clone(), |target| format!("{run} → {target}")))
 }
 
 pub fn state(state: SliceState) -> &'static str {
@@ -35,24 +30,14 @@ pub fn state(state: SliceState) -> &'static str {
 /// "3 files, 2 rounds, 1 finding", leaving out what there is nothing to say about.
 pub fn amounts(slice: &SliceReport, report: &Report) -> String {
     let rounds = slice.rounds.filter(|&rounds| rounds > 1).unwrap_or(0) as usize;
-    let amounts = [
-        (slice.files.len(), "file"),
-        (rounds, "round"),
-        (findings_of(slice, report), "finding"),
-    ];
+    let amounts =
+        [(slice.files.len(), "file"), (rounds, "round"), (findings_of(slice, report), "finding")];
     let amounts = amounts.into_iter().filter(|&(number, _)| number > 0);
-    amounts
-        .map(|(number, noun)| count(number, noun))
-        .collect::<Vec<_>>()
-        .join(", ")
+    amounts.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(", ")
 }
 
 pub fn findings_of(slice: &SliceReport, report: &Report) -> usize {
-    report
-        .findings
-        .iter()
-        .filter(|finding| finding.slices.contains(&slice.name))
-        .count()
+    report.findings.iter().filter(|finding| finding.slices.contains(&slice.name)).count()
 }
 
 /// Git's letter for a change, and the path.
@@ -65,10 +50,9 @@ pub fn change(file: &FileChange) -> (char, String) {
     };
     (
         letter,
-        file.from.as_ref().map_or_else(
-            || file.path.clone(),
-            |from| format!("{from} → {}", file.path),
-        ),
+        file.from
+            .as_ref()
+            .map_or_else(|| file.path.clone(), |from| format!("{from} → {}", file.path)),
     )
 }
 
@@ -76,14 +60,7 @@ pub const SAVE_COLUMNS: [&str; 6] = ["id", "run", "slice", "was", "age", "size"]
 
 pub fn save(save: &Recoverable) -> [String; 6] {
     let Recoverable { id, run, slice, .. } = save.clone();
-    [
-        id,
-        run,
-        slice,
-        state(save.reason).into(),
-        age(save.age_seconds),
-        size(save.bytes),
-    ]
+    [id, run, slice, state(save.reason).into(), age(save.age_seconds), size(save.bytes)]
 }
 
 pub fn spares(spares: &Spares) -> String {
@@ -97,19 +74,12 @@ pub fn heading(finding: &Finding, report: &Report, show: [fn(&str) -> String; 3]
     let (kind, parties) = match &finding.conflict {
         Some(conflict) => (
             format!("{} conflict", conflict.kind),
-            format!(
-                "{} against {}",
-                conflict.slice,
-                opponent(&conflict.with, report)
-            ),
+            format!("{} against {}", conflict.slice, opponent(&conflict.with, report)),
         ),
         None => (finding.kind.to_string(), list(&finding.slices)),
     };
     let kind = show_kind(&kind);
-    match (
-        place(finding).as_deref().map(show_place),
-        parties.is_empty(),
-    ) {
+    match (place(finding).as_deref().map(show_place), parties.is_empty()) {
         (Some(place), false) => format!("{kind}: {place} ({})", show_parties(&parties)),
         (Some(place), true) => format!("{kind}: {place}"),
         (None, false) => format!("{kind}: {}", show_parties(&parties)),
@@ -119,24 +89,14 @@ pub fn heading(finding: &Finding, report: &Report, show: [fn(&str) -> String; 3]
 
 /// The log of the implementer that a finding is about.
 pub fn log(finding: &Finding, report: &Report) -> Option<String> {
-    let slice = report
-        .slices
-        .iter()
-        .find(|slice| finding.slices.contains(&slice.name));
-    let log = slice
-        .filter(|_| finding.kind == FindingKind::Command)?
-        .log
-        .as_ref()?;
+    let slice = report.slices.iter().find(|slice| finding.slices.contains(&slice.name));
+    let log = slice.filter(|_| finding.kind == FindingKind::Command)?.log.as_ref()?;
     Some(log.display().to_string())
 }
 
 /// The other side of a conflict: slices, or else the target.
 pub fn opponent(with: &[String], report: &Report) -> String {
-    if with.is_empty() {
-        target(report).to_owned()
-    } else {
-        list(with)
-    }
+    if with.is_empty() { target(report).to_owned() } else { list(with) }
 }
 
 fn target(report: &Report) -> &str {
@@ -146,11 +106,7 @@ fn target(report: &Report) -> &str {
 /// "src/tasks.ts:12".
 fn place(finding: &Finding) -> Option<String> {
     let path = finding.path.as_ref()?;
-    Some(
-        finding
-            .line
-            .map_or_else(|| path.clone(), |line| format!("{path}:{line}")),
-    )
+    Some(finding.line.map_or_else(|| path.clone(), |line| format!("{path}:{line}")))
 }
 
 /// The line that sums a report up.
@@ -169,27 +125,16 @@ pub fn verdict(action: Action, report: &Report) -> Option<String> {
 
 fn landing(landed: &Landed) -> String {
     let (slices, target) = (few(&landed.slices), &landed.target);
-    let tested = if landed.tested {
-        "tested"
-    } else {
-        "not tested"
-    };
+    let tested = if landed.tested { "tested" } else { "not tested" };
     match &landed.commit {
-        Some(commit) => format!(
-            "Landed {slices} on {target} at {}, {tested}.",
-            short(commit)
-        ),
+        Some(commit) => format!("Landed {slices} on {target} at {}, {tested}.", short(commit)),
         None => format!("Landed {slices} on {target} as uncommitted changes, {tested}."),
     }
 }
 
 /// The names of a few slices, or the number of many.
 pub fn few<S: Borrow<str>>(slices: &[S]) -> String {
-    if slices.len() > 4 {
-        count(slices.len(), "slice")
-    } else {
-        list(slices)
-    }
+    if slices.len() > 4 { count(slices.len(), "slice") } else { list(slices) }
 }
 
 fn refusal(action: Action) -> Option<&'static str> {
@@ -202,10 +147,7 @@ fn refusal(action: Action) -> Option<&'static str> {
 }
 
 fn success(action: Action, report: &Report) -> Option<String> {
-    let changed = report
-        .slices
-        .iter()
-        .filter(|slice| slice.state == SliceState::Changed);
+    let changed = report.slices.iter().filter(|slice| slice.state == SliceState::Changed);
     let changed: Vec<_> = changed.map(|slice| slice.name.as_str()).collect();
     Some(match action {
         Action::Validate => format!(
@@ -215,11 +157,9 @@ fn success(action: Action, report: &Report) -> Option<String> {
         Action::Check { verify: true } => "No findings.".into(),
         Action::Check { verify: false } => "No findings; not tested.".into(),
         Action::Run { merge: false } => "No findings. Stopped before landing.".into(),
-        Action::DryRun if !changed.is_empty() => format!(
-            "No findings. {} would land on {}.",
-            few(&changed),
-            target(report)
-        ),
+        Action::DryRun if !changed.is_empty() => {
+            format!("No findings. {} would land on {}.", few(&changed), target(report))
+        }
         Action::Merge | Action::DryRun | Action::Run { .. } => "Nothing to land.".into(),
         Action::Amend => "The run has the new plan.".into(),
         Action::Try if changed.is_empty() => "Nothing changed.".into(),
@@ -245,15 +185,12 @@ pub fn next_step(
     };
     match action {
         _ if !report.ok => None,
-        Action::Start => Some(format!(
-            "when the work is done, {} checks and lands it",
-            command("merge")
-        )),
-        Action::Run { merge: false } => Some(format!(
-            "{} shows the work, and {} lands it",
-            command("diff"),
-            command("merge")
-        )),
+        Action::Start => {
+            Some(format!("when the work is done, {} checks and lands it", command("merge")))
+        }
+        Action::Run { merge: false } => {
+            Some(format!("{} shows the work, and {} lands it", command("diff"), command("merge")))
+        }
         Action::ListSaves => Some(format!(
             "`slicetree restore {}` brings the newest back",
             quote(&report.recoverable.first()?.id)

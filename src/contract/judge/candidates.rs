@@ -16,11 +16,9 @@ impl Judge<'_> {
         for scope in scopes {
             if matches!(demand.name.as_str(), GLOB | "") {
                 let same = |other: &Place| match wanted.kind {
-                    Kind::Unreadable => other
-                        .decl()
-                        .head
-                        .split_whitespace()
-                        .eq(wanted.head.split_whitespace()),
+                    Kind::Unreadable => {
+                        other.decl().head.split_whitespace().eq(wanted.head.split_whitespace())
+                    }
                     _ => other.decl().target == wanted.target,
                 };
                 candidates.extend(scope.named(&demand.name).filter(same));
@@ -29,12 +27,7 @@ impl Judge<'_> {
             }
         }
         if wanted.bare {
-            candidates.extend(
-                demand
-                    .place
-                    .language()
-                    .members_for_bare(scopes, &demand.name),
-            );
+            candidates.extend(demand.place.language().members_for_bare(scopes, &demand.name));
         }
         let mut seen = HashSet::new();
         candidates.retain(|found| {
@@ -52,30 +45,18 @@ impl Judge<'_> {
         unmet: &[Violation],
     ) -> io::Result<Vec<Place>> {
         let (language, wanted) = (demand.place.language(), demand.place.decl());
-        let homes = if self.base.is_some() {
-            std::slice::from_ref(&demand.place)
-        } else {
-            scopes
-        };
+        let homes = if self.base.is_some() { std::slice::from_ref(&demand.place) } else { scopes };
         let mut wider = scopes.to_vec();
         let own_type = wanted.name.rsplit(' ').next().unwrap_or_default();
         if wanted.kind == Kind::Impl {
             for scope in scopes {
-                wider.extend(
-                    self.tree
-                        .lookup(scope, own_type)?
-                        .iter()
-                        .filter_map(Place::parent),
-                );
+                wider.extend(self.tree.lookup(scope, own_type)?.iter().filter_map(Place::parent));
             }
         }
         if let Some(spread) = language.spread(wanted) {
             let dirs: HashSet<_> = homes.iter().map(|home| parent(home.path())).collect();
-            let mut paths = if spread.leaves_directory {
-                self.changed.to_vec()
-            } else {
-                Vec::new()
-            };
+            let mut paths =
+                if spread.leaves_directory { self.changed.to_vec() } else { Vec::new() };
             for dir in dirs {
                 paths.extend(self.tree.paths_in(dir)?);
             }
@@ -89,9 +70,8 @@ impl Judge<'_> {
                     && file
                         .named(own_type)
                         .any(|place| !matches!(place.decl().kind, Kind::Impl | Kind::Reexport));
-                let same_package = homes
-                    .iter()
-                    .any(|home| file.module().is_built_with(home.module()));
+                let same_package =
+                    homes.iter().any(|home| file.module().is_built_with(home.module()));
                 if same_package
                     && !has_namesake
                     && !file.decl().named(&demand.name).is_empty()

@@ -24,11 +24,7 @@ impl Judge<'_> {
             } else {
                 format!("{owner}{}{shown}", wanted.language().separator())
             };
-            demands.push(Demand {
-                name: name.to_owned(),
-                place,
-                symbol,
-            });
+            demands.push(Demand { name: name.to_owned(), place, symbol });
         };
         let mut seen = HashSet::from([wanted.identity()]);
         let mut pending = vec![wanted.clone()];
@@ -63,9 +59,7 @@ impl Judge<'_> {
                             demand(name, member.clone());
                         }
                         pending.extend(
-                            modules
-                                .into_iter()
-                                .filter(|module| seen.insert(module.identity())),
+                            modules.into_iter().filter(|module| seen.insert(module.identity())),
                         );
                     }
                     Kind::Reexport => {
@@ -130,17 +124,13 @@ impl Demand {
 pub(super) fn drop_untouched(demands: &mut Vec<Demand>, scopes: &[Place]) {
     let hasher = RandomState::new();
     let members = scopes.iter().flat_map(|scope| &scope.decl().members);
-    let present: HashSet<_> = members
-        .filter_map(|member| member.fingerprint(&hasher))
-        .collect();
+    let present: HashSet<_> = members.filter_map(|member| member.fingerprint(&hasher)).collect();
     demands.retain(|demand| {
         let decl = demand.place.decl();
         // What is reached by another name, or has variants, depends on more than its own text.
         demand.name != decl.name
             || decl.conditional
-            || decl
-                .fingerprint(&hasher)
-                .is_none_or(|print| !present.contains(&print))
+            || decl.fingerprint(&hasher).is_none_or(|print| !present.contains(&print))
     });
 }
 
@@ -151,8 +141,5 @@ pub(super) fn namesakes(wanted: &Place) -> Vec<Place> {
         Some(owner) => namesakes(&owner),
         None => Vec::new(),
     };
-    owners
-        .iter()
-        .flat_map(|owner| owner.named(&wanted.decl().name).collect::<Vec<_>>())
-        .collect()
+    owners.iter().flat_map(|owner| owner.named(&wanted.decl().name).collect::<Vec<_>>()).collect()
 }

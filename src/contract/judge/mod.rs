@@ -34,11 +34,7 @@ struct Verdict {
 
 impl Judge<'_> {
     fn standard(&self) -> Standard {
-        if self.base.is_some() {
-            Standard::Base
-        } else {
-            Standard::Contract
-        }
+        if self.base.is_some() { Standard::Base } else { Standard::Contract }
     }
 
     /// Judges the members of `wanted` against those of `scopes` taken together.
@@ -69,9 +65,8 @@ impl Judge<'_> {
     fn meet(&self, demand: &Demand, scopes: &[Place]) -> io::Result<Vec<Violation>> {
         let wanted = demand.place.decl();
         let candidates = self.candidates(demand, scopes)?;
-        let (fitting, others): (Vec<_>, Vec<_>) = candidates
-            .into_iter()
-            .partition(|found| kind_fits(wanted, found.decl()));
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|found| kind_fits(wanted, found.decl()));
         let mut best: Option<Verdict> = None;
         for found in &fitting {
             let verdict = self.weigh(demand, found, &fitting)?;
@@ -85,10 +80,7 @@ impl Judge<'_> {
                     line: Some(found.decl().line),
                     ..demand.violation(found.path(), message)
                 };
-                Verdict {
-                    distance: usize::MAX,
-                    violations: vec![violation],
-                }
+                Verdict { distance: usize::MAX, violations: vec![violation] }
             } else {
                 verdict
             };
@@ -118,11 +110,7 @@ impl Judge<'_> {
             Some(target) if found.decl().kind == Kind::Reexport => {
                 format!(
                     "it is re-exported from `{}`, where its declaration cannot be found",
-                    if target.module.is_empty() {
-                        &target.name
-                    } else {
-                        &target.module
-                    }
+                    if target.module.is_empty() { &target.name } else { &target.module }
                 )
             }
             _ => format!(
@@ -152,11 +140,8 @@ impl Judge<'_> {
                     part.generics.len() == decl.generics.len()
                 }
         };
-        let mut differences = if is_impl {
-            self.differences(&demand.place, found, &[])
-        } else {
-            Vec::new()
-        };
+        let mut differences =
+            if is_impl { self.differences(&demand.place, found, &[]) } else { Vec::new() };
         let mut parts: Vec<_> = if decl.partial && differences.is_empty() {
             rivals.iter().filter(is_part).cloned().collect()
         } else {
@@ -204,10 +189,7 @@ impl Judge<'_> {
                 violations.extend(unlisted(demand, &parts));
             }
         }
-        Ok(Verdict {
-            distance,
-            violations,
-        })
+        Ok(Verdict { distance, violations })
     }
 
     /// Callers get whichever variant their platform has, so each must be one that is wanted.
@@ -259,13 +241,10 @@ impl Judge<'_> {
 /// Whether `found` is written as another of the wanted overloads is, and so is no near miss.
 fn is_another_overload(wanted: &Place, found: &Place) -> bool {
     let (head, other) = (&wanted.decl().head, &found.decl().head);
-    let siblings = wanted
-        .parent()
-        .filter(|_| wanted.decl().kind == Kind::Function && head != other);
+    let siblings =
+        wanted.parent().filter(|_| wanted.decl().kind == Kind::Function && head != other);
     siblings.is_some_and(|owner| {
-        owner
-            .named(&wanted.decl().name)
-            .any(|sibling| sibling.decl().head == *other)
+        owner.named(&wanted.decl().name).any(|sibling| sibling.decl().head == *other)
     })
 }
 
@@ -275,20 +254,12 @@ fn unlisted(demand: &Demand, parts: &[Place]) -> Vec<Violation> {
     let mut violations = Vec::new();
     let mut lists = None;
     for part in parts {
-        let exact = if wanted.exact.is_empty() {
-            part.decl().exact
-        } else {
-            wanted.exact
-        };
+        let exact = if wanted.exact.is_empty() { part.decl().exact } else { wanted.exact };
         if exact.is_empty() {
             continue;
         }
         let lists = lists.get_or_insert_with(|| {
-            if wanted.partial {
-                namesakes(&demand.place)
-            } else {
-                vec![demand.place.clone()]
-            }
+            if wanted.partial { namesakes(&demand.place) } else { vec![demand.place.clone()] }
         });
         for member in part.members() {
             let decl = member.decl();
@@ -308,10 +279,7 @@ fn unlisted(demand: &Demand, parts: &[Place]) -> Vec<Violation> {
             } else {
                 continue;
             };
-            violations.push(Violation {
-                expected: None,
-                ..demand.violation_at(&member, &what)
-            });
+            violations.push(Violation { expected: None, ..demand.violation_at(&member, &what) });
         }
     }
     violations

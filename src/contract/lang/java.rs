@@ -36,10 +36,7 @@ impl Language for Java {
     fn complete(&self, contract: &str) -> String {
         sketch::complete(contract, self.lexis(), &[], |statement, edits| {
             let (code, lead) = (statement.code, first_word(statement.code));
-            let is_callable = code
-                .split('=')
-                .next()
-                .is_some_and(|head| head.contains('('));
+            let is_callable = code.split('=').next().is_some_and(|head| head.contains('('));
             let lists_constants = statement.owner == "enum"
                 && statement.is_first
                 && !matches!(lead, "public" | "protected" | "static");
@@ -68,10 +65,7 @@ impl Language for Java {
     }
 
     fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        let reader = Reader {
-            contract: flavour == Flavour::Contract,
-            in_interface: false,
-        };
+        let reader = Reader { contract: flavour == Flavour::Contract, in_interface: false };
         let mut module = Module::default();
         module.root.members = read_list(syntax.items(), reader.contract, |node, decls| {
             let path = || {
@@ -83,9 +77,7 @@ impl Language for Java {
                 "package_declaration" => path().clone_into(&mut module.package),
                 "import_declaration" if node.has("asterisk") => {}
                 "import_declaration" => module.imports.extend(
-                    words(path())
-                        .next_back()
-                        .map(|name| (name.to_owned(), path().to_owned())),
+                    words(path()).next_back().map(|name| (name.to_owned(), path().to_owned())),
                 ),
                 _ => {
                     let package = if module.package.is_empty() {
@@ -142,10 +134,9 @@ impl Speller for Reader {
             "string_literal" => Term::token(node.text()),
             "annotated_type" => self.term(node.named().pop()?),
             "wildcard" => Term::List(self.terms(unannotated(node.children()))),
-            "generic_type" => Term::apply(
-                self.term(node.first()?),
-                self.terms(node.within("type_arguments")),
-            ),
+            "generic_type" => {
+                Term::apply(self.term(node.first()?), self.terms(node.within("type_arguments")))
+            }
             "array_type" => array_of(self.term(node.field("element")?), node),
             _ => return None,
         })
@@ -179,22 +170,15 @@ impl Reader {
     fn headed(&self, kind: Kind, node: Node, body: Option<Node>) -> Decl {
         let mut decl = Decl::headed(kind, node, body);
         let list = node.child("modifiers");
-        let (annotations, keywords): (Vec<_>, Vec<_>) = list
-            .iter()
-            .flat_map(Node::children)
-            .partition(is_annotation);
+        let (annotations, keywords): (Vec<_>, Vec<_>) =
+            list.iter().flat_map(Node::children).partition(is_annotation);
         let modifiers: Vec<_> = keywords.iter().map(Node::text).collect();
         let rest = decl
             .head
             .get(list.map_or(0, |list| list.text().len())..)
             .unwrap_or_default()
             .trim_start();
-        decl.head = modifiers
-            .iter()
-            .copied()
-            .chain([rest])
-            .collect::<Vec<_>>()
-            .join(" ");
+        decl.head = modifiers.iter().copied().chain([rest]).collect::<Vec<_>>().join(" ");
         decl.visibility = visibility(&modifiers, Visibility::public_if(self.in_interface));
         for word in modifiers {
             match word {
@@ -211,9 +195,7 @@ impl Reader {
             }
         }
         for annotation in annotations {
-            let name = words(annotation.field_text("name"))
-                .next_back()
-                .unwrap_or_default();
+            let name = words(annotation.field_text("name")).next_back().unwrap_or_default();
             offer(
                 &mut decl,
                 annotation.text(),
@@ -222,23 +204,15 @@ impl Reader {
             );
         }
         for parameter in node.list("type_parameters") {
-            let name = parameter
-                .child("type_identifier")
-                .map_or("", |name| name.text());
+            let name = parameter.child("type_identifier").map_or("", |name| name.text());
             decl.generics.push(Generic::named(name));
             decl.bounds.extend(
-                parameter
-                    .within("type_bound")
-                    .into_iter()
-                    .map(|bound| self.bound(name, bound)),
+                parameter.within("type_bound").into_iter().map(|bound| self.bound(name, bound)),
             );
         }
-        decl.params = node.field("parameters").map(|list| {
-            list.named()
-                .into_iter()
-                .filter_map(|param| self.param(param))
-                .collect()
-        });
+        decl.params = node
+            .field("parameters")
+            .map(|list| list.named().into_iter().filter_map(|param| self.param(param)).collect());
         decl
     }
 
@@ -246,9 +220,7 @@ impl Reader {
         let (ty, declarator, mode) = match node.kind() {
             "formal_parameter" => (node.field("type")?, node, ""),
             "spread_parameter" => (
-                unannotated(node.named())
-                    .into_iter()
-                    .find(|part| part.kind() != "modifiers")?,
+                unannotated(node.named()).into_iter().find(|part| part.kind() != "modifiers")?,
                 node.child("variable_declarator")?,
                 "variadic",
             ),
@@ -283,30 +255,15 @@ impl Reader {
             .chain(lists)
             .map(|base| self.spell(base))
             .collect();
-        let permitted = node
-            .list("permits")
-            .into_iter()
-            .flat_map(|list| list.named());
-        decl.promises
-            .extend(permitted.map(|ty| self.bound("permits", ty)));
+        let permitted = node.list("permits").into_iter().flat_map(|list| list.named());
+        decl.promises.extend(permitted.map(|ty| self.bound("permits", ty)));
         let nodes = body.named().into_iter().flat_map(|part| {
-            if part.kind() == "enum_body_declarations" {
-                part.named()
-            } else {
-                vec![part]
-            }
+            if part.kind() == "enum_body_declarations" { part.named() } else { vec![part] }
         });
-        let reader = Self {
-            in_interface: kind == Kind::Interface,
-            ..*self
-        };
-        let mut members = read_list(nodes, self.contract, |member, decls| {
-            reader.member(member, decls)
-        });
-        if let Some(last) = members
-            .iter_mut()
-            .rfind(|member| member.kind == Kind::Variant)
-        {
+        let reader = Self { in_interface: kind == Kind::Interface, ..*self };
+        let mut members =
+            read_list(nodes, self.contract, |member, decls| reader.member(member, decls));
+        if let Some(last) = members.iter_mut().rfind(|member| member.kind == Kind::Variant) {
             last.head = format!("{};", last.name);
         }
         decl.enclose(body, members);
@@ -373,11 +330,8 @@ impl Reader {
             text: format!("throws {}", ty.text()),
             ..self.bound("throws", ty)
         }));
-        let has = |word: &str| {
-            decl.promises
-                .iter()
-                .any(|promise| promise.term == Term::token(word))
-        };
+        let has =
+            |word: &str| decl.promises.iter().any(|promise| promise.term == Term::token(word));
         // Refusing an optional operation of an interface is an implementation of it.
         let may_refuse = has("Override") || self.in_interface;
         let gives_up = |last: Node| {

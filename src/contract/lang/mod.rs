@@ -133,13 +133,9 @@ pub trait Language: Sync {
 
     /// The members that can meet a declaration written without an owner.
     fn members_for_bare(&self, files: &[Place], name: &str) -> Vec<Place> {
-        let owners = files
-            .iter()
-            .flat_map(Place::members)
-            .filter(|owner| owner.decl().kind != Kind::Module);
-        owners
-            .flat_map(|owner| owner.named(name).collect::<Vec<_>>())
-            .collect()
+        let owners =
+            files.iter().flat_map(Place::members).filter(|owner| owner.decl().kind != Kind::Module);
+        owners.flat_map(|owner| owner.named(name).collect::<Vec<_>>()).collect()
     }
 
     /// Whether `...` is the language's own syntax.
@@ -192,9 +188,7 @@ pub trait Language: Sync {
 
 pub fn of(path: &str) -> Option<&'static dyn Language> {
     let (_, extension) = file_name(path).rsplit_once('.')?;
-    ALL.iter()
-        .copied()
-        .find(|language| language.extensions().contains(&extension))
+    ALL.iter().copied().find(|language| language.extensions().contains(&extension))
 }
 
 /// The known languages, for a message.
@@ -246,14 +240,9 @@ fn says_unfinished(text: &str) -> bool {
     let text = text.to_lowercase();
     let squeezed = text.replace([' ', '_', '-'], "");
     words(&text).any(|word| matches!(word, "todo" | "fixme" | "stub" | "tbd" | "nyi"))
-        || [
-            "notimplemented",
-            "unimplemented",
-            "notyetimplemented",
-            "implementme",
-        ]
-        .iter()
-        .any(|phrase| squeezed.contains(phrase))
+        || ["notimplemented", "unimplemented", "notyetimplemented", "implementme"]
+            .iter()
+            .any(|phrase| squeezed.contains(phrase))
 }
 
 /// False only if no language would take a body with this text for a placeholder by its words.

@@ -20,28 +20,14 @@ const TEST_MARKS: &[&str] = &[
 
 /// The keyword of a type declaration. A method or field may be called `record`, too.
 pub fn type_keyword(statement: &Statement, keywords: &[&'static str]) -> Option<&'static str> {
-    let lead = statement
-        .code
-        .split(['(', '=', '{', '<'])
-        .next()
-        .unwrap_or_default();
-    statement
-        .keyword(keywords)
-        .filter(|keyword| words(lead).next_back() != Some(keyword))
+    let lead = statement.code.split(['(', '=', '{', '<']).next().unwrap_or_default();
+    statement.keyword(keywords).filter(|keyword| words(lead).next_back() != Some(keyword))
 }
 
 /// Whether the lines open the body of a method or an accessor.
 pub fn method_header(header: &str) -> Option<Header> {
-    const OTHER_BLOCKS: [&str; 8] = [
-        "class",
-        "interface",
-        "enum",
-        "record",
-        "struct",
-        "new",
-        "switch",
-        "extension",
-    ];
+    const OTHER_BLOCKS: [&str; 8] =
+        ["class", "interface", "enum", "record", "struct", "new", "switch", "extension"];
     let code = header.strip_suffix('{')?.trim_end();
     let is_method = code.ends_with(')')
         || matches!(code, "get" | "set")
@@ -78,10 +64,7 @@ pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
                 edits.blank(text, value..end - 1);
                 edits.replace(end - 1..end, "0");
             }
-            _ => statement
-                .block
-                .iter()
-                .for_each(|block| edits.blank(text, block.clone())),
+            _ => statement.block.iter().for_each(|block| edits.blank(text, block.clone())),
         }
         None
     })
@@ -93,19 +76,13 @@ pub fn finish_member(statement: &Statement, ending: &str, edits: &mut Edits) {
     if is_bare {
         edits.insert(statement.start, &format!("class {BARE} {{ "));
     }
-    statement.end_with(
-        &format!("{ending}{}", if is_bare { " }" } else { "" }),
-        edits,
-    );
+    statement.end_with(&format!("{ending}{}", if is_bare { " }" } else { "" }), edits);
 }
 
 /// Adds a top-level declaration of `package`, or the members of a stand-in class.
 pub fn add_top_level(mut decl: Decl, package: &str, decls: &mut Vec<Decl>) {
     if decl.name == BARE {
-        return decls.extend(decl.members.into_iter().map(|member| Decl {
-            bare: true,
-            ..member
-        }));
+        return decls.extend(decl.members.into_iter().map(|member| Decl { bare: true, ..member }));
     }
     if !package.is_empty() {
         decl.promise(package);
@@ -129,8 +106,7 @@ pub fn visibility(modifiers: &[&str], implicit: Visibility) -> Visibility {
 /// Records a modifier or annotation that code must have if a contract states it, but that frozen
 /// code may drop.
 pub fn offer(decl: &mut Decl, text: &str, name: &str, contract: bool) {
-    decl.promises
-        .push(Spelled::new(text, Term::token(name)).incidental(!contract));
+    decl.promises.push(Spelled::new(text, Term::token(name)).incidental(!contract));
     if !contract && TEST_MARKS.contains(&name) {
         decl.status = Status::TestOnly;
     }

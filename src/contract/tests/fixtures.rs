@@ -44,13 +44,7 @@ pub fn load(dir: &Path) -> Files {
     entries
         .map(|entry| {
             (
-                entry
-                    .path()
-                    .strip_prefix(dir)
-                    .unwrap()
-                    .to_str()
-                    .unwrap()
-                    .replace('\\', "/"),
+                entry.path().strip_prefix(dir).unwrap().to_str().unwrap().replace('\\', "/"),
                 fs::read(entry.path()).unwrap(),
             )
         })
@@ -66,11 +60,7 @@ fn describe(violations: Vec<Violation>) -> Vec<String> {
 }
 
 fn outcome(tree: &Files, key: &str, contract: &str, text: bool) -> Vec<String> {
-    match if text {
-        Contract::text(key, contract)
-    } else {
-        Contract::parse(key, contract)
-    } {
+    match if text { Contract::text(key, contract) } else { Contract::parse(key, contract) } {
         Ok(contract) => describe(tree.check(&contract)),
         Err(error) => vec![format!("refused at line {}: {error}", error.line)],
     }
@@ -79,11 +69,7 @@ fn outcome(tree: &Files, key: &str, contract: &str, text: bool) -> Vec<String> {
 /// Describes each way in which the case does not come out as it says.
 fn run(dir: &Path) -> Vec<String> {
     let case: Case = toml::from_str(&fs::read_to_string(dir.join("case.toml")).unwrap()).unwrap();
-    assert!(
-        case.frozen.is_some() || !case.check.is_empty(),
-        "{} checks nothing",
-        dir.display()
-    );
+    assert!(case.frozen.is_some() || !case.check.is_empty(), "{} checks nothing", dir.display());
     let tree = load(&dir.join("tree"));
     let mut failures = Vec::new();
     let mut expect = |what: &str, expected: &[String], actual: &[String]| {
@@ -95,16 +81,8 @@ fn run(dir: &Path) -> Vec<String> {
         }
     };
     for check in &case.check {
-        let key = check
-            .key
-            .as_ref()
-            .or(case.key.as_ref())
-            .expect("a check needs a key");
-        expect(
-            &check.contract,
-            &check.finds,
-            &outcome(&tree, key, &check.contract, check.text),
-        );
+        let key = check.key.as_ref().or(case.key.as_ref()).expect("a check needs a key");
+        expect(&check.contract, &check.finds, &outcome(&tree, key, &check.contract, check.text));
     }
     if let Some(expected) = &case.frozen {
         expect(
@@ -125,14 +103,8 @@ fn run(dir: &Path) -> Vec<String> {
 
 #[test]
 fn every_case_comes_out_as_it_says() {
-    let entries = WalkDir::new(ROOT)
-        .min_depth(2)
-        .max_depth(2)
-        .sort_by_file_name();
-    let cases: Vec<_> = entries
-        .into_iter()
-        .map(|entry| entry.unwrap().into_path())
-        .collect();
+    let entries = WalkDir::new(ROOT).min_depth(2).max_depth(2).sort_by_file_name();
+    let cases: Vec<_> = entries.into_iter().map(|entry| entry.unwrap().into_path()).collect();
     let failures: Vec<_> = cases.iter().flat_map(|case| run(case)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

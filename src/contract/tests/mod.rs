@@ -20,14 +20,9 @@ struct Files {
 
 impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, C)>>(files: I) -> Self {
-        let contents = files
-            .into_iter()
-            .map(|(path, content)| (path.into(), content.into()))
-            .collect();
-        Self {
-            contents,
-            ..Self::default()
-        }
+        let contents =
+            files.into_iter().map(|(path, content)| (path.into(), content.into())).collect();
+        Self { contents, ..Self::default() }
     }
 }
 
@@ -62,19 +57,14 @@ impl Files {
             .filter(|path| *path == key || (key.ends_with('/') && path.starts_with(key)))
             .cloned()
             .collect();
-        Checker::default()
-            .check(self, contract, &selected, &all)
-            .unwrap()
+        Checker::default().check(self, contract, &selected, &all).unwrap()
     }
 
     /// Checks `result` against this tree, all of which is frozen.
     fn frozen(&self, result: &Self, checker: &Checker) -> Vec<Violation> {
         let differs = |path: &&String| self.contents.get(*path) != result.contents.get(*path);
         let paths: Vec<_> = self.contents.keys().filter(differs).cloned().collect();
-        let added = result
-            .contents
-            .keys()
-            .filter(|path| !self.contents.contains_key(*path));
+        let added = result.contents.keys().filter(|path| !self.contents.contains_key(*path));
         let changed: Vec<_> = paths.iter().chain(added).cloned().collect();
         checker.frozen(self, result, &paths, &changed).unwrap()
     }

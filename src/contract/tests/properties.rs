@@ -11,30 +11,16 @@ use crate::contract::model::Decl;
 use crate::contract::{Checker, Contract, signatures};
 
 fn sources() -> Vec<(String, String)> {
-    let files = load(Path::new(ROOT))
-        .contents
-        .into_iter()
-        .filter(|(path, _)| lang::of(path).is_some());
-    files
-        .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
-        .collect()
+    let files =
+        load(Path::new(ROOT)).contents.into_iter().filter(|(path, _)| lang::of(path).is_some());
+    files.map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap())).collect()
 }
 
 fn summary(decl: &Decl) -> String {
-    let members: Vec<_> = decl
-        .members
-        .iter()
-        .filter(|member| !member.implied)
-        .map(summary)
-        .collect();
+    let members: Vec<_> =
+        decl.members.iter().filter(|member| !member.implied).map(summary).collect();
     let ty = decl.ty.as_ref().map(|ty| &ty.term);
-    format!(
-        "{} {} {:?} {ty:?} [{}]\n",
-        decl.line,
-        decl.name,
-        decl.status,
-        members.concat()
-    )
+    format!("{} {} {:?} {ty:?} [{}]\n", decl.line, decl.name, decl.status, members.concat())
 }
 
 #[test]
@@ -50,15 +36,8 @@ fn an_outline_reads_as_the_whole_file_does() {
 #[test]
 fn comments_and_line_breaks_in_a_signature_change_nothing() {
     let mut rng = Rng::with_seed(1);
-    for (path, text) in sources()
-        .into_iter()
-        .filter(|(path, _)| !path.contains("syntax-errors"))
-    {
-        let noise = if path.contains(".py") {
-            "(  # a, b)\n"
-        } else {
-            "( /* a, b) */ // {\n"
-        };
+    for (path, text) in sources().into_iter().filter(|(path, _)| !path.contains("syntax-errors")) {
+        let noise = if path.contains(".py") { "(  # a, b)\n" } else { "( /* a, b) */ // {\n" };
         let scatter = |line: &str| {
             let is_plain = !line.contains(['"', '\'', '#', '/']);
             let pieces = line.split('(').map(str::to_owned);
@@ -75,9 +54,8 @@ fn comments_and_line_breaks_in_a_signature_change_nothing() {
 /// Whatever is cut out or put in, nothing panics, and an error points into the text.
 #[test]
 fn damaged_text_is_survived() {
-    const SPLINTERS: [&str; 14] = [
-        "...", "é", "\"", "'", "/*", "{", "}", "(", ")", "<", "\n", "@", "#", ";",
-    ];
+    const SPLINTERS: [&str; 14] =
+        ["...", "é", "\"", "'", "/*", "{", "}", "(", ")", "<", "\n", "@", "#", ";"];
     let mut rng = Rng::with_seed(2);
     for (path, text) in sources() {
         let contract = signatures(&path, text.as_bytes()).unwrap();
@@ -93,14 +71,11 @@ fn damaged_text_is_survived() {
             let tree = Files::from_iter([(path.as_str(), damaged.as_str())]);
             match Contract::parse(&path, &damaged) {
                 Ok(contract) => assert!(
-                    tree.check(&contract)
-                        .iter()
-                        .all(|violation| violation.symbol.is_some())
+                    tree.check(&contract).iter().all(|violation| violation.symbol.is_some())
                 ),
-                Err(error) => assert!(
-                    (1..=damaged.lines().count().max(1)).contains(&error.line),
-                    "{damaged}"
-                ),
+                Err(error) => {
+                    assert!((1..=damaged.lines().count().max(1)).contains(&error.line), "{damaged}")
+                }
             }
             let same = Files::from_iter([(path.as_str(), format!("{damaged}\n"))]);
             assert_eq!(tree.frozen(&same, &Checker::default()), [], "{damaged}");

@@ -49,10 +49,7 @@ impl Coordinator {
             }));
         };
 
-        let options = CheckOptions {
-            slices: vec![slice.into()],
-            verify: false,
-        };
+        let options = CheckOptions { slices: vec![slice.into()], verify: false };
         let findings = self.check_run(&run, &options, &Memory::default())?.findings;
         let goes_on =
             !findings.is_empty() && seat.tenant.sent_back < run.plan.rounds_of(run.planned(slice)?);
@@ -80,10 +77,7 @@ impl Coordinator {
         let progress = &mut run.record_mut(slice)?.progress;
         progress.broke_off |= progress.job.take().is_some();
         self.store.save_run(&run)?;
-        Ok(vec![format!(
-            "the worktree of {slice} stays until `{} merge`",
-            self.program(&run)
-        )])
+        Ok(vec![format!("the worktree of {slice} stays until `{} merge`", self.program(&run))])
     }
 
     fn seat(&self) -> Result<Seat> {

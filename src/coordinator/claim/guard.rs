@@ -110,17 +110,11 @@ fn judge(
             target.display()
         );
         return Ok(Some(match may_touch {
-            true => format!(
-                "{elsewhere} Write {} instead.",
-                seat.checkout.file(inner).display()
-            ),
+            true => format!("{elsewhere} Write {} instead.", seat.checkout.file(inner).display()),
             false => format!("{elsewhere} {whose}."),
         }));
     }
-    if inner
-        .split_str("/")
-        .any(|part| part.eq_ignore_ascii_case(b".git"))
-    {
+    if inner.split_str("/").any(|part| part.eq_ignore_ascii_case(b".git")) {
         return Ok(Some(format!("{path} is git's own. Leave it as it is.")));
     }
     // What is written while `setup` runs would be taken for its output, and not land.

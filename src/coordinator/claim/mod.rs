@@ -58,8 +58,7 @@ impl Coordinator {
             self.open(slice)?;
         }
         let mut report = self.report_on(&run);
-        self.session()?
-            .claim_here(run.name(), slice, options, &mut report)?;
+        self.session()?.claim_here(run.name(), slice, options, &mut report)?;
 
         let run = self.load(run.name())?;
         if report.findings.is_empty() {
@@ -83,10 +82,7 @@ impl Session<'_> {
         // Recovery may have given this folder another record since it was discovered.
         let here = Checkout::at(&self.repo.here.root)?.unwrap_or_else(|| self.repo.here.clone());
         let mark = self.claimable(&run, slice, &here)?;
-        let tenant = Tenant {
-            stopped: false,
-            ..Tenant::read(&here.git_dir)?.unwrap_or_default()
-        };
+        let tenant = Tenant { stopped: false, ..Tenant::read(&here.git_dir)?.unwrap_or_default() };
         if !is_unclaimed(&mark.run) {
             tenant.write(&here.git_dir)?;
             attend::begin_round(run.record_mut(slice)?, &tenant);
@@ -115,12 +111,7 @@ impl Session<'_> {
         record.progress.job = None;
         attend::begin_round(record, &tenant);
         let left = mark.run.clone();
-        let claimant = Claimant {
-            unclaimed,
-            here,
-            mark,
-            tenant,
-        };
+        let claimant = Claimant { unclaimed, here, mark, tenant };
         if fits {
             return self.relabel(run, slice, claimant);
         }
@@ -134,10 +125,7 @@ impl Session<'_> {
     /// The mark of `here`, if that is unclaimed or already the slice's.
     fn claimable(&self, run: &Run, slice: &str, here: &Checkout) -> Result<Mark> {
         let mark = Mark::read(&here.git_dir)?;
-        match mark
-            .as_ref()
-            .and_then(|mark| Some((mark, mark.slice.as_ref()?)))
-        {
+        match mark.as_ref().and_then(|mark| Some((mark, mark.slice.as_ref()?))) {
             Some((mark, own))
                 if is_unclaimed(&mark.run) || mark.run == run.name() && own == slice =>
             {

@@ -29,10 +29,8 @@ impl Tenant {
     pub fn read(record: &Path) -> Result<Option<Self>> {
         let file = record.join(Self::FILE);
         let parse = |text: Vec<u8>| {
-            serde_json::from_slice(&text).map_err(|error| Error::State {
-                path: file.clone(),
-                detail: error.to_string(),
-            })
+            serde_json::from_slice(&text)
+                .map_err(|error| Error::State { path: file.clone(), detail: error.to_string() })
         };
         fs::read(&file).found_at(&file)?.map(parse).transpose()
     }
@@ -90,11 +88,7 @@ impl Seat {
 
     fn of_record(record: &Path) -> Result<Option<Self>> {
         let parts = Checkout::of_record(record)?.zip(Mark::read(record)?);
-        let seat = |((checkout, mark), tenant)| Self {
-            checkout,
-            mark,
-            tenant,
-        };
+        let seat = |((checkout, mark), tenant)| Self { checkout, mark, tenant };
         Ok(parts.zip(Tenant::read(record)?).map(seat))
     }
 

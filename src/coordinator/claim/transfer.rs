@@ -69,11 +69,8 @@ impl Session<'_> {
         (record.stage, record.worktree) = (Stage::Open, worktree);
         (record.fork, record.offered) = (base, None);
         record.builds_on.clear();
-        let mark = Mark {
-            run: run.name().into(),
-            slice: Some(slice.into()),
-            ..claimant.mark.clone()
-        };
+        let mark =
+            Mark { run: run.name().into(), slice: Some(slice.into()), ..claimant.mark.clone() };
         self.transfer(run, claimant, Way::Relabel(mark))
     }
 
@@ -92,10 +89,7 @@ impl Session<'_> {
         if let Some(obstacle) = obstacle {
             return Err(Error::refused(
                 format!("the worktree of {slice} cannot be brought here, since {obstacle}"),
-                format!(
-                    "have it finished where it is, in {}",
-                    quote_path(&there.root)
-                ),
+                format!("have it finished where it is, in {}", quote_path(&there.root)),
             ));
         }
 
@@ -111,11 +105,7 @@ impl Session<'_> {
         let near = here.root.parent().unwrap_or(&here.root);
         let shelf = self.store.area(near)?.files.join("shelf");
         fs::create_dir(&shelf).at(&shelf)?;
-        let way = Way::Exchange {
-            there,
-            shelf,
-            moved: 0,
-        };
+        let way = Way::Exchange { there, shelf, moved: 0 };
         self.transfer(run, claimant, way)
     }
 
@@ -132,11 +122,7 @@ impl Session<'_> {
     }
 
     fn finish_transfer(&self, mut transfer: Transfer) -> Result<()> {
-        while let Way::Exchange {
-            there,
-            shelf,
-            moved,
-        } = &mut transfer.way
+        while let Way::Exchange { there, shelf, moved } = &mut transfer.way
             && let (here, there, shelf) = (&transfer.here.root, &there.root, &*shelf)
             && let Some((from, to)) = [(here, shelf), (there, here), (shelf, there)].get(*moved)
         {
@@ -179,9 +165,7 @@ impl Session<'_> {
 /// Asked beforehand, since a transfer that has begun cannot be given up.
 fn can_move(from: &Path, to: &Path) -> Result<bool> {
     let children = files::children(from)?;
-    let dirs = children
-        .iter()
-        .filter(|child| !child.is_symlink() && child.is_dir());
+    let dirs = children.iter().filter(|child| !child.is_symlink() && child.is_dir());
     for dir in dirs.map(PathBuf::as_path).chain([from]) {
         if access(dir, Access::WRITE_OK).is_err() || !platform::same_mount(dir, to)? {
             return Ok(false);

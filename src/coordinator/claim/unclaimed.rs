@@ -38,10 +38,8 @@ impl Coordinator {
         // Whatever is wrong with the run is for a claim to report: this worktree may make none.
         let run = self.current().ok().filter(|_| for_slice);
         let run = run.filter(|run| !run.experiment && !has_landed(run));
-        let options = StartOptions {
-            base: run.map(|run| run.base.to_string()),
-            ..StartOptions::default()
-        };
+        let options =
+            StartOptions { base: run.map(|run| run.base.to_string()), ..StartOptions::default() };
         let mut plan = Plan::experiment(&crate::plan::made_valid(name), &[])?;
         plan.name = format!("{PREFIX}{}", &unique()[..8]);
         let report = self.start_as(&plan, &options, true)?;
@@ -51,10 +49,7 @@ impl Coordinator {
 
         let _session = self.session()?;
         let checkout = self.worktree_of(&self.load(&plan.name)?, &plan.slices[0].name)?;
-        let tenant = Tenant {
-            name: name.into(),
-            ..Tenant::default()
-        };
+        let tenant = Tenant { name: name.into(), ..Tenant::default() };
         tenant.write(&checkout.git_dir).map(|()| checkout.root)
     }
 
@@ -69,9 +64,7 @@ impl Coordinator {
         let kept = |error| vec![format!("an unclaimed worktree is kept: {error}")];
         let names = self.store.run_names().unwrap_or_default();
         let unclaimed = names.iter().filter(|name| is_unclaimed(name));
-        unclaimed
-            .flat_map(|name| sweep(name).unwrap_or_else(kept))
-            .collect()
+        unclaimed.flat_map(|name| sweep(name).unwrap_or_else(kept)).collect()
     }
 }
 

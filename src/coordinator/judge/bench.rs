@@ -36,13 +36,7 @@ impl<'a> Judge<'a> {
     pub(super) fn bench(&'a self, main: bool, commit: Oid) -> Result<Bench<'a>> {
         let (coordinator, run) = (self.coordinator, self.run);
         let names: Vec<_> = (1..=if main { 1 } else { cores() })
-            .map(|n| {
-                if n == 1 {
-                    "_verify".into()
-                } else {
-                    format!("_verify{n}")
-                }
-            })
+            .map(|n| if n == 1 { "_verify".into() } else { format!("_verify{n}") })
             .collect();
         let record = |name: &str| format!("{}.{name}", run.name());
         let (name, lock) = 'wait: loop {
@@ -72,12 +66,7 @@ impl<'a> Judge<'a> {
             session.create_scratch(run, name, worktree, commit)?;
         }
         drop(session);
-        let bench = Bench {
-            judge: self,
-            checkout,
-            is_set_up: false,
-            _lock: lock,
-        };
+        let bench = Bench { judge: self, checkout, is_set_up: false, _lock: lock };
         process::end_marked(&bench.mark())?;
         bench.checkout.forget_locks()?;
         if is_new
@@ -99,9 +88,7 @@ impl Bench<'_> {
     }
 
     pub fn execute(&self, command: Command, what: &str) -> Outcome {
-        let Judge {
-            coordinator, run, ..
-        } = self.judge;
+        let Judge { coordinator, run, .. } = self.judge;
         let log = coordinator.store.logs_dir(run).join(format!(
             "_verify.{}-{}.log",
             Moment::now().0,
@@ -109,23 +96,13 @@ impl Bench<'_> {
         ));
         let mut job = Job::new(coordinator.inside(run, &self.checkout, command)?, log);
         (job.timeout, job.mark) = (run.plan.timeout, self.mark());
-        Ok(job.run(&coordinator.cancel)?.map_err(|failure| Failed {
-            what: what.into(),
-            failure,
-        }))
+        Ok(job.run(&coordinator.cancel)?.map_err(|failure| Failed { what: what.into(), failure }))
     }
 
     /// Makes the bench hold `tree`, staged on `head`, with `setup` done at least once.
     pub fn stage(&mut self, head: Oid, tree: Oid) -> Outcome {
         self.switch(head, tree)?;
-        if let Some(setup) = self
-            .judge
-            .run
-            .plan
-            .setup
-            .as_ref()
-            .filter(|_| !self.is_set_up)
-        {
+        if let Some(setup) = self.judge.run.plan.setup.as_ref().filter(|_| !self.is_set_up) {
             if let Err(failed) = self.execute(process::shell(setup), "`setup`")? {
                 return Ok(Err(failed));
             }
@@ -139,15 +116,8 @@ impl Bench<'_> {
     fn switch(&self, head: Oid, tree: Oid) -> Result<()> {
         let repo = &self.judge.coordinator.repo;
         // Python trusts its compiled copy of a file that has the same size and the same second.
-        let before = self
-            .checkout
-            .head()?
-            .commit
-            .map_or(Ok(tree), |head| repo.tree_of(head))?;
-        for change in repo
-            .diff(before, tree)?
-            .iter()
-            .filter(|change| change.path.ends_with(b".py"))
+        let before = self.checkout.head()?.commit.map_or(Ok(tree), |head| repo.tree_of(head))?;
+        for change in repo.diff(before, tree)?.iter().filter(|change| change.path.ends_with(b".py"))
         {
             while Stamp::of(&self.checkout.file(&change.path))?
                 .is_some_and(|stamp| (0..1050).contains(&millis_since_second(stamp.modified)))
@@ -200,16 +170,9 @@ impl Bench<'_> {
             }
         }
         let changes = repo.diff(tree, Snapshot::take(repo, &self.checkout)?.tree)?;
-        let is_regenerated = |change: &&Change| {
-            plan.regenerate
-                .iter()
-                .any(|rule| rule.files.matches(&change.path))
-        };
-        repo.edit(
-            tree,
-            changes.iter().filter(is_regenerated).map(Change::forwards),
-        )
-        .map(Ok)
+        let is_regenerated =
+            |change: &&Change| plan.regenerate.iter().any(|rule| rule.files.matches(&change.path));
+        repo.edit(tree, changes.iter().filter(is_regenerated).map(Change::forwards)).map(Ok)
     }
 }
 

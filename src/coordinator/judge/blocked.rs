@@ -42,10 +42,7 @@ impl Judge<'_> {
         for change in &work.changes {
             findings.extend(self.unfit(work, change)?);
         }
-        Ok(findings
-            .into_iter()
-            .map(|finding| finding.of([work.name()]))
-            .collect())
+        Ok(findings.into_iter().map(|finding| finding.of([work.name()])).collect())
     }
 
     /// What is wrong with the content of one change.
@@ -72,19 +69,13 @@ impl Judge<'_> {
         if only_committed || is_derived {
             return Ok(None);
         }
-        let Some(shared) = repo
-            .merge_base(fork, work.head)?
-            .filter(|shared| *shared != fork)
+        let Some(shared) = repo.merge_base(fork, work.head)?.filter(|shared| *shared != fork)
         else {
             return Ok(None);
         };
         let (merged, clashes) =
-            self.merger()
-                .merge(repo.tree_of(shared)?, work.tree, work.fork_tree)?;
-        let lacking = repo
-            .diff(work.tree, merged)?
-            .into_iter()
-            .map(|change| change.path);
+            self.merger().merge(repo.tree_of(shared)?, work.tree, work.fork_tree)?;
+        let lacking = repo.diff(work.tree, merged)?.into_iter().map(|change| change.path);
         let mut paths = lacking.chain(clashes.into_iter().flat_map(|clash| clash.paths));
         Ok(paths.next().map(|path| {
             let (name, fork) = (work.name(), fork.short());
@@ -112,12 +103,7 @@ impl Judge<'_> {
             };
             findings.extend(snapshot.unmerged.iter().map(unresolved));
         }
-        findings.extend(
-            snapshot
-                .nested
-                .iter()
-                .map(|path| nested(name, Some(checkout), path)),
-        );
+        findings.extend(snapshot.nested.iter().map(|path| nested(name, Some(checkout), path)));
         findings.extend(snapshot.refused.iter().map(|path| {
             let message = format!(
                 "{name} wrote {path}, a name that git does not allow, so it would not land"
@@ -141,13 +127,7 @@ impl Judge<'_> {
     /// A file that the slice was asked for by name, and that would silently not land.
     fn ignored_but_owned(&self, work: &Work, checkout: &Checkout) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        for path in self
-            .run
-            .planned(work.name())?
-            .files
-            .plain_paths()
-            .map(BString::from)
-        {
+        for path in self.run.planned(work.name())?.files.plain_paths().map(BString::from) {
             let Some((stamp, worktree)) =
                 Stamp::of(&checkout.file(&path))?.zip(work.record.worktree.as_ref())
             else {
@@ -191,10 +171,7 @@ impl Judge<'_> {
     fn markers(&self, work: &Work, change: &Change) -> Result<Option<Finding>> {
         let markers = |entry: Option<crate::git::Entry>| match entry.filter(|entry| entry.is_file())
         {
-            Some(entry) => self
-                .coordinator
-                .repo
-                .stream_blob(entry.id, lines::conflict_markers),
+            Some(entry) => self.coordinator.repo.stream_blob(entry.id, lines::conflict_markers),
             None => Ok(Vec::new()),
         };
         let mut now = markers(change.new)?;
@@ -206,14 +183,9 @@ impl Judge<'_> {
             .iter()
             .find(|(_, new)| *new == change.path)
             .and_then(|(old, _)| work.change(old));
-        let site = work
-            .found
-            .as_ref()
-            .map_or(&self.ground.home, |(checkout, _)| checkout);
-        let (size, before) = (
-            site.marker_size(&change.path)?,
-            markers(source.unwrap_or(change).old)?,
-        );
+        let site = work.found.as_ref().map_or(&self.ground.home, |(checkout, _)| checkout);
+        let (size, before) =
+            (site.marker_size(&change.path)?, markers(source.unwrap_or(change).old)?);
         now.retain(|marker| marker.size == size);
         if now.len() <= before.iter().filter(|marker| marker.size == size).count() {
             return Ok(None);
@@ -224,10 +196,7 @@ impl Judge<'_> {
             hint.into(),
         )
         .on(&change.path);
-        Ok(Some(Finding {
-            line: now.first().map(|marker| marker.line),
-            ..finding
-        }))
+        Ok(Some(Finding { line: now.first().map(|marker| marker.line), ..finding }))
     }
 }
 

@@ -94,13 +94,10 @@ impl Judge<'_> {
                     || !self.run.plan.may_touch(slice, path) && work.change(path).is_none()
             };
             let is_gone = |other: &&String| {
-                self.run
-                    .record(other)
-                    .is_ok_and(|other| other.stage == Stage::Discarded)
+                self.run.record(other).is_ok_and(|other| other.stage == Stage::Discarded)
             };
-            let carried = if let Some(commit) = foreign
-                .iter()
-                .find(|commit| !message::is_by_sync(commit) && !commit.is_private())
+            let carried = if let Some(commit) =
+                foreign.iter().find(|commit| !message::is_by_sync(commit) && !commit.is_private())
             {
                 Some(format!(
                     "commit {}, which {} does not have",
@@ -157,12 +154,7 @@ impl Committer<'_> {
             (judge.ground.onto, judge.ground.tree, judge.ground.tree);
         for ((name, step), (message, author)) in composed.steps.iter().zip(messages) {
             let work = judge.work(name);
-            let mut draft = Draft {
-                tree: *step,
-                parents: vec![tip],
-                message,
-                author,
-            };
+            let mut draft = Draft { tree: *step, parents: vec![tip], message, author };
             let mut own_tree = work.tree;
             if keeps_history {
                 let mut own = work.head;
@@ -230,10 +222,7 @@ impl Committer<'_> {
                 );
                 let finding = Finding::new(
                     FindingKind::Command,
-                    format!(
-                        "{} {} on the merged result",
-                        failed.what, failed.failure.how
-                    ),
+                    format!("{} {} on the merged result", failed.what, failed.failure.how),
                     hint,
                 );
                 return Ok(Err(vec![finding.with_output(failed.failure.output)]));
@@ -243,20 +232,9 @@ impl Committer<'_> {
         if changes.is_empty() {
             return Ok(Ok(commit));
         }
-        let message = format!(
-            "Regenerate {}\n",
-            some_of(changes.iter().map(|change| &change.path))
-        )
-        .into();
-        self.commit(
-            Draft {
-                tree,
-                parents: vec![commit],
-                message,
-                author: None,
-            },
-            None,
-        )
+        let message =
+            format!("Regenerate {}\n", some_of(changes.iter().map(|change| &change.path))).into();
+        self.commit(Draft { tree, parents: vec![commit], message, author: None }, None)
     }
 
     fn commit(&mut self, mut draft: Draft, work: Option<&Work>) -> Result<Made> {
@@ -265,20 +243,9 @@ impl Committer<'_> {
         if !findings.is_empty() {
             return Ok(Err(findings));
         }
-        let Draft {
-            tree,
-            parents,
-            message,
-            author,
-        } = draft;
+        let Draft { tree, parents, message, author } = draft;
         let commit = if self.for_real {
-            repo.public_commit(
-                &judge.ground.home,
-                tree,
-                &parents,
-                &message,
-                author.as_ref(),
-            )?
+            repo.public_commit(&judge.ground.home, tree, &parents, &message, author.as_ref())?
         } else {
             repo.private_commit(tree, &parents, message.to_string().trim_end())?
         };
@@ -304,10 +271,7 @@ impl Committer<'_> {
                 outcome = bench.execute(command, &format!("the {hook} hook"))?;
             }
         }
-        let (whose, program) = (
-            work.map_or("the regenerated files", Work::name),
-            &judge.program,
-        );
+        let (whose, program) = (work.map_or("the regenerated files", Work::name), &judge.program);
         let no_hooks = format!("land without hooks: `{program} merge --no-hooks`");
         if let Err(failed) = outcome {
             let mend = if failed.what.contains("commit-msg") {
@@ -317,17 +281,10 @@ impl Committer<'_> {
             };
             let finding = Finding::new(
                 FindingKind::Verify,
-                format!(
-                    "{} {} on the commit of {whose}",
-                    failed.what, failed.failure.how
-                ),
+                format!("{} {} on the commit of {whose}", failed.what, failed.failure.how),
                 format!("{mend}; or {no_hooks}"),
             );
-            return Ok(vec![
-                finding
-                    .of(work.map(Work::name))
-                    .with_output(failed.failure.output),
-            ]);
+            return Ok(vec![finding.of(work.map(Work::name)).with_output(failed.failure.output)]);
         }
 
         let message = fs::read(&file).at(&file)?;
@@ -336,11 +293,8 @@ impl Committer<'_> {
         }
         if draft.message.is_empty() {
             let message = format!("the commit-msg hook left no message for the commit of {whose}");
-            let finding = Finding::new(
-                FindingKind::Verify,
-                message,
-                format!("mend the hook; or {no_hooks}"),
-            );
+            let finding =
+                Finding::new(FindingKind::Verify, message, format!("mend the hook; or {no_hooks}"));
             return Ok(vec![finding.of(work.map(Work::name))]);
         }
         let staged = Snapshot::take(repo, &bench.checkout)?.staged;
@@ -350,9 +304,7 @@ impl Committer<'_> {
                 let unfit = judge.unfit(work, &change)?.into_iter();
                 findings.extend(unfit.map(|finding| finding.of([work.name()])));
             }
-            let slice = work
-                .map(|work| judge.run.planned(work.name()))
-                .transpose()?;
+            let slice = work.map(|work| judge.run.planned(work.name())).transpose()?;
             if !slice.map_or_else(
                 || judge.run.plan.is_shared(&change.path),
                 |slice| judge.run.plan.may_touch(slice, &change.path),

@@ -22,10 +22,7 @@ pub(in crate::coordinator) struct Composed {
 
 /// The command that concludes a merge in the worktree at `root`.
 pub(in crate::coordinator) fn conclusion(root: &Path) -> String {
-    format!(
-        "git -C {0} add -A && git -C {0} commit --no-edit",
-        quote_path(root)
-    )
+    format!("git -C {0} add -A && git -C {0} commit --no-edit", quote_path(root))
 }
 
 impl Judge<'_> {
@@ -39,16 +36,12 @@ impl Judge<'_> {
             conflicted: Vec::new(),
         };
         for work in self.changed(slices) {
-            let (tree, clashes) = self
-                .merger()
-                .merge(work.fork_tree, composed.tree, work.tree)?;
+            let (tree, clashes) = self.merger().merge(work.fork_tree, composed.tree, work.tree)?;
             if !clashes.is_empty() {
                 composed.conflicted.push(work.name().into());
             }
             for clash in clashes {
-                composed
-                    .findings
-                    .push(self.conflict(work, &clash, &composed.steps)?);
+                composed.findings.push(self.conflict(work, &clash, &composed.steps)?);
             }
             composed.tree = tree;
             composed.steps.push((work.name().into(), tree));
@@ -88,11 +81,7 @@ impl Judge<'_> {
             ConflictKind::AddAdd => format!("both added {path}, differently"),
             ConflictKind::ModifyDelete => format!(
                 "disagree on {path}: {} deleted it, and the other changed it",
-                if clash.stages[2].is_none() {
-                    name
-                } else {
-                    &other
-                }
+                if clash.stages[2].is_none() { name } else { &other }
             ),
             ConflictKind::Rename => format!("disagree on where {path} goes, or whether it stays"),
             ConflictKind::DirectoryRename => {
@@ -103,19 +92,14 @@ impl Judge<'_> {
             ConflictKind::Submodule => {
                 let commits = [clash.stages[2], clash.stages[1]].into_iter().flatten();
                 let commits: Vec<_> = commits.map(|link| link.id.short()).collect();
-                format!(
-                    "moved submodule {path} to different commits, {}",
-                    commits.join(" and ")
-                )
+                format!("moved submodule {path} to different commits, {}", commits.join(" and "))
             }
         };
 
         let sync = format!(
             "{program} sync {}{}",
             quote(name),
-            with.iter()
-                .map(|other| format!(" --with {}", quote(other)))
-                .collect::<String>()
+            with.iter().map(|other| format!(" --with {}", quote(other))).collect::<String>()
         );
         let root = work
             .record
@@ -135,14 +119,9 @@ impl Judge<'_> {
             format!("{program} merge"),
         ];
 
-        let finding = Finding::new(
-            FindingKind::Conflict,
-            format!("{name} and {other} {what}"),
-            hint,
-        );
-        let finding = finding
-            .of(with.iter().map(String::as_str).chain([name]))
-            .on(path);
+        let finding =
+            Finding::new(FindingKind::Conflict, format!("{name} and {other} {what}"), hint);
+        let finding = finding.of(with.iter().map(String::as_str).chain([name])).on(path);
         let line = hunks.first().map(|hunk| hunk.theirs.line);
         Ok(Finding {
             line,
@@ -168,21 +147,14 @@ impl Judge<'_> {
             };
             clash.paths.iter().any(|path| {
                 work.touches(path)
-                    || crate::system::files::leading_dirs(path)
-                        .last()
-                        .is_some_and(moved_folder)
+                    || crate::system::files::leading_dirs(path).last().is_some_and(moved_folder)
             })
         };
-        let suspects: Vec<&Work> = earlier
-            .iter()
-            .map(|(slice, _)| self.work(slice))
-            .filter(is_in_dispute)
-            .collect();
+        let suspects: Vec<&Work> =
+            earlier.iter().map(|(slice, _)| self.work(slice)).filter(is_in_dispute).collect();
         let clashes_with = |ours| {
             Ok::<_, crate::Error>(
-                !merger
-                    .hunks([clash.stages[0], ours, clash.stages[2]])?
-                    .is_empty(),
+                !merger.hunks([clash.stages[0], ours, clash.stages[2]])?.is_empty(),
             )
         };
         let mut guilty = Vec::new();

@@ -26,11 +26,7 @@ struct TreeSource<'a> {
 
 impl<'a> TreeSource<'a> {
     fn new(repo: &'a Repo, tree: Oid) -> Self {
-        Self {
-            repo,
-            tree,
-            dirs: Mutex::default(),
-        }
+        Self { repo, tree, dirs: Mutex::default() }
     }
 
     fn dir(&self, dir: &str) -> Result<Listing> {
@@ -41,20 +37,11 @@ impl<'a> TreeSource<'a> {
         let tree = if dir.is_empty() {
             Some(self.tree)
         } else {
-            self.entry(dir)?
-                .filter(Entry::is_tree)
-                .map(|entry| entry.id)
+            self.entry(dir)?.filter(Entry::is_tree).map(|entry| entry.id)
         };
-        let entries = tree
-            .map(|tree| self.repo.list(tree))
-            .transpose()?
-            .unwrap_or_default();
-        let listing: Listing = Arc::new(
-            entries
-                .into_iter()
-                .map(|(name, entry)| (name.to_string(), entry))
-                .collect(),
-        );
+        let entries = tree.map(|tree| self.repo.list(tree)).transpose()?.unwrap_or_default();
+        let listing: Listing =
+            Arc::new(entries.into_iter().map(|(name, entry)| (name.to_string(), entry)).collect());
         dirs().insert(dir.into(), listing.clone());
         Ok(listing)
     }
@@ -65,11 +52,7 @@ impl<'a> TreeSource<'a> {
     }
 
     fn file(&self, path: &str) -> io::Result<Option<Oid>> {
-        Ok(self
-            .entry(path)
-            .map_err(io::Error::other)?
-            .filter(Entry::is_file)
-            .map(|entry| entry.id))
+        Ok(self.entry(path).map_err(io::Error::other)?.filter(Entry::is_file).map(|entry| entry.id))
     }
 }
 
@@ -79,9 +62,7 @@ impl Source for TreeSource<'_> {
     }
 
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        self.file(path)?
-            .map(|id| self.repo.blob(id).map_err(io::Error::other))
-            .transpose()
+        self.file(path)?.map(|id| self.repo.blob(id).map_err(io::Error::other)).transpose()
     }
 
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
@@ -96,10 +77,7 @@ impl Source for TreeSource<'_> {
 }
 
 fn paths<'c>(changes: impl IntoIterator<Item = &'c Change>) -> Vec<String> {
-    changes
-        .into_iter()
-        .map(|change| change.path.to_str_lossy().into_owned())
-        .collect()
+    changes.into_iter().map(|change| change.path.to_str_lossy().into_owned()).collect()
 }
 
 impl Judge<'_> {
@@ -119,10 +97,7 @@ impl Judge<'_> {
                     .iter()
                     .any(|change| change.path == violation.path || spec.files.matches(&change.path))
             };
-            self.changed(slices)
-                .filter(is_involved)
-                .map(Work::name)
-                .collect()
+            self.changed(slices).filter(is_involved).map(Work::name).collect()
         };
 
         let mut findings = Vec::new();
@@ -147,10 +122,7 @@ impl Judge<'_> {
             }
         }
         if conflicted.is_empty()
-            && run
-                .slices
-                .iter()
-                .all(|record| record.is_over() || slices.contains(&record.name))
+            && run.slices.iter().all(|record| record.is_over() || slices.contains(&record.name))
         {
             for (spec, violation) in self.violations(&source, &run.plan.contracts, &changed)? {
                 let mut blamed = changers(spec, &violation);
@@ -173,27 +145,14 @@ impl Judge<'_> {
                     (&own.path, &own.symbol) == (&violation.path, &violation.symbol)
                 };
                 breakers.extend(
-                    self.thawed(work.fork_tree, work.tree)?
-                        .iter()
-                        .any(same)
-                        .then_some(work.name()),
+                    self.thawed(work.fork_tree, work.tree)?.iter().any(same).then_some(work.name()),
                 );
-                touchers.extend(
-                    work.touches(violation.path.as_bytes())
-                        .then_some(work.name()),
-                );
+                touchers.extend(work.touches(violation.path.as_bytes()).then_some(work.name()));
             }
-            if !breakers
-                .iter()
-                .any(|breaker| conflicted.iter().any(|slice| slice == breaker))
-            {
+            if !breakers.iter().any(|breaker| conflicted.iter().any(|slice| slice == breaker)) {
                 findings.push(self.finding(
                     violation,
-                    if breakers.is_empty() {
-                        touchers
-                    } else {
-                        breakers
-                    },
+                    if breakers.is_empty() { touchers } else { breakers },
                     "`frozen`",
                 ));
             }
@@ -212,9 +171,7 @@ impl Judge<'_> {
             &self.run.planned(work.name())?.contracts,
             &paths(&work.changes),
         )?;
-        let broken = broken
-            .into_iter()
-            .map(|(_, violation)| (violation, "the contract"));
+        let broken = broken.into_iter().map(|(_, violation)| (violation, "the contract"));
         let thawed = self
             .thawed(work.fork_tree, work.tree)?
             .into_iter()
@@ -248,19 +205,14 @@ impl Judge<'_> {
                     "mend it in the plan",
                 )
             })?;
-            let files = source
-                .repo
-                .walk(source.tree, &|dir| spec.files.may_match_below(dir))?;
+            let files = source.repo.walk(source.tree, &|dir| spec.files.may_match_below(dir))?;
             let files: Vec<_> = files
                 .iter()
                 .filter(|(path, entry)| entry.is_file() && spec.files.matches(path))
                 .map(|(path, _)| path.to_string())
                 .collect();
-            let violations = self
-                .memory
-                .checker
-                .check(source, &contract, &files, changed)
-                .at(&spec.key)?;
+            let violations =
+                self.memory.checker.check(source, &contract, &files, changed).at(&spec.key)?;
             found.extend(violations.into_iter().map(|violation| (spec, violation)));
         }
         Ok(found)
@@ -301,15 +253,7 @@ impl Judge<'_> {
             None => format!("make the code match on {}", self.ground.name()),
         };
         let hint = format!("{mend}; or change {rule} in the plan, then `{program} amend`");
-        let Violation {
-            path,
-            line,
-            symbol,
-            message,
-            expected,
-            found,
-            text_match,
-        } = violation;
+        let Violation { path, line, symbol, message, expected, found, text_match } = violation;
         let message = if text_match && !message.contains("text") {
             format!("text contract: {message}")
         } else {
@@ -320,9 +264,7 @@ impl Judge<'_> {
             symbol,
             expected,
             found,
-            ..Finding::new(FindingKind::Contract, message, hint)
-                .of(slices)
-                .on(path)
+            ..Finding::new(FindingKind::Contract, message, hint).of(slices).on(path)
         }
     }
 }

@@ -20,9 +20,7 @@ pub(super) fn search<T: Clone + PartialEq>(
     let without = |group: &[T]| -> Result<Vec<T>> {
         let mut rest = Vec::new();
         for member in all {
-            if !complete(std::slice::from_ref(member))?
-                .iter()
-                .any(|needed| group.contains(needed))
+            if !complete(std::slice::from_ref(member))?.iter().any(|needed| group.contains(needed))
             {
                 rest.push(member.clone());
             }
@@ -37,11 +35,7 @@ pub(super) fn search<T: Clone + PartialEq>(
     // Something else fails too. The first group may have failed only for lack of a slice that it
     // needs without saying so, in which case all is well once the second is gone.
     let second = smallest(&rest, complete, fails)?;
-    Ok(if fails(&without(&second)?)? {
-        vec![first, second]
-    } else {
-        vec![second]
-    })
+    Ok(if fails(&without(&second)?)? { vec![first, second] } else { vec![second] })
 }
 
 fn smallest<T: Clone + PartialEq>(
@@ -56,11 +50,7 @@ fn smallest<T: Clone + PartialEq>(
         let (mut passing, mut failing) = (0, candidates.len());
         while failing - passing > 1 {
             let middle = passing.midpoint(failing);
-            if fails(&with(middle))? {
-                failing = middle
-            } else {
-                passing = middle
-            }
+            if fails(&with(middle))? { failing = middle } else { passing = middle }
         }
         // Slices that use each other come in together, and share the blame.
         let before = complete(&with(passing))?;
@@ -117,18 +107,13 @@ mod tests {
 
     #[test]
     fn two_separate_culprits_are_both_named() {
-        assert_eq!(
-            found(8, |some| some.contains(&2) || some.contains(&6)).0,
-            [[2], [6]]
-        );
+        assert_eq!(found(8, |some| some.contains(&2) || some.contains(&6)).0, [[2], [6]]);
     }
 
     #[test]
     fn a_slice_is_not_blamed_for_needing_another() {
         assert_eq!(
-            found(8, |some| some.contains(&0) && !some.contains(&3)
-                || some.contains(&6))
-            .0,
+            found(8, |some| some.contains(&0) && !some.contains(&3) || some.contains(&6)).0,
             [[6]]
         );
     }

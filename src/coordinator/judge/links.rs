@@ -113,12 +113,7 @@ impl Judge<'_> {
                 }
             }
             let users = Checkout::at(&self.ground.home.file(&path))?;
-            links.push(Link {
-                path,
-                commit,
-                own,
-                users,
-            });
+            links.push(Link { path, commit, own, users });
         }
         Ok(links)
     }

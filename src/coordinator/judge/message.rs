@@ -9,28 +9,21 @@ use crate::plan::Slice;
 pub(in crate::coordinator) const SYNC_TRAILER: &str = "Slicetree-Sync: true";
 
 pub(super) fn is_by_sync(commit: &Commit) -> bool {
-    commit
-        .message
-        .lines()
-        .any(|line| line == SYNC_TRAILER.as_bytes())
+    commit.message.lines().any(|line| line == SYNC_TRAILER.as_bytes())
 }
 
 /// Keeps every message of the implementer's `commits`. The first one's author is the author, and
 /// the others are co-authors.
 pub(super) fn squash(slice: &Slice, commits: &[Commit]) -> (BString, Option<Author>) {
-    let own: Vec<_> = commits
-        .iter()
-        .filter(|commit| commit.parents.len() == 1 && !is_by_sync(commit))
-        .collect();
+    let own: Vec<_> =
+        commits.iter().filter(|commit| commit.parents.len() == 1 && !is_by_sync(commit)).collect();
     let messages = slice
         .message
         .iter()
         .map(|message| message.as_bytes())
         .chain(own.iter().map(|commit| &commit.message[..]));
-    let mut parts: Vec<&[u8]> = messages
-        .map(ByteSlice::trim)
-        .filter(|message| !message.is_empty())
-        .collect();
+    let mut parts: Vec<&[u8]> =
+        messages.map(ByteSlice::trim).filter(|message| !message.is_empty()).collect();
     parts.dedup();
     let mut message = BString::from(if parts.is_empty() {
         subject(slice).into_bytes()
@@ -42,10 +35,7 @@ pub(super) fn squash(slice: &Slice, commits: &[Commit]) -> (BString, Option<Auth
     for Commit { author, .. } in &own {
         if !emails.contains(&&author.email) {
             message.push_str(if emails.len() == 1 { "\n\n" } else { "\n" });
-            message.push_str(format!(
-                "Co-authored-by: {} <{}>",
-                author.name, author.email
-            ));
+            message.push_str(format!("Co-authored-by: {} <{}>", author.name, author.email));
             emails.push(&author.email);
         }
     }
@@ -61,8 +51,6 @@ fn subject(slice: &Slice) -> String {
         .map(|line| format!("{}: {}", slice.name, line.trim().trim_end_matches('.')))
     {
         Some(subject) if subject.chars().count() <= 72 => subject,
-        _ => format!("Add the work of slice {}\n\n{task}", slice.name)
-            .trim_end()
-            .into(),
+        _ => format!("Add the work of slice {}\n\n{task}", slice.name).trim_end().into(),
     }
 }

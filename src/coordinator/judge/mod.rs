@@ -76,14 +76,7 @@ impl Coordinator {
         works: &'a Works,
         memory: &'a Memory,
     ) -> Judge<'a> {
-        Judge {
-            coordinator: self,
-            run,
-            ground,
-            works,
-            memory,
-            program: self.program(run),
-        }
+        Judge { coordinator: self, run, ground, works, memory, program: self.program(run) }
     }
 }
 
@@ -93,12 +86,8 @@ impl<'a> Judge<'a> {
         let mut composed = self.compose(slices)?;
         let mut findings = self.own_findings(slices)?;
         findings.append(&mut composed.findings);
-        let mut trial = Trial {
-            commit: composed.commit,
-            findings,
-            notes: Vec::new(),
-            tested: false,
-        };
+        let mut trial =
+            Trial { commit: composed.commit, findings, notes: Vec::new(), tested: false };
         trial.findings.extend(self.ground.blocked.clone());
         trial.findings.extend(self.history_findings(slices)?);
         if trial.findings.is_empty() && (depth.verify || depth.hooks) {
@@ -107,15 +96,11 @@ impl<'a> Judge<'a> {
         }
 
         let tree = self.coordinator.repo.tree_of(trial.commit)?;
-        trial
-            .findings
-            .extend(self.contracts_on(tree, slices, &composed.conflicted)?);
+        trial.findings.extend(self.contracts_on(tree, slices, &composed.conflicted)?);
         // A landing that runs nothing slow finds what is in the way when it looks under lock.
         let will_verify = depth.verify && self.has_verify(slices);
         if !depth.for_real || will_verify || !trial.findings.is_empty() {
-            trial
-                .findings
-                .extend(self.checkout_findings(slices, tree, depth.reach)?);
+            trial.findings.extend(self.checkout_findings(slices, tree, depth.reach)?);
         }
         if trial.findings.is_empty() && will_verify {
             self.keep(&[trial.commit])?;
@@ -128,22 +113,14 @@ impl<'a> Judge<'a> {
     pub fn alone(&self, named: &[String]) -> Result<Trial> {
         let slices = self.run.closure(named, false)?;
         let composed = self.compose(&slices)?;
-        let mut findings = [
-            self.own_findings(&slices)?,
-            composed.findings,
-            self.history_findings(&slices)?,
-        ]
-        .concat();
+        let mut findings =
+            [self.own_findings(&slices)?, composed.findings, self.history_findings(&slices)?]
+                .concat();
         findings.retain(|finding| named.iter().any(|slice| finding.names(slice)));
         for slice in named {
             findings.extend(self.own_contracts(self.work(slice))?);
         }
-        Ok(Trial {
-            commit: composed.commit,
-            findings,
-            notes: Vec::new(),
-            tested: false,
-        })
+        Ok(Trial { commit: composed.commit, findings, notes: Vec::new(), tested: false })
     }
 
     fn own_findings(&self, slices: &[String]) -> Result<Vec<Finding>> {
@@ -157,10 +134,7 @@ impl<'a> Judge<'a> {
 
     /// The work of those of `slices` that have something to land.
     pub fn changed<'s>(&'s self, slices: &'s [String]) -> impl Iterator<Item = &'a Work> + 's {
-        slices
-            .iter()
-            .map(|slice| self.work(slice))
-            .filter(|work| !work.changes.is_empty())
+        slices.iter().map(|slice| self.work(slice)).filter(|work| !work.changes.is_empty())
     }
 
     pub fn merger(&self) -> Merger<'_> {

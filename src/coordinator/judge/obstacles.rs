@@ -21,16 +21,9 @@ pub(in crate::coordinator) fn in_the_way(
     if let Some(finding) = unfinished(checkout, &checkout.root.display().to_string())? {
         return Ok(vec![finding]);
     }
-    let overlooked = if survey.obstacles.is_empty() {
-        Vec::new()
-    } else {
-        checkout.overlooked()?
-    };
-    Ok(survey
-        .obstacles
-        .iter()
-        .map(|obstacle| describe(checkout, obstacle, &overlooked))
-        .collect())
+    let overlooked =
+        if survey.obstacles.is_empty() { Vec::new() } else { checkout.overlooked()? };
+    Ok(survey.obstacles.iter().map(|obstacle| describe(checkout, obstacle, &overlooked)).collect())
 }
 
 fn describe(
@@ -38,11 +31,8 @@ fn describe(
     Obstacle { path, kind }: &Obstacle,
     overlooked: &[(BString, &str)],
 ) -> Finding {
-    let (git, file, root) = (
-        git_in(checkout),
-        quote_path(&checkout.file(path)),
-        checkout.root.display(),
-    );
+    let (git, file, root) =
+        (git_in(checkout), quote_path(&checkout.file(path)), checkout.root.display());
     // `git stash` passes over a file that git was told to overlook.
     let reveal: String = overlooked
         .iter()

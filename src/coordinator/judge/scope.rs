@@ -40,11 +40,8 @@ impl Judge<'_> {
                 (_, None) => "deleted",
                 _ => "changed",
             };
-            let owners: Vec<_> = plan
-                .owners(&change.path)
-                .iter()
-                .map(|owner| owner.name.as_str())
-                .collect();
+            let owners: Vec<_> =
+                plan.owners(&change.path).iter().map(|owner| owner.name.as_str()).collect();
             let whose = if owners.is_empty() {
                 "no slice owns".into()
             } else {
@@ -102,11 +99,7 @@ impl Judge<'_> {
         } else {
             return None;
         };
-        Some(
-            finding
-                .of(if a == b { vec![a] } else { vec![a, b] })
-                .on(other.path.as_bytes()),
-        )
+        Some(finding.of(if a == b { vec![a] } else { vec![a, b] }).on(other.path.as_bytes()))
     }
 }
 

@@ -91,18 +91,12 @@ impl Judge<'_> {
                 how: "could not run".into(),
                 output: conflict.message,
             };
-            return Ok(Err(Failed {
-                what: format!("verify (`{script}`)"),
-                failure,
-            }));
+            return Ok(Err(Failed { what: format!("verify (`{script}`)"), failure }));
         }
         let mut commit = composed.commit;
         if !self.run.plan.regenerate.is_empty() && !composed.steps.is_empty() {
             commit = match self.bench(main, commit)?.regenerate(commit)? {
-                Ok(tree) => self
-                    .coordinator
-                    .repo
-                    .private_commit(tree, &[commit], "Regenerate")?,
+                Ok(tree) => self.coordinator.repo.private_commit(tree, &[commit], "Regenerate")?,
                 Err(failed) => return Ok(Err(failed)),
             };
         }
@@ -110,22 +104,14 @@ impl Judge<'_> {
     }
 
     fn verify_commit(&self, script: &str, slices: &[String], commit: Oid, main: bool) -> Outcome {
-        let passed = || {
-            self.memory
-                .passed
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let passed = || self.memory.passed.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (script.to_owned(), self.coordinator.repo.tree_of(commit)?);
         if passed().contains(&key) {
             return Ok(Ok(()));
         }
         let mut bench = self.bench(main, commit)?;
         self.coordinator.emit(Event::Verifying {
-            slices: self
-                .changed(slices)
-                .map(|work| work.name().into())
-                .collect(),
+            slices: self.changed(slices).map(|work| work.name().into()).collect(),
         });
         let outcome = bench.verify(commit, script)?;
         passed().extend(outcome.is_ok().then_some(key));
@@ -135,22 +121,15 @@ impl Judge<'_> {
     /// Names the smallest sets of slices on which the plan's command fails as it did on them all.
     fn culprits(&self, script: &str, slices: &[String], failed: Failed) -> Result<Vec<Finding>> {
         // Those that others may lean on without saying so come first, and so are always present.
-        let mut suspects: Vec<String> = self
-            .changed(slices)
-            .map(|work| work.name().into())
-            .collect();
+        let mut suspects: Vec<String> =
+            self.changed(slices).map(|work| work.name().into()).collect();
         let needs = |slice: &String| {
-            self.run
-                .closure(std::slice::from_ref(slice), true)
-                .map_or(0, |closure| closure.len())
+            self.run.closure(std::slice::from_ref(slice), true).map_or(0, |closure| closure.len())
         };
         suspects.sort_by_cached_key(|slice| {
             (
                 needs(slice),
-                self.run
-                    .plan
-                    .slice(slice)
-                    .is_none_or(|slice| slice.contracts.is_empty()),
+                self.run.plan.slice(slice).is_none_or(|slice| slice.contracts.is_empty()),
             )
         });
 
@@ -167,16 +146,12 @@ impl Judge<'_> {
         let mut result_of = |some: &[String]| {
             let subset = complete(some)?;
             if !results.contains_key(&subset) {
-                results.insert(
-                    subset.clone(),
-                    self.verify_subset(script, &subset, true)?.err(),
-                );
+                results.insert(subset.clone(), self.verify_subset(script, &subset, true)?.err());
             }
             Ok::<_, crate::Error>(results[&subset].clone())
         };
-        let groups = culprit::search(&suspects, &complete, &mut |some| {
-            Ok(result_of(some)?.is_some())
-        })?;
+        let groups =
+            culprit::search(&suspects, &complete, &mut |some| Ok(result_of(some)?.is_some()))?;
 
         let mut findings = Vec::new();
         for mut group in groups {
@@ -188,10 +163,7 @@ impl Judge<'_> {
                     self.ground.name()
                 ),
                 [one] => format!("because of {one}"),
-                _ => format!(
-                    "on {} together, which do not fail apart",
-                    group.join(" and ")
-                ),
+                _ => format!("on {} together, which do not fail apart", group.join(" and ")),
             };
             findings.push(self.failure(failed, &place, &group)?);
         }
@@ -226,12 +198,8 @@ impl Judge<'_> {
                 )
             }
         };
-        Ok(Finding::new(
-            FindingKind::Verify,
-            format!("{what} {} {place}", failure.how),
-            hint,
-        )
-        .of(slices)
-        .with_output(failure.output))
+        Ok(Finding::new(FindingKind::Verify, format!("{what} {} {place}", failure.how), hint)
+            .of(slices)
+            .with_output(failure.output))
     }
 }

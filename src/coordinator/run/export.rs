@@ -30,10 +30,7 @@ impl Coordinator {
         {
             let (mut fork, mut head) = (work.record.fork, work.head);
             // History in which a copied secret was once committed stays on this machine.
-            if work
-                .committed_path(repo, &[run.origin], |path| work.was_copied(path))?
-                .is_some()
-            {
+            if work.committed_path(repo, &[run.origin], |path| work.was_copied(path))?.is_some() {
                 fork = repo.private_commit(work.fork_tree, &[run.origin], "Fork")?;
                 head = fork;
             }
@@ -42,13 +39,8 @@ impl Coordinator {
                 work.name(),
                 crate::coordinator::judge::SYNC_TRAILER
             );
-            let commit = repo.public_commit(
-                &self.home(&run),
-                work.tree,
-                &[head],
-                message.as_bytes(),
-                None,
-            )?;
+            let commit =
+                repo.public_commit(&self.home(&run), work.tree, &[head], message.as_bytes(), None)?;
             // A bundle leaves out a ref to a commit that the receiver is known to have.
             for (reference, id) in bundle_refs(&run, work.name())
                 .into_iter()
@@ -80,13 +72,8 @@ impl Coordinator {
         let Some(dir) = &options.export else {
             return Ok(());
         };
-        files::write(
-            &dir.join("report.json"),
-            serde_json::to_vec_pretty(report).at(dir)?,
-        )?;
-        for log in run.map_or(Ok(Vec::new()), |run| {
-            files::children(&self.store.logs_dir(run))
-        })? {
+        files::write(&dir.join("report.json"), serde_json::to_vec_pretty(report).at(dir)?)?;
+        for log in run.map_or(Ok(Vec::new()), |run| files::children(&self.store.logs_dir(run)))? {
             let copy = dir.join("logs").join(files::name_of(&log));
             files::make_parent(&copy)?;
             files::remove(&copy)?;

@@ -50,10 +50,8 @@ impl Coordinator {
         if let Some(report) = self.already_ended(true)?.filter(is_ours) {
             return Ok(report);
         }
-        let plan = plan.map_or_else(
-            || self.current().map(|run| run.plan),
-            |plan| Ok(plan.clone()),
-        )?;
+        let plan =
+            plan.map_or_else(|| self.current().map(|run| run.plan), |plan| Ok(plan.clone()))?;
         let Some(_only) = self.store.try_lock(&format!("run.{}", plan.name))? else {
             return Err(Error::refused(
                 format!("another `slicetree run` is working on run {}", plan.name),
@@ -71,11 +69,7 @@ impl Coordinator {
         let run = self.update(&plan.name, |run| {
             for record in &mut run.slices {
                 // Its slicetree was killed, and it must not work beside its successor.
-                record
-                    .progress
-                    .job
-                    .as_deref()
-                    .map_or(Ok(()), process::end_marked)?;
+                record.progress.job.as_deref().map_or(Ok(()), process::end_marked)?;
                 if options.slices.contains(&record.name) {
                     (record.progress.implemented, record.progress.feedback) =
                         (false, options.feedback.clone());
@@ -83,10 +77,7 @@ impl Coordinator {
             }
             Ok(())
         })?;
-        self.emit(Event::Started {
-            run: plan.name.clone(),
-            slices: run.names(|_| true),
-        });
+        self.emit(Event::Started { run: plan.name.clone(), slices: run.names(|_| true) });
         let outcome = Schedule::new(self, &run, options)
             .complete()
             .map_err(|error| self.cancel.check().err().unwrap_or(error));
@@ -94,8 +85,7 @@ impl Coordinator {
             Ok(mut report) => {
                 report.notes.splice(0..0, started.notes);
                 let report = self.deliver(report)?;
-                self.export_report(Some(&run), &report, options)
-                    .map(|()| report)
+                self.export_report(Some(&run), &report, options).map(|()| report)
             }
             Err(error) => {
                 // The first error is the one to report, whatever becomes of the export.
@@ -114,11 +104,7 @@ impl Coordinator {
     }
 
     fn require_commands(&self, plan: &Plan, options: &RunOptions) -> Result<()> {
-        if let Some(name) = options
-            .slices
-            .iter()
-            .find(|name| plan.slice(name).is_none())
-        {
+        if let Some(name) = options.slices.iter().find(|name| plan.slice(name).is_none()) {
             return Err(Error::unknown(
                 "slice",
                 name,

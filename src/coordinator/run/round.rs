@@ -40,11 +40,7 @@ impl Round<'_> {
         }
         let run = coordinator.load(self.run)?;
         if !run.record(&self.slice)?.progress.implemented
-            && let Err(Failure {
-                timed_out,
-                how,
-                output,
-            }) = self.command(&run)?
+            && let Err(Failure { timed_out, how, output }) = self.command(&run)?
         {
             let message = format!("the implementer of {} {how}; its work is kept", self.slice);
             let again = format!("`{}` gives it another round", resume_command(&run));
@@ -54,9 +50,7 @@ impl Round<'_> {
                 format!("finish the task; or see the log, then {again}")
             };
             let findings = vec![
-                Finding::new(FindingKind::Command, message, hint)
-                    .of(slices)
-                    .with_output(output),
+                Finding::new(FindingKind::Command, message, hint).of(slices).with_output(output),
             ];
             return Ok(if timed_out {
                 Verdict::Failed("timed out", findings)
@@ -65,17 +59,9 @@ impl Round<'_> {
             });
         }
 
-        coordinator.emit(Event::Checking {
-            slice: self.slice.clone(),
-        });
-        let findings = self
-            .judged(false, |judge| Ok(judge.alone(slices)?.findings))?
-            .0;
-        Ok(if findings.is_empty() {
-            Verdict::Checked
-        } else {
-            Verdict::Flawed(findings)
-        })
+        coordinator.emit(Event::Checking { slice: self.slice.clone() });
+        let findings = self.judged(false, |judge| Ok(judge.alone(slices)?.findings))?.0;
+        Ok(if findings.is_empty() { Verdict::Checked } else { Verdict::Flawed(findings) })
     }
 
     fn command(&self, run: &Run) -> Result<Result<(), Failure>> {
@@ -85,19 +71,14 @@ impl Round<'_> {
             .map(|extension| coordinator.round_file(run, &self.slice, round, extension));
         files::write(&brief, coordinator.brief_of(run, &self.slice)?)?;
 
-        let script = slice
-            .command
-            .as_ref()
-            .or(run.plan.command.as_ref())
-            .map_or("", String::as_str);
+        let script =
+            slice.command.as_ref().or(run.plan.command.as_ref()).map_or("", String::as_str);
         let mut command = coordinator.inside(
             run,
             &coordinator.worktree_of(run, &self.slice)?,
             process::shell(script),
         )?;
-        command
-            .env("SLICETREE_ROUND", round.to_string())
-            .env("SLICETREE_BRIEF", &brief);
+        command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
         let job = Job {
             command,
             log,
@@ -106,8 +87,7 @@ impl Round<'_> {
             mark: unique(),
         };
         coordinator.update(self.run, |run| {
-            run.record_mut(&self.slice)
-                .map(|record| record.progress.job = Some(job.mark.clone()))
+            run.record_mut(&self.slice).map(|record| record.progress.job = Some(job.mark.clone()))
         })?;
         coordinator.emit(Event::Round {
             slice: self.slice.clone(),
@@ -119,12 +99,8 @@ impl Round<'_> {
         let outcome = job.run(&coordinator.cancel)?;
         coordinator.update(self.run, |run| {
             let progress = &mut run.record_mut(&self.slice)?.progress;
-            (
-                progress.job,
-                progress.rounds,
-                progress.implemented,
-                progress.broke_off,
-            ) = (None, round, outcome.is_ok(), outcome.is_err());
+            (progress.job, progress.rounds, progress.implemented, progress.broke_off) =
+                (None, round, outcome.is_ok(), outcome.is_err());
             if outcome.is_ok() {
                 (progress.findings, progress.feedback) = (Vec::new(), None);
             }
@@ -141,11 +117,7 @@ impl Round<'_> {
         let slice = run.planned(&self.slice)?;
         let verifies = slice.verify.is_some() && !skip;
         let (findings, work) = self.judged(verifies, |judge| {
-            if verifies {
-                judge.verify_slices(slices)
-            } else {
-                Ok(Vec::new())
-            }
+            if verifies { judge.verify_slices(slices) } else { Ok(Vec::new()) }
         })?;
         if !findings.is_empty() {
             return Ok(Verdict::Flawed(findings));
@@ -154,13 +126,8 @@ impl Round<'_> {
             return Ok(Verdict::Passed(true));
         }
 
-        let notes = coordinator
-            .session()?
-            .retire(&run, &[&work], SliceState::Unchanged, false)?;
-        coordinator
-            .recovered()
-            .notes
-            .extend(work.notes.iter().cloned().chain(notes));
+        let notes = coordinator.session()?.retire(&run, &[&work], SliceState::Unchanged, false)?;
+        coordinator.recovered().notes.extend(work.notes.iter().cloned().chain(notes));
         if coordinator.load(self.run)?.record(&self.slice)?.stage == Stage::Open {
             return Ok(Verdict::Passed(true));
         }
@@ -190,11 +157,7 @@ impl Round<'_> {
         ))?;
         Ok(Verdict::Failed(
             "changed nothing",
-            vec![
-                Finding::new(FindingKind::Command, message, hint)
-                    .of(slices)
-                    .with_output(output),
-            ],
+            vec![Finding::new(FindingKind::Command, message, hint).of(slices).with_output(output)],
         ))
     }
 

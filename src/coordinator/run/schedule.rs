@@ -70,17 +70,13 @@ impl<'a> Schedule<'a> {
             let mut slices: Vec<_> = passed
                 .into_iter()
                 .filter(|slice| {
-                    run.record(slice)
-                        .is_ok_and(|record| record.stage != Stage::Discarded)
+                    run.record(slice).is_ok_and(|record| record.stage != Stage::Discarded)
                 })
                 .collect();
             slices.retain(|slice| {
-                run.closure(std::slice::from_ref(slice), true)
-                    .is_ok_and(|needed| {
-                        needed
-                            .iter()
-                            .all(|slice| self.states[slice] == State::Passed)
-                    })
+                run.closure(std::slice::from_ref(slice), true).is_ok_and(|needed| {
+                    needed.iter().all(|slice| self.states[slice] == State::Passed)
+                })
             });
             if !is_whole && (!self.options.merge.partial || slices.is_empty()) {
                 let (works, notes) =
@@ -104,10 +100,7 @@ impl<'a> Schedule<'a> {
                 break if is_partial {
                     coordinator.merge_run(
                         name,
-                        &MergeOptions {
-                            partial: true,
-                            ..strict
-                        },
+                        &MergeOptions { partial: true, ..strict },
                         &memory,
                     )?
                 } else {
@@ -117,20 +110,14 @@ impl<'a> Schedule<'a> {
             self.notes.extend(report.notes);
         };
         // A merge looks only at the slices that it may land.
-        for slice in report
-            .slices
-            .iter_mut()
-            .filter(|slice| slice.state == SliceState::Open)
-        {
+        for slice in report.slices.iter_mut().filter(|slice| slice.state == SliceState::Open) {
             let run = coordinator.load(name)?;
             let works = coordinator.examine(
                 &run,
                 std::slice::from_ref(&slice.name),
                 coordinator.tip(&run)?,
             )?;
-            *slice = coordinator
-                .describe(&run, &works)?
-                .swap_remove(run.position(&slice.name)?);
+            *slice = coordinator.describe(&run, &works)?.swap_remove(run.position(&slice.name)?);
         }
         report.findings.splice(0..0, self.findings);
         self.notes.retain(|note| !report.notes.contains(note));
@@ -213,30 +200,21 @@ impl<'a> Schedule<'a> {
         let mut has_failed_one = false;
         for slice in [self.those(State::Checked), self.those(State::Due)].concat() {
             let awaited = self.awaited(&slice)?;
-            if let Some(failed) = awaited
-                .iter()
-                .find(|other| self.states[*other] == State::Failed)
+            if let Some(failed) = awaited.iter().find(|other| self.states[*other] == State::Failed)
             {
-                self.notes
-                    .push(format!("{slice} is held back, since it waits on {failed}"));
+                self.notes.push(format!("{slice} is held back, since it waits on {failed}"));
                 self.fail(&slice, format!("waits on {failed}"), Vec::new());
                 has_failed_one = true;
             } else if awaited.is_empty() && steps.len() < room {
-                let step = if self.states[&slice] == State::Due {
-                    Step::Implement
-                } else {
-                    Step::Verify
-                };
+                let step =
+                    if self.states[&slice] == State::Due { Step::Implement } else { Step::Verify };
                 steps.push((slice, step));
             }
         }
         // A slice that uses one which comes after it cannot be verified before the merge.
         if steps.is_empty() && !has_failed_one && self.those(State::Busy).is_empty() {
             steps.extend(
-                self.those(State::Checked)
-                    .into_iter()
-                    .take(1)
-                    .map(|slice| (slice, Step::Release)),
+                self.those(State::Checked).into_iter().take(1).map(|slice| (slice, Step::Release)),
             );
         }
 
@@ -284,11 +262,7 @@ impl<'a> Schedule<'a> {
         drop(session);
         self.notes.append(&mut report.notes);
         if !report.findings.is_empty() && !self.send_back_blamed(&report.findings)? {
-            self.fail(
-                slice,
-                "the slices before it conflict".into(),
-                report.findings.clone(),
-            );
+            self.fail(slice, "the slices before it conflict".into(), report.findings.clone());
         }
         Ok(report.findings.is_empty())
     }
@@ -299,18 +273,12 @@ impl<'a> Schedule<'a> {
                 self.set(slice, State::Checked);
                 let on = self.awaited(slice)?;
                 if !on.is_empty() {
-                    self.coordinator.emit(Event::Waiting {
-                        slice: slice.clone(),
-                        on,
-                    });
+                    self.coordinator.emit(Event::Waiting { slice: slice.clone(), on });
                 }
             }
             Verdict::Passed(changed) => {
                 self.set(slice, State::Passed);
-                self.coordinator.emit(Event::Passed {
-                    slice: slice.clone(),
-                    changed,
-                });
+                self.coordinator.emit(Event::Passed { slice: slice.clone(), changed });
             }
             Verdict::Flawed(findings) if self.has_round_left(slice)? => {
                 self.send_back(slice, findings)?
@@ -331,22 +299,14 @@ impl<'a> Schedule<'a> {
     fn fail(&mut self, slice: &str, reason: String, findings: Vec<Finding>) {
         self.set(slice, State::Failed);
         self.findings.extend(findings);
-        self.coordinator.emit(Event::Failed {
-            slice: slice.into(),
-            reason,
-        });
+        self.coordinator.emit(Event::Failed { slice: slice.into(), reason });
     }
 
     fn has_round_left(&self, slice: &str) -> Result<bool> {
         let has_command =
             self.run.planned(slice)?.command.is_some() || self.run.plan.command.is_some();
         Ok(has_command
-            && self
-                .coordinator
-                .load(self.run.name())?
-                .record(slice)?
-                .progress
-                .rounds
+            && self.coordinator.load(self.run.name())?.record(slice)?.progress.rounds
                 < self.last_round(slice)?)
     }
 
@@ -391,12 +351,8 @@ impl<'a> Schedule<'a> {
                 }
                 return Ok(false);
             }
-            able.into_iter().for_each(|slice| {
-                blamed
-                    .entry(slice.clone())
-                    .or_default()
-                    .push(finding.clone())
-            });
+            able.into_iter()
+                .for_each(|slice| blamed.entry(slice.clone()).or_default().push(finding.clone()));
         }
         let any = !blamed.is_empty();
         for (slice, findings) in blamed {
@@ -435,10 +391,7 @@ impl<'a> Schedule<'a> {
         }
         self.remember(slice, &findings)?;
         self.set(slice, State::Due);
-        coordinator.emit(Event::SentBack {
-            slice: slice.clone(),
-            findings,
-        });
+        coordinator.emit(Event::SentBack { slice: slice.clone(), findings });
         Ok(())
     }
 }

@@ -61,28 +61,17 @@ impl Coordinator {
     /// A wish for a worktree with nothing uncommitted.
     pub(in crate::coordinator) fn wish_at(&self, slice: &str, head: Oid) -> Result<Wish> {
         let tree = self.repo.tree_of(head)?;
-        Ok(Wish {
-            slice: slice.into(),
-            head,
-            staged: tree,
-            files: tree,
-            rescued: Vec::new(),
-        })
+        Ok(Wish { slice: slice.into(), head, staged: tree, files: tree, rescued: Vec::new() })
     }
 
     /// The folder that worktrees are named after and, by default, stand beside.
     pub(in crate::coordinator) fn namesake(&self, checkout: &Checkout) -> PathBuf {
-        self.repo
-            .main_checkout()
-            .map_or_else(|| checkout.root.clone(), |main| main.root)
+        self.repo.main_checkout().map_or_else(|| checkout.root.clone(), |main| main.root)
     }
 
     pub(in crate::coordinator) fn worktree_path(&self, run: &Run, name: &str) -> PathBuf {
-        let mut folder = self
-            .namesake(&run.target.checkout)
-            .file_name()
-            .unwrap_or_default()
-            .to_owned();
+        let mut folder =
+            self.namesake(&run.target.checkout).file_name().unwrap_or_default().to_owned();
         folder.push(format!(".{}.{name}", run.name()));
         run.root.join(folder)
     }
@@ -100,10 +89,8 @@ impl Coordinator {
             let clashes = |(name, _): &&(String, Oid)| {
                 wanted.starts_with(&format!("{name}/")) || name.starts_with(&wanted)
             };
-            if let Some(branch) = taken
-                .iter()
-                .find(clashes)
-                .and_then(|(name, _)| name.strip_prefix("refs/heads/"))
+            if let Some(branch) =
+                taken.iter().find(clashes).and_then(|(name, _)| name.strip_prefix("refs/heads/"))
             {
                 return Err(Error::refused(
                     format!("branch {branch} is in the way of slice {slice}, and is left alone"),
@@ -181,12 +168,7 @@ impl Session<'_> {
         commit: Oid,
     ) -> Result<()> {
         self.require_free(run, name)?;
-        self.publish(
-            None,
-            &self
-                .build(run, vec![(worktree, self.wish_at(name, commit)?)])?
-                .0,
-        )
+        self.publish(None, &self.build(run, vec![(worktree, self.wish_at(name, commit)?)])?.0)
     }
 
     fn build(&self, run: &Run, wanted: Vec<(Worktree, Wish)>) -> Result<(Vec<Order>, Vec<String>)> {
@@ -233,10 +215,8 @@ impl Session<'_> {
 
     /// The first port of each free range. Repositories start at different ones, so they rarely meet.
     fn free_ports(&self) -> Result<impl Iterator<Item = u16>> {
-        let taken: BTreeSet<u16> = Mark::all(&self.repo)?
-            .into_iter()
-            .map(|(_, mark)| mark.port)
-            .collect();
+        let taken: BTreeSet<u16> =
+            Mark::all(&self.repo)?.into_iter().map(|(_, mark)| mark.port).collect();
         let mut hasher = DefaultHasher::new();
         self.repo.common_dir.hash(&mut hasher);
         let all = PORT_RANGE.step_by(PORTS.into());
@@ -264,25 +244,17 @@ impl Session<'_> {
         for (branch, head) in &creation.branches {
             updates.advance(Some(branch), None, *head);
         }
-        creation
-            .run
-            .iter()
-            .try_for_each(|run| self.keep(run, &mut updates))?;
+        creation.run.iter().try_for_each(|run| self.keep(run, &mut updates))?;
         self.store.begin(&creation)?;
-        self.update_refs(&updates, "create")
-            .and_then(|()| creation.place())
-            .inspect_err(|_| {
-                // If this fails too, the journal entry stays for the next command.
-                let _ = self.undo_creation(&creation);
-            })?;
+        self.update_refs(&updates, "create").and_then(|()| creation.place()).inspect_err(|_| {
+            // If this fails too, the journal entry stays for the next command.
+            let _ = self.undo_creation(&creation);
+        })?;
         self.finish_creation(&creation)
     }
 
     fn finish_creation(&self, creation: &Creation) -> Result<()> {
-        creation
-            .run
-            .iter()
-            .try_for_each(|run| self.store.save_run(run))?;
+        creation.run.iter().try_for_each(|run| self.store.save_run(run))?;
         self.store.end::<Creation>()
     }
 
@@ -315,22 +287,15 @@ impl Session<'_> {
         let Some(creation) = self.store.pending::<Creation>()? else {
             return Ok(Vec::new());
         };
-        let stored = creation
-            .run
-            .as_ref()
-            .map_or(Ok(None), |run| self.store.run(run.name()))?;
+        let stored = creation.run.as_ref().map_or(Ok(None), |run| self.store.run(run.name()))?;
         if creation.places.iter().all(|(draft, _)| draft.root.exists())
             && (stored.is_none() || stored != creation.run)
         {
             self.undo_creation(&creation)?;
-            return Ok(vec![
-                "rolled back the creation of worktrees that was interrupted".into(),
-            ]);
+            return Ok(vec!["rolled back the creation of worktrees that was interrupted".into()]);
         }
         creation.place()?;
         self.finish_creation(&creation)?;
-        Ok(vec![
-            "finished the creation of worktrees that was interrupted".into(),
-        ])
+        Ok(vec!["finished the creation of worktrees that was interrupted".into()])
     }
 }

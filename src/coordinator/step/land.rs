@@ -48,24 +48,14 @@ pub(in crate::coordinator) enum Outcome {
 impl Session<'_> {
     /// Lands, then deletes the worktrees of the landed and the `idle` slices.
     pub fn land(&self, landing: Landing, idle: Vec<Saved>, works: &Works) -> Result<Outcome> {
-        self.travel(
-            Transit {
-                moving: landing.moved.clone(),
-                landing,
-                idle,
-            },
-            Some(works),
-        )
+        self.travel(Transit { moving: landing.moved.clone(), landing, idle }, Some(works))
     }
 
     /// Makes the move `back` and brings the landing's slices back.
     pub fn unland(&self, landing: Landing, back: Move) -> Result<Outcome> {
         self.travel(
             Transit {
-                landing: Landing {
-                    undone: true,
-                    ..landing
-                },
+                landing: Landing { undone: true, ..landing },
                 moving: back,
                 idle: Vec::new(),
             },
@@ -80,9 +70,9 @@ impl Session<'_> {
             self.unlock()?;
         }
         match moved? {
-            Outcome::Done(notes) => Ok(Outcome::Done(
-                [notes, self.arrive(&transit, works)?].concat(),
-            )),
+            Outcome::Done(notes) => {
+                Ok(Outcome::Done([notes, self.arrive(&transit, works)?].concat()))
+            }
             other => Ok(other),
         }
     }
@@ -115,11 +105,7 @@ impl Session<'_> {
             Err(error) if self.has_happened(transit)? => Err(error),
             Err(error) => {
                 self.turn_back(transit)?;
-                if self.is_unmoved(moving)? {
-                    Err(error)
-                } else {
-                    Ok(Outcome::Overtaken)
-                }
+                if self.is_unmoved(moving)? { Err(error) } else { Ok(Outcome::Overtaken) }
             }
         }
     }
@@ -149,19 +135,13 @@ impl Session<'_> {
     fn pins(&self, Transit { landing, idle, .. }: &Transit) -> Result<RefUpdates> {
         let mut refs = RefUpdates::default();
         if !landing.undone {
-            let mut commits = [
-                landing.run.commits(),
-                vec![landing.moved.old, landing.moved.new],
-            ]
-            .concat();
+            let mut commits =
+                [landing.run.commits(), vec![landing.moved.old, landing.moved.new]].concat();
             for saved in landing.saves.iter().chain(idle) {
                 refs.set(&Saved::reference(&saved.id), saved.commit);
                 commits.push(saved.commit);
             }
-            refs.set(
-                &Landing::reference(&landing.id),
-                self.repo.keeper(&commits)?,
-            );
+            refs.set(&Landing::reference(&landing.id), self.repo.keeper(&commits)?);
         }
         Ok(refs)
     }
@@ -169,19 +149,12 @@ impl Session<'_> {
     /// Locks each checkout and writes its new files aside. If `forced`, the user's work is
     /// stepped around instead of stopping the move.
     fn get_ready(&self, moving: &Move, forced: bool) -> Result<Result<Vec<Update>, Vec<Finding>>> {
-        let trees = [
-            self.repo.tree_of(moving.old)?,
-            self.repo.tree_of(moving.new)?,
-        ];
+        let trees = [self.repo.tree_of(moving.old)?, self.repo.tree_of(moving.new)?];
         let changes = self.repo.diff(trees[0], trees[1])?;
         let mut updates = Vec::new();
         for checkout in moving.checkouts.iter().filter(|_| !changes.is_empty()) {
             let staged = moving.reach != Reach::Files;
-            let lock = if staged {
-                IndexLock::take(checkout)?
-            } else {
-                None
-            };
+            let lock = if staged { IndexLock::take(checkout)? } else { None };
             if staged && lock.is_none() {
                 let hint = format!(
                     "let it finish; if no git is running there, `rm {}`",
@@ -194,11 +167,7 @@ impl Session<'_> {
                 )]));
             }
             let survey = Survey::of(&self.repo, checkout, &changes, staged)?;
-            let findings = if forced {
-                Vec::new()
-            } else {
-                in_the_way(checkout, &survey)?
-            };
+            let findings = if forced { Vec::new() } else { in_the_way(checkout, &survey)? };
             if !findings.is_empty() {
                 return Ok(Err(findings));
             }
@@ -209,15 +178,11 @@ impl Session<'_> {
             };
             let trees = [
                 trees[0],
-                self.repo.edit(
-                    trees[1],
-                    changes.iter().filter(is_staged).map(Change::backwards),
-                )?,
+                self.repo
+                    .edit(trees[1], changes.iter().filter(is_staged).map(Change::backwards))?,
             ];
             let staging = self.store.area(&checkout.root)?.files.join(unique());
-            updates.push(Update::prepare(
-                &self.repo, checkout, survey, lock, trees, staging,
-            )?);
+            updates.push(Update::prepare(&self.repo, checkout, survey, lock, trees, staging)?);
         }
         Ok(Ok(updates))
     }
@@ -233,18 +198,10 @@ impl Session<'_> {
     }
 
     fn position(&self, moving: &Move) -> Result<Option<crate::git::Oid>> {
-        self.tip_of(
-            moving.branch.as_deref(),
-            moving.checkouts.first().unwrap_or(&self.repo.here),
-        )
+        self.tip_of(moving.branch.as_deref(), moving.checkouts.first().unwrap_or(&self.repo.here))
     }
 
-    fn has_happened(
-        &self,
-        Transit {
-            landing, moving, ..
-        }: &Transit,
-    ) -> Result<bool> {
+    fn has_happened(&self, Transit { landing, moving, .. }: &Transit) -> Result<bool> {
         if moving.reach != Reach::Commit {
             let pin = Landing::reference(&landing.id);
             return Ok(landing.undone || !self.repo.refs(&[&pin])?.is_empty());
@@ -306,16 +263,10 @@ impl Session<'_> {
                 });
                 // A worktree that cannot be read stays, and must not keep the landing from ending.
                 let works = open.iter().filter_map(|slice| {
-                    self.examine_one(&run, run.record(slice).ok()?, self.tip(&run).ok()?)
-                        .ok()
+                    self.examine_one(&run, run.record(slice).ok()?, self.tip(&run).ok()?).ok()
                 });
                 let works: Vec<Work> = works.filter(|work| !work.is_changed()).collect();
-                self.retire(
-                    &run,
-                    &works.iter().collect::<Vec<_>>(),
-                    SliceState::Unchanged,
-                    true,
-                )?
+                self.retire(&run, &works.iter().collect::<Vec<_>>(), SliceState::Unchanged, true)?
             }
         };
         if let Some(run) = self.store.run(run.name())? {
@@ -330,11 +281,7 @@ impl Session<'_> {
         let Some(transit) = self.store.pending::<Transit>()? else {
             return self.unlock().map(|()| Vec::new());
         };
-        let what = if transit.landing.undone {
-            "undo"
-        } else {
-            "landing"
-        };
+        let what = if transit.landing.undone { "undo" } else { "landing" };
         let mut notes = vec![format!("finished the {what} that was interrupted")];
         // Once the checkouts are unlocked the move is a fact, whatever became of the target since.
         if self.store.pending::<Locks>()?.is_some() {
@@ -389,15 +336,8 @@ impl Session<'_> {
 }
 
 fn apply(updates: Vec<Update>) -> Result<Vec<String>> {
-    let left = updates
-        .into_iter()
-        .map(Update::apply)
-        .collect::<Result<Vec<_>>>()?
-        .concat();
+    let left = updates.into_iter().map(Update::apply).collect::<Result<Vec<_>>>()?.concat();
     Ok(Vec::from_iter((!left.is_empty()).then(|| {
-        format!(
-            "these files were being edited, so they keep your version: {}",
-            some_of(left)
-        )
+        format!("these files were being edited, so they keep your version: {}", some_of(left))
     })))
 }

@@ -48,11 +48,7 @@ impl Deref for Session<'_> {
 
 impl Coordinator {
     pub(super) fn session(&self) -> Result<Session<'_>> {
-        Session {
-            coordinator: self,
-            _lock: self.store.lock(STATE)?,
-        }
-        .recovered()
+        Session { coordinator: self, _lock: self.store.lock(STATE)? }.recovered()
     }
 
     /// Recovers from a crash, unless the journal belongs to a command that is still at work.
@@ -60,11 +56,7 @@ impl Coordinator {
         if self.store.has_pending()?
             && let Some(lock) = self.store.try_lock(STATE)?
         {
-            Session {
-                coordinator: self,
-                _lock: lock,
-            }
-            .recovered()?;
+            Session { coordinator: self, _lock: lock }.recovered()?;
         }
         Ok(())
     }
@@ -99,12 +91,7 @@ impl Coordinator {
                 "`slicetree restore` lists what can be brought back",
             ));
         }
-        self.deliver(Report {
-            run,
-            landed,
-            ..Report::default()
-        })
-        .map(Some)
+        self.deliver(Report { run, landed, ..Report::default() }).map(Some)
     }
 
     /// Changes the stored state of a run.
@@ -123,8 +110,7 @@ impl Coordinator {
 impl Session<'_> {
     fn recovered(self) -> Result<Self> {
         if self.store.has_pending()? {
-            self.repo
-                .release_ref_locks(&self.store.pending_refs_file())?;
+            self.repo.release_ref_locks(&self.store.pending_refs_file())?;
             let mut notes = self.recover_creation()?;
             notes.extend(self.recover_removal()?);
             notes.extend(self.recover_landing()?);
@@ -145,9 +131,7 @@ impl Session<'_> {
 
     /// Adds the update that protects the commits which `run` names from `git gc`.
     pub fn keep(&self, run: &Run, updates: &mut RefUpdates) -> Result<()> {
-        self.repo
-            .keeper(&run.commits())
-            .map(|keeper| updates.set(&run.keep_ref(), keeper))
+        self.repo.keeper(&run.commits()).map(|keeper| updates.set(&run.keep_ref(), keeper))
     }
 
     /// Protects a trial's commits from `git gc` while slow commands run on them.
@@ -161,16 +145,10 @@ impl Session<'_> {
     pub fn expire(&self) -> Result<()> {
         let (mut waste, references): (Vec<_>, Vec<_>) = self.store.expired()?.into_iter().unzip();
         let mut updates = RefUpdates::default();
-        references
-            .iter()
-            .for_each(|reference| updates.delete(reference));
+        references.iter().for_each(|reference| updates.delete(reference));
         self.update_refs(&updates, "expire")?;
         waste.extend(self.store.expired_logs()?);
-        if waste.is_empty() {
-            Ok(())
-        } else {
-            self.store.sweep(&waste)
-        }
+        if waste.is_empty() { Ok(()) } else { self.store.sweep(&waste) }
     }
 }
 
@@ -178,9 +156,7 @@ impl Drop for Session<'_> {
     fn drop(&mut self) {
         // An open journal entry may still need what is in an area. A failed sweep is retried by the next.
         if !std::thread::panicking() && self.store.has_pending().is_ok_and(|pending| !pending) {
-            let _ = self
-                .store
-                .sweep(&self.spare_pool().surplus().unwrap_or_default());
+            let _ = self.store.sweep(&self.spare_pool().surplus().unwrap_or_default());
         }
     }
 }

@@ -19,15 +19,12 @@ impl Coordinator {
     ) -> Result<()> {
         let is_due = |slice: &&String| {
             run.record(slice).is_ok_and(|record| {
-                record
-                    .worktree
-                    .as_ref()
-                    .is_some_and(|worktree| !worktree.ready)
+                record.worktree.as_ref().is_some_and(|worktree| !worktree.ready)
             })
         };
-        for outcome in each(slices.iter().filter(is_due), |slice| {
-            self.prepare_one(run.name(), slice)
-        })? {
+        for outcome in
+            each(slices.iter().filter(is_due), |slice| self.prepare_one(run.name(), slice))?
+        {
             report.notes.extend(outcome.notes);
             report.findings.extend(outcome.findings);
         }
@@ -45,9 +42,7 @@ impl Coordinator {
         let Some(checkout) = worktree.locate(&self.repo)? else {
             return Ok(report);
         };
-        self.emit(Event::Setup {
-            slice: slice.into(),
-        });
+        self.emit(Event::Setup { slice: slice.into() });
         // A setup whose slicetree was killed may still be running.
         process::end_marked(&worktree.record)?;
 
@@ -56,18 +51,17 @@ impl Coordinator {
         let execute = |command, what: &str| {
             let mut job = Job::new(
                 self.inside(&run, &checkout, command)?,
-                self.store
-                    .logs_dir(&run)
-                    .join(format!("{slice}.{what}.log")),
+                self.store.logs_dir(&run).join(format!("{slice}.{what}.log")),
             );
             (job.timeout, job.mark) = (run.plan.timeout, worktree.record.clone());
             job.run(&self.cancel)
         };
         let head = before.head.commit.unwrap_or(record.fork);
-        if let Some(hook) = self.repo.hooks_of(&self.home(&run)).command(
-            "post-checkout",
-            [head.null().to_string(), head.to_string(), "1".into()],
-        ) && let Err(failure) = execute(hook, "post-checkout")?
+        if let Some(hook) = self
+            .repo
+            .hooks_of(&self.home(&run))
+            .command("post-checkout", [head.null().to_string(), head.to_string(), "1".into()])
+            && let Err(failure) = execute(hook, "post-checkout")?
         {
             report.notes.push(format!(
                 "the post-checkout hook {} in {slice}: {}",
@@ -83,19 +77,12 @@ impl Coordinator {
         let ended = Moment::fence(&checkout.root)?;
 
         // Where the slice had work before, what is there now is still its work.
-        let own = self
-            .repo
-            .diff(self.repo.tree_of(record.fork)?, before.tree)?;
+        let own = self.repo.diff(self.repo.tree_of(record.fork)?, before.tree)?;
         let is_own = |change: &Change| {
-            own.binary_search_by(|own| own.path.cmp(&change.path))
-                .is_ok()
-                && !worktree
-                    .setup_changes
-                    .contains(&(change.path.clone(), change.old))
+            own.binary_search_by(|own| own.path.cmp(&change.path)).is_ok()
+                && !worktree.setup_changes.contains(&(change.path.clone(), change.old))
         };
-        let changes = self
-            .repo
-            .diff(before.tree, Snapshot::take(&self.repo, &checkout)?.tree)?;
+        let changes = self.repo.diff(before.tree, Snapshot::take(&self.repo, &checkout)?.tree)?;
         self.update(name, |run| {
             if let Some(stored) = run
                 .record_mut(slice)?
@@ -121,9 +108,7 @@ impl Coordinator {
                 format!("`setup` {} in {slice}", failure.how),
                 hint,
             );
-            report
-                .findings
-                .push(finding.of([slice]).with_output(failure.output));
+            report.findings.push(finding.of([slice]).with_output(failure.output));
         }
         Ok(report)
     }

@@ -73,17 +73,11 @@ impl Coordinator {
         }
         let mut branch_tip = None;
         if let Some(worktree) = &work.record.worktree {
-            branch_tip = worktree
-                .branch
-                .as_ref()
-                .map_or(Ok(None), |branch| repo.branch_tip(branch))?;
+            branch_tip =
+                worktree.branch.as_ref().map_or(Ok(None), |branch| repo.branch_tip(branch))?;
             parents.extend(branch_tip);
             let home = worktree.home(repo);
-            for commit in if home.git_dir.is_dir() {
-                home.private_commits()?
-            } else {
-                Vec::new()
-            } {
+            for commit in if home.git_dir.is_dir() { home.private_commits()? } else { Vec::new() } {
                 parents.extend(repo.has_commit(commit)?.then_some(commit));
             }
         }
@@ -111,17 +105,13 @@ impl Session<'_> {
     /// Makes these saves durable.
     pub fn save(&self, saves: &[Saved]) -> Result<()> {
         let mut updates = RefUpdates::default();
-        saves
-            .iter()
-            .for_each(|saved| updates.set(&Saved::reference(&saved.id), saved.commit));
+        saves.iter().for_each(|saved| updates.set(&Saved::reference(&saved.id), saved.commit));
         let stored = saves
             .iter()
             .try_for_each(|saved| self.store.save(saved))
             .and_then(|()| self.update_refs(&updates, "save"));
         stored.inspect_err(|_| {
-            saves
-                .iter()
-                .for_each(|saved| drop(files::remove(&self.store.saved_dir(&saved.id))))
+            saves.iter().for_each(|saved| drop(files::remove(&self.store.saved_dir(&saved.id))))
         })
     }
 
@@ -135,11 +125,7 @@ impl Session<'_> {
     ) -> Result<Vec<String>> {
         let saves = each(works, |work| self.pack(run, work, reason))?;
         self.save(&saves)?;
-        self.remove(
-            run.name(),
-            saves.into_iter().zip(works.iter().copied()).collect(),
-            may_end,
-        )
+        self.remove(run.name(), saves.into_iter().zip(works.iter().copied()).collect(), may_end)
     }
 
     /// Deletes the worktrees that still hold just what was saved of them. Gives notes.
@@ -151,15 +137,9 @@ impl Session<'_> {
     ) -> Result<Vec<String>> {
         let run = self.load(name)?;
         let mut notes = Vec::new();
-        let mut removal = Removal {
-            run: name.into(),
-            items: Vec::new(),
-            proved: false,
-            may_end,
-        };
+        let mut removal = Removal { run: name.into(), items: Vec::new(), proved: false, may_end };
         saved.retain(|(_, work)| {
-            run.record(work.name())
-                .is_ok_and(|now| now.worktree == work.record.worktree)
+            run.record(work.name()).is_ok_and(|now| now.worktree == work.record.worktree)
         });
         let mut works = Vec::new();
         let mut areas = std::collections::BTreeMap::new();
@@ -167,10 +147,10 @@ impl Session<'_> {
             let Some(worktree) = &work.record.worktree else {
                 continue;
             };
-            let home = work.found.as_ref().map_or_else(
-                || worktree.home(&self.repo),
-                |(checkout, _)| checkout.clone(),
-            );
+            let home = work
+                .found
+                .as_ref()
+                .map_or_else(|| worktree.home(&self.repo), |(checkout, _)| checkout.clone());
             if home.git_dir.join("locked").exists() {
                 notes.push(format!(
                     "the worktree of {} stays, since `git worktree lock` was used on it",
@@ -204,12 +184,10 @@ impl Session<'_> {
         }
 
         self.store.begin(&removal)?;
-        let proved = self
-            .prove(&mut removal, &works, &mut notes)
-            .inspect_err(|_| {
-                // If this fails too, the journal entry stays for the next command.
-                let _ = self.recover_removal();
-            })?;
+        let proved = self.prove(&mut removal, &works, &mut notes).inspect_err(|_| {
+            // If this fails too, the journal entry stays for the next command.
+            let _ = self.recover_removal();
+        })?;
         notes.extend(self.let_go(&removal)?);
         for (item, snapshot) in removal.items.iter().zip(proved) {
             // A spare is only a shortcut. What cannot become one is swept away with the area.
@@ -228,22 +206,13 @@ impl Session<'_> {
         works: &[&Work],
         notes: &mut Vec<String>,
     ) -> Result<Vec<Option<crate::worktree::Snapshot>>> {
-        for (item, _) in removal
-            .items
-            .iter()
-            .zip(works)
-            .filter(|(_, work)| work.found.is_some())
-        {
+        for (item, _) in removal.items.iter().zip(works).filter(|(_, work)| work.found.is_some()) {
             files::write_atomically(&item.lock_file(), HOLD.as_bytes())?;
             files::rename_new(&item.home.root, &item.aside.root)?;
         }
         // Looked for before the files are: a process that ends in between has written all it will.
         let uses = platform::uses(
-            &removal
-                .items
-                .iter()
-                .map(|item| item.aside.root.as_path())
-                .collect::<Vec<_>>(),
+            &removal.items.iter().map(|item| item.aside.root.as_path()).collect::<Vec<_>>(),
         )?;
         let verdicts = each(removal.items.iter_mut().zip(works), |(item, work)| {
             let Some(((_, earlier), worktree)) =
@@ -256,10 +225,8 @@ impl Session<'_> {
                 return Ok(Err("more was written in it meanwhile"));
             };
             item.rescue = rescue::worth_keeping(&item.aside.root, worktree, &now)?;
-            let mut users = uses
-                .iter()
-                .filter(|used| used.path.starts_with(&item.aside.root))
-                .peekable();
+            let mut users =
+                uses.iter().filter(|used| used.path.starts_with(&item.aside.root)).peekable();
             item.visited = users.peek().is_some();
             item.in_use = users.any(|used| !used.by_caller);
             // What a process has open does not follow a copy to another file system.
@@ -382,15 +349,9 @@ impl Session<'_> {
         let root = &item.aside.root;
         if files::exists(root)? && !platform::same_mount(root, &saved)? {
             let folder = put_beside(root, &item.home.root)?;
-            notes.push(format!(
-                "{why}, so its folder is kept as {}",
-                folder.display()
-            ));
+            notes.push(format!("{why}, so its folder is kept as {}", folder.display()));
         } else if let Some(folder) = keep(root, saved.join("worktree"))? {
-            notes.push(format!(
-                "{why}, so its folder is kept in {} for 14 days",
-                folder.display()
-            ));
+            notes.push(format!("{why}, so its folder is kept in {} for 14 days", folder.display()));
         }
         Ok(notes)
     }
@@ -400,13 +361,7 @@ impl Session<'_> {
         let mut updates = RefUpdates::default();
         let checked_out = each(self.repo.checkouts()?, |checkout| checkout.branch())?;
         let branch_of = |item: &'_ Item| -> Option<(String, Oid)> {
-            item.saved
-                .slice
-                .worktree
-                .as_ref()?
-                .branch
-                .clone()
-                .zip(item.saved.branch_tip)
+            item.saved.slice.worktree.as_ref()?.branch.clone().zip(item.saved.branch_tip)
         };
         for (branch, tip) in items.iter().filter_map(branch_of) {
             if self.repo.branch_tip(&branch)? == Some(tip)
@@ -428,13 +383,10 @@ impl Session<'_> {
                 continue;
             };
             let root = Checkout::of_record(&record)?.map(|checkout| checkout.root);
-            let area = self.store.area(
-                root.as_deref()
-                    .and_then(Path::parent)
-                    .unwrap_or(&self.repo.common_dir),
-            )?;
-            root.iter()
-                .try_for_each(|root| files::rename_new(root, &area.files.join("files")))?;
+            let area = self
+                .store
+                .area(root.as_deref().and_then(Path::parent).unwrap_or(&self.repo.common_dir))?;
+            root.iter().try_for_each(|root| files::rename_new(root, &area.files.join("files")))?;
             files::rename_new(&record, &area.records.join("record"))?;
         }
         Ok(())

@@ -95,21 +95,10 @@ impl Session<'_> {
         changes.retain(|change| sync.paths.contains(&change.path));
         let survey = Survey::of(repo, checkout, &changes, false)?;
         let staging = self.store.area(&checkout.root)?.files.join(unique());
-        Update::prepare(
-            repo,
-            checkout,
-            survey,
-            None,
-            [now.files, sync.work],
-            staging,
-        )?
-        .apply()?;
+        Update::prepare(repo, checkout, survey, None, [now.files, sync.work], staging)?.apply()?;
         // The locks of the gits that follow must be recognised too, if this is interrupted.
         let began = Moment::fence(&checkout.git_dir)?;
-        self.store.begin(&Syncing {
-            began,
-            ..sync.clone()
-        })?;
+        self.store.begin(&Syncing { began, ..sync.clone() })?;
         checkout.stage(sync.work)?;
         checkout.forget_merge_of(sync.incoming)?;
         Ok(format!(

@@ -56,11 +56,7 @@ impl Plan {
             })
         }));
         let by_stem = claims.iter().map(|claim| (claim.rule.stem(), claim));
-        let comparison = Comparison {
-            plan: self,
-            index: by_stem.collect(),
-            is_dir,
-        };
+        let comparison = Comparison { plan: self, index: by_stem.collect(), is_dir };
         Ok(comparison.run(&claims)?)
     }
 }
@@ -145,9 +141,7 @@ impl<'a> Comparison<'a> {
             match self.exemption(pair, &path) {
                 Some(area) => avoided.push(area),
                 None => {
-                    return Ok(Some(
-                        lifelike(&path).filter(|p| is_common(p)).unwrap_or(path),
-                    ));
+                    return Ok(Some(lifelike(&path).filter(|p| is_common(p)).unwrap_or(path)));
                 }
             }
         }
@@ -195,10 +189,7 @@ impl<'a> Comparison<'a> {
     ) -> Result<String, TooMuchWork> {
         for (loser, winner) in [(inner, outer), (outer, inner)] {
             let whole = [(loser.rule, self.shape(loser))];
-            if search
-                .shortest_path(&whole, &[Area::whole(winner.rule)])?
-                .is_some()
-            {
+            if search.shortest_path(&whole, &[Area::whole(winner.rule)])?.is_some() {
                 return Ok(format!(
                     "add {} to the end of `files` in slice `{}`, to leave that to `{}`",
                     quoted(&format!("!{}", winner.rule.text())),

@@ -59,15 +59,11 @@ impl<'a> Search<'a> {
         wanted: &[(&'a Rule, Shape)],
         avoided: &[Area<'a>],
     ) -> Result<Option<String>, TooMuchWork> {
-        let unwanted = avoided
-            .iter()
-            .flat_map(|area| [&area.rule].into_iter().chain(&area.holes));
+        let unwanted = avoided.iter().flat_map(|area| [&area.rule].into_iter().chain(&area.holes));
         let mut rules = wanted.to_vec();
         rules.extend(unwanted.map(|&rule| (rule, Shape::Either)));
         let letters = alphabet(&rules);
-        let built = rules
-            .iter()
-            .map(|&(rule, shape)| self.automaton(rule, shape));
+        let built = rules.iter().map(|&(rule, shape)| self.automaton(rule, shape));
         let ids: Vec<usize> = built.collect::<Result<_, _>>()?;
 
         let start = Rc::new(Position {
@@ -76,10 +72,7 @@ impl<'a> Search<'a> {
         });
         let mut seen = HashSet::from([Rc::clone(&start)]);
         let mut pending = VecDeque::from([(start, String::new())]);
-        let mut next = Position {
-            states: Vec::new(),
-            name: Name::Empty,
-        };
+        let mut next = Position { states: Vec::new(), name: Name::Empty };
         while let Some((position, path)) = pending.pop_front() {
             self.spend(STATE_COST + path.len() + letters.len() * ids.len())?;
             let states = || ids.iter().copied().zip(position.states.iter().copied());
@@ -186,9 +179,7 @@ struct Automaton {
 impl Automaton {
     fn new(regex: &str) -> Result<Self, TooMuchWork> {
         // A full cache must fail, because clearing it would change what the states seen so far mean.
-        let config = DFA::config()
-            .match_kind(MatchKind::All)
-            .minimum_cache_clear_count(Some(0));
+        let config = DFA::config().match_kind(MatchKind::All).minimum_cache_clear_count(Some(0));
         let dfa = DFA::builder()
             .configure(config)
             .syntax(syntax::Config::new().utf8(false))
@@ -196,18 +187,13 @@ impl Automaton {
             .map_err(|_| TooMuchWork)?;
         let mut cache = dfa.create_cache();
         let anchored = start::Config::new().anchored(Anchored::Yes);
-        let start = dfa
-            .start_state(&mut cache, &anchored)
-            .map_err(|_| TooMuchWork)?;
+        let start = dfa.start_state(&mut cache, &anchored).map_err(|_| TooMuchWork)?;
         Ok(Self { dfa, cache, start })
     }
 
     fn step(&mut self, state: LazyStateID, letter: char) -> Result<LazyStateID, TooMuchWork> {
         let next = |state, byte| self.dfa.next_state(&mut self.cache, state, byte);
-        let stepped = letter
-            .encode_utf8(&mut [0; 4])
-            .bytes()
-            .try_fold(state, next);
+        let stepped = letter.encode_utf8(&mut [0; 4]).bytes().try_fold(state, next);
         stepped.map_err(|_| TooMuchWork)
     }
 

@@ -22,10 +22,7 @@ fn try_overlaps(plan: &Value) -> Result<Vec<Overlap>, PlanError> {
 
 fn examples(plan: &Value) -> Vec<String> {
     let overlaps = try_overlaps(plan).unwrap();
-    overlaps
-        .into_iter()
-        .map(|overlap| overlap.example)
-        .collect()
+    overlaps.into_iter().map(|overlap| overlap.example).collect()
 }
 
 #[test]
@@ -97,10 +94,7 @@ fn the_largest_ordinary_plans_stay_under_the_cap() {
 
 #[test]
 fn intricate_patterns_are_refused_not_passed() {
-    let (a, b) = (
-        format!("*a{}", "?".repeat(30)),
-        format!("*b{}", "?".repeat(30)),
-    );
+    let (a, b) = (format!("*a{}", "?".repeat(30)), format!("*b{}", "?".repeat(30)));
     let error = try_overlaps(&two(&[&a], &[&b])).unwrap_err();
     assert!(error.message.contains("too intricate"), "{error}");
 }
@@ -117,18 +111,13 @@ fn follow(plan: &mut Value, hint: &str) {
 }
 
 fn random_list(rng: &mut Rng, includes: usize) -> Vec<String> {
-    const PARTS: [&str; 12] = [
-        "a", "a", "b", "b", "ab", "*", "**", "?", "a*", "*b", "?a", "{a,ba}",
-    ];
+    const PARTS: [&str; 12] =
+        ["a", "a", "b", "b", "ab", "*", "**", "?", "a*", "*b", "?a", "{a,ba}"];
     let excludes = if includes == 0 { 0 } else { rng.usize(0..3) };
     let mut list = Vec::from_iter((0..includes + excludes).map(|i| {
         let parts = Vec::from_iter((0..rng.usize(1..4)).map(|_| rng.choice(PARTS).unwrap()));
         let sign = if i < includes { "" } else { "!" };
-        format!(
-            "{sign}{}{}",
-            parts.join("/"),
-            if rng.u8(..4) == 0 { "/" } else { "" }
-        )
+        format!("{sign}{}{}", parts.join("/"), if rng.u8(..4) == 0 { "/" } else { "" })
     }));
     rng.shuffle(&mut list);
     list
@@ -184,10 +173,7 @@ fn agrees_with_brute_force() {
             assert_eq!(missed, None, "seed {seed}: {written}");
         }
         for overlap in &overlaps {
-            assert!(
-                collides(&overlap.example),
-                "seed {seed}: {written}: {overlap:?}"
-            );
+            assert!(collides(&overlap.example), "seed {seed}: {written}: {overlap:?}");
             follow(&mut written, &overlap.hint);
         }
         let left = load(&written).overlaps(&|_| are_dirs).unwrap();
@@ -195,13 +181,8 @@ fn agrees_with_brute_force() {
 
         let files = &plan.slices[0].files;
         for path in paths.iter().filter(|path| files.matches(path.as_bytes())) {
-            let mut dirs = path
-                .match_indices('/')
-                .map(|(at, _)| &path.as_bytes()[..at]);
-            assert!(
-                dirs.all(|dir| files.may_match_below(dir)),
-                "seed {seed}: {path}"
-            );
+            let mut dirs = path.match_indices('/').map(|(at, _)| &path.as_bytes()[..at]);
+            assert!(dirs.all(|dir| files.may_match_below(dir)), "seed {seed}: {path}");
         }
     }
     assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");

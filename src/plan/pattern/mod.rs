@@ -96,8 +96,7 @@ impl Patterns {
     /// A `!` rule that takes a composed path away from `include`.
     pub(super) fn taking_away(&self, include: &Rule, path: &[u8]) -> Option<&Rule> {
         let near = self.exclude_index.at_or_above(path);
-        near.map(|at| &self.excludes[at])
-            .find(|rule| rule.matches(path) && rule.narrows(include))
+        near.map(|at| &self.excludes[at]).find(|rule| rule.matches(path) && rule.narrows(include))
     }
 
     /// Every `!` rule that could take a path away from `include`.
@@ -105,9 +104,7 @@ impl Patterns {
         let stem = include.stem().as_bytes();
         let index = &self.exclude_index;
         let near = index.at_or_above(stem).chain(index.below(stem));
-        near.map(|at| &self.excludes[at])
-            .filter(|rule| rule.narrows(include))
-            .collect()
+        near.map(|at| &self.excludes[at]).filter(|rule| rule.narrows(include)).collect()
     }
 }
 
@@ -135,10 +132,8 @@ impl Builder {
     pub fn finish(self) -> Result<Patterns, Problem> {
         let mut list = self.0;
         if let (true, Some(first)) = (list.includes.is_empty(), list.written.first()) {
-            return Err(
-                Problem::new(format!("{first:?} has nothing to take paths away from"))
-                    .hint("list what is included too; \"**\" is everything"),
-            );
+            return Err(Problem::new(format!("{first:?} has nothing to take paths away from"))
+                .hint("list what is included too; \"**\" is everything"));
         }
         let index = |rules: &[Rule]| rules.iter().map(Rule::stem).zip(0..).collect();
         list.include_index = index(&list.includes);

@@ -35,12 +35,7 @@ impl Rule {
             // `**/` can stand for nothing, slash included.
             (first, text[last + 1..].trim_start_matches('/').len())
         });
-        Self {
-            text,
-            position,
-            literal_ends,
-            compiled: OnceLock::new(),
-        }
+        Self { text, position, literal_ends, compiled: OnceLock::new() }
     }
 
     pub fn text(&self) -> &str {
@@ -72,9 +67,7 @@ impl Rule {
         };
         let compile = || {
             let any_bytes = regex_automata::util::syntax::Config::new().utf8(false);
-            let regex = Regex::builder()
-                .syntax(any_bytes)
-                .build(&self.regex(Shape::Either));
+            let regex = Regex::builder().syntax(any_bytes).build(&self.regex(Shape::Either));
             regex.expect("a pattern of bounded length compiles")
         };
         path.starts_with(head.as_bytes())

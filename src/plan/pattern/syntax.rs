@@ -16,10 +16,8 @@ pub(super) struct Parsed {
 
 pub(super) fn parse(pattern: &str) -> Result<Parsed, Problem> {
     if pattern.len() > MAX_BYTES {
-        return Err(
-            Problem::new(format!("a pattern is longer than {MAX_BYTES} bytes"))
-                .hint("split it into several"),
-        );
+        return Err(Problem::new(format!("a pattern is longer than {MAX_BYTES} bytes"))
+            .hint("split it into several"));
     }
     let pattern = composed(pattern.trim());
     if pattern.contains(char::is_control) {
@@ -43,11 +41,7 @@ pub(super) fn parse(pattern: &str) -> Result<Parsed, Problem> {
         false if body.starts_with('!') => format!("./{body}"),
         false => body,
     };
-    Ok(Parsed {
-        normalised,
-        negated,
-        alternatives,
-    })
+    Ok(Parsed { normalised, negated, alternatives })
 }
 
 fn refusal(pattern: &str, reason: &str) -> Problem {

@@ -22,11 +22,7 @@ fn check(patterns: &[&str], inside: &[&str], outside: &[&str]) {
 #[test]
 fn a_plain_path_covers_what_is_at_or_below_it() {
     for pattern in ["src/a", "src/a/", "./src//a", ".\\src\\a\\", " src/./a "] {
-        check(
-            &[pattern],
-            &["src/a", "src/a/b/c"],
-            &["src", "src/ab", "x/src/a", "src/A"],
-        );
+        check(&[pattern], &["src/a", "src/a/b/c"], &["src", "src/ab", "x/src/a", "src/A"]);
     }
     check(&["."], &["a", "a/b"], &[]);
     check(&[], &[], &["a"]);
@@ -40,11 +36,7 @@ fn wildcards() {
     check(&["**/a"], &["a", "b/a"], &["ba", "a/b"]);
     check(&["a/**/b"], &["a/b", "a/x/y/b"], &["ab", "a/xb"]);
     check(&["crates/*/"], &["crates/a/b/c"], &["crates/a"]);
-    check(
-        &["caf?"],
-        &["cafe", "café", "cafe\u{301}"],
-        &["caf", "caf/", "cafes"],
-    );
+    check(&["caf?"], &["cafe", "café", "cafe\u{301}"], &["caf", "caf/", "cafes"]);
     check(&["a?*"], &["ab", "aéb"], &["a"]);
 }
 
@@ -58,16 +50,8 @@ fn braces_stand_for_several_patterns() {
 
 #[test]
 fn brackets_and_parentheses_are_literal() {
-    check(
-        &["app/(shop)/[id]/page.tsx"],
-        &["app/(shop)/[id]/page.tsx"],
-        &["app/shop/i/page.tsx"],
-    );
-    check(
-        &["*/[id]/a,+$.*"],
-        &["app/[id]/a,+$.ts"],
-        &["app/i/a,+$.ts"],
-    );
+    check(&["app/(shop)/[id]/page.tsx"], &["app/(shop)/[id]/page.tsx"], &["app/shop/i/page.tsx"]);
+    check(&["*/[id]/a,+$.*"], &["app/[id]/a,+$.ts"], &["app/i/a,+$.ts"]);
     check(&["[^/]*"], &["[^/]a"], &["a"]);
 }
 
@@ -75,16 +59,8 @@ fn brackets_and_parentheses_are_literal() {
 fn negation_works_wherever_it_stands() {
     check(&["src/", "!src/old/"], &["src/a"], &["src/old/a"]);
     check(&["!src/old/", "src/"], &["src/a"], &["src/old/a"]);
-    check(
-        &["src/", "!src/old/", "src/old/keep"],
-        &["src/old/keep"],
-        &["src/old/a"],
-    );
-    check(
-        &["src/old/keep", "src/", "!src/old/"],
-        &[],
-        &["src/old/keep"],
-    );
+    check(&["src/", "!src/old/", "src/old/keep"], &["src/old/keep"], &["src/old/a"]);
+    check(&["src/old/keep", "src/", "!src/old/"], &[], &["src/old/keep"]);
     check(&["./!odd"], &["!odd"], &["odd"]);
 }
 

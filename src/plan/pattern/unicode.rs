@@ -26,10 +26,7 @@ pub fn fold_path(path: &[u8]) -> Vec<u8> {
     }
     // The trip through upper case joins letters with two lower-case forms, such as σ and ς.
     map_text(path, |text| {
-        let upper = text
-            .nfd()
-            .flat_map(char::to_lowercase)
-            .flat_map(char::to_uppercase);
+        let upper = text.nfd().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
         upper.flat_map(char::to_lowercase).nfc().collect()
     })
 }

@@ -119,10 +119,7 @@ impl<'de> Deserializer<'de> for &Node {
         _len: usize,
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        let offset = Node {
-            offset: self.offset,
-            value: Value::Number(self.offset as f64),
-        };
+        let offset = Node { offset: self.offset, value: Value::Number(self.offset as f64) };
         self.placed(visitor.visit_seq(SeqDeserializer::new([&offset, self].into_iter())))
     }
 

@@ -36,10 +36,7 @@ impl Plan {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let bytes = File::open(path).and_then(read_bounded).map_err(unreadable);
         let plan = bytes.and_then(|bytes| parse(&bytes, format, &name::made_valid(&stem)));
-        plan.map_err(|error| PlanError {
-            file: Some(path.to_owned()),
-            ..error
-        })
+        plan.map_err(|error| PlanError { file: Some(path.to_owned()), ..error })
     }
 
     /// Reads JSON from a stream, such as standard input.
@@ -83,9 +80,7 @@ fn unreadable(error: io::Error) -> PlanError {
 fn parse(bytes: &[u8], format: Format, default_name: &str) -> Result<Plan, PlanError> {
     if bytes.len() > MAX_BYTES {
         let problem = Problem::new(format!("the plan is larger than {} MiB", MAX_BYTES >> 20));
-        return Err(problem
-            .hint("keep long texts in files, and name them in `task`")
-            .into());
+        return Err(problem.hint("keep long texts in files, and name them in `task`").into());
     }
     let source = Source::new(bytes)?;
     format(source.text())

@@ -15,9 +15,7 @@ impl Source {
     pub fn new(bytes: &[u8]) -> Result<Self, PlanError> {
         let text = str::from_utf8(bytes).map_err(|error| PlanError {
             line: Some(bytes[..error.valid_up_to()].split(|&b| b == b'\n').count()),
-            ..Problem::new("the plan is not UTF-8 text")
-                .hint("save it as UTF-8")
-                .into()
+            ..Problem::new("the plan is not UTF-8 text").hint("save it as UTF-8").into()
         })?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
@@ -42,10 +40,7 @@ impl Source {
         // TOML drops a line break that directly follows the opening quotes.
         match line.saturating_sub(1) + usize::from(body.starts_with('\n')) {
             0 => quote,
-            down => *self
-                .line_starts
-                .get(self.line(quote) - 1 + down)
-                .unwrap_or(&quote),
+            down => *self.line_starts.get(self.line(quote) - 1 + down).unwrap_or(&quote),
         }
     }
 
@@ -54,18 +49,14 @@ impl Source {
             return problem.into();
         };
         // An unexpected end is shown after the last thing written, not on an empty line.
-        let offset = self
-            .text
-            .floor_char_boundary(offset.min(self.text.trim_end().len()));
+        let offset = self.text.floor_char_boundary(offset.min(self.text.trim_end().len()));
         let line = self.line(offset);
         let start = self.line_starts[line - 1];
         let quoted = self.text[start..].lines().next();
         PlanError {
             line: Some(line),
             column: Some(self.text[start..offset].chars().count() + 1),
-            source_line: quoted
-                .filter(|text| text.len() <= MAX_QUOTED_BYTES)
-                .map(Box::from),
+            source_line: quoted.filter(|text| text.len() <= MAX_QUOTED_BYTES).map(Box::from),
             ..problem.into()
         }
     }

@@ -103,11 +103,7 @@ fn every_key_is_read() {
 #[test]
 fn how_a_file_was_saved_makes_no_difference() {
     let clean = Plan::from_toml(TOML).unwrap();
-    let saved = [
-        format!("\u{feff}{TOML}"),
-        TOML.replace('\n', "\r\n"),
-        TOML.nfd().collect(),
-    ];
+    let saved = [format!("\u{feff}{TOML}"), TOML.replace('\n', "\r\n"), TOML.nfd().collect()];
     for text in saved {
         assert_eq!(Plan::from_toml(&text).unwrap(), clean);
     }
@@ -119,10 +115,7 @@ fn json_has_the_same_keys() {
         \"slice\": [{\"name\": \"a\", \"files\": [\"a\"],}]}";
     let plan = Plan::from_reader(json.as_bytes()).unwrap();
     assert_eq!(plan, Plan::from_toml(SLICE).unwrap());
-    assert_eq!(
-        (plan.name.as_str(), plan.history),
-        ("slices", History::Squash)
-    );
+    assert_eq!((plan.name.as_str(), plan.history), ("slices", History::Squash));
 }
 
 #[test]
@@ -162,11 +155,7 @@ fn mistakes_in_toml_point_at_their_line() {
         ("timeout = 1e18", 4, "365 days"),
         ("after = 'a'", 4, "names itself"),
         ("uses = 'b, c'", 4, "write a list: [\"b\", \"c\"]"),
-        (
-            "uses = 'stor'\n[[slice]]\nname = 'store'\nfiles = 'b'",
-            4,
-            "did you mean `store`?",
-        ),
+        ("uses = 'stor'\n[[slice]]\nname = 'store'\nfiles = 'b'", 4, "did you mean `store`?"),
         (
             "after = 'b'\n[[slice]]\nname = 'b'\nfiles = 'b'\nafter = 'a'",
             4,
@@ -175,30 +164,14 @@ fn mistakes_in_toml_point_at_their_line() {
         ("[[slice]]\nname = 'b'", 4, "`files` is missing"),
         ("[[slice]]\nname = 'b'\nfiles = []", 6, "owns no files"),
         ("[[slice]]\nname = 'b'\nfiles = [\n'b',\n'../c']", 8, "`..`"),
-        (
-            "[[slice]]\nname = 'A'\nfiles = 'b'",
-            5,
-            "differ only in letter case",
-        ),
-        (
-            "[slice.contracts]\nverify = 'make'",
-            5,
-            "directly below a `[[slice]]`",
-        ),
-        (
-            "[slice.contracts]\n'a.sql' = { txt = 'x' }",
-            5,
-            "did you mean `text`?",
-        ),
+        ("[[slice]]\nname = 'A'\nfiles = 'b'", 5, "differ only in letter case"),
+        ("[slice.contracts]\nverify = 'make'", 5, "directly below a `[[slice]]`"),
+        ("[slice.contracts]\n'a.sql' = { txt = 'x' }", 5, "did you mean `text`?"),
         ("[slice.contracts]\nlib.rs = 'fn a();'", 5, "quotes"),
     ] {
         assert_error(Plan::from_toml(&format!("{SLICE}{added}\n")), line, words);
     }
-    assert_error(
-        Plan::from_toml("history = 'sqash'"),
-        1,
-        "did you mean `squash`?",
-    );
+    assert_error(Plan::from_toml("history = 'sqash'"), 1, "did you mean `squash`?");
 }
 
 #[test]
@@ -206,10 +179,7 @@ fn mistakes_in_json_point_at_their_line() {
     for (added, words) in [
         (r#""file": "b""#, "did you mean `files`?"),
         (r#""files": "b""#, "duplicate key `files`"),
-        (
-            r#""contracts": {"a.rs": "", "a.rs": ""}"#,
-            "duplicate key `a.rs`",
-        ),
+        (r#""contracts": {"a.rs": "", "a.rs": ""}"#, "duplicate key `a.rs`"),
         (r#""after": ["b"]"#, "which is no slice"),
         (r#""after": [1]"#, "expected a string"),
         (r#""task": "a" "verify": "b""#, "not valid JSON"),
@@ -220,10 +190,7 @@ fn mistakes_in_json_point_at_their_line() {
     assert_error(Plan::from_json("[]"), 1, "found a list");
     let error = Plan::from_json("{\n\"context\": \"é\", \"nme\": 1}").unwrap_err();
     assert_eq!(error.column, Some(17));
-    assert_eq!(
-        error.source_line.as_deref(),
-        Some("\"context\": \"é\", \"nme\": 1}")
-    );
+    assert_eq!(error.source_line.as_deref(), Some("\"context\": \"é\", \"nme\": 1}"));
 }
 
 #[test]
@@ -235,9 +202,7 @@ fn slices_may_use_each_other() {
 #[test]
 fn a_name_is_safe_as_a_folder_a_ref_and_an_argument() {
     let long = "é".repeat(33);
-    for name in [
-        "", "-f", ".a", "a/b", "a\\b", "a..b", "a.lock", "a.", "a b", "a@{1}", &long,
-    ] {
+    for name in ["", "-f", ".a", "a/b", "a\\b", "a..b", "a.lock", "a.", "a b", "a@{1}", &long] {
         let hint = Plan::experiment(name, &[]).unwrap_err().hint.unwrap();
         let plan = Plan::experiment(hint.split('"').nth(1).unwrap(), &[]).unwrap();
         assert_eq!(plan.owners(b"any/path"), [&plan.slices[0]]);
@@ -251,21 +216,14 @@ fn the_file_gives_the_format_and_the_default_name() {
         std::fs::write(dir.path().join(file), bytes).unwrap();
         Plan::load(&dir.path().join(file))
     };
-    for (file, name) in [
-        ("v1.2.toml", "v1.2"),
-        ("-My plan (2).toml", "My-plan-2"),
-        ("+", "slices"),
-    ] {
+    for (file, name) in [("v1.2.toml", "v1.2"), ("-My plan (2).toml", "My-plan-2"), ("+", "slices")]
+    {
         assert_eq!(load(file, SLICE.as_bytes()).unwrap().name, name);
     }
     let json = br#"{"slice": {"name": "a", "files": "a"}}"#;
     assert_eq!(load("p.JSON", json).unwrap().name, "p");
     assert_error(load("p.txt", json), 1, "ends in `.json`");
-    assert_error(
-        load("p.toml", b"\n# caf\xe9"),
-        2,
-        "p.toml:2: the plan is not UTF-8",
-    );
+    assert_error(load("p.toml", b"\n# caf\xe9"), 2, "p.toml:2: the plan is not UTF-8");
     let missing = Plan::load(&dir.path().join("none.toml")).unwrap_err();
     assert!(missing.hint.unwrap().contains("slicetree init"));
 }
@@ -279,18 +237,14 @@ fn limits() {
     let braces = format!("shared = {:?}\n{SLICE}", vec!["{a,b,c,d}".repeat(4); 1000]);
     assert_error(Plan::from_toml(&braces), 1, "more than 250000 patterns");
     assert_error(Plan::from_json(&"[".repeat(100_000)), 1, "not valid JSON");
-    assert_eq!(
-        Plan::from_toml("").unwrap_err().message,
-        "the plan has no slices"
-    );
+    assert_eq!(Plan::from_toml("").unwrap_err().message, "the plan has no slices");
 }
 
 #[test]
 fn the_starter_is_valid_with_its_examples_switched_on_too() {
     let is_example = |line: &&str| line.contains(" = ") || line.starts_with(['[', '"', 'f']);
-    let lines = STARTER
-        .lines()
-        .map(|line| line.strip_prefix("# ").filter(is_example).unwrap_or(line));
+    let lines =
+        STARTER.lines().map(|line| line.strip_prefix("# ").filter(is_example).unwrap_or(line));
     let switched_on = Vec::from_iter(lines).join("\n");
     for (text, contracts) in [(STARTER, 0), (&switched_on, 1)] {
         let plan = Plan::from_toml(text).unwrap();
@@ -326,14 +280,8 @@ fn the_manual_and_the_example_project_hold_valid_plans() {
 
     let schema = Plan::json_schema();
     let tables = [&schema, &schema["$defs"]["Slice"]].map(|table| &table["properties"]);
-    for key in tables
-        .iter()
-        .flat_map(|keys| keys.as_object().unwrap().keys())
-    {
-        assert!(
-            manual.contains(&format!("`{key}`")),
-            "{key} is not in the manual"
-        );
+    for key in tables.iter().flat_map(|keys| keys.as_object().unwrap().keys()) {
+        assert!(manual.contains(&format!("`{key}`")), "{key} is not in the manual");
     }
 }
 

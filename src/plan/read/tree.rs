@@ -35,19 +35,13 @@ impl Node {
 
     pub fn from_json(text: &str) -> Result<Self, Problem> {
         // Comments and trailing commas have only one possible meaning; a missing comma does not.
-        let options = jsonc_parser::ParseOptions {
-            allow_missing_commas: false,
-            ..Default::default()
-        };
+        let options =
+            jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
         let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options);
         let parsed = parsed.map_err(|error| {
             syntax_error("JSON", &error.kind().to_string(), text, error.range().start)
         })?;
-        json_node(
-            parsed
-                .value
-                .ok_or_else(|| Problem::new("the plan is empty"))?,
-        )
+        json_node(parsed.value.ok_or_else(|| Problem::new("the plan is empty"))?)
     }
 
     fn string(offset: usize, text: impl Into<String>) -> Self {

@@ -23,11 +23,7 @@ pub(super) fn plan(
         let first = slice.after.as_ref().and_then(|list| list.0.first());
         first.map(|At(offset, _)| *offset)
     }));
-    let mut reader = Reader {
-        source,
-        names: names.iter().map(String::as_str).collect(),
-        rules: 0,
-    };
+    let mut reader = Reader { source, names: names.iter().map(String::as_str).collect(), rules: 0 };
     let name = written.name.as_ref().map(checked_name).transpose()?;
     let plan = Plan {
         name: name.unwrap_or_else(|| default_name.to_owned()),
@@ -93,9 +89,7 @@ impl Reader<'_> {
             let other = composed(other.trim()).into_owned();
             if other == own {
                 let problem = Problem::new(format!("slice `{own}` names itself in `{key}`"));
-                return Err(problem
-                    .hint(format!("remove {own:?} from the list"))
-                    .at(offset));
+                return Err(problem.hint(format!("remove {own:?} from the list")).at(offset));
             } else if !self.names.contains(&other.as_str()) {
                 let problem = Problem::new(format!("`{key}` names `{other}`, which is no slice"));
                 return Err(problem
@@ -114,9 +108,7 @@ impl Reader<'_> {
             self.rules += list.push(pattern).map_err(|problem| problem.at(*offset))?;
             if self.rules > MAX_RULES {
                 let problem = Problem::new(format!("the plan has more than {MAX_RULES} patterns"));
-                return Err(problem
-                    .hint("name folders instead of their files")
-                    .at(*offset));
+                return Err(problem.hint("name folders instead of their files").at(*offset));
             }
         }
         list.finish().map_err(|problem| problem.at(written[0].0))
@@ -124,10 +116,7 @@ impl Reader<'_> {
 
     fn regenerate(&mut self, written: BTreeMap<Text, Text>) -> Result<Vec<Regenerate>, Problem> {
         let entry = |(key, command)| {
-            Ok(Regenerate {
-                files: self.key(key)?,
-                command: text("regenerate", command)?,
-            })
+            Ok(Regenerate { files: self.key(key)?, command: text("regenerate", command)? })
         };
         written.into_iter().map(entry).collect()
     }
@@ -137,9 +126,7 @@ impl Reader<'_> {
         written: BTreeMap<Text, At<written::Contract>>,
     ) -> Result<Vec<ContractSpec>, Problem> {
         let entries = written.into_iter();
-        entries
-            .map(|(key, value)| self.contract(key, value))
-            .collect()
+        entries.map(|(key, value)| self.contract(key, value)).collect()
     }
 
     fn contract(
@@ -230,9 +217,7 @@ fn optional_text(key: &str, written: Option<Text>) -> Result<Option<String>, Pro
 
 fn rounds(At(offset, Rounds::Count(count)): At<Rounds>) -> Result<u32, Problem> {
     let problem = || Problem::new("`rounds` must be at least 1").hint("1 means no second try");
-    (count > 0)
-        .then_some(count)
-        .ok_or_else(|| problem().at(offset))
+    (count > 0).then_some(count).ok_or_else(|| problem().at(offset))
 }
 
 fn timeout(At(offset, written): At<Timeout>) -> Result<Duration, Problem> {
@@ -248,10 +233,8 @@ fn timeout(At(offset, written): At<Timeout>) -> Result<Duration, Problem> {
     let is_usable =
         |time: &Duration| !time.is_zero() && time.as_secs() <= MAX_TIMEOUT_DAYS * 86_400;
     duration.filter(is_usable).ok_or_else(|| {
-        Problem::new(format!(
-            "`timeout` must be a time above zero, up to {MAX_TIMEOUT_DAYS} days"
-        ))
-        .hint("write \"90s\", \"10m\", \"1h 30m\" or a number of seconds")
-        .at(offset)
+        Problem::new(format!("`timeout` must be a time above zero, up to {MAX_TIMEOUT_DAYS} days"))
+            .hint("write \"90s\", \"10m\", \"1h 30m\" or a number of seconds")
+            .at(offset)
     })
 }

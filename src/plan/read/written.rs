@@ -53,10 +53,7 @@ pub(super) struct Plan {
 
 /// One implementer's share of the work.
 #[derive(Deserialize, JsonSchema)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a slice: a table with `name` and `files`"
-)]
+#[serde(deny_unknown_fields, expecting = "a slice: a table with `name` and `files`")]
 pub(super) struct Slice {
     /// Letters, digits, `-`, `_` and `.`, starting with a letter or digit.
     pub name: Text,
@@ -86,20 +83,14 @@ pub(super) struct Slice {
 
 /// A whole number, at least 1.
 #[derive(Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "expected a whole number of rounds, without quotes"
-)]
+#[serde(untagged, expecting = "expected a whole number of rounds, without quotes")]
 pub(super) enum Rounds {
     Count(#[schemars(range(min = 1))] u32),
 }
 
 /// A number of seconds, or a text such as "90s", "10m" or "1h 30m".
 #[derive(Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "expected a number of seconds, or a time such as \"10m\""
-)]
+#[serde(untagged, expecting = "expected a number of seconds, or a time such as \"10m\"")]
 pub(super) enum Timeout {
     Seconds(f64),
     Words(String),
@@ -178,10 +169,7 @@ impl<T: JsonSchema> JsonSchema for List<T> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (many, one) = (
-            generator.subschema_for::<Vec<T>>(),
-            generator.subschema_for::<T>(),
-        );
+        let (many, one) = (generator.subschema_for::<Vec<T>>(), generator.subschema_for::<T>());
         json_schema!({ "anyOf": [many, one] })
     }
 }

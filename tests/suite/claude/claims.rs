@@ -12,10 +12,7 @@ fn at_once<T: Send, R: Send>(
     job: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     std::thread::scope(|scope| {
-        let jobs: Vec<_> = items
-            .into_iter()
-            .map(|item| scope.spawn(|| job(item)))
-            .collect();
+        let jobs: Vec<_> = items.into_iter().map(|item| scope.spawn(|| job(item))).collect();
         jobs.into_iter().map(|job| job.join().unwrap()).collect()
     })
 }
@@ -27,10 +24,7 @@ fn twenty_worktrees_are_created_at_once_at_the_base() {
     let folders = at_once(0..20, |number| create(&sandbox, &format!("agent-{number}")));
     assert_eq!(folders.iter().collect::<BTreeSet<_>>().len(), 20);
     for folder in &folders {
-        assert_eq!(
-            sandbox.sh_in(folder, "git status --porcelain; git rev-parse HEAD"),
-            base
-        );
+        assert_eq!(sandbox.sh_in(folder, "git status --porcelain; git rev-parse HEAD"), base);
     }
     assert_eq!(create(&sandbox, "agent-7"), folders[7]);
     sandbox.run("merge").ok();
@@ -47,9 +41,7 @@ fn of_two_that_race_for_a_slice_one_gets_it() {
         outcomes.sort_by_key(|(outcome, _)| outcome.code);
         let [(won, winner), (lost, loser)] = outcomes.try_into().ok().unwrap();
         assert_eq!(won.ok().stdout, format!("a\t{}\n", winner.home.display()));
-        lost.exits(2)
-            .says("slice a is taken")
-            .says(winner.home.to_str().unwrap());
+        lost.exits(2).says("slice a is taken").says(winner.home.to_str().unwrap());
         loser.ask("a/f.txt").exits(2);
         assert_passes(loser.stop());
         winner.sh(&format!("echo {race} >> a/f.txt"));
@@ -73,12 +65,7 @@ fn a_second_claimant_finds_everything_as_the_first_left_it() {
 
     let second = Agent::start(&sandbox);
     second.claim("a").exits(2).says("--take-over");
-    assert_eq!(
-        second.sh(&format!(
-            "slicetree claim a --take-over > /dev/null; {look}"
-        )),
-        before
-    );
+    assert_eq!(second.sh(&format!("slicetree claim a --take-over > /dev/null; {look}")), before);
     assert_eq!(second.sh("cat out/place"), second.home.to_str().unwrap());
     assert!(!first.home.exists());
     first.ask(second.home.join("a/f.txt")).exits(2);
@@ -88,10 +75,7 @@ fn a_second_claimant_finds_everything_as_the_first_left_it() {
     second.sh("echo both > shared.txt; git commit -qam Both");
     assert_passes(second.stop());
     sandbox.run("merge").ok();
-    assert_eq!(
-        sandbox.sh("cat shared.txt a/f.txt a/new.txt"),
-        "both\nunstaged\nnew"
-    );
+    assert_eq!(sandbox.sh("cat shared.txt a/f.txt a/new.txt"), "both\nunstaged\nnew");
     sandbox.assert_tidy();
 }
 
@@ -99,33 +83,19 @@ fn a_second_claimant_finds_everything_as_the_first_left_it() {
 fn a_slice_that_has_a_worktree_already_is_claimed_with_its_work() {
     let sandbox = Sandbox::started(PLAN);
     sandbox.edit("a", "echo earlier > a/f.txt");
-    sandbox.edit(
-        "b",
-        "echo committed > b/f.txt; git commit -qam Work; rm -r \"$PWD\"",
-    );
+    sandbox.edit("b", "echo committed > b/f.txt; git commit -qam Work; rm -r \"$PWD\"");
     let [a, b] = ["a", "b"].map(|slice| Agent::claiming(&sandbox, slice));
-    assert_eq!(
-        [a.sh("cat a/f.txt"), b.sh("cat b/f.txt")],
-        ["earlier", "committed"]
-    );
+    assert_eq!([a.sh("cat a/f.txt"), b.sh("cat b/f.txt")], ["earlier", "committed"]);
     assert!(!sandbox.slice("a").exists());
 
     let busy = Agent::start(&sandbox);
-    let mut person = sandbox
-        .command("sleep", &sandbox.slice("c"))
-        .arg("60")
-        .spawn()
-        .unwrap();
+    let mut person = sandbox.command("sleep", &sandbox.slice("c")).arg("60").spawn().unwrap();
     let refusal = busy.claim("c");
     person.kill().and_then(|()| person.wait()).unwrap();
     refusal.exits(2).says("slice c is taken");
-    busy.claim("c -C c")
-        .exits(2)
-        .says("the folder that you are in");
+    busy.claim("c -C c").exits(2).says("the folder that you are in");
     sandbox.sh("git worktree lock ../repo.r.c");
-    busy.claim("c")
-        .exits(2)
-        .says("`git worktree lock` was used");
+    busy.claim("c").exits(2).says("`git worktree lock` was used");
     busy.sh("echo own > c/own.txt");
     busy.claim("c").exits(2).says("this worktree has changes");
     assert_eq!(busy.sh("cat c/own.txt"), "own");
@@ -148,10 +118,7 @@ fn a_slice_that_comes_after_another_waits_for_it_and_starts_from_its_work() {
     b.sh("cp c/f.txt b/f.txt");
     assert_passes(b.stop());
     sandbox.run("merge").ok();
-    assert_eq!(
-        sandbox.sh("cat a/f.txt b/f.txt c/f.txt"),
-        "first\nfirst\nfirst"
-    );
+    assert_eq!(sandbox.sh("cat a/f.txt b/f.txt c/f.txt"), "first\nfirst\nfirst");
     sandbox.assert_tidy();
 }
 
@@ -178,31 +145,16 @@ fn a_claim_in_the_wrong_place_or_of_the_wrong_slice_says_what_to_do() {
     agent.claim("a").exits(2).says("no run is active");
     sandbox.sh("git commit -q --allow-empty -m Later; slicetree start --lazy");
     sandbox.run("claim a").exits(2).says("`slicetree open a`");
-    sandbox
-        .run("brief a")
-        .says("`slicetree claim a`")
-        .says("`slicetree open a`");
+    sandbox.run("brief a").says("`slicetree claim a`").says("`slicetree open a`");
     agent.claim("z").exits(2).says("no slice named `z`");
 
-    write(
-        &sandbox.top.join("second.toml"),
-        PLAN.replace("\"r\"", "\"second\""),
-    );
+    write(&sandbox.top.join("second.toml"), PLAN.replace("\"r\"", "\"second\""));
     sandbox.run("start ../second.toml --lazy").ok();
-    agent
-        .claim("a")
-        .exits(2)
-        .says("several runs are active: r, second");
-    agent
-        .ask("a/f.txt")
-        .exits(2)
-        .says("`slicetree --run second claim SLICE`");
+    agent.claim("a").exits(2).says("several runs are active: r, second");
+    agent.ask("a/f.txt").exits(2).says("`slicetree --run second claim SLICE`");
     agent.claim("a --run second").ok();
     assert_eq!(agent.sh("git log -1 --format=%s"), "Later");
-    agent
-        .claim("b")
-        .exits(2)
-        .says("that of slice a of run second");
+    agent.claim("b").exits(2).says("that of slice a of run second");
 }
 
 #[test]
@@ -223,10 +175,7 @@ fn slices_that_start_from_uncommitted_changes_are_claimed_with_them() {
 fn the_library_reserves_and_claims() {
     let sandbox = lazy(PLAN);
     sandbox.sh("git config user.name Test; git config user.email test@example.com; git config core.hooksPath none");
-    let folder = Coordinator::discover(&sandbox.repo)
-        .unwrap()
-        .reserve("worker/1", true)
-        .unwrap();
+    let folder = Coordinator::discover(&sandbox.repo).unwrap().reserve("worker/1", true).unwrap();
     let worker = Coordinator::discover(&folder).unwrap();
     let report = worker.claim("a", &ClaimOptions::default()).unwrap();
     assert_eq!(report.slices[0].path.as_ref(), Some(&folder));

@@ -11,10 +11,7 @@ fn an_implementer_writes_only_what_its_slice_may_touch() {
     sandbox.sh(
         "echo kept > b/tracked.log && git add -f b && git commit -qm Log && slicetree start --lazy",
     );
-    let (a, b) = (
-        Agent::claiming(&sandbox, "a"),
-        Agent::claiming(&sandbox, "b"),
-    );
+    let (a, b) = (Agent::claiming(&sandbox, "a"), Agent::claiming(&sandbox, "b"));
     a.sh("ln -s ../b a/to-b; ln -s ../b/unborn a/dangling; ln -s loop a/loop
           ln -s \"$PWD/../repo\" a/main; ln -s \"$PWD\" ../shortcut; mkdir -p a/x/y; ln -s x/y a/deep
           git init -q c/nested");
@@ -56,17 +53,11 @@ fn an_implementer_writes_only_what_its_slice_may_touch() {
     }
     let instead = format!("Write {}/a/f.txt instead", a.home.display());
     a.ask(sandbox.repo.join("a/f.txt")).exits(2).says(&instead);
-    a.ask(b.home.join("b/f.txt"))
-        .exits(2)
-        .says("belongs to slice b");
+    a.ask(b.home.join("b/f.txt")).exits(2).says("belongs to slice b");
 
     for (tool, key) in [("Edit", "file_path"), ("NotebookEdit", "notebook_path")] {
-        let ask = |path| {
-            a.send(
-                "PreToolUse",
-                json!({"tool_name": tool, "tool_input": {key: path}}),
-            )
-        };
+        let ask =
+            |path| a.send("PreToolUse", json!({"tool_name": tool, "tool_input": {key: path}}));
         assert_passes(ask("a/f.txt"));
         ask("b/f.txt").exits(2).says("belongs to slice b");
     }
@@ -75,15 +66,9 @@ fn an_implementer_writes_only_what_its_slice_may_touch() {
 #[test]
 fn changing_directory_does_not_change_who_an_implementer_is() {
     let sandbox = lazy(PLAN);
-    let (a, b) = (
-        Agent::claiming(&sandbox, "a"),
-        Agent::claiming(&sandbox, "b"),
-    );
+    let (a, b) = (Agent::claiming(&sandbox, "a"), Agent::claiming(&sandbox, "b"));
     for cwd in [&b.home, &sandbox.repo, &sandbox.top] {
-        let a = Agent {
-            cwd: cwd.clone(),
-            ..a.clone()
-        };
+        let a = Agent { cwd: cwd.clone(), ..a.clone() };
         assert_passes(a.ask("a/f.txt"));
         a.ask(b.home.join("b/f.txt")).exits(2);
         a.ask(sandbox.repo.join("a/f.txt")).exits(2);
@@ -94,33 +79,20 @@ fn changing_directory_does_not_change_who_an_implementer_is() {
 fn a_write_before_the_claim_is_blocked_with_the_command_to_run() {
     let sandbox = lazy(PLAN);
     let agent = Agent::start(&sandbox);
-    agent
-        .send("SubagentStart", json!({}))
-        .ok()
-        .says("additionalContext");
+    agent.send("SubagentStart", json!({})).ok().says("additionalContext");
     agent
         .ask("a/f.txt")
         .exits(2)
         .says("`slicetree claim SLICE`, where SLICE is yours among a, b, c");
     assert_passes(agent.ask("../notes.md"));
-    let homeless = Agent {
-        id: "another".into(),
-        cwd: sandbox.repo.clone(),
-        ..agent
-    };
-    homeless
-        .ask(sandbox.repo.join("a/f.txt"))
-        .exits(2)
-        .says("no worktree of your own");
+    let homeless = Agent { id: "another".into(), cwd: sandbox.repo.clone(), ..agent };
+    homeless.ask(sandbox.repo.join("a/f.txt")).exits(2).says("no worktree of your own");
 }
 
 #[test]
 fn nobody_else_is_hindered_and_an_implementer_is_blocked_when_in_doubt() {
     let sandbox = lazy(PLAN);
-    let (a, other) = (
-        Agent::claiming(&sandbox, "a"),
-        Agent::of_kind(&sandbox, "general-purpose"),
-    );
+    let (a, other) = (Agent::claiming(&sandbox, "a"), Agent::of_kind(&sandbox, "general-purpose"));
     let volunteer = Agent::of_kind(&sandbox, "general-purpose");
     volunteer.claim("b").ok();
     volunteer.ask("a/f.txt").exits(2).says("belongs to slice a");
@@ -133,14 +105,11 @@ fn nobody_else_is_hindered_and_an_implementer_is_blocked_when_in_doubt() {
         assert_passes(other.send("SubagentStart", json!({})));
     };
     others_pass();
-    assert_passes(a.send(
-        "PreToolUse",
-        json!({"tool_name": "Read", "tool_input": {"file_path": "b/f.txt"}}),
-    ));
+    assert_passes(
+        a.send("PreToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": "b/f.txt"}})),
+    );
     assert_passes(hook(&sandbox, json!({"hook_event_name": "Novel"})));
-    a.send("PreToolUse", json!({"tool_input": {}}))
-        .exits(2)
-        .says("no `file_path`");
+    a.send("PreToolUse", json!({"tool_input": {}})).exits(2).says("no `file_path`");
 
     write(&sandbox.repo.join(".git/slicetree/runs/r.json"), "{");
     others_pass();
@@ -171,9 +140,7 @@ fn half_a_surrogate_pair_in_the_content_changes_no_verdict() {
         let input = a.payload("PreToolUse", fields).to_string();
         hook(
             &sandbox,
-            input
-                .replace("HALVES", r"\ud83d \ude00 \\ud83d\ud83d")
-                .replace("PATH", path),
+            input.replace("HALVES", r"\ud83d \ude00 \\ud83d\ud83d").replace("PATH", path),
         )
     };
     assert_passes(ask(r"a/\ud83d\ude00"));
@@ -191,16 +158,8 @@ fn the_guard_reads_no_index_and_starts_git_only_before_it_blocks() {
         &sandbox.top.join("bin/git"),
         &format!("echo \"$1\" >> {}; exec {git} \"$@\"", calls.display()),
     );
-    sandbox
-        .env
-        .push(("PATH".into(), sandbox.top.join("bin").into()));
-    let a = Agent {
-        sandbox: &sandbox,
-        id,
-        kind: IMPLEMENTER,
-        cwd: home.clone(),
-        home,
-    };
+    sandbox.env.push(("PATH".into(), sandbox.top.join("bin").into()));
+    let a = Agent { sandbox: &sandbox, id, kind: IMPLEMENTER, cwd: home.clone(), home };
 
     assert_passes(a.ask("a/f.txt"));
     a.ask(sandbox.repo.join("a/f.txt")).exits(2);

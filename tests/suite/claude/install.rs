@@ -23,11 +23,8 @@ fn settings_are_kept_and_given_back_byte_for_byte() {
 "#;
     let sandbox = Sandbox::new(PLAN);
     let file = sandbox.repo.join(SETTINGS);
-    for before in [
-        pretty,
-        &pretty.replace('\n', "\r\n").replace("    ", "\t"),
-        r#"{"model":"x"}"#,
-    ] {
+    for before in [pretty, &pretty.replace('\n', "\r\n").replace("    ", "\t"), r#"{"model":"x"}"#]
+    {
         write(&file, before);
         sandbox.sh("cd a && slicetree claude install");
         let installed = read(&file);
@@ -42,13 +39,9 @@ fn settings_are_kept_and_given_back_byte_for_byte() {
             old.pointer("/hooks/PreToolUse/0")
                 .is_none_or(|own| *own == new["hooks"]["PreToolUse"][0])
         );
-        for event in [
-            "WorktreeCreate",
-            "SubagentStart",
-            "PreToolUse",
-            "SubagentStop",
-            "WorktreeRemove",
-        ] {
+        for event in
+            ["WorktreeCreate", "SubagentStart", "PreToolUse", "SubagentStop", "WorktreeRemove"]
+        {
             let last = new["hooks"][event].as_array().unwrap().last().unwrap();
             assert_eq!(last["hooks"][0]["command"], "slicetree claude hook");
         }
@@ -71,40 +64,26 @@ fn a_project_with_no_settings_is_left_with_none() {
         sandbox.run("claude uninstall").ok();
         assert!(!sandbox.repo.join(".claude").exists());
     }
-    sandbox
-        .run("claude uninstall")
-        .ok()
-        .says("Nothing to take out");
+    sandbox.run("claude uninstall").ok().says("Nothing to take out");
 }
 
 #[test]
 fn what_the_user_changed_afterwards_stays() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.run("claude install").ok();
-    let (file, agent) = (
-        sandbox.repo.join(SETTINGS),
-        sandbox.repo.join(".claude/agents/slicetree-implementer.md"),
-    );
+    let (file, agent) =
+        (sandbox.repo.join(SETTINGS), sandbox.repo.join(".claude/agents/slicetree-implementer.md"));
     let edited = read(&agent).replace("isolation:", "model: haiku\nisolation:");
     write(&agent, &edited);
     let mut settings: Value = read(&file).parse().unwrap();
-    let handlers = settings["hooks"]["SubagentStop"][0]["hooks"]
-        .as_array_mut()
-        .unwrap();
+    let handlers = settings["hooks"]["SubagentStop"][0]["hooks"].as_array_mut().unwrap();
     handlers[0]["command"] = "/opt/bin/slicetree claude hook".into();
     handlers.push(serde_json::json!({"command": "./notify"}));
     write(&file, settings.to_string());
 
-    sandbox
-        .run("claude install")
-        .ok()
-        .says("Already installed")
-        .says("was edited");
+    sandbox.run("claude install").ok().says("Already installed").says("was edited");
     sandbox.run("claude uninstall").ok().says("was edited");
-    assert_eq!(
-        read(&file),
-        r#"{"hooks":{"SubagentStop":[{"hooks":[{"command":"./notify"}]}]}}"#
-    );
+    assert_eq!(read(&file), r#"{"hooks":{"SubagentStop":[{"hooks":[{"command":"./notify"}]}]}}"#);
     assert_eq!(read(&agent), edited);
 }
 
@@ -115,10 +94,7 @@ fn linked_and_private_settings_stay_so() {
     write(&sandbox.top.join("real.json"), rival);
     sandbox
         .sh("chmod 600 ../real.json; mkdir .claude; ln -s ../../real.json .claude/settings.json");
-    sandbox
-        .run("claude install")
-        .ok()
-        .says("another WorktreeCreate hook");
+    sandbox.run("claude install").ok().says("another WorktreeCreate hook");
     assert_eq!(sandbox.sh("test -L .claude/settings.json; grep -c 'claude hook' ../real.json; ls -l ../real.json | cut -c-10"), "5\n-rw-------");
     sandbox.run("claude uninstall").ok();
     assert_eq!(read(sandbox.repo.join(SETTINGS)), rival);
@@ -127,21 +103,10 @@ fn linked_and_private_settings_stay_so() {
 #[test]
 fn settings_that_cannot_be_read_are_not_touched() {
     let sandbox = Sandbox::new(PLAN);
-    for flawed in [
-        "{\"a\": 1,}",
-        "[]",
-        r#"{"hooks": []}"#,
-        r#"{"hooks": {"SubagentStop": {}}}"#,
-    ] {
+    for flawed in ["{\"a\": 1,}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"SubagentStop": {}}}"#] {
         write(&sandbox.repo.join(SETTINGS), flawed);
-        sandbox
-            .run("claude install")
-            .exits(2)
-            .says("is left as it is");
-        assert_eq!(
-            sandbox.sh("ls -A .claude; cat .claude/*"),
-            format!("settings.json\n{flawed}")
-        );
+        sandbox.run("claude install").exits(2).says("is left as it is");
+        assert_eq!(sandbox.sh("ls -A .claude; cat .claude/*"), format!("settings.json\n{flawed}"));
     }
 }
 

@@ -17,29 +17,19 @@ impl Conversation {
     /// How many answers the model has given.
     pub fn turn(&self) -> usize {
         let answers = self.messages.iter();
-        answers
-            .filter(|message| message["role"] == "assistant")
-            .count()
+        answers.filter(|message| message["role"] == "assistant").count()
     }
 
     /// What each tool call came back with.
     pub fn results(&self) -> Vec<String> {
-        let blocks = self
-            .messages
-            .iter()
-            .filter_map(|message| message["content"].as_array());
-        let results = blocks
-            .flatten()
-            .filter(|block| block["type"] == "tool_result");
+        let blocks = self.messages.iter().filter_map(|message| message["content"].as_array());
+        let results = blocks.flatten().filter(|block| block["type"] == "tool_result");
         results.map(text_of).collect()
     }
 
     /// All that the model was told, its system prompt aside.
     pub fn heard(&self) -> String {
-        let told = self
-            .messages
-            .iter()
-            .filter(|message| message["role"] != "assistant");
+        let told = self.messages.iter().filter(|message| message["role"] != "assistant");
         told.map(text_of).collect::<Vec<_>>().join("\n")
     }
 }
@@ -48,11 +38,9 @@ fn text_of(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(blocks) => blocks.iter().map(text_of).collect::<Vec<_>>().join("\n"),
-        Value::Object(block) => block
-            .get("text")
-            .or(block.get("content"))
-            .map(text_of)
-            .unwrap_or_default(),
+        Value::Object(block) => {
+            block.get("text").or(block.get("content")).map(text_of).unwrap_or_default()
+        }
         _ => String::new(),
     }
 }
@@ -111,22 +99,15 @@ fn serve(stream: TcpStream, play: impl Fn(&Conversation) -> Option<Calls>) -> st
     reader.read_exact(&mut body)?;
 
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let (status, body) = match request["messages"]
-        .as_array()
-        .filter(|_| request["stream"] == true)
+    let (status, body) = match request["messages"].as_array().filter(|_| request["stream"] == true)
     {
         None => ("404 Not Found", String::new()),
         Some(messages) => {
-            let conversation = Conversation {
-                messages: messages.clone(),
-            };
+            let conversation = Conversation { messages: messages.clone() };
             // A request without tools is the client's own, for a title or a summary.
             let has_tools = request["tools"].get(0).is_some();
             let calls = has_tools.then(|| play(&conversation)).flatten();
-            (
-                "200 OK",
-                events(&request["model"], calls.unwrap_or_default()),
-            )
+            ("200 OK", events(&request["model"], calls.unwrap_or_default()))
         }
     };
     write!(
@@ -163,11 +144,7 @@ fn events(model: &Value, calls: Calls) -> String {
     }
     events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
-    let frame = |event: &Value| {
-        format!(
-            "event: {}\ndata: {event}\n\n",
-            event["type"].as_str().unwrap()
-        )
-    };
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
     events.iter().map(frame).collect()
 }

@@ -31,59 +31,33 @@ fn payload(event: &str, cwd: &Path, fields: Value) -> Value {
     let recorded: Value = serde_json::from_str(include_str!("payloads.json")).unwrap();
     let mut payload = json!({"session_id": "3040b884", "cwd": cwd, "hook_event_name": event});
     for more in [&recorded[event], &fields] {
-        payload
-            .as_object_mut()
-            .unwrap()
-            .extend(more.as_object().unwrap().clone());
+        payload.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     }
     payload
 }
 
 fn hook(sandbox: &Sandbox, input: impl ToString) -> Outcome {
     let mut command = sandbox.command(BINARY, &sandbox.top);
-    command
-        .args(["claude", "hook"])
-        .env("CLAUDE_PROJECT_DIR", &sandbox.repo);
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    command.args(["claude", "hook"]).env("CLAUDE_PROJECT_DIR", &sandbox.repo);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(input.to_string().as_bytes())
-        .unwrap();
+    child.stdin.take().unwrap().write_all(input.to_string().as_bytes()).unwrap();
     child.wait_with_output().unwrap().into()
 }
 
 #[track_caller]
 fn create(sandbox: &Sandbox, name: &str) -> PathBuf {
-    let outcome = hook(
-        sandbox,
-        payload("WorktreeCreate", &sandbox.repo, json!({"name": name})),
-    );
+    let outcome = hook(sandbox, payload("WorktreeCreate", &sandbox.repo, json!({"name": name})));
     outcome.ok().stdout.strip_suffix('\n').unwrap().into()
 }
 
 fn remove(sandbox: &Sandbox, folder: &Path) -> Outcome {
-    hook(
-        sandbox,
-        payload(
-            "WorktreeRemove",
-            &sandbox.repo,
-            json!({"worktree_path": folder}),
-        ),
-    )
+    hook(sandbox, payload("WorktreeRemove", &sandbox.repo, json!({"worktree_path": folder})))
 }
 
 #[track_caller]
 pub fn assert_passes(outcome: Outcome) {
-    assert!(
-        outcome.stdout.is_empty() && outcome.stderr.is_empty(),
-        "{outcome}"
-    );
+    assert!(outcome.stdout.is_empty() && outcome.stderr.is_empty(), "{outcome}");
     outcome.ok();
 }
 
@@ -101,13 +75,7 @@ impl<'a> Agent<'a> {
     fn of_kind(sandbox: &'a Sandbox, kind: &'a str) -> Self {
         let id = format!("a{:016x}", fastrand::u64(..));
         let home = create(sandbox, &format!("agent-{id}"));
-        let agent = Self {
-            sandbox,
-            id,
-            kind,
-            cwd: home.clone(),
-            home,
-        };
+        let agent = Self { sandbox, id, kind, cwd: home.clone(), home };
         agent.send("SubagentStart", json!({})).ok();
         agent
     }
@@ -133,8 +101,7 @@ impl<'a> Agent<'a> {
     }
 
     pub fn claim(&self, args: &str) -> Outcome {
-        self.sandbox
-            .try_sh(&self.home, &format!("slicetree claim {args}"))
+        self.sandbox.try_sh(&self.home, &format!("slicetree claim {args}"))
     }
 
     /// Asks to write at a path, which may be relative to its worktree.

@@ -36,9 +36,7 @@ const MENDED: &str = "def total(prices: list[int]) -> int:\n    return sum(price
 fn contained(test: impl FnOnce()) {
     if std::env::var_os(INSIDE).is_some() {
         let devices = read("/proc/self/net/dev");
-        let names = devices
-            .lines()
-            .filter_map(|line| Some(line.split_once(':')?.0.trim()));
+        let names = devices.lines().filter_map(|line| Some(line.split_once(':')?.0.trim()));
         assert_eq!(names.collect::<Vec<_>>(), ["lo"]);
         return test();
     }
@@ -48,11 +46,7 @@ fn contained(test: impl FnOnce()) {
         .args(["--map-root-user", "--net", "sh", "-ec"])
         .arg(r#"PATH="$PATH:/usr/sbin:/sbin" ip link set lo up; exec "$0" "$@""#)
         .arg(std::env::current_exe().unwrap())
-        .args([
-            "--ignored",
-            "--exact",
-            std::thread::current().name().unwrap(),
-        ])
+        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env(CLIENT, std::path::absolute(client).unwrap())
@@ -63,16 +57,10 @@ fn contained(test: impl FnOnce()) {
 /// A project with the integration installed, beside hooks of the user's that log their payloads.
 fn project() -> Sandbox {
     let sandbox = Sandbox::new(PLAN);
-    let log = format!(
-        "cat > \"$(mktemp {}/payload.XXXXXX)\"",
-        sandbox.top.display()
-    );
+    let log = format!("cat > \"$(mktemp {}/payload.XXXXXX)\"", sandbox.top.display());
     let group = json!([{"hooks": [{"type": "command", "command": log}]}]);
     let hooks = json!({"hooks": {"PreToolUse": group, "SubagentStop": group}});
-    write(
-        &sandbox.repo.join(".claude/settings.json"),
-        hooks.to_string(),
-    );
+    write(&sandbox.repo.join(".claude/settings.json"), hooks.to_string());
     sandbox.sh("slicetree claude install && git add -A && git commit -qm Install");
     sandbox
 }
@@ -103,10 +91,7 @@ fn write_file(conversation: &Conversation, path: &str, content: &str) -> Calls {
     let results = conversation.results();
     let claimed = results.iter().flat_map(|result| result.lines());
     let folder = claimed.filter_map(|line| line.split_once("\t/")).next();
-    let path = format!(
-        "/{}/{path}",
-        folder.map_or("unclaimed", |(_, folder)| folder)
-    );
+    let path = format!("/{}/{path}", folder.map_or("unclaimed", |(_, folder)| folder));
     vec![("Write", json!({"file_path": path, "content": content}))]
 }
 
@@ -150,13 +135,8 @@ fn three_subagents_are_guarded_checked_and_merged() {
         ("Orchestrate.", |so_far| match so_far.turn() {
             0 => vec![("Skill", json!({"skill": "slicetree"}))],
             1 => bash("slicetree start --lazy"),
-            2 => ["a", "b", "c"]
-                .map(|slice| bash(&format!("slicetree brief {slice}")))
-                .concat(),
-            3 => so_far.results()[2..]
-                .iter()
-                .flat_map(|brief| delegate(brief, false))
-                .collect(),
+            2 => ["a", "b", "c"].map(|slice| bash(&format!("slicetree brief {slice}"))).concat(),
+            3 => so_far.results()[2..].iter().flat_map(|brief| delegate(brief, false)).collect(),
             4 => bash("slicetree merge"),
             _ => Vec::new(),
         }),
@@ -164,11 +144,7 @@ fn three_subagents_are_guarded_checked_and_merged() {
     contained(|| {
         let sandbox = project();
         let mock = converse(&sandbox, ROLES, &[]);
-        assert_heard(
-            &mock,
-            "Orchestrate.",
-            "# Parallel implementers with slicetree",
-        );
+        assert_heard(&mock, "Orchestrate.", "# Parallel implementers with slicetree");
         assert_heard(&mock, "# Slice `c`", "This worktree is no slice's yet");
         assert_heard(&mock, "# Slice `a`", "b/stray.txt belongs to slice b");
         assert_heard(&mock, "# Slice `b`", "Slice b is not done");
@@ -252,11 +228,7 @@ fn a_subagent_in_the_background_is_resumed_and_checked_again() {
     contained(|| {
         let sandbox = project();
         let mock = converse(&sandbox, ROLES, &[]);
-        assert_heard(
-            &mock,
-            "Do slice b.",
-            "b changed other.txt, which no slice owns",
-        );
+        assert_heard(&mock, "Do slice b.", "b changed other.txt, which no slice owns");
         assert_eq!(sandbox.sh("git diff --name-only HEAD~"), "b/total.py");
         sandbox.assert_tidy();
     });

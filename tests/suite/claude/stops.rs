@@ -16,13 +16,9 @@ fn one_is_blocked_one_is_sent_back_and_one_changes_nothing() {
     assert_passes(a.ask("a/f.txt"));
     a.sh("echo more >> a/f.txt");
     c.sh("echo 'def total(prices: list[str]) -> int: return 0' > c/total.py");
-    c.stop()
-        .exits(2)
-        .says("def total(prices: list[int]) -> int");
+    c.stop().exits(2).says("def total(prices: list[int]) -> int");
     c.sh("echo 'def total(prices: list[int]) -> int: return sum(prices)' > c/total.py");
-    [a, b, c]
-        .iter()
-        .for_each(|agent| assert_passes(agent.stop()));
+    [a, b, c].iter().for_each(|agent| assert_passes(agent.stop()));
 
     let merged = sandbox.json("merge").ok();
     assert_eq!(merged.doc()["landed"]["slices"], json!(["a", "c"]));
@@ -30,10 +26,7 @@ fn one_is_blocked_one_is_sent_back_and_one_changes_nothing() {
     assert_eq!(merged.slice("a")["last_words"], "Status: done");
     assert_eq!(read(sandbox.repo.join("a/f.txt")), "a\nmore\n");
     sandbox.assert_tidy();
-    assert_eq!(
-        sandbox.sh("git for-each-ref refs/slicetree/runs; ls .git/slicetree/runs"),
-        ""
-    );
+    assert_eq!(sandbox.sh("git for-each-ref refs/slicetree/runs; ls .git/slicetree/runs"), "");
 }
 
 #[test]
@@ -45,17 +38,12 @@ fn a_write_through_the_shell_is_sent_back_as_often_as_rounds_says_and_never_land
     for _resumption in 0..2 {
         a.send("SubagentStart", json!({})).ok();
         for _ in 0..2 {
-            a.stop()
-                .exits(2)
-                .says("a changed b/f.txt, which belongs to b");
+            a.stop().exits(2).says("a changed b/f.txt, which belongs to b");
         }
         assert_passes(a.stop());
         sandbox.json("merge").finds(&["outside a b/f.txt"]);
     }
-    sandbox
-        .run("brief a")
-        .says("Mend this first")
-        .says("`slicetree claim a`");
+    sandbox.run("brief a").says("Mend this first").says("`slicetree claim a`");
     assert!(!a.sh("slicetree brief a").contains("claim"));
 }
 
@@ -73,9 +61,7 @@ fn nothing_lands_or_goes_from_under_a_subagent_that_is_at_work() {
     a.send("SubagentStart", json!({})).ok();
     sandbox.json("merge").finds(&["command a"]);
     sandbox.run("merge a").ok().says("c never began");
-    a.ask(sandbox.repo.join("a/f.txt"))
-        .exits(2)
-        .says("no worktree of your own");
+    a.ask(sandbox.repo.join("a/f.txt")).exits(2).says("no worktree of your own");
     assert_passes(a.stop());
 }
 
@@ -91,10 +77,7 @@ fn work_with_no_claim_is_sent_back_once_and_a_late_claim_keeps_it() {
     assert_passes(stubborn.stop());
     late.claim("a").ok();
     assert_passes(late.stop());
-    sandbox
-        .run("merge")
-        .ok()
-        .says("holds work that is no slice's");
+    sandbox.run("merge").ok().says("holds work that is no slice's");
     assert_eq!(read(sandbox.repo.join("a/early.txt")), "early\n");
     assert!(stubborn.home.exists() && !idle.home.exists() && !late.home.exists());
 }
@@ -105,8 +88,7 @@ fn a_slice_that_cannot_be_checked_does_not_count_as_finished() {
     let a = Agent::claiming(&sandbox, "a");
     a.sh("echo work > a/f.txt; echo broken > \"$(git rev-parse --git-dir)/index\"");
     a.stop().exits(2).says("could not be checked");
-    a.send("SubagentStop", json!({"stop_hook_active": true}))
-        .exits(1);
+    a.send("SubagentStop", json!({"stop_hook_active": true})).exits(1);
     a.sh("rm \"$(git rev-parse --git-dir)/index\"; git reset -q");
     sandbox.json("merge").finds(&["command a"]);
 }

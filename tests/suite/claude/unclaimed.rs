@@ -11,10 +11,7 @@ fn work_in_one_lands_only_when_its_run_is_named_or_it_is_adopted() {
     let folder = create(&sandbox, "fix/login page");
     sandbox.sh_in(&folder, "echo loose > a/f.txt");
     for dir in [&sandbox.repo, &folder] {
-        sandbox
-            .try_sh(dir, "slicetree merge")
-            .exits(2)
-            .says("no run is active");
+        sandbox.try_sh(dir, "slicetree merge").exits(2).says("no run is active");
     }
     sandbox.run("status").ok().says("fix-login-page");
     sandbox.run("clean").ok();
@@ -32,9 +29,7 @@ fn work_in_one_lands_only_when_its_run_is_named_or_it_is_adopted() {
     ));
     assert_eq!(read(sandbox.repo.join("a/f.txt")), "loose\n");
     sandbox.sh_in(&folder, "echo loose > other.txt");
-    let run = sandbox
-        .sh("ls .git/slicetree/runs | grep ^_")
-        .replace(".json", "");
+    let run = sandbox.sh("ls .git/slicetree/runs | grep ^_").replace(".json", "");
     sandbox.run(&format!("--run {run} merge")).ok();
     assert_eq!(read(sandbox.repo.join("other.txt")), "loose\n");
     sandbox.assert_tidy();
@@ -48,10 +43,7 @@ fn a_session_of_its_own_starts_at_head_and_is_left_alone_while_a_run_is_active()
     assert_eq!(sandbox.sh_in(&folder, "git log -1 --format=%s"), "Later");
     let file = json!({"tool_input": {"file_path": folder.join("b/f.txt")}});
     assert_passes(hook(&sandbox, payload("PreToolUse", &folder, file)));
-    sandbox.sh_in(
-        &folder,
-        "slicetree merge; slicetree clean; test -e \"$PWD/a\"",
-    );
+    sandbox.sh_in(&folder, "slicetree merge; slicetree clean; test -e \"$PWD/a\"");
     assert_passes(remove(&sandbox, &folder));
     sandbox.assert_tidy();
 }
@@ -66,10 +58,7 @@ fn merge_deletes_the_unchanged_ones_whose_agents_have_stopped_and_clean_all_the_
     assert!(stopped.home.exists());
     sandbox.run("merge").ok().says("notes.log");
     assert!(!stopped.home.exists() && running.home.exists());
-    assert_eq!(
-        sandbox.sh("find .git/slicetree -name notes.log | xargs cat"),
-        "findings"
-    );
+    assert_eq!(sandbox.sh("find .git/slicetree -name notes.log | xargs cat"), "findings");
     sandbox.run("clean").ok().says("has not stopped");
     assert!(running.home.exists());
     sandbox.run("clean --all").ok();
@@ -95,9 +84,6 @@ fn the_remove_hook_deletes_no_slice_and_nothing_foreign() {
 #[test]
 fn a_worktree_that_cannot_be_made_is_one_clear_failure() {
     let sandbox = Sandbox::empty("");
-    let outcome = hook(
-        &sandbox,
-        payload("WorktreeCreate", &sandbox.repo, json!({})),
-    );
+    let outcome = hook(&sandbox, payload("WorktreeCreate", &sandbox.repo, json!({})));
     assert_eq!(outcome.exits(1).says("no commit yet").stdout, "");
 }

@@ -46,12 +46,7 @@ impl Sandbox {
     pub fn empty(init: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let top = dir.path().canonicalize().unwrap();
-        let sandbox = Self {
-            repo: top.join("repo"),
-            top,
-            env: Vec::new(),
-            _dir: dir,
-        };
+        let sandbox = Self { repo: top.join("repo"), top, env: Vec::new(), _dir: dir };
         let config = "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n";
         write(&sandbox.top.join("home/.gitconfig"), config);
         fs::create_dir(&sandbox.repo).unwrap();
@@ -108,14 +103,8 @@ impl Sandbox {
             .chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
         command.current_dir(dir).stdin(Stdio::null()).env_clear();
-        command
-            .env("PATH", std::env::join_paths(dirs).unwrap())
-            .env("HOME", self.top.join("home"));
-        command.envs([
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-            ("GIT_EDITOR", "true"),
-            ("LC_ALL", "C.UTF-8"),
-        ]);
+        command.env("PATH", std::env::join_paths(dirs).unwrap()).env("HOME", self.top.join("home"));
+        command.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_EDITOR", "true"), ("LC_ALL", "C.UTF-8")]);
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         command
     }
@@ -145,10 +134,7 @@ impl Sandbox {
 
     /// Runs slicetree in the repository. `args` are split as a shell would.
     pub fn run(&self, args: &str) -> Outcome {
-        Outcome::of(
-            self.command(BINARY, &self.repo)
-                .args(shlex::split(args).unwrap()),
-        )
+        Outcome::of(self.command(BINARY, &self.repo).args(shlex::split(args).unwrap()))
     }
 
     /// [`Sandbox::run`] with `--json`.
@@ -164,10 +150,7 @@ impl Sandbox {
     /// Asserts that no worktree, slice branch or folder of one is left, and that the repository is sound.
     #[track_caller]
     pub fn assert_tidy(&self) {
-        assert_eq!(
-            self.sh("git worktree list --porcelain | grep -c '^worktree '"),
-            "1"
-        );
+        assert_eq!(self.sh("git worktree list --porcelain | grep -c '^worktree '"), "1");
         assert_eq!(self.sh("git for-each-ref refs/heads/slices"), "");
         assert_eq!(self.sh("ls -A .. | grep '^repo[.]' || true"), "");
         self.sh("git fsck --strict --no-dangling");
@@ -198,11 +181,6 @@ pub fn assert_current(file: &str, expected: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         write(&path, expected);
     }
-    let diff = similar::TextDiff::from_lines(read(&path), expected)
-        .unified_diff()
-        .to_string();
-    assert!(
-        diff.is_empty(),
-        "{file} is stale; `UPDATE_DOCS=1 cargo test` rewrites it\n{diff}"
-    );
+    let diff = similar::TextDiff::from_lines(read(&path), expected).unified_diff().to_string();
+    assert!(diff.is_empty(), "{file} is stale; `UPDATE_DOCS=1 cargo test` rewrites it\n{diff}");
 }

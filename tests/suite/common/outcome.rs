@@ -34,10 +34,7 @@ impl From<std::process::Output> for Outcome {
 
 impl Outcome {
     pub fn of(command: &mut Command) -> Self {
-        command
-            .output()
-            .unwrap_or_else(|error| panic!("{command:?}: {error}"))
-            .into()
+        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).into()
     }
 
     #[track_caller]
@@ -54,10 +51,7 @@ impl Outcome {
     /// Asserts that either stream holds `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text) || self.stderr.contains(text),
-            "no {text:?} in {self}"
-        );
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in {self}");
         self
     }
 
@@ -82,19 +76,10 @@ impl Outcome {
                 &slices.join(","),
                 finding["path"].as_str().unwrap_or_default(),
             ];
-            words
-                .iter()
-                .filter(|word| !word.is_empty())
-                .copied()
-                .collect::<Vec<_>>()
-                .join(" ")
+            words.iter().filter(|word| !word.is_empty()).copied().collect::<Vec<_>>().join(" ")
         };
-        let found: Vec<_> = self.doc()["findings"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(summary)
-            .collect();
+        let found: Vec<_> =
+            self.doc()["findings"].as_array().into_iter().flatten().map(summary).collect();
         assert_eq!(found, expected, "{self}");
         self.exits(1)
     }
@@ -119,10 +104,6 @@ impl Outcome {
             .as_str()
             .or(doc["error"]["hint"].as_str())
             .unwrap_or_else(|| panic!("no hint in {self}"));
-        hint.split('`')
-            .skip(1)
-            .step_by(2)
-            .map(String::from)
-            .collect()
+        hint.split('`').skip(1).step_by(2).map(String::from).collect()
     }
 }

@@ -36,12 +36,7 @@ pub struct Case {
     pub back: &'static str,
 }
 
-pub const START_RUN: Case = Case {
-    name: "start",
-    before: &[USER],
-    command: "start",
-    back: "",
-};
+pub const START_RUN: Case = Case { name: "start", before: &[USER], command: "start", back: "" };
 
 pub const MERGE: Case = Case {
     name: "merge",
@@ -50,11 +45,8 @@ pub const MERGE: Case = Case {
     back: "slicetree undo; slicetree restore c",
 };
 
-pub const MERGE_NO_COMMIT: Case = Case {
-    name: "merge --no-commit",
-    command: "merge --no-commit",
-    ..MERGE
-};
+pub const MERGE_NO_COMMIT: Case =
+    Case { name: "merge --no-commit", command: "merge --no-commit", ..MERGE };
 
 pub const MERGE_UNCOMMITTED: Case = Case {
     name: "merge of a run --with-uncommitted",
@@ -74,19 +66,10 @@ pub const MERGE_VERIFIED: Case = Case {
     back: "slicetree undo",
 };
 
-pub const CLEAN: Case = Case {
-    name: "clean",
-    command: "clean",
-    back: "slicetree restore c",
-    ..MERGE
-};
+pub const CLEAN: Case =
+    Case { name: "clean", command: "clean", back: "slicetree restore c", ..MERGE };
 
-pub const DISCARD: Case = Case {
-    name: "discard",
-    command: "discard",
-    back: RESTORE_ALL,
-    ..MERGE
-};
+pub const DISCARD: Case = Case { name: "discard", command: "discard", back: RESTORE_ALL, ..MERGE };
 
 pub const UNDO: Case = Case {
     name: "undo",

@@ -16,13 +16,8 @@ fn trial(second: bool, upset: Upset<'_>) -> usize {
     let sandbox = lazy(PLAN);
     let earlier = second.then(|| Agent::claiming(&sandbox, "a"));
     let agent = Agent::start(&sandbox);
-    let before = earlier
-        .as_ref()
-        .unwrap_or(&agent)
-        .sh(&format!("{WORK}; {LOOK}"));
-    earlier
-        .iter()
-        .for_each(|earlier| assert_passes(earlier.stop()));
+    let before = earlier.as_ref().unwrap_or(&agent).sh(&format!("{WORK}; {LOOK}"));
+    earlier.iter().for_each(|earlier| assert_passes(earlier.stop()));
 
     let claim = format!("-C {} claim a", agent.home.display());
     let (_, steps) = stepper::run(&sandbox, &claim, upset);

@@ -43,18 +43,9 @@ struct Share {
     quick: usize,
 }
 
-const KILLS: Share = Share {
-    one_in: 1,
-    quick: 4,
-};
-const WRITERS: Share = Share {
-    one_in: 2,
-    quick: 5,
-};
-const FULL_DISKS: Share = Share {
-    one_in: 4,
-    quick: 2,
-};
+const KILLS: Share = Share { one_in: 1, quick: 4 };
+const WRITERS: Share = Share { one_in: 2, quick: 5 };
+const FULL_DISKS: Share = Share { one_in: 4, quick: 2 };
 
 fn sweep<Guard>(
     what: &str,
@@ -137,11 +128,7 @@ fn killed_at_random_instants_and_again_while_recovering() {
         for number in std::iter::repeat_with(next).take_while(|number| *number < worlds) {
             // Each command in a plain repository, then in one other variant.
             let other = variants[1 + number % (variants.len() - 1)];
-            let variant = if number < case::ALL.len() {
-                Variant::Plain
-            } else {
-                other
-            };
+            let variant = if number < case::ALL.len() { Variant::Plain } else { other };
             let world = World::new(case::ALL[number % case::ALL.len()], variant);
             let mut random = fastrand::Rng::with_seed(number as u64);
             let mut left = kills;
@@ -159,10 +146,7 @@ fn killed_at_random_instants_and_again_while_recovering() {
                     }
                 });
             }
-            println!(
-                "random instants: {kills} of `{}` ({variant:?})",
-                world.case.name
-            );
+            println!("random instants: {kills} of `{}` ({variant:?})", world.case.name);
         }
     });
     let (kills, again) = (worlds * kills, again.into_inner());
@@ -174,12 +158,7 @@ fn what_is_written_meanwhile_is_kept() {
     let script = r#"a="${SLICETREE_ROOT:-..}/repo.r.a"; mkdir -p "$a/a" "$a/../repo.r.c"
         echo work:late >> "$a/a/late.txt"; echo work:late-ignored >> "$a/late.log"
         echo work:late-idle >> "$a/../repo.r.c/late.txt"; echo work:late-user >> b/f.txt"#;
-    let late = [
-        "work:late",
-        "work:late-ignored",
-        "work:late-idle",
-        "work:late-user",
-    ];
+    let late = ["work:late", "work:late-ignored", "work:late-idle", "work:late-user"];
     let trial = |world: &World, step| {
         let (outcome, steps) = world.run(Upset::ScriptAt(step, script));
         assert!(matches!(outcome.code, Some(0..=2)), "{outcome}");
@@ -188,12 +167,7 @@ fn what_is_written_meanwhile_is_kept() {
         }
     };
     for case in [&case::MERGE, &case::DISCARD] {
-        sweep(
-            "a writer",
-            (case, &[Variant::Plain], WRITERS),
-            |_| (),
-            trial,
-        );
+        sweep("a writer", (case, &[Variant::Plain], WRITERS), |_| (), trial);
     }
 }
 
@@ -229,10 +203,7 @@ fn has_own_mounts() -> bool {
     unshare.args(std::thread::current().name()).env(SIGN, "1");
     let mut child = unshare.stdout(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    let said: Vec<_> = lines
-        .map(Result::unwrap)
-        .inspect(|line| println!("{line}"))
-        .collect();
+    let said: Vec<_> = lines.map(Result::unwrap).inspect(|line| println!("{line}")).collect();
     assert!(child.wait().unwrap().success() && said.concat().contains("1 passed"));
     false
 }

@@ -27,18 +27,13 @@ fn text_of(path: &Path) -> String {
 /// The working files of a checkout, ignored ones included.
 pub fn files(root: &Path) -> Files {
     let describe = |entry: DirEntry| {
-        let mode = fs::symlink_metadata(entry.path())
-            .unwrap()
-            .permissions()
-            .mode();
+        let mode = fs::symlink_metadata(entry.path()).unwrap().permissions().mode();
         let content = fs::read_link(entry.path())
             .map_or_else(|_| text_of(entry.path()), |to| to.display().to_string());
         let path = entry.path().strip_prefix(root).unwrap();
         (path.to_owned(), format!("{mode:o} {content:?}"))
     };
-    walk(root, |path| path.ends_with(".git"))
-        .map(describe)
-        .collect()
+    walk(root, |path| path.ends_with(".git")).map(describe).collect()
 }
 
 /// The `HEAD`, index and files of one checkout. Its branch is left out.
@@ -57,9 +52,7 @@ pub fn of_all(sandbox: &Sandbox) -> String {
     let mut picture = sandbox.sh(
         "git for-each-ref refs/heads; git worktree list --porcelain; ls .git/slicetree/runs || :",
     );
-    let roots = picture
-        .lines()
-        .filter_map(|line| line.strip_prefix("worktree "));
+    let roots = picture.lines().filter_map(|line| line.strip_prefix("worktree "));
     for root in roots.map(PathBuf::from).collect::<Vec<_>>() {
         // The bench holds no work, and what it holds depends on how far verify got.
         if !root.to_string_lossy().ends_with("_verify") {
@@ -106,9 +99,7 @@ pub fn litter(roots: &[&Path]) -> Vec<PathBuf> {
         let parts = ["/.slicetree-", "/slicetree/work/", ".kept-"];
         ends.iter().any(|end| text.ends_with(end)) || parts.iter().any(|part| text.contains(part))
     };
-    let all = roots
-        .iter()
-        .flat_map(|root| walk(root, |path| path.ends_with("slicetree/trash")));
+    let all = roots.iter().flat_map(|root| walk(root, |path| path.ends_with("slicetree/trash")));
     all.map(DirEntry::into_path).filter(is_litter).collect()
 }
 

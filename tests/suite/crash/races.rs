@@ -86,10 +86,7 @@ fn threads_of_one_process_create_worktrees_at_once() {
     // The library's gits inherit this process's environment, not the sandbox's.
     sandbox.sh("git config user.name Test; git config user.email test@example.com
         git config commit.gpgSign false; git config core.hooksPath none; git config slicetree.root ..");
-    let (shared, barrier) = (
-        Coordinator::discover(&sandbox.repo).unwrap(),
-        Barrier::new(COUNT),
-    );
+    let (shared, barrier) = (Coordinator::discover(&sandbox.repo).unwrap(), Barrier::new(COUNT));
     let start = |number: usize| {
         let own = Coordinator::discover(&sandbox.repo).unwrap();
         let coordinator = [&shared, &own][number % 2];

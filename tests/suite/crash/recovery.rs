@@ -13,15 +13,8 @@ fn a_reset_of_the_target_does_not_disown_a_landing_whose_worktrees_are_gone() {
     let world = World::new(&MERGE, Variant::Plain);
     world.kill_after(RECORD_DELETED);
     world.sandbox.sh("git reset -q --soft HEAD~2");
-    world
-        .sandbox
-        .run("restore a")
-        .ok()
-        .says("finished the landing");
-    assert_eq!(
-        read(world.sandbox.slice("a").join("a/new.txt")),
-        "work:unstaged\n"
-    );
+    world.sandbox.run("restore a").ok().says("finished the landing");
+    assert_eq!(read(world.sandbox.slice("a").join("a/new.txt")), "work:unstaged\n");
     world.assert_nothing_lost(&[]);
 }
 
@@ -37,19 +30,14 @@ fn the_old_index_cannot_be_committed_on_the_new_target() {
 
 #[test]
 fn a_file_that_was_edited_since_is_kept_and_named() {
-    for (case, step) in [
-        (&MERGE, TARGET_MOVED),
-        (&MERGE_UNCOMMITTED, &["rename", "refs/slicetree/landed/"]),
-    ] {
+    for (case, step) in
+        [(&MERGE, TARGET_MOVED), (&MERGE_UNCOMMITTED, &["rename", "refs/slicetree/landed/"])]
+    {
         let world = World::new(case, Variant::Plain);
         world.kill_after(step);
         let file = world.sandbox.repo.join("a/f.txt");
         write(&file, "mine\n");
-        world
-            .sandbox
-            .run("merge")
-            .ok()
-            .says("keep your version: a/f.txt");
+        world.sandbox.run("merge").ok().says("keep your version: a/f.txt");
         assert_eq!(read(file), "mine\n");
         assert_eq!(read(world.sandbox.repo.join("b/f.txt")), "work:detached\n");
     }
@@ -59,11 +47,7 @@ fn a_file_that_was_edited_since_is_kept_and_named() {
 fn a_landing_that_is_rolled_back_leaves_no_ref() {
     let world = World::new(&MERGE, Variant::Plain);
     world.kill_after(&["rename", "refs/slicetree/landed/"]);
-    world
-        .sandbox
-        .run("status")
-        .ok()
-        .says("rolled back the landing");
+    world.sandbox.run("status").ok().says("rolled back the landing");
     let pins = "git for-each-ref refs/slicetree/saved refs/slicetree/landed";
     assert_eq!(world.sandbox.sh(pins), "");
 }
@@ -77,12 +61,10 @@ fn the_recovery_of_one_run_does_not_pass_for_the_merge_of_another() {
     world.kill_after(RECORD_DELETED);
     let sandbox = &world.sandbox;
     // A second run, made while the first one's journal is out of sight.
-    sandbox.sh(
-        "printf '[[slice]]\\nname = \"s\"\\nfiles = [\"s\"]\\n' > ../o.toml
+    sandbox.sh("printf '[[slice]]\\nname = \"s\"\\nfiles = [\"s\"]\\n' > ../o.toml
         cd .git/slicetree; mkdir ../aside; mv journal work ../aside; cd ../..
         slicetree start ../o.toml; echo s > ../repo.o.s/s
-        cd .git/slicetree; rm -r journal work; mv ../aside/* .",
-    );
+        cd .git/slicetree; rm -r journal work; mv ../aside/* .");
     sandbox.sh_in(&sandbox.top.join("repo.o.s"), "slicetree merge");
     assert_eq!(read(sandbox.repo.join("s")), "s\n");
 }
@@ -114,10 +96,7 @@ fn what_is_written_at_the_path_of_a_worktree_that_is_aside_is_kept() {
     world.kill_after(&["renameat2", "slicetree/work/"]);
     write(&world.sandbox.slice("a").join("stray"), "work:stray\n");
     world.sandbox.run("status").ok().says("repo.r.a.kept-");
-    assert_eq!(
-        read(world.sandbox.slice("a").join("notes.log")),
-        "work:ignored\n"
-    );
+    assert_eq!(read(world.sandbox.slice("a").join("notes.log")), "work:ignored\n");
     world.assert_nothing_lost(&["work:stray"]);
 }
 
@@ -138,11 +117,7 @@ fn a_command_that_was_killed_during_setup_runs_it_when_repeated() {
     let setup = "if rm ../armed; then kill -9 $PPID; else mkdir -p out; touch out/ready; fi";
     let plan = format!("name = 'r'\nsetup = '{setup}'\n[[slice]]\nname = 'a'\nfiles = ['a/']");
     let sandbox = crate::common::Sandbox::new(&plan);
-    for (command, then) in [
-        ("start", "discard"),
-        ("restore a", "merge"),
-        ("undo", "status"),
-    ] {
+    for (command, then) in [("start", "discard"), ("restore a", "merge"), ("undo", "status")] {
         write(&sandbox.top.join("armed"), "");
         assert_eq!(sandbox.run(command).code, None);
         assert!(!sandbox.slice("a").join("out/ready").exists());

@@ -43,10 +43,7 @@ fn discard_ends_the_run_and_restore_brings_each_slice_back_exactly() {
         picture::assert_same(&look(slice), &before);
     }
     sandbox.run("merge").ok();
-    assert_eq!(
-        sandbox.sh("cat a/f.txt b/f.txt"),
-        "work:committed\nwork:detached"
-    );
+    assert_eq!(sandbox.sh("cat a/f.txt b/f.txt"), "work:committed\nwork:detached");
 }
 
 #[test]
@@ -54,10 +51,7 @@ fn discard_takes_only_the_slices_named_and_none_if_a_name_is_wrong() {
     let sandbox = worked();
     sandbox.run("discard a z").exits(2).says("`z`");
     assert!(sandbox.slice("a").exists());
-    assert_eq!(
-        sandbox.json("discard a").ok().slice("a")["state"],
-        "discarded"
-    );
+    assert_eq!(sandbox.json("discard a").ok().slice("a")["state"], "discarded");
     sandbox.run("merge").ok();
     assert_eq!(sandbox.sh("cat a/f.txt b/f.txt"), "a\nwork:detached");
 }
@@ -88,10 +82,7 @@ fn the_listing_gives_the_reason_age_size_ref_and_rescued_files() {
     assert_eq!(summaries, [r#""b" "landed" 7"#, r#""a" "discarded" 8"#]);
     let text = |key: &str| all[1][key].as_str().unwrap();
     assert!(all[1]["age_seconds"].as_u64().unwrap() < 600);
-    assert_eq!(
-        sandbox.sh(&format!("git show {}:a/new", text("reference"))),
-        "12345"
-    );
+    assert_eq!(sandbox.sh(&format!("git show {}:a/new", text("reference"))), "12345");
     assert_eq!(read(format!("{}/notes.log", text("rescued"))), "123");
     sandbox.run("restore").ok().says(text("id"));
 }
@@ -106,10 +97,7 @@ fn restore_overwrites_no_worktree_and_takes_an_older_save_by_its_id() {
     let hinted = sandbox.json("restore a").exits(2).hinted();
     assert_eq!(sandbox.edit("a", "cat a/f.txt"), "second");
     sandbox.sh(&hinted.join("\n"));
-    assert_eq!(
-        sandbox.edit("a", "cat a/f.txt; echo third > a/f.txt"),
-        "first"
-    );
+    assert_eq!(sandbox.edit("a", "cat a/f.txt; echo third > a/f.txt"), "first");
     sandbox.sh(&hinted[1]);
     assert_eq!(sandbox.edit("a", "cat a/f.txt"), "third");
 }
@@ -120,11 +108,7 @@ fn clean_deletes_only_what_is_unchanged_and_unused() {
     sandbox.edit("a", "echo new > a/new");
     sandbox.edit("c", "echo notes > notes.log");
     let lodger = lodger(&sandbox, &sandbox.slice("b"));
-    sandbox
-        .run("clean")
-        .ok()
-        .says("using the worktree of b")
-        .says("notes.log");
+    sandbox.run("clean").ok().says("using the worktree of b").says("notes.log");
     assert_eq!(sandbox.sh("ls .. | grep '^repo[.]'"), "repo.r.a\nrepo.r.b");
     dismiss(lodger);
     sandbox.run("restore c").ok();
@@ -137,9 +121,7 @@ fn a_process_that_is_still_in_a_discarded_worktree_loses_nothing() {
         let mut sandbox = Sandbox::new(PLAN);
         let other = world::elsewhere(&sandbox);
         if is_elsewhere {
-            sandbox
-                .env
-                .push(("SLICETREE_ROOT".into(), other.path().into()));
+            sandbox.env.push(("SLICETREE_ROOT".into(), other.path().into()));
         }
         let path = sandbox.sh("slicetree start > /dev/null; slicetree path a");
         let lodger = lodger(&sandbox, path.as_ref());
@@ -152,10 +134,7 @@ fn a_process_that_is_still_in_a_discarded_worktree_loses_nothing() {
 #[test]
 fn a_folder_that_may_not_be_moved_is_kept_with_its_worktree() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit(
-        "a",
-        "mkdir out; echo work:result > out/result; chmod a-w out",
-    );
+    sandbox.edit("a", "mkdir out; echo work:result > out/result; chmod a-w out");
     let mut discard = sandbox.command(BINARY, &sandbox.repo);
     if rustix::process::geteuid().is_root() {
         // Root may move anything. Another user may not be able to reach the binary where it is.
@@ -163,9 +142,7 @@ fn a_folder_that_may_not_be_moved_is_kept_with_its_worktree() {
         discard = sandbox.command(sandbox.top.join("slicetree"), &sandbox.repo);
         discard.uid(65534).gid(65534);
     }
-    Outcome::of(discard.arg("discard"))
-        .ok()
-        .says("out of a may not be moved");
+    Outcome::of(discard.arg("discard")).ok().says("out of a may not be moved");
     assert!(!picture::has_journal(&sandbox));
     let kept = "cd .git/slicetree/saved/*-a-*/worktree; chmod u+w out; cat out/result";
     assert_eq!(sandbox.sh(kept), "work:result");

@@ -8,30 +8,18 @@ use crate::common::{Sandbox, read};
 fn state_of_format_1_is_read() {
     let sandbox = Sandbox::empty("");
     let mut shell = sandbox.command("sh", &sandbox.repo);
-    shell.arg(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/fixtures/state-1/unpack.sh"
-    ));
+    shell.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/state-1/unpack.sh"));
     crate::common::Outcome::of(&mut shell).ok();
 
     let status = sandbox.json("status").ok().says("finished the landing");
     assert_eq!(status.slice("d")["files"][0]["path"], "d/f.txt");
-    assert_eq!(
-        sandbox.sh("cat a/f.txt c/f.txt; git status --porcelain"),
-        "landed\nlanding"
-    );
+    assert_eq!(sandbox.sh("cat a/f.txt c/f.txt; git status --porcelain"), "landed\nlanding");
     sandbox.run("undo").ok();
     assert_eq!(sandbox.edit("c", "cat c/f.txt"), "landing");
     sandbox.run("restore b").ok();
-    assert_eq!(
-        sandbox.edit("b", "cat b/f.txt notes.log"),
-        "discarded\nrescued"
-    );
+    assert_eq!(sandbox.edit("b", "cat b/f.txt notes.log"), "discarded\nrescued");
     sandbox.run("merge").ok();
-    assert_eq!(
-        sandbox.sh("cat ?/f.txt"),
-        "landed\ndiscarded\nlanding\nopen"
-    );
+    assert_eq!(sandbox.sh("cat ?/f.txt"), "landed\ndiscarded\nlanding\nopen");
     sandbox.assert_tidy();
 }
 
@@ -40,16 +28,8 @@ fn state_of_a_later_format_or_damaged_state_is_refused_and_left_alone() {
     let sandbox = worked();
     let before = picture::of_all(&sandbox);
     for (file, text, why) in [
-        (
-            "runs/r.json",
-            r#"{"format":2,"data":7}"#,
-            "upgrade slicetree",
-        ),
-        (
-            "journal/remove.json",
-            r#"{"format":2}"#,
-            "upgrade slicetree",
-        ),
+        ("runs/r.json", r#"{"format":2,"data":7}"#, "upgrade slicetree"),
+        ("journal/remove.json", r#"{"format":2}"#, "upgrade slicetree"),
         ("runs/r.json", r#"{"format":1,"da"#, "runs/r.json"),
     ] {
         let path = sandbox.repo.join(".git/slicetree").join(file);

@@ -5,9 +5,7 @@ use crate::common::{PLAN, Sandbox, read};
 
 fn checkouts(sandbox: &Sandbox) -> String {
     let roots = [sandbox.repo.clone(), sandbox.slice("a"), sandbox.slice("b")];
-    roots
-        .map(|root| picture::of_checkout(sandbox, &root))
-        .join("\n==\n")
+    roots.map(|root| picture::of_checkout(sandbox, &root)).join("\n==\n")
 }
 
 /// With a change of `a` landed by `merge` with these arguments.
@@ -35,10 +33,7 @@ fn puts_the_target_the_checkout_and_the_slices_back_as_they_were() {
         let before = checkouts(&sandbox);
         sandbox.run(merge).ok();
         sandbox.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
-        sandbox
-            .run("undo")
-            .ok()
-            .says("took back the landing of a, b");
+        sandbox.run("undo").ok().says("took back the landing of a, b");
         picture::assert_same(&checkouts(&sandbox), &before);
 
         sandbox.run("undo").exits(2).says("undone already");
@@ -83,19 +78,12 @@ fn does_not_overwrite_later_edits_and_offers_to_set_them_aside() {
     sandbox.sh("echo mine >> a/f.txt");
     sandbox.sh(&refused(&sandbox, &["blocked a/f.txt"])[0]);
     sandbox.run("undo").ok();
-    assert_eq!(
-        sandbox.sh("cat a/f.txt; git show stash:a/f.txt"),
-        "a\nnew\nmine"
-    );
+    assert_eq!(sandbox.sh("cat a/f.txt; git show stash:a/f.txt"), "a\nnew\nmine");
 }
 
 #[test]
 fn waits_for_a_slice_that_builds_on_the_landing_to_be_discarded() {
-    for script in [
-        "slicetree sync b",
-        "git merge -q main",
-        "git rebase -q main",
-    ] {
+    for script in ["slicetree sync b", "git merge -q main", "git rebase -q main"] {
         let sandbox = landed(PLAN, "a");
         sandbox.edit("b", &format!("echo b2 > b/new; {script}"));
         sandbox.sh(&refused(&sandbox, &["blocked b"])[0]);
@@ -152,8 +140,5 @@ fn moves_a_target_that_is_no_longer_checked_out_and_not_the_new_branch() {
     let sandbox = landed(PLAN, "");
     sandbox.sh("git switch -qc other");
     sandbox.run("undo").ok();
-    assert_eq!(
-        sandbox.sh("git show main:a/f.txt other:a/f.txt; cat a/f.txt"),
-        "a\nnew\nnew"
-    );
+    assert_eq!(sandbox.sh("git show main:a/f.txt other:a/f.txt; cat a/f.txt"), "a\nnew\nnew");
 }

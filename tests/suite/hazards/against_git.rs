@@ -16,16 +16,12 @@ const SLICES: [&str; 3] = ["a", "b", "c"];
 
 /// Few names, so that edits meet.
 fn some_path(random: &mut Rng, area: &Path) -> PathBuf {
-    let names = [
-        "f", "g", "h", "i", "j", "d", "e", "d/f", "d/g", "d/n", "e/f", "e/n", "f/n",
-    ];
+    let names = ["f", "g", "h", "i", "j", "d", "e", "d/f", "d/g", "d/n", "e/f", "e/n", "f/n"];
     area.join(random.choice(names).unwrap())
 }
 
 fn text(random: &mut Rng) -> String {
-    (0..12)
-        .map(|_| format!("line {}\n", random.u32(..)))
-        .collect()
+    (0..12).map(|_| format!("line {}\n", random.u32(..))).collect()
 }
 
 /// Deletes whatever is at `path` or stands where its folder must be.
@@ -50,10 +46,7 @@ fn edit(random: &mut Rng, area: &Path) {
         (0..5, Some(old)) if old.file_type().is_file() => {
             let content = fs::read(old.path()).unwrap();
             let mut lines: Vec<_> = content.split_inclusive(|byte| *byte == b'\n').collect();
-            let (at, line) = (
-                random.usize(..lines.len()),
-                format!("edit {}\n", random.u8(..3)),
-            );
+            let (at, line) = (random.usize(..lines.len()), format!("edit {}\n", random.u8(..3)));
             lines.splice(at..at + random.usize(..2), [line.as_bytes()]);
             write(old.path(), lines.concat());
         }
@@ -125,26 +118,13 @@ fn agrees(seed: u64) -> bool {
     let after = sandbox.sh("git rev-parse main^{tree}; git status -s");
     let doc = merged.doc();
     let findings = doc["findings"].as_array().into_iter().flatten();
-    let kinds: BTreeSet<_> = findings
-        .map(|finding| finding["kind"].as_str().unwrap())
-        .collect();
+    let kinds: BTreeSet<_> = findings.map(|finding| finding["kind"].as_str().unwrap()).collect();
     let conflicts = SLICES.contains(&&plain[..]);
     if conflicts {
-        assert_eq!(
-            (kinds, after),
-            (["conflict"].into(), before),
-            "seed {seed}: {merged}"
-        );
-        assert_eq!(
-            doc["findings"][0]["conflict"]["slice"], plain,
-            "seed {seed}: {merged}"
-        );
+        assert_eq!((kinds, after), (["conflict"].into(), before), "seed {seed}: {merged}");
+        assert_eq!(doc["findings"][0]["conflict"]["slice"], plain, "seed {seed}: {merged}");
     } else {
-        assert_eq!(
-            (merged.code, after),
-            (Some(0), plain),
-            "seed {seed}: {merged}"
-        );
+        assert_eq!((merged.code, after), (Some(0), plain), "seed {seed}: {merged}");
     }
     !conflicts
 }
@@ -166,12 +146,6 @@ fn random_edits_merge_as_git_merges_them() {
         }
     });
     let clean = clean.into_inner();
-    println!(
-        "{seeds} cases: {clean} merged, {} conflicted",
-        seeds - clean
-    );
-    assert!(
-        (seeds / 8..seeds * 7 / 8).contains(&clean),
-        "{clean} of {seeds} merged"
-    );
+    println!("{seeds} cases: {clean} merged, {} conflicted", seeds - clean);
+    assert!((seeds / 8..seeds * 7 / 8).contains(&clean), "{clean} of {seeds} merged");
 }

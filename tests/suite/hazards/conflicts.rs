@@ -25,18 +25,11 @@ fn clash(first: &str, script: &str, second: &str) -> Sandbox {
 pub fn follow(sandbox: &Sandbox, conflict: &Value, resolve: &str) {
     let commands = conflict["commands"].as_array().unwrap();
     let commands: Vec<_> = commands.iter().map(|line| line.as_str().unwrap()).collect();
-    let [sync, by_hand, conclude, merge] = commands[..] else {
-        panic!("{commands:?}")
-    };
-    let synced = sandbox
-        .try_sh(&sandbox.repo, &format!("{sync} --json"))
-        .exits(1);
+    let [sync, by_hand, conclude, merge] = commands[..] else { panic!("{commands:?}") };
+    let synced = sandbox.try_sh(&sandbox.repo, &format!("{sync} --json")).exits(1);
     let findings = &synced.doc()["findings"];
     assert_eq!(findings.as_array().unwrap().len(), 1, "{synced}");
-    assert_eq!(
-        findings[0]["conflict"]["kind"], conflict["kind"],
-        "{synced}"
-    );
+    assert_eq!(findings[0]["conflict"]["kind"], conflict["kind"], "{synced}");
     assert!(by_hand.starts_with('#'));
     sandbox.edit("b", resolve);
     sandbox.sh(conclude);
@@ -52,59 +45,34 @@ fn resolves(kind: &str, path: &str, [first, second, resolve]: [&str; 3]) {
     for (other, slices, with) in [("main", "b", json!([])), ("a", "a,b", json!(["a"]))] {
         let sandbox = clash(other, first, second);
         let tip = sandbox.sh("git rev-parse main");
-        let found = sandbox
-            .json("merge")
-            .finds(&[&format!("conflict {slices} {path}")]);
+        let found = sandbox.json("merge").finds(&[&format!("conflict {slices} {path}")]);
         assert_eq!(sandbox.sh("git rev-parse main; git status -s"), tip);
         let conflict = &found.doc()["findings"][0]["conflict"];
-        assert_eq!(
-            (&conflict["kind"], &conflict["with"]),
-            (&json!(kind), &with)
-        );
+        assert_eq!((&conflict["kind"], &conflict["with"]), (&json!(kind), &with));
         follow(&sandbox, conflict, resolve);
     }
 }
 
 #[test]
 fn content() {
-    resolves(
-        "content",
-        "s/f",
-        ["sed -i 5cone s/f", "sed -i 5ctwo s/f", "echo both > s/f"],
-    );
+    resolves("content", "s/f", ["sed -i 5cone s/f", "sed -i 5ctwo s/f", "echo both > s/f"]);
 }
 
 #[test]
 fn content_of_a_renamed_file() {
     let first = "mv s/f s/g; sed -i 5cone s/g";
-    resolves(
-        "content",
-        "s/g",
-        [first, "sed -i 5ctwo s/f", "echo both > s/g"],
-    );
+    resolves("content", "s/g", [first, "sed -i 5ctwo s/f", "echo both > s/g"]);
 }
 
 #[test]
 fn add_add() {
-    resolves(
-        "add/add",
-        "s/n",
-        ["echo 1 > s/n", "echo 2 > s/n", "echo both > s/n"],
-    );
+    resolves("add/add", "s/n", ["echo 1 > s/n", "echo 2 > s/n", "echo both > s/n"]);
 }
 
 #[test]
 fn modify_delete() {
-    resolves(
-        "modify/delete",
-        "s/f",
-        ["rm s/f", "echo 21 >> s/f", "test -f s/f"],
-    );
-    resolves(
-        "modify/delete",
-        "s/f",
-        ["echo 21 >> s/f", "rm s/f", "rm s/f"],
-    );
+    resolves("modify/delete", "s/f", ["rm s/f", "echo 21 >> s/f", "test -f s/f"]);
+    resolves("modify/delete", "s/f", ["echo 21 >> s/f", "rm s/f", "rm s/f"]);
 }
 
 #[test]
@@ -116,16 +84,8 @@ fn rename() {
 #[test]
 fn directory_rename() {
     let (rename, add) = ("mv s/d s/e", "echo 1 > s/d/new");
-    resolves(
-        "directory rename",
-        "s/d/new",
-        [rename, add, "test -f s/e/new"],
-    );
-    resolves(
-        "directory rename",
-        "s/d/new",
-        [add, rename, "test -f s/e/new"],
-    );
+    resolves("directory rename", "s/d/new", [rename, add, "test -f s/e/new"]);
+    resolves("directory rename", "s/d/new", [add, rename, "test -f s/e/new"]);
 }
 
 #[test]
@@ -138,11 +98,7 @@ fn file_directory() {
 
 #[test]
 fn binary() {
-    let edits = [
-        "printf '\\0one' > s/bin",
-        "printf '\\0two' > s/bin",
-        "git checkout --ours s/bin",
-    ];
+    let edits = ["printf '\\0one' > s/bin", "printf '\\0two' > s/bin", "git checkout --ours s/bin"];
     resolves("binary", "s/bin", edits);
 }
 

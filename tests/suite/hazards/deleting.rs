@@ -50,10 +50,8 @@ fn an_edit_that_keeps_size_and_time_counts() {
 fn work_on_another_branch_or_none_lands_and_what_was_left_is_kept() {
     for leave in ["git switch -q --detach main", "git switch -qc other main"] {
         let sandbox = Sandbox::started(PLAN);
-        let left = sandbox.edit(
-            "a",
-            "echo 1 > a/left && git add a && git commit -qm Left && git rev-parse HEAD",
-        );
+        let left = sandbox
+            .edit("a", "echo 1 > a/left && git add a && git commit -qm Left && git rev-parse HEAD");
         let script = format!("{leave} && echo new > a/f.txt && git commit -qam Edit");
         sandbox.edit("a", &script);
         sandbox.json("merge").ok().says("left its branch");
@@ -67,10 +65,8 @@ fn work_on_another_branch_or_none_lands_and_what_was_left_is_kept() {
 fn commits_that_were_reverted_or_reset_away_are_kept() {
     for take_back in ["git revert --no-edit HEAD", "git reset --hard HEAD~"] {
         let sandbox = Sandbox::started(PLAN);
-        let commit = sandbox.edit(
-            "a",
-            "echo new > a/f.txt && git commit -qam Edit && git rev-parse HEAD",
-        );
+        let commit =
+            sandbox.edit("a", "echo new > a/f.txt && git commit -qam Edit && git rev-parse HEAD");
         sandbox.edit("a", take_back);
         let merged = sandbox.json("merge").ok();
         assert_eq!(merged.slice("a")["state"], "unchanged");
@@ -83,32 +79,19 @@ fn commits_that_were_reverted_or_reset_away_are_kept() {
 #[test]
 fn content_that_is_only_staged_is_kept() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit(
-        "a",
-        "echo staged > a/f.txt && git add a && echo a > a/f.txt",
-    );
+    sandbox.edit("a", "echo staged > a/f.txt && git add a && echo a > a/f.txt");
     sandbox.json("merge").ok().says("staged changes");
     sandbox.sh("git gc -q --prune=now");
     sandbox.json("restore a").ok();
-    assert_eq!(
-        sandbox.edit("a", "git show :a/f.txt; cat a/f.txt"),
-        "staged\na"
-    );
+    assert_eq!(sandbox.edit("a", "git show :a/f.txt; cat a/f.txt"), "staged\na");
 }
 
 #[test]
 fn a_stash_is_reported_and_untouched() {
-    for stash in [
-        "git stash",
-        "git stash -m 'on: hold'",
-        "git switch --detach && git stash",
-    ] {
+    for stash in ["git stash", "git stash -m 'on: hold'", "git switch --detach && git stash"] {
         let sandbox = Sandbox::started(PLAN);
         sandbox.edit("a", &format!("echo new > a/f.txt && {stash}"));
-        sandbox
-            .json("merge")
-            .ok()
-            .says("a stashed work as stash@{0}");
+        sandbox.json("merge").ok().says("a stashed work as stash@{0}");
         assert_eq!(sandbox.sh("git show stash:a/f.txt"), "new");
     }
 }
@@ -116,10 +99,7 @@ fn a_stash_is_reported_and_untouched() {
 #[test]
 fn looking_changes_nothing_in_a_worktree() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit(
-        "a",
-        "echo 1 > a/f.txt && git add a && echo 2 > a/f.txt && echo 3 > a/new",
-    );
+    sandbox.edit("a", "echo 1 > a/f.txt && git add a && echo 2 > a/f.txt && echo 3 > a/new");
     let state = "cksum \"$(git rev-parse --git-path index)\" a/*; git rev-parse HEAD";
     let before = sandbox.edit("a", state);
     for command in ["status", "diff", "check", "merge --dry-run", "clean"] {
@@ -132,14 +112,10 @@ fn looking_changes_nothing_in_a_worktree() {
 
 #[test]
 fn ignored_files_are_rescued_and_only_caches_dropped() {
-    let sandbox = Sandbox::new(&plan_with(
-        "setup = 'echo 1 > setup.log; echo 1 > edited.log'",
-    ));
-    sandbox.sh(
-        "printf 'node_modules\\n__pycache__\\ntarget\\n' >> .gitignore
+    let sandbox = Sandbox::new(&plan_with("setup = 'echo 1 > setup.log; echo 1 > edited.log'"));
+    sandbox.sh("printf 'node_modules\\n__pycache__\\ntarget\\n' >> .gitignore
         printf '.env\\ncopy.log\\n' > .worktreeinclude && git add -A && git commit -qm Ignore
-        echo key > .env && echo copy > copy.log",
-    );
+        echo key > .env && echo copy > copy.log");
     sandbox.json("start").ok();
     sandbox.edit(
         "a",
@@ -167,10 +143,7 @@ fn ignored_files_are_rescued_and_only_caches_dropped() {
 fn an_ignored_file_that_the_slice_was_asked_for_is_a_finding() {
     let sandbox = Sandbox::started(&PLAN.replace("[\"a/\"]", "[\"a/\", \"build.log\"]"));
     sandbox.edit("a", "echo 1 > build.log");
-    follow_hint(
-        &sandbox,
-        &sandbox.json("merge").finds(&["blocked a build.log"]),
-    );
+    follow_hint(&sandbox, &sandbox.json("merge").finds(&["blocked a build.log"]));
     sandbox.json("merge").ok();
     assert_landed(&sandbox, 1, "A build.log");
 }
@@ -189,10 +162,7 @@ fn what_is_written_during_verify_stays_and_lands_next() {
     for (late, expected) in [
         ("echo 2 > a/f.txt", "M a/f.txt"),
         ("echo 2 > a/late", "A a/late"),
-        (
-            "echo 2 > a/late && git add a && git commit -qm Late",
-            "A a/late",
-        ),
+        ("echo 2 > a/late && git add a && git commit -qm Late", "A a/late"),
         ("git checkout a/f.txt", "M a/f.txt"),
     ] {
         let verify =
@@ -211,16 +181,10 @@ fn what_is_written_during_verify_stays_and_lands_next() {
 fn a_repository_inside_a_worktree_blocks_and_is_kept() {
     let commit = "git commit -q --allow-empty -m Inner";
     for (dir, script) in [
-        (
-            "a/inner",
-            format!("git init -q a/inner && cd a/inner && {commit}"),
-        ),
+        ("a/inner", format!("git init -q a/inner && cd a/inner && {commit}")),
         ("a/inner", "git init -q a/inner".into()),
         ("a/x/inner", "git clone -q . a/x/inner".into()),
-        (
-            "a/inner",
-            "git clone -q . a/inner && git add a && git commit -qm Link".into(),
-        ),
+        ("a/inner", "git clone -q . a/inner && git add a && git commit -qm Link".into()),
         ("a", format!("cd a && git init -q && {commit}")),
         ("a/f.txt", "rm a/f.txt && git clone -q . a/f.txt".into()),
     ] {
@@ -237,15 +201,9 @@ fn a_repository_inside_a_worktree_blocks_and_is_kept() {
 #[test]
 fn a_repository_in_an_ignored_folder_is_rescued() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit(
-        "a",
-        "git init -q out/x && git -C out/x commit -q --allow-empty -m Inner",
-    );
+    sandbox.edit("a", "git init -q out/x && git -C out/x commit -q --allow-empty -m Inner");
     let folder = rescue_folder(&sandbox.json("merge").ok());
-    assert_eq!(
-        sandbox.sh_in(&folder.join("out/x"), "git log --format=%s"),
-        "Inner"
-    );
+    assert_eq!(sandbox.sh_in(&folder.join("out/x"), "git log --format=%s"), "Inner");
 }
 
 #[test]
@@ -292,10 +250,7 @@ fn a_folder_behind_a_link_survives() {
     let sandbox = Sandbox::started(PLAN);
     write(&sandbox.top.join("outside/f.txt"), "precious");
     for link in ["a/link", "link.log", "node_modules.log"] {
-        sandbox.edit(
-            "a",
-            &format!("ln -s {}/outside {link}", sandbox.top.display()),
-        );
+        sandbox.edit("a", &format!("ln -s {}/outside {link}", sandbox.top.display()));
     }
     sandbox.edit("b", "rm -r b && ln -s ../outside b");
     sandbox.json("discard b").ok();

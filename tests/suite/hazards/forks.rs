@@ -74,14 +74,8 @@ fn what_a_slice_took_from_the_target_is_not_its_change() {
 #[test]
 fn a_slice_that_went_back_before_its_fork_does_not_take_the_target_back() {
     let sandbox = started_after("echo 10 >> shared.txt && git commit -qam Ten");
-    sandbox.edit(
-        "a",
-        "git switch -qc old HEAD~ && echo new > a/f.txt && git commit -qam Edit",
-    );
-    follow_hint(
-        &sandbox,
-        &sandbox.json("merge").finds(&["blocked a shared.txt"]),
-    );
+    sandbox.edit("a", "git switch -qc old HEAD~ && echo new > a/f.txt && git commit -qam Edit");
+    follow_hint(&sandbox, &sandbox.json("merge").finds(&["blocked a shared.txt"]));
     lands_only_its_edit(&sandbox);
 }
 
@@ -110,10 +104,7 @@ fn a_sync_that_was_given_up_loses_nothing() {
     sandbox.edit("a", "echo new > a/f.txt; echo 1 > a/new");
     sandbox.sh("echo theirs > a/f.txt && echo 1 > other.txt && git commit -qam Theirs");
     sandbox.json("sync a").exits(1);
-    assert_eq!(
-        sandbox.edit("a", "git merge --abort; cat a/f.txt a/new"),
-        "new\n1"
-    );
+    assert_eq!(sandbox.edit("a", "git merge --abort; cat a/f.txt a/new"), "new\n1");
     sandbox.json("merge").finds(&["conflict a a/f.txt"]);
 }
 
@@ -166,10 +157,7 @@ fn what_a_rebase_replays_from_before_the_fork_is_not_the_slices() {
 #[test]
 fn work_amended_into_a_replayed_commit_still_lands() {
     let sandbox = started_after(ADD_DROPPED);
-    sandbox.edit(
-        "a",
-        "echo new > a/f.txt && git commit -qa --amend --no-edit",
-    );
+    sandbox.edit("a", "echo new > a/f.txt && git commit -qa --amend --no-edit");
     sandbox.sh(REWRITES[1]);
     sandbox.edit("a", "git rebase -q main");
     sandbox.json("merge").ok();
@@ -181,10 +169,7 @@ fn a_slice_that_left_the_uncommitted_base_does_not_undo_the_users_edits() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("echo mine > a/f.txt; slicetree start --with-uncommitted");
     sandbox.edit("a", "git switch -qc other main; echo 1 > a/new");
-    follow_hint(
-        &sandbox,
-        &sandbox.json("merge").finds(&["blocked a a/f.txt"]),
-    );
+    follow_hint(&sandbox, &sandbox.json("merge").finds(&["blocked a a/f.txt"]));
     sandbox.json("merge").ok();
     assert_eq!(sandbox.sh("cat a/f.txt a/new"), "mine\n1");
 }
@@ -199,16 +184,10 @@ fn sync_works_wherever_head_is_and_whatever_merge_is_set_to() {
         "git sparse-checkout set a",
     ] {
         let sandbox = Sandbox::started(&PLAN.replace("shared =", "append ="));
-        sandbox.edit(
-            "a",
-            &format!("{script}; echo new > a/f.txt; echo a >> shared.txt"),
-        );
+        sandbox.edit("a", &format!("{script}; echo new > a/f.txt; echo a >> shared.txt"));
         sandbox.sh("echo main >> shared.txt; echo 1 > b/f.txt; git commit -qam More");
         sandbox.json("sync a").ok();
-        assert_eq!(
-            sandbox.edit("a", "git status -s; tail -2 shared.txt"),
-            "main\na"
-        );
+        assert_eq!(sandbox.edit("a", "git status -s; tail -2 shared.txt"), "main\na");
         sandbox.json("merge").ok();
         assert_landed(&sandbox, 1, "M a/f.txt\nM shared.txt");
     }

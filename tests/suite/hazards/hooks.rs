@@ -51,19 +51,13 @@ fn nothing_lands_unsigned_when_signing_fails() {
     let sandbox = with_work(PLAN);
     sandbox.sh(&format!("{SIGN}; rm ~/key ~/key.pub"));
     sandbox.json("merge").exits(2);
-    assert_eq!(
-        sandbox.sh("git log --format=%s; cat ../repo.r.a/a/f.txt"),
-        "Start\none"
-    );
+    assert_eq!(sandbox.sh("git log --format=%s; cat ../repo.r.a/a/f.txt"), "Start\none");
 }
 
 #[test]
 fn pre_commit_sees_each_commit_staged_as_git_would_show_it() {
     let sandbox = with_work(PLAN);
-    sandbox.hook(
-        "pre-commit",
-        "git diff --cached --name-only >> ~/seen; git diff --exit-code",
-    );
+    sandbox.hook("pre-commit", "git diff --cached --name-only >> ~/seen; git diff --exit-code");
     sandbox.json("merge").ok();
     assert_eq!(read(sandbox.top.join("home/seen")), "a/f.txt\nb/f.txt\n");
     sandbox.assert_tidy();
@@ -72,21 +66,12 @@ fn pre_commit_sees_each_commit_staged_as_git_would_show_it() {
 #[test]
 fn a_refusal_is_a_finding_and_no_hooks_skips_it() {
     for (hook, script) in [
-        (
-            "pre-commit",
-            "git diff --cached --quiet b || { echo Refused here; exit 1; }",
-        ),
-        (
-            "commit-msg",
-            "! grep -q Two \"$1\" || { echo Refused here; exit 1; }",
-        ),
+        ("pre-commit", "git diff --cached --quiet b || { echo Refused here; exit 1; }"),
+        ("commit-msg", "! grep -q Two \"$1\" || { echo Refused here; exit 1; }"),
     ] {
         let sandbox = with_work(PLAN);
         sandbox.hook(hook, script);
-        sandbox
-            .json("merge")
-            .finds(&["verify b"])
-            .says("Refused here");
+        sandbox.json("merge").finds(&["verify b"]).says("Refused here");
         assert_eq!(sandbox.sh("git log --format=%s"), "Start");
         sandbox.json("merge --no-hooks").ok();
         assert_landed(&sandbox, 2, "M a/f.txt\nM b/f.txt");
@@ -95,31 +80,20 @@ fn a_refusal_is_a_finding_and_no_hooks_skips_it() {
 
 #[test]
 fn what_hooks_rewrite_lands_and_is_verified() {
-    let sandbox = with_work(&plan_with(
-        "verify = 'grep ONE a/f.txt && grep TWO b/f.txt'",
-    ));
+    let sandbox = with_work(&plan_with("verify = 'grep ONE a/f.txt && grep TWO b/f.txt'"));
     let format =
         "for f in $(git diff --cached --name-only); do sed -i 's/.*/\\U&/' $f; git add $f; done";
     sandbox.hook("pre-commit", format);
-    sandbox.hook(
-        "commit-msg",
-        "printf '\\n\\nChange-Id: 1  \\n\\n' >> \"$1\"",
-    );
+    sandbox.hook("commit-msg", "printf '\\n\\nChange-Id: 1  \\n\\n' >> \"$1\"");
     sandbox.json("merge").ok();
     assert_eq!(sandbox.sh("git status -s; cat a/f.txt b/f.txt"), "ONE\nTWO");
-    assert_eq!(
-        sandbox.sh("git log -1 --format=%B."),
-        "Two\n\nChange-Id: 1\n."
-    );
+    assert_eq!(sandbox.sh("git log -1 --format=%B."), "Two\n\nChange-Id: 1\n.");
     sandbox.assert_tidy();
 }
 
 #[test]
 fn what_hooks_rewrite_is_checked_like_any_change() {
-    let plan = PLAN.replace(
-        "[\"a/\"]",
-        "[\"a/\"]\ncontracts = { 'a/m.py' = 'def f() -> int' }",
-    );
+    let plan = PLAN.replace("[\"a/\"]", "[\"a/\"]\ncontracts = { 'a/m.py' = 'def f() -> int' }");
     let sandbox = Sandbox::started(&plan);
     sandbox.edit("a", "printf 'def f() -> int:\\n    return 1\\n' > a/m.py");
     for (script, finding) in [
@@ -141,36 +115,24 @@ fn a_message_that_a_hook_emptied_is_refused_as_git_does() {
 
 #[test]
 fn hooks_in_an_ignored_folder_run_and_a_slice_cannot_change_them() {
-    for (dir, track) in [
-        ("out/hooks", "true"),
-        ("a/hooks", "git add a && git commit -qm Hooks"),
-    ] {
+    for (dir, track) in [("out/hooks", "true"), ("a/hooks", "git add a && git commit -qm Hooks")] {
         let sandbox = Sandbox::new(PLAN);
         write_script(&sandbox.repo.join(dir).join("pre-commit"), "exit 1");
         sandbox.sh(&format!("{track}; git config core.hooksPath {dir}"));
         sandbox.json("start").ok();
         sandbox.edit("a", "echo new > a/f.txt; rm -rf a/hooks");
         sandbox.json("merge").finds(&["verify a"]);
-        sandbox
-            .try_sh(&sandbox.slice("a"), "slicetree --json merge")
-            .finds(&["verify a"]);
+        sandbox.try_sh(&sandbox.slice("a"), "slicetree --json merge").finds(&["verify a"]);
     }
 }
 
 #[test]
 fn post_checkout_runs_in_each_new_worktree() {
     let sandbox = Sandbox::new(PLAN);
-    sandbox.hook(
-        "post-checkout",
-        "echo \"${PWD##*/} $* $(cat a/f.txt)\" >> ~/seen",
-    );
+    sandbox.hook("post-checkout", "echo \"${PWD##*/} $* $(cat a/f.txt)\" >> ~/seen");
     sandbox.json("start").ok();
     sandbox.json("start").ok();
-    let arguments = format!(
-        "{} {} 1 a",
-        "0".repeat(40),
-        sandbox.sh("git rev-parse HEAD")
-    );
+    let arguments = format!("{} {} 1 a", "0".repeat(40), sandbox.sh("git rev-parse HEAD"));
     let expected = ["a", "b", "c"].map(|slice| format!("repo.r.{slice} {arguments}"));
     assert_eq!(sandbox.sh("sort ~/seen"), expected.join("\n"));
 }
@@ -183,10 +145,7 @@ fn post_merge_runs_after_a_landing_and_a_sync_and_stops_neither() {
     sandbox.json("merge --dry-run").ok();
     sandbox.json("merge a").ok().says("post-merge");
     sandbox.json("sync b").ok().says("post-merge");
-    assert_eq!(
-        sandbox.sh("cat ~/seen"),
-        "repo 0 a/f.txt\nrepo.r.b 0 a/f.txt"
-    );
+    assert_eq!(sandbox.sh("cat ~/seen"), "repo 0 a/f.txt\nrepo.r.b 0 a/f.txt");
 }
 
 #[test]
@@ -203,10 +162,7 @@ fn a_hook_that_commits_in_another_repository_does_not_start_itself() {
 fn a_hook_needs_no_interpreter_line_and_finds_gits_helpers() {
     let sandbox = with_work(PLAN);
     sandbox.sh("echo '. git-sh-setup; die Refused here' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
-    sandbox
-        .json("merge")
-        .finds(&["verify a"])
-        .says("Refused here");
+    sandbox.json("merge").finds(&["verify a"]).says("Refused here");
 }
 
 #[test]

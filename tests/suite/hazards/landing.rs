@@ -12,15 +12,9 @@ fn contracts_and_verify_see_what_the_target_gained() {
     let commit =
         |script: &str| sandbox.sh(&format!("{script} && git add -A && git commit -qm More"));
     commit("printf 'def total(prices: list[int]) -> str:\\n    return 1\\n' > lib.py");
-    assert_eq!(
-        sandbox.json("merge").exits(1).doc()["findings"][0]["kind"],
-        "contract"
-    );
+    assert_eq!(sandbox.json("merge").exits(1).doc()["findings"][0]["kind"], "contract");
     commit("sed -i s/str/int/ lib.py");
-    assert_eq!(
-        sandbox.json("merge").exits(1).doc()["findings"][0]["kind"],
-        "verify"
-    );
+    assert_eq!(sandbox.json("merge").exits(1).doc()["findings"][0]["kind"], "verify");
     let tip = commit("touch gained") + &sandbox.sh("git rev-parse main");
     sandbox.json("merge").ok();
     assert_eq!(sandbox.sh("git rev-parse main~"), tip);
@@ -32,10 +26,7 @@ fn a_commit_made_during_the_merge_is_kept_and_verified() {
     let sandbox = Sandbox::started(&plan_with(verify));
     sandbox.edit("a", "echo new > a/f.txt && git commit -qam Edit");
     sandbox.json("merge").ok();
-    assert_eq!(
-        sandbox.sh("git log --format=%s; git status -s"),
-        "Edit\nLate\nStart"
-    );
+    assert_eq!(sandbox.sh("git log --format=%s; git status -s"), "Edit\nLate\nStart");
     assert_eq!(sandbox.sh("grep -c late ../seen"), "1");
 }
 
@@ -45,10 +36,7 @@ fn a_target_that_never_rests_is_refused() {
     let sandbox = Sandbox::started(&plan_with(verify));
     sandbox.edit("a", "echo new > a/f.txt");
     sandbox.json("merge").finds(&["blocked"]);
-    assert_eq!(
-        sandbox.sh("git log --format=%s | uniq; cat a/f.txt"),
-        "Late\nStart\na"
-    );
+    assert_eq!(sandbox.sh("git log --format=%s | uniq; cat a/f.txt"), "Late\nStart\na");
 }
 
 #[test]
@@ -59,10 +47,7 @@ fn the_result_lands_on_the_target_wherever_the_user_went() {
         sandbox.sh(switch);
         sandbox.json("merge").ok();
         assert_landed(&sandbox, 1, "M a/f.txt");
-        assert_eq!(
-            sandbox.sh("git log --format=%s; git status -s; cat a/f.txt"),
-            "Start\na"
-        );
+        assert_eq!(sandbox.sh("git log --format=%s; git status -s; cat a/f.txt"), "Start\na");
     }
 }
 
@@ -72,10 +57,7 @@ fn a_target_that_is_checked_out_elsewhere_is_updated_there() {
     sandbox.edit("a", "echo new > a/f.txt");
     sandbox.sh("git switch -qc other && git worktree add -q ../elsewhere main");
     sandbox.json("merge").ok();
-    assert_eq!(
-        sandbox.sh("cd ../elsewhere; git status -s; cat a/f.txt"),
-        "new"
-    );
+    assert_eq!(sandbox.sh("cd ../elsewhere; git status -s; cat a/f.txt"), "new");
 }
 
 #[test]
@@ -102,31 +84,16 @@ fn a_local_file_in_the_way_blocks() {
         ("echo new > a/f.txt", "echo mine > a/f.txt", "a/f.txt"),
         ("rm a/f.txt", "echo mine > a/f.txt && git add a", "a/f.txt"),
         ("echo new > a/x", "echo mine > a/x", "a/x"),
-        (
-            "echo new > a/x.log && git add -f a",
-            "echo mine > a/x.log",
-            "a/x.log",
-        ),
+        ("echo new > a/x.log && git add -f a", "echo mine > a/x.log", "a/x.log"),
         ("mkdir a/d && echo new > a/d/x", "echo mine > a/d", "a/d"),
-        (
-            "echo new > a/d",
-            "mkdir a/d && echo mine > a/d/x.log",
-            "a/d/x.log",
-        ),
-        (
-            "echo new > a/d",
-            "mkdir a/d && echo mine > a/d/x && git add a",
-            "a/d/x",
-        ),
+        ("echo new > a/d", "mkdir a/d && echo mine > a/d/x.log", "a/d/x.log"),
+        ("echo new > a/d", "mkdir a/d && echo mine > a/d/x && git add a", "a/d/x"),
     ] {
         let sandbox = Sandbox::started(PLAN);
         sandbox.edit("a", work);
         sandbox.sh(local);
         sandbox.json("merge").finds(&[&format!("blocked a {path}")]);
-        assert_eq!(
-            sandbox.sh(&format!("git log --format=%s; cat {path}")),
-            "Start\nmine"
-        );
+        assert_eq!(sandbox.sh(&format!("git log --format=%s; cat {path}")), "Start\nmine");
     }
 }
 
@@ -134,14 +101,8 @@ fn a_local_file_in_the_way_blocks() {
 fn the_hint_clears_the_way_and_keeps_the_users_version() {
     for (local, path) in [
         ("echo mine > a/f.txt", "a/f.txt"),
-        (
-            "echo mine > a/f.txt; git update-index --assume-unchanged a/f.txt",
-            "a/f.txt",
-        ),
-        (
-            "echo mine > a/f.txt; git update-index --skip-worktree a/f.txt",
-            "a/f.txt",
-        ),
+        ("echo mine > a/f.txt; git update-index --assume-unchanged a/f.txt", "a/f.txt"),
+        ("echo mine > a/f.txt; git update-index --skip-worktree a/f.txt", "a/f.txt"),
         ("echo mine > a/x", "a/x"),
         ("echo mine > a/x; echo older > x.local", "a/x"),
         ("mkdir a/x; echo mine > a/x/y.log", "a/x/y.log"),
@@ -149,10 +110,7 @@ fn the_hint_clears_the_way_and_keeps_the_users_version() {
         let sandbox = Sandbox::started(PLAN);
         sandbox.edit("a", "echo new > a/f.txt; echo new > a/x");
         sandbox.sh(local);
-        follow_hint(
-            &sandbox,
-            &sandbox.json("merge").finds(&[&format!("blocked a {path}")]),
-        );
+        follow_hint(&sandbox, &sandbox.json("merge").finds(&[&format!("blocked a {path}")]));
         sandbox.json("merge").ok();
         sandbox.sh("grep -rqx --exclude-dir=.git mine . || git grep -q mine stash");
     }
@@ -160,12 +118,7 @@ fn the_hint_clears_the_way_and_keeps_the_users_version() {
 
 #[test]
 fn an_unfinished_git_command_blocks_on_either_side() {
-    for begin in [
-        "merge side",
-        "rebase side",
-        "rebase --apply side",
-        "cherry-pick side",
-    ] {
+    for begin in ["merge side", "rebase side", "rebase --apply side", "cherry-pick side"] {
         let sandbox = started_after(
             "git switch -qc side && echo side > shared.txt && git commit -qam Side
             git switch -q main && echo main > shared.txt && git commit -qam Main",
@@ -194,10 +147,7 @@ fn conflict_markers_block_whole_or_in_part_and_at_any_size() {
     for (file, text) in [
         ("a/x", r"1\n<<<<<<< HEAD\n2\n=======\n3\n>>>>>>> main\n"),
         ("a/x", r"1\n>>>>>>> main\n"),
-        (
-            "a/x.long",
-            r"1\n<<<<<<<<<< HEAD\n2\n==========\n3\n>>>>>>>>>> main\n",
-        ),
+        ("a/x.long", r"1\n<<<<<<<<<< HEAD\n2\n==========\n3\n>>>>>>>>>> main\n"),
     ] {
         sandbox.edit("a", &format!("printf '{text}' > {file}"));
         let found = sandbox.json("merge").finds(&[&format!("blocked a {file}")]);
@@ -216,10 +166,7 @@ fn edits_that_strayed_into_the_users_checkout_are_named() {
     let sandbox = started_after("echo before > other.txt; echo before > shared.txt");
     sandbox.sh("echo stray > a/f.txt; echo stray > a/new; echo again >> shared.txt");
     for command in ["status", "check", "merge"] {
-        sandbox
-            .json(command)
-            .ok()
-            .says("in no slice: a/f.txt, a/new, shared.txt\"");
+        sandbox.json(command).ok().says("in no slice: a/f.txt, a/new, shared.txt\"");
     }
 }
 
@@ -238,9 +185,7 @@ fn both_ends_of_a_rename_and_twins_in_letter_case_are_checked() {
     let sandbox = Sandbox::started(PLAN);
     sandbox.edit("a", "git mv other.txt a/other.txt");
     sandbox.edit("b", "echo 1 > b/Name; echo 2 > b/name");
-    sandbox
-        .json("merge")
-        .finds(&["outside a other.txt", "overlap b b/name"]);
+    sandbox.json("merge").finds(&["outside a other.txt", "overlap b b/name"]);
     assert_eq!(read(sandbox.repo.join("other.txt")), "other\n");
 }
 
@@ -263,10 +208,7 @@ fn an_unresolved_conflict_in_the_users_index_stops_the_landing() {
     );
     sandbox.json("check").finds(&["blocked other.txt"]);
     let hinted = sandbox.json("merge").finds(&["blocked other.txt"]).hinted();
-    assert_eq!(
-        sandbox.sh("git log -1 --format=%s; git status -s"),
-        "Two\nUU other.txt"
-    );
+    assert_eq!(sandbox.sh("git log -1 --format=%s; git status -s"), "Two\nUU other.txt");
     sandbox.sh(&hinted[0]);
     sandbox.json("merge").ok();
 }
@@ -275,10 +217,7 @@ fn an_unresolved_conflict_in_the_users_index_stops_the_landing() {
 fn a_slice_that_checked_out_the_target_itself_lands() {
     let sandbox = Sandbox::started(PLAN);
     sandbox.sh("git switch -qc other");
-    sandbox.edit(
-        "a",
-        "git switch -q main; echo new > a/f.txt; echo 1 > a/new",
-    );
+    sandbox.edit("a", "git switch -q main; echo new > a/f.txt; echo 1 > a/new");
     sandbox.edit("b", "echo new > b/f.txt");
     sandbox.json("merge").ok();
     sandbox.json("clean").ok();

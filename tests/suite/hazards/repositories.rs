@@ -4,14 +4,8 @@ use super::*;
 use crate::common::{read, write_script};
 
 const WORK: [(&str, &str); 2] = [
-    (
-        "a",
-        "echo new > a/f.txt; sed -i 1s/1/a/ shared.txt; git commit -qam Edit; echo 1 > a/new",
-    ),
-    (
-        "b",
-        "mv b/f.txt b/g.txt; chmod +x b/g.txt; sed -i 9s/9/b/ shared.txt",
-    ),
+    ("a", "echo new > a/f.txt; sed -i 1s/1/a/ shared.txt; git commit -qam Edit; echo 1 > a/new"),
+    ("b", "mv b/f.txt b/g.txt; chmod +x b/g.txt; sed -i 9s/9/b/ shared.txt"),
 ];
 
 /// Does `work` in slices, then in plain worktrees, while the target moves, and compares the
@@ -24,21 +18,12 @@ fn agrees_with_git(sandbox: &Sandbox, dir: &str, work: &[(&str, &str)]) {
     sh("slicetree start \"$(git rev-parse --show-toplevel)/slices.toml\"");
     let files = "git status -s; find . -name .git -prune -o -type f -exec cksum {} + | sort";
     for (slice, script) in work {
-        sh(&format!(
-            "git worktree add -q -b plain-{slice} ~/plain-{slice}"
-        ));
-        let (own, plain) = (
-            format!("cd \"$(slicetree path {slice})\""),
-            format!("cd ~/plain-{slice}"),
-        );
-        assert_eq!(
-            sh(&format!("{own}; {files}")),
-            sh(&format!("{plain}; {files}"))
-        );
+        sh(&format!("git worktree add -q -b plain-{slice} ~/plain-{slice}"));
+        let (own, plain) =
+            (format!("cd \"$(slicetree path {slice})\""), format!("cd ~/plain-{slice}"));
+        assert_eq!(sh(&format!("{own}; {files}")), sh(&format!("{plain}; {files}")));
         sh(&format!("{own}; {script}"));
-        sh(&format!(
-            "{plain}; {script}; git add -A --sparse; git commit -qm Rest"
-        ));
+        sh(&format!("{plain}; {script}; git add -A --sparse; git commit -qm Rest"));
     }
     sh("cd ./$(git rev-parse --show-cdup); echo more >> other.txt; git commit -qam More");
     sh("git worktree add -q --detach ~/plain; slicetree sync a; slicetree merge");
@@ -48,10 +33,7 @@ fn agrees_with_git(sandbox: &Sandbox, dir: &str, work: &[(&str, &str)]) {
     let result = format!("git rev-parse HEAD^{{tree}}; {files}");
     let landed = sh(&format!("cd ./$(git rev-parse --show-cdup); {result}"));
     assert_eq!(landed, sh(&format!("cd ~/plain; {result}")));
-    assert_eq!(
-        sh("git fsck --no-dangling; git for-each-ref refs/heads/slices"),
-        ""
-    );
+    assert_eq!(sh("git fsck --no-dangling; git for-each-ref refs/heads/slices"), "");
     assert_eq!(sh(config), before);
 }
 
@@ -91,26 +73,16 @@ fn with_a_separate_git_directory_or_borrowed_objects() {
 
 #[test]
 fn in_a_folder_with_an_awkward_name() {
-    works_after(
-        "git clone -q . \"../it's a -b\n$(printf '\\303\\251')\"",
-        "it's a -b\né",
-    );
+    works_after("git clone -q . \"../it's a -b\n$(printf '\\303\\251')\"", "it's a -b\né");
 }
 
 #[test]
 fn git_lfs() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("git lfs install --local; git lfs track '*.bin'; seq 999 > a/old.bin; git add -A; git commit -qm Large");
-    let work = [
-        ("a", "grep -q 999 a/old.bin; seq 5 >> a/old.bin"),
-        ("b", "seq 99 > b/new.bin"),
-    ];
+    let work = [("a", "grep -q 999 a/old.bin; seq 5 >> a/old.bin"), ("b", "seq 99 > b/new.bin")];
     agrees_with_git(&sandbox, "repo", &work);
-    assert!(
-        sandbox
-            .sh("git show main:b/new.bin")
-            .starts_with("version https://git-lfs")
-    );
+    assert!(sandbox.sh("git show main:b/new.bin").starts_with("version https://git-lfs"));
     assert_eq!(sandbox.sh("git lfs fsck >&2; tail -1 b/new.bin"), "99");
 }
 
@@ -122,19 +94,14 @@ const CRYPT: &str = "git config filter.crypt.required true
 fn plain_text_of_an_encrypted_file_never_reaches_an_object() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh(CRYPT);
-    let work = [(
-        "a",
-        "grep -q secret a/old.key; echo secret two | tee a/new.key >> a/old.key",
-    )];
+    let work = [("a", "grep -q secret a/old.key; echo secret two | tee a/new.key >> a/old.key")];
     agrees_with_git(&sandbox, "repo", &work);
     sandbox.sh("! git cat-file --batch-all-objects --batch | grep -aq secret");
 }
 
 #[test]
 fn the_filter_applies_outside_a_sparse_checkout_too() {
-    let sandbox = started_after(&format!(
-        "{CRYPT}; git sparse-checkout set --sparse-index b"
-    ));
+    let sandbox = started_after(&format!("{CRYPT}; git sparse-checkout set --sparse-index b"));
     sandbox.edit("a", "mkdir a; echo secret > a/new.key");
     sandbox.json("merge").ok();
     assert_eq!(sandbox.sh("git show main:a/new.key"), "frperg");
@@ -172,10 +139,7 @@ fn line_endings() {
 fn merge_drivers_and_union() {
     for driver in ["union", "own"] {
         let sandbox = Sandbox::new(PLAN);
-        write_script(
-            &sandbox.repo.join("driver"),
-            "sort -u -o \"$1\" \"$1\" \"$2\"",
-        );
+        write_script(&sandbox.repo.join("driver"), "sort -u -o \"$1\" \"$1\" \"$2\"");
         sandbox.sh(&format!(
             "git config merge.own.driver './driver %A %B'
             echo 'shared.txt merge={driver}' > .gitattributes; git add -A; git commit -qm Driver"
@@ -207,10 +171,7 @@ fn the_targets_attributes_decide_a_merge() {
 #[test]
 fn a_merge_driver_in_the_repository_runs_whatever_attributes_are_checked_out() {
     let sandbox = Sandbox::new(PLAN);
-    write_script(
-        &sandbox.repo.join("tools/driver"),
-        "sort -u -o \"$1\" \"$1\" \"$2\"",
-    );
+    write_script(&sandbox.repo.join("tools/driver"), "sort -u -o \"$1\" \"$1\" \"$2\"");
     sandbox.sh("git config merge.own.driver 'tools/driver %A %B'
         echo 'shared.txt merge=own' > .gitattributes; git add -A; git commit -qm Driver
         slicetree start; echo '*.png binary' >> .gitattributes");
@@ -222,19 +183,12 @@ fn a_merge_driver_in_the_repository_runs_whatever_attributes_are_checked_out() {
 
 #[test]
 fn sparse_checkouts() {
-    for set in [
-        "set a b",
-        "set --sparse-index a b",
-        "set --no-cone '/*' '!/c/'",
-    ] {
+    for set in ["set a b", "set --sparse-index a b", "set --no-cone '/*' '!/c/'"] {
         let sandbox = Sandbox::new(PLAN);
         sandbox.sh(&format!("git sparse-checkout {set}"));
         let outside = ("c", "test ! -e c; mkdir c; echo 1 > c/new");
         agrees_with_git(&sandbox, "repo", &[WORK[0], WORK[1], outside]);
-        assert_eq!(
-            sandbox.sh("git ls-tree --name-only main c/; test ! -e c"),
-            "c/f.txt\nc/new"
-        );
+        assert_eq!(sandbox.sh("git ls-tree --name-only main c/; test ! -e c"), "c/f.txt\nc/new");
     }
 }
 
@@ -248,10 +202,7 @@ fn an_edit_outside_a_sparse_checkout_counts() {
 
 #[test]
 fn index_formats() {
-    works_after(
-        "git config core.splitIndex true; git update-index --split-index",
-        "repo",
-    );
+    works_after("git config core.splitIndex true; git update-index --split-index", "repo");
     works_after(
         "git config feature.manyFiles true; git update-index --index-version 4; git status",
         "repo",
@@ -282,27 +233,16 @@ fn a_partial_clone_fetches_the_base_that_it_lacks() {
 
 #[test]
 fn sha256() {
-    agrees_with_git(
-        &Sandbox::empty("--object-format=sha256").filled(PLAN),
-        "repo",
-        &WORK,
-    );
+    agrees_with_git(&Sandbox::empty("--object-format=sha256").filled(PLAN), "repo", &WORK);
 }
 
 #[test]
 fn reftable() {
     let probe = Sandbox::empty("");
-    if probe
-        .try_sh(&probe.top, "git init --ref-format=reftable probe")
-        .code
-        != Some(0)
-    {
+    if probe.try_sh(&probe.top, "git init --ref-format=reftable probe").code != Some(0) {
         let version = probe.sh("git version");
         let minor: u32 = version.split('.').nth(1).unwrap().parse().unwrap();
-        return assert!(
-            version.starts_with("git version 2.") && minor < 45,
-            "{version}"
-        );
+        return assert!(version.starts_with("git version 2.") && minor < 45, "{version}");
     }
     let new = || Sandbox::empty("--ref-format=reftable").filled(PLAN);
     agrees_with_git(&new(), "repo", &WORK);
@@ -328,20 +268,13 @@ fn odd_paths() {
     let each = |action: &str| format!("for name in {ODD_NAMES}; do {action}; done");
     sandbox.sh(&(each("echo 1 > \"b/$name\"") + "; git add -A; git commit -qm Odd"));
     let add = each("echo 1 > \"a/$name\"") + "; echo 1 > ./-n";
-    agrees_with_git(
-        &sandbox,
-        "repo",
-        &[("a", &add), ("b", &each("echo 2 >> \"b/$name\""))],
-    );
+    agrees_with_git(&sandbox, "repo", &[("a", &add), ("b", &each("echo 2 >> \"b/$name\""))]);
 }
 
 #[test]
 fn hints_about_odd_paths_can_be_pasted() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit(
-        "a",
-        &format!("for name in {ODD_NAMES}; do echo 1 > \"./$name\"; done"),
-    );
+    sandbox.edit("a", &format!("for name in {ODD_NAMES}; do echo 1 > \"./$name\"; done"));
     for _ in 0..9 {
         follow_hint(&sandbox, &sandbox.json("check").exits(1));
     }
@@ -362,18 +295,10 @@ fn a_repository_that_cannot_be_used_gets_one_sentence_and_no_worktree() {
     };
     let empty = Sandbox::empty("");
     crate::common::write(&empty.repo.join("slices.toml"), PLAN);
-    refuses(
-        &empty,
-        "true",
-        "this branch has no commit yet, so slices have nothing to start from",
-    );
+    refuses(&empty, "true", "this branch has no commit yet, so slices have nothing to start from");
 
     let anonymous = "git config --global --remove-section user; git config user.useConfigOnly true";
-    refuses(
-        &Sandbox::new(PLAN),
-        anonymous,
-        "git has no identity to commit with",
-    );
+    refuses(&Sandbox::new(PLAN), anonymous, "git has no identity to commit with");
 
     // The real git, but for the version that it gives.
     let old = Sandbox::new(PLAN);
@@ -382,21 +307,14 @@ fn a_repository_that_cannot_be_used_gets_one_sentence_and_no_worktree() {
         old.sh("command -v git")
     );
     write_script(&old.top.join("home/bin/git"), &wrapper);
-    refuses(
-        &old,
-        "PATH=~/bin:$PATH",
-        "git 2.39 or later is needed, and this is git 2.38.1",
-    );
+    refuses(&old, "PATH=~/bin:$PATH", "git 2.39 or later is needed, and this is git 2.38.1");
 }
 
 #[test]
 fn a_failing_filter_is_an_error_even_if_git_would_go_on() {
     for broken in ["clean false", "process false"] {
         let sandbox = started_after(&format!("{CRYPT}; git config filter.crypt.required false"));
-        sandbox.edit(
-            "a",
-            &format!("echo secret > a/new.key; git config filter.crypt.{broken}"),
-        );
+        sandbox.edit("a", &format!("echo secret > a/new.key; git config filter.crypt.{broken}"));
         sandbox.json("merge").exits(2);
         assert_eq!(sandbox.sh("git log --all --format=%s -- a/new.key"), "");
     }
@@ -411,10 +329,7 @@ fn a_failing_filter_is_an_error_even_if_git_would_go_on() {
 #[test]
 fn a_slices_attributes_do_not_decide_its_merge() {
     let sandbox = Sandbox::started(&PLAN.replace("\"a/\"", "'a/', '.gitattributes'"));
-    sandbox.edit(
-        "a",
-        "echo 'shared.txt merge=union' > .gitattributes; echo a >> shared.txt",
-    );
+    sandbox.edit("a", "echo 'shared.txt merge=union' > .gitattributes; echo a >> shared.txt");
     sandbox.edit("b", "echo b >> shared.txt");
     let merged = sandbox.try_sh(&sandbox.slice("a"), "slicetree --json merge");
     merged.finds(&["conflict a,b shared.txt"]);
@@ -427,28 +342,16 @@ fn file_systems_without_modes_or_links() {
         "ln -s f.txt a/link; chmod +x a/f.txt; git add a; git commit -qm Link
         git config core.fileMode false; git config core.symlinks false; rm a/link; git checkout -q a",
     );
-    let work = [
-        (
-            "a",
-            "printf other > a/link; chmod -x a/f.txt; echo 1 >> a/f.txt",
-        ),
-        WORK[1],
-    ];
+    let work = [("a", "printf other > a/link; chmod -x a/f.txt; echo 1 >> a/f.txt"), WORK[1]];
     agrees_with_git(&sandbox, "repo", &work);
 }
 
 #[test]
 fn encodings_and_keywords() {
     let sandbox = Sandbox::new(PLAN);
-    sandbox.sh(
-        "printf '*.wide working-tree-encoding=UTF-16LE\\n*.id ident\\n' > .gitattributes
-        printf 'a\\0' > a/x.wide; echo '$Id$' > a/x.id; git add -A; git commit -qm Convert",
-    );
-    agrees_with_git(
-        &sandbox,
-        "repo",
-        &[("a", "printf 'b\\0' >> a/x.wide; echo 1 >> a/x.id")],
-    );
+    sandbox.sh("printf '*.wide working-tree-encoding=UTF-16LE\\n*.id ident\\n' > .gitattributes
+        printf 'a\\0' > a/x.wide; echo '$Id$' > a/x.id; git add -A; git commit -qm Convert");
+    agrees_with_git(&sandbox, "repo", &[("a", "printf 'b\\0' >> a/x.wide; echo 1 >> a/x.id")]);
 }
 
 #[test]

@@ -27,10 +27,7 @@ fn two_merges_at_once_land_in_turn() {
         scope.spawn(|| sandbox.json("merge a").ok());
         scope.spawn(|| sandbox.json("merge b").ok());
     });
-    assert_eq!(
-        sandbox.sh("git status -s; xargs < shared.txt"),
-        "a 2 3 4 5 6 7 8 b"
-    );
+    assert_eq!(sandbox.sh("git status -s; xargs < shared.txt"), "a 2 3 4 5 6 7 8 b");
     assert_eq!(sandbox.sh("git rev-list --count main"), "3");
 }
 
@@ -57,10 +54,7 @@ fn collecting_garbage_at_every_turn_loses_nothing() {
     for history in ["", "history = 'merge'"] {
         let sandbox = Sandbox::started(&plan_with(&format!("{history}\nverify = '{COLLECT}'")));
         sandbox.edit("a", "echo new > a/f.txt; sed -i 1ca shared.txt");
-        sandbox.edit(
-            "b",
-            "echo 1 > b/new; git add b; echo 2 > b/new; sed -i 9cb shared.txt",
-        );
+        sandbox.edit("b", "echo 1 > b/new; git add b; echo 2 > b/new; sed -i 9cb shared.txt");
         sandbox.json("check").ok();
         sandbox.sh(COLLECT);
         sandbox.hook("pre-commit", COLLECT);
@@ -95,10 +89,7 @@ fn a_result_that_lost_an_object_does_not_land() {
         &sandbox.top.join("home/sign"),
         &format!("{PRUNE}; exec ssh-keygen \"$@\""),
     );
-    sandbox.sh(&format!(
-        "{}; git config gpg.ssh.program ~/sign",
-        super::hooks::SIGN
-    ));
+    sandbox.sh(&format!("{}; git config gpg.ssh.program ~/sign", super::hooks::SIGN));
     sandbox.json("merge --into other").exits(2);
     sandbox.sh("git config commit.gpgSign false");
     sandbox.json("merge --into other").ok();
@@ -109,10 +100,7 @@ fn a_result_that_lost_an_object_does_not_land() {
 fn a_save_that_lost_an_object_is_made_whole_before_the_worktree_goes() {
     let sandbox = Sandbox::started(PLAN);
     sandbox.edit("a", "echo new > a/f.txt; sleep 0.05");
-    sandbox.hook(
-        "reference-transaction",
-        &format!("if grep -q /saved/; then {PRUNE}; fi"),
-    );
+    sandbox.hook("reference-transaction", &format!("if grep -q /saved/; then {PRUNE}; fi"));
     sandbox.json("discard a").ok();
     sandbox.sh("rm .git/hooks/reference-transaction; git fsck");
     sandbox.json("restore a").ok();

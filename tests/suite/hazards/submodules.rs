@@ -25,10 +25,7 @@ fn commit_in(dir: &str, file: &str) -> String {
 #[test]
 fn submodules_are_checked_out_and_are_no_change() {
     let sandbox = with_submodules();
-    assert_eq!(
-        sandbox.edit("a", "git status -s; cat sub/f sub/inner/f"),
-        "sub\ninner"
-    );
+    assert_eq!(sandbox.edit("a", "git status -s; cat sub/f sub/inner/f"), "sub\ninner");
     let merged = sandbox.json("merge").ok();
     assert_eq!(merged.doc()["notes"], serde_json::json!([]));
     sandbox.assert_tidy();
@@ -64,34 +61,21 @@ fn uncommitted_work_in_a_submodule_blocks() {
     let sandbox = with_submodules();
     sandbox.edit("a", "echo work > sub/f");
     sandbox.edit("b", "echo work > sub/inner/new");
-    sandbox
-        .json("merge")
-        .finds(&["blocked a sub", "blocked b sub"]);
+    sandbox.json("merge").finds(&["blocked a sub", "blocked b sub"]);
     sandbox.json("clean").ok();
-    assert_eq!(
-        sandbox.edit("a", "cat sub/f ../repo.r.b/sub/inner/new"),
-        "work\nwork"
-    );
+    assert_eq!(sandbox.edit("a", "cat sub/f ../repo.r.b/sub/inner/new"), "work\nwork");
 }
 
 #[test]
 fn a_link_to_a_commit_that_nobody_has_does_not_land() {
-    let link = |path| {
-        format!(
-            "git update-index --cacheinfo 160000,{},{path}",
-            "1".repeat(40)
-        )
-    };
+    let link = |path| format!("git update-index --cacheinfo 160000,{},{path}", "1".repeat(40));
     let sandbox = with_submodules();
     sandbox.edit("a", &link("sub"));
     sandbox.json("merge a").finds(&["blocked a sub"]);
 
     sandbox.edit(
         "b",
-        &format!(
-            "cd sub; {}; git commit -qm Link; rm -rf inner; mkdir inner",
-            link("inner")
-        ),
+        &format!("cd sub; {}; git commit -qm Link; rm -rf inner; mkdir inner", link("inner")),
     );
     sandbox.json("merge b").finds(&["blocked b sub/inner"]);
 
@@ -102,10 +86,7 @@ fn a_link_to_a_commit_that_nobody_has_does_not_land() {
 
 #[test]
 fn a_slice_that_takes_in_the_target_does_not_move_a_submodule_back() {
-    for (take, files) in [
-        ("slicetree sync a", "f inner y"),
-        ("git merge -q main", "f inner"),
-    ] {
+    for (take, files) in [("slicetree sync a", "f inner y"), ("git merge -q main", "f inner")] {
         let sandbox = with_submodules();
         let commit = sandbox.sh(&commit_in("sub", "y"));
         sandbox.sh("git commit -qam Bump");
@@ -136,10 +117,7 @@ fn a_conflict_in_a_submodule_is_resolved_by_merging_there() {
         let conflict = &doc["findings"][0]["conflict"];
         assert_eq!(conflict["kind"], "submodule");
         super::conflicts::follow(&sandbox, conflict, &format!("git -C sub merge {theirs}"));
-        assert_eq!(
-            sandbox.sh("git submodule -q update --no-fetch; cat sub/x sub/y"),
-            "work\nwork"
-        );
+        assert_eq!(sandbox.sh("git submodule -q update --no-fetch; cat sub/x sub/y"), "work\nwork");
     }
 }
 
@@ -160,10 +138,7 @@ fn a_submodule_can_be_added_and_removed() {
 fn a_commit_made_in_a_submodule_during_the_merge_keeps_the_worktree() {
     let sandbox = with_submodules();
     sandbox.edit("a", "echo new > a/f.txt");
-    let late = format!(
-        "mkdir ~/once || exit; cd ../repo.r.a; {}",
-        commit_in("sub", "y")
-    );
+    let late = format!("mkdir ~/once || exit; cd ../repo.r.a; {}", commit_in("sub", "y"));
     sandbox.hook("pre-commit", &late);
     sandbox.json("merge").ok().says("more was written");
     sandbox.json("merge --no-hooks").ok();

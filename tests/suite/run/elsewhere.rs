@@ -43,14 +43,6 @@ fn a_failed_run_exports_all_that_another_clone_needs() {
 
     let second = sandbox.top.join("second");
     sandbox.sh_in(&second, "slicetree start --lazy; for slice in a b; do slicetree adopt $slice ../export/slices.bundle; done; slicetree merge");
-    assert_eq!(
-        sandbox.sh_in(&second, "git show HEAD:a/new HEAD:b/new"),
-        "done\nhalf"
-    );
-    sandbox
-        .try_sh(
-            &second,
-            "git cat-file -e $(echo secret | git hash-object --stdin)",
-        )
-        .exits(1);
+    assert_eq!(sandbox.sh_in(&second, "git show HEAD:a/new HEAD:b/new"), "done\nhalf");
+    sandbox.try_sh(&second, "git cat-file -e $(echo secret | git hash-object --stdin)").exits(1);
 }

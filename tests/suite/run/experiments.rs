@@ -6,10 +6,7 @@ use crate::common::{PLAN, Sandbox};
 fn an_experiment_that_changes_nothing_leaves_nothing_and_passes_on_its_status() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("echo mine > a/untracked");
-    sandbox
-        .run("-C a try -- sh -c 'cat untracked; exit 7'")
-        .exits(7)
-        .says("mine");
+    sandbox.run("-C a try -- sh -c 'cat untracked; exit 7'").exits(7).says("mine");
     sandbox.run("try -- no-such-program").exits(2);
     sandbox.assert_tidy();
 }
@@ -20,18 +17,9 @@ fn a_kept_experiment_does_not_disturb_a_plan_and_lands_by_the_printed_command() 
     let tried = sandbox.json("try -- sed -i s/1/one/ shared.txt").ok().doc();
     sandbox.edit("a", "echo new > a/new");
     sandbox.json("merge").ok();
-    let note = tried["notes"]
-        .as_array()
-        .unwrap()
-        .last()
-        .unwrap()
-        .as_str()
-        .unwrap();
+    let note = tried["notes"].as_array().unwrap().last().unwrap().as_str().unwrap();
     sandbox.sh(note.split('`').nth(3).unwrap());
-    assert_eq!(
-        sandbox.sh("git show HEAD:shared.txt | head -n 1; cat a/new"),
-        "one\nnew"
-    );
+    assert_eq!(sandbox.sh("git show HEAD:shared.txt | head -n 1; cat a/new"), "one\nnew");
     sandbox.assert_tidy();
 }
 
@@ -48,10 +36,7 @@ fn an_experiment_can_be_held_to_a_frozen_api() {
 fn uncommitted_changes_are_seen_and_the_result_is_merged_with_the_files_as_they_are_by_then() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("sed -i s/1/before/ shared.txt; echo draft > a/draft; echo staged > other.txt; git add other.txt; slicetree start --with-uncommitted");
-    sandbox.edit(
-        "a",
-        "echo more >> a/draft; sed -i s/5/slice/ shared.txt; rm a/f.txt",
-    );
+    sandbox.edit("a", "echo more >> a/draft; sed -i s/5/slice/ shared.txt; rm a/f.txt");
     sandbox.sh("sed -i s/9/after/ shared.txt");
     assert!(sandbox.json("merge").ok().doc()["landed"]["commit"].is_null());
     assert_eq!(
@@ -68,11 +53,6 @@ fn uncommitted_changes_are_seen_and_the_result_is_merged_with_the_files_as_they_
 #[test]
 fn exec_runs_in_the_slice_and_passes_on_its_status() {
     let sandbox = Sandbox::started(PLAN);
-    let outcome = sandbox
-        .run("exec b -- sh -c 'echo $SLICETREE_SLICE $PWD; exit 3'")
-        .exits(3);
-    assert_eq!(
-        outcome.stdout,
-        format!("b {}\n", sandbox.slice("b").display())
-    );
+    let outcome = sandbox.run("exec b -- sh -c 'echo $SLICETREE_SLICE $PWD; exit 3'").exits(3);
+    assert_eq!(outcome.stdout, format!("b {}\n", sandbox.slice("b").display()));
 }

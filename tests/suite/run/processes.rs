@@ -32,28 +32,18 @@ fn assert_all_ended(sandbox: &Sandbox) {
 #[test]
 fn a_timeout_ends_every_descendant_and_keeps_the_work() {
     let sandbox = Sandbox::new(&plan("timeout = '2s'", &[("a", HANGER)]));
-    sandbox
-        .json("run")
-        .finds(&["command a"])
-        .says("`timeout` of 2s");
+    sandbox.json("run").finds(&["command a"]).says("`timeout` of 2s");
     assert_all_ended(&sandbox);
-    assert_eq!(
-        sandbox.sh("cat ../repo.r.a/a/new; git rev-list --count HEAD"),
-        "half\n1"
-    );
+    assert_eq!(sandbox.sh("cat ../repo.r.a/a/new; git rev-list --count HEAD"), "half\n1");
 }
 
 #[test]
 fn a_signal_ends_every_descendant_and_the_run_resumes() {
-    for (signal, status) in [
-        (Signal::INT, Some(130)),
-        (Signal::TERM, Some(143)),
-        (Signal::KILL, None),
-    ] {
-        let sandbox = Sandbox::new(&plan(
-            WRITER,
-            &[("b", ""), ("a", &format!("after = 'b'\n{HANGER}"))],
-        ));
+    for (signal, status) in
+        [(Signal::INT, Some(130)), (Signal::TERM, Some(143)), (Signal::KILL, None)]
+    {
+        let sandbox =
+            Sandbox::new(&plan(WRITER, &[("b", ""), ("a", &format!("after = 'b'\n{HANGER}"))]));
         let mut child = sandbox
             .command(BINARY, &sandbox.repo)
             .arg("run")
@@ -89,10 +79,7 @@ fn twenty_slices_run_at_once_each_with_ports_of_its_own() {
     let names: Vec<_> = (0..20).map(|n| format!("s{n}")).collect();
     let sandbox = Sandbox::new(&plan(
         command,
-        &names
-            .iter()
-            .map(|name| (name.as_str(), ""))
-            .collect::<Vec<_>>(),
+        &names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>(),
     ));
     sandbox.json("run").ok();
     assert_eq!(sandbox.sh("sort -u ../ports | wc -l"), "200");
@@ -110,17 +97,10 @@ fn jobs_limits_how_many_run_at_once() {
 
 #[test]
 fn output_goes_to_a_log_and_only_its_end_to_the_report() {
-    let sandbox = Sandbox::new(&plan(
-        "command = 'yes | head -c 50000000; echo the end'",
-        &[("a", "")],
-    ));
+    let sandbox =
+        Sandbox::new(&plan("command = 'yes | head -c 50000000; echo the end'", &[("a", "")]));
     let slice = sandbox.json("run").ok().slice("a");
     let last_words = slice["last_words"].as_str().unwrap();
     assert!(last_words.len() < 4096 && last_words.ends_with("y\nthe end"));
-    assert_eq!(
-        std::fs::metadata(slice["log"].as_str().unwrap())
-            .unwrap()
-            .len(),
-        50_000_008
-    );
+    assert_eq!(std::fs::metadata(slice["log"].as_str().unwrap()).unwrap().len(), 50_000_008);
 }

@@ -16,18 +16,12 @@ fn with_includes(top: &str) -> Sandbox {
 fn listed_files_that_are_ignored_are_copied_as_they_are() {
     let sandbox = with_includes("");
     sandbox.json("start").ok().says("out/venv is not copied");
-    assert_eq!(
-        sandbox.edit("a", "git ls-files -o | xargs"),
-        ".env a/.env out/lib/tool out/link"
-    );
+    assert_eq!(sandbox.edit("a", "git ls-files -o | xargs"), ".env a/.env out/lib/tool out/link");
     let look = "stat -c '%a %Y %h' out/lib/tool; readlink out/link";
     assert_eq!(sandbox.edit("a", look), sandbox.sh(look));
     assert!(sandbox.edit("a", look).ends_with(" 1\nlib/tool"));
     // Untouched copies are not worth rescuing.
-    assert_eq!(
-        sandbox.json("merge").ok().doc()["notes"],
-        serde_json::json!([])
-    );
+    assert_eq!(sandbox.json("merge").ok().doc()["notes"], serde_json::json!([]));
 }
 
 #[test]
@@ -54,10 +48,7 @@ fn what_setup_wrote_is_neither_landed_nor_rescued() {
     ));
     assert_eq!(sandbox.json("status").slice("a")["state"], "unchanged");
     sandbox.sh("slicetree start");
-    sandbox.edit(
-        "a",
-        "echo new > a/new; git add -A; git commit -qm All; echo mine > notes.log",
-    );
+    sandbox.edit("a", "echo new > a/new; git add -A; git commit -qm All; echo mine > notes.log");
     sandbox.json("merge").ok();
     assert_eq!(
         sandbox
@@ -72,10 +63,7 @@ fn a_failing_setup_leaves_nothing_started() {
         "setup = 'echo no network; test $SLICETREE_SLICE = a -o -e ../go'",
         &[("a", ""), ("b", "")],
     ));
-    sandbox
-        .json("start")
-        .finds(&["command b"])
-        .says("no network");
+    sandbox.json("start").finds(&["command b"]).says("no network");
     sandbox.assert_tidy();
     sandbox.sh("touch ../go; slicetree start");
 }

@@ -64,11 +64,7 @@ fn a_slices_verify_waits_for_what_it_uses_at_no_cost_of_a_round() {
     let slow = "command = 'sleep 0.5; echo done > b/new'";
     let sandbox = Sandbox::new(&plan(
         WRITER,
-        &[
-            ("a", "uses = 'b'\nverify = 'test -e b/new -a ! -e c/new'"),
-            ("b", slow),
-            ("c", ""),
-        ],
+        &[("a", "uses = 'b'\nverify = 'test -e b/new -a ! -e c/new'"), ("b", slow), ("c", "")],
     ));
     assert_eq!(sandbox.json("run").ok().slice("a")["rounds"], 1);
 }
@@ -80,10 +76,7 @@ fn verify_sees_the_moved_target_keeps_its_build_output_and_lands_none_of_its_wri
     sandbox.edit("a", "echo new > a/new");
     sandbox.sh("touch later; git add later; git commit -qm Later");
     sandbox.json("check").ok();
-    sandbox
-        .json("check --verify")
-        .finds(&["verify"])
-        .says("already fails");
+    sandbox.json("check --verify").finds(&["verify"]).says("already fails");
     sandbox.sh("touch ../go; slicetree merge");
     assert_eq!(
         sandbox.sh("git diff --name-only HEAD^; git status --porcelain; wc -l < ../count"),
@@ -130,10 +123,7 @@ fn an_editable_install_of_the_users_checkout_is_not_what_gets_tested() {
         sandbox.edit("a", "echo 'GOOD = 0' > a/pkg/__init__.py");
         let path = sandbox.sh(". out/venv/bin/activate; echo $PATH");
         sandbox.env.push(("PATH".into(), path.into()));
-        sandbox
-            .json("merge")
-            .finds(&["verify a"])
-            .says("AssertionError");
+        sandbox.json("merge").finds(&["verify a"]).says("AssertionError");
     }
 }
 
@@ -147,15 +137,9 @@ fn inherited_paths_into_the_users_checkout_lead_into_the_worktree() {
         ("PYTHONPATH".into(), sandbox.repo.join("b").into()),
         ("CARGO_TARGET_DIR".into(), "/shared".into()),
     ]);
-    let seen = ["a", "b"].map(|slice| {
-        sandbox.sh(&format!(
-            "slicetree exec {slice} -- printenv CARGO_TARGET_DIR"
-        ))
-    });
-    assert!(
-        seen[0] != seen[1] && !seen.contains(&"/shared".into()),
-        "{seen:?}"
-    );
+    let seen = ["a", "b"]
+        .map(|slice| sandbox.sh(&format!("slicetree exec {slice} -- printenv CARGO_TARGET_DIR")));
+    assert!(seen[0] != seen[1] && !seen.contains(&"/shared".into()), "{seen:?}");
     assert_eq!(
         sandbox.sh("slicetree exec a -- printenv PYTHONPATH"),
         sandbox.slice("a").join("b").to_str().unwrap()

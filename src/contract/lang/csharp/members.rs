@@ -28,10 +28,7 @@ fn gives_up(body: Node) -> bool {
 
 impl Reader {
     pub fn new(contract: bool) -> Self {
-        Self {
-            contract,
-            in_interface: false,
-        }
+        Self { contract, in_interface: false }
     }
 
     /// The head runs from after the attributes up to `end`.
@@ -64,22 +61,15 @@ impl Reader {
                 | "unsafe" => {}
                 "partial" => decl.partial = kind != Kind::Function,
                 "static" | "const" if matches!(kind, Kind::Function | Kind::Value) => {
-                    decl.markers
-                        .push(if word == "const" { "const" } else { "static" });
+                    decl.markers.push(if word == "const" { "const" } else { "static" });
                     decl.auxiliary = true;
                 }
                 "static" | "virtual" => decl.promise(word),
                 _ => offer(&mut decl, word, word, self.contract),
             }
         }
-        for attribute in node
-            .all("attribute_list")
-            .iter()
-            .flat_map(|list| list.all("attribute"))
-        {
-            let name = words(attribute.field_text("name"))
-                .next_back()
-                .unwrap_or_default();
+        for attribute in node.all("attribute_list").iter().flat_map(|list| list.all("attribute")) {
+            let name = words(attribute.field_text("name")).next_back().unwrap_or_default();
             offer(
                 &mut decl,
                 &format!("[{}]", attribute.text()),
@@ -91,13 +81,8 @@ impl Reader {
             decl.name.insert_str(0, interface.text());
         }
         generics(node, &mut decl);
-        decl.params = node
-            .field("parameters")
-            .or(node.child("parameter_list"))
-            .map(params);
-        decl.ty = Types
-            .spell_field(node, "returns")
-            .or_else(|| Types.spell_field(node, "type"));
+        decl.params = node.field("parameters").or(node.child("parameter_list")).map(params);
+        decl.ty = Types.spell_field(node, "returns").or_else(|| Types.spell_field(node, "type"));
         decl
     }
 
@@ -112,32 +97,20 @@ impl Reader {
         };
         let body = node.field("body");
         let mut decl = self.headed(kind, node, body);
-        decl.markers.extend(
-            ["record", "struct", "delegate"]
-                .into_iter()
-                .filter(|word| node.has(word)),
-        );
-        let bases = node
-            .within("base_list")
-            .into_iter()
-            .filter(|base| base.kind() != "argument_list");
+        decl.markers
+            .extend(["record", "struct", "delegate"].into_iter().filter(|word| node.has(word)));
+        let bases =
+            node.within("base_list").into_iter().filter(|base| base.kind() != "argument_list");
         decl.bases = bases
             .map(|base| {
-                Types.spell(
-                    base.field("type")
-                        .filter(|_| base.has("argument_list"))
-                        .unwrap_or(base),
-                )
+                Types
+                    .spell(base.field("type").filter(|_| base.has("argument_list")).unwrap_or(base))
             })
             .collect();
         match body {
             Some(body) => decl.enclose(
                 body,
-                Self {
-                    in_interface: kind == Kind::Interface,
-                    ..self
-                }
-                .members(body),
+                Self { in_interface: kind == Kind::Interface, ..self }.members(body),
             ),
             None => decl.head.push(';'),
         }
@@ -161,16 +134,10 @@ impl Reader {
                     let head = value.as_ref().map_or(format!("{},", decl.name), |value| {
                         format!("{} = {},", decl.name, value.text)
                     });
-                    decls.push(Decl {
-                        head,
-                        value,
-                        ..decl
-                    });
+                    decls.push(Decl { head, value, ..decl });
                 }
                 "extension_declaration" => decls.extend(
-                    node.child("extension_body")
-                        .into_iter()
-                        .flat_map(|body| self.members(body)),
+                    node.child("extension_body").into_iter().flat_map(|body| self.members(body)),
                 ),
                 "destructor_declaration" => {}
                 _ => return self.named_type(node).map(|decl| decls.push(decl)).is_some(),
@@ -207,20 +174,14 @@ impl Reader {
         let (list, value) = (node.field("accessors"), node.field("value"));
         let is_indexer = node.kind() == "indexer_declaration";
         let mut decl = self.headed(
-            if is_indexer {
-                Kind::Function
-            } else {
-                Kind::Value
-            },
+            if is_indexer { Kind::Function } else { Kind::Value },
             node,
             list.or(value),
         );
         if is_indexer {
             decl.name.push_str("this[]");
         }
-        let accessors = list
-            .map(|list| list.all("accessor_declaration"))
-            .unwrap_or_default();
+        let accessors = list.map(|list| list.all("accessor_declaration")).unwrap_or_default();
         let mut bodies = accessors
             .iter()
             .filter_map(|accessor| accessor.field("body"))
@@ -237,22 +198,14 @@ impl Reader {
             .into_iter()
             .filter(|accessor| visibility(&modifiers(*accessor), Visibility::Public).is_public());
         let words = usable.map(|accessor| {
-            [modifiers(accessor), vec![accessor.field_text("name")]]
-                .concat()
-                .join(" ")
+            [modifiers(accessor), vec![accessor.field_text("name")]].concat().join(" ")
         });
-        let words: Vec<_> = words
-            .chain(list.is_none().then(|| "get".to_owned()))
-            .collect();
+        let words: Vec<_> = words.chain(list.is_none().then(|| "get".to_owned())).collect();
         words.iter().for_each(|word| decl.promise(word));
         decl.head = format!(
             "{} {{ {}}}",
             decl.head,
-            words
-                .iter()
-                .map(|word| format!("{word}; "))
-                .collect::<Vec<_>>()
-                .concat()
+            words.iter().map(|word| format!("{word}; ")).collect::<Vec<_>>().concat()
         );
         decl
     }

@@ -16,14 +16,7 @@ use crate::contract::sketch::{self, Edits, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use members::Reader;
 
-const TYPE_KEYWORDS: &[&str] = &[
-    "namespace",
-    "record",
-    "class",
-    "struct",
-    "interface",
-    "enum",
-];
+const TYPE_KEYWORDS: &[&str] = &["namespace", "record", "class", "struct", "interface", "enum"];
 
 pub struct CSharp;
 
@@ -67,12 +60,8 @@ impl Language for CSharp {
 
     fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
         let mut module = Module::default();
-        module.root.members = namespace(
-            Reader::new(flavour == Flavour::Contract),
-            syntax.items(),
-            "",
-            &mut module,
-        );
+        module.root.members =
+            namespace(Reader::new(flavour == Flavour::Contract), syntax.items(), "", &mut module);
         module
     }
 
@@ -109,10 +98,8 @@ impl Language for CSharp {
 
     /// A type belongs to its namespace, whatever its file.
     fn spread(&self, wanted: &Decl) -> Option<Spread> {
-        (wanted.kind != Kind::Unreadable).then_some(Spread {
-            leaves_directory: true,
-            types_are_local: false,
-        })
+        (wanted.kind != Kind::Unreadable)
+            .then_some(Spread { leaves_directory: true, types_are_local: false })
     }
 
     fn has_named_arguments(&self) -> bool {
@@ -146,11 +133,8 @@ fn namespace(reader: Reader, nodes: Vec<Node>, path: &str, module: &mut Module) 
             }
             "extern_alias_directive" | "global_attribute" => {}
             _ => {
-                let label = if path.is_empty() {
-                    String::new()
-                } else {
-                    format!("namespace {path}")
-                };
+                let label =
+                    if path.is_empty() { String::new() } else { format!("namespace {path}") };
                 return reader
                     .named_type(node)
                     .map(|decl| add_top_level(decl, &label, decls))

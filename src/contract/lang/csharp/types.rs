@@ -80,11 +80,8 @@ pub fn params(list: Node) -> Vec<Param> {
     let mut params: Vec<_> = list.all("parameter").into_iter().map(param).collect();
     // The grammar gives a `params` array no node of its own.
     if let Some((keyword, name)) = list.child("params").zip(list.field("name")) {
-        let position = list
-            .all("parameter")
-            .iter()
-            .filter(|other| other.start() < keyword.start())
-            .count();
+        let position =
+            list.all("parameter").iter().filter(|other| other.start() < keyword.start()).count();
         params.insert(
             position,
             Param {
@@ -98,11 +95,8 @@ pub fn params(list: Node) -> Vec<Param> {
 }
 
 fn param(node: Node) -> Param {
-    let parts: Vec<_> = node
-        .children()
-        .into_iter()
-        .filter(|part| part.kind() != "attribute_list")
-        .collect();
+    let parts: Vec<_> =
+        node.children().into_iter().filter(|part| part.kind() != "attribute_list").collect();
     let modes: Vec<_> = parts
         .iter()
         .map(Node::text)

@@ -11,23 +11,13 @@ use crate::contract::tree::file_name;
 use std::collections::HashMap;
 
 pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
-    let mut reader = Reader {
-        contract: flavour == Flavour::Contract,
-        ..Reader::default()
-    };
-    let members = read_list(syntax.items(), reader.contract, |node, decls| {
-        reader.declaration(node, decls)
-    });
-    let mut module = Module {
-        imports: reader.imports,
-        package: reader.package,
-        ..Module::of(members)
-    };
-    let mut preamble = syntax
-        .root()
-        .text()
-        .lines()
-        .take_while(|line| !line.starts_with("package "));
+    let mut reader = Reader { contract: flavour == Flavour::Contract, ..Reader::default() };
+    let members =
+        read_list(syntax.items(), reader.contract, |node, decls| reader.declaration(node, decls));
+    let mut module =
+        Module { imports: reader.imports, package: reader.package, ..Module::of(members) };
+    let mut preamble =
+        syntax.root().text().lines().take_while(|line| !line.starts_with("package "));
     preamble
         .find_map(|line| line.strip_prefix("//go:build"))
         .unwrap_or_default()
@@ -52,18 +42,13 @@ impl Reader {
     fn declaration(&mut self, node: Node, decls: &mut Vec<Decl>) -> bool {
         let specs = || {
             node.named().into_iter().flat_map(|spec| {
-                if spec.kind().ends_with("_list") {
-                    spec.named()
-                } else {
-                    vec![spec]
-                }
+                if spec.kind().ends_with("_list") { spec.named() } else { vec![spec] }
             })
         };
         match node.kind() {
-            "package_clause" => node
-                .first()
-                .map_or("", |name| name.text())
-                .clone_into(&mut self.package),
+            "package_clause" => {
+                node.first().map_or("", |name| name.text()).clone_into(&mut self.package)
+            }
             "import_declaration" => specs().for_each(|spec| self.import(spec)),
             "function_declaration" => decls.push(self.function(node)),
             "method_declaration" => self.method(node, decls),
@@ -89,11 +74,8 @@ impl Reader {
             .rsplit_once(['/', '.'])
             .filter(|(_, last)| is_version(last))
             .map_or(path, |(rest, _)| rest);
-        let name = spec
-            .field("name")
-            .map_or(file_name(unversioned), |name| name.text());
-        self.imports
-            .insert(name.to_owned(), unversioned.replace('/', "."));
+        let name = spec.field("name").map_or(file_name(unversioned), |name| name.text());
+        self.imports.insert(name.to_owned(), unversioned.replace('/', "."));
     }
 
     fn headed(&self, kind: Kind, node: Node, body: Option<Node>) -> Decl {
@@ -102,11 +84,7 @@ impl Reader {
         for group in node.list("type_parameters") {
             for name in group.fields("name") {
                 decl.generics.push(Generic::named(name.text()));
-                decl.bounds.extend(
-                    group
-                        .field("type")
-                        .map(|bound| self.bound(name.text(), bound)),
-                );
+                decl.bounds.extend(group.field("type").map(|bound| self.bound(name.text(), bound)));
             }
         }
         decl
@@ -116,10 +94,8 @@ impl Reader {
         let (body, result) = (node.field("body"), node.field("result"));
         let mut decl = self.headed(Kind::Function, node, body);
         decl.params = node.field("parameters").map(|list| self.params(list));
-        decl.ty = Some(Spelled::new(
-            result.map_or("()", |result| result.text()),
-            self.types_of(result),
-        ));
+        decl.ty =
+            Some(Spelled::new(result.map_or("()", |result| result.text()), self.types_of(result)));
         let panics = |statement: Node| {
             statement.text().starts_with("panic(") && says_unfinished(statement.text())
         };
@@ -132,19 +108,14 @@ impl Reader {
     }
 
     fn method(&mut self, node: Node, decls: &mut Vec<Decl>) {
-        let receiver = node
-            .list("receiver")
-            .first()
-            .and_then(|receiver| self.spell_field(*receiver, "type"));
+        let receiver =
+            node.list("receiver").first().and_then(|receiver| self.spell_field(*receiver, "type"));
         let owner = receiver
             .as_ref()
             .and_then(|receiver| words(&receiver.text).next())
             .unwrap_or_default()
             .to_owned();
-        let method = Decl {
-            receiver,
-            ..self.function(node)
-        };
+        let method = Decl { receiver, ..self.function(node) };
         let at = *self.method_sets.entry(owner).or_insert_with_key(|owner| {
             let set = Decl::new(Kind::Impl, owner, node);
             decls.push(Decl {
@@ -166,11 +137,7 @@ impl Reader {
             "struct_type" | "interface_type" => {
                 let is_struct = ty.kind() == "struct_type";
                 let mut decl = self.headed(
-                    if is_struct {
-                        Kind::Struct
-                    } else {
-                        Kind::Interface
-                    },
+                    if is_struct { Kind::Struct } else { Kind::Interface },
                     spec,
                     Some(ty),
                 );
@@ -179,25 +146,12 @@ impl Reader {
                 } else {
                     ("interface", ty)
                 };
-                decl.enclose(
-                    body,
-                    if is_struct {
-                        self.fields(body)
-                    } else {
-                        self.elements(body)
-                    },
-                );
-                decl.head = format!(
-                    "{} {}{keyword}",
-                    decl.head,
-                    if spec.has("=") { "= " } else { "" }
-                );
+                decl.enclose(body, if is_struct { self.fields(body) } else { self.elements(body) });
+                decl.head =
+                    format!("{} {}{keyword}", decl.head, if spec.has("=") { "= " } else { "" });
                 decl
             }
-            _ => Decl {
-                ty: Some(self.spell(ty)),
-                ..self.headed(Kind::Alias, spec, None)
-            },
+            _ => Decl { ty: Some(self.spell(ty)), ..self.headed(Kind::Alias, spec, None) },
         };
         decl.head.insert_str(0, "type ");
         if spec.has("=") {
@@ -211,21 +165,11 @@ impl Reader {
     /// `type T = other.T` and `var F = other.F` are how Go re-exports.
     fn forward(&self, name: &str, origin: Node) -> Option<Decl> {
         let qualified = matches!(origin.kind(), "qualified_type" | "selector_expression");
-        let (package, original) = origin
-            .text()
-            .split_once('.')
-            .filter(|_| qualified && !self.contract)?;
-        let link = Decl::reexport(
-            name,
-            &self.imports.get(package)?.replace('.', "/"),
-            original,
-            origin,
-        );
-        Some(Decl {
-            implied: true,
-            visibility: visibility(name),
-            ..link
-        })
+        let (package, original) =
+            origin.text().split_once('.').filter(|_| qualified && !self.contract)?;
+        let link =
+            Decl::reexport(name, &self.imports.get(package)?.replace('.', "/"), original, origin);
+        Some(Decl { implied: true, visibility: visibility(name), ..link })
     }
 
     pub(super) fn fields(&self, list: Node) -> Vec<Decl> {
@@ -233,9 +177,7 @@ impl Reader {
             let Some(ty) = node.field("type") else {
                 return false;
             };
-            let tag = self
-                .spell_field(node, "tag")
-                .map(|tag| tag.incidental(!self.contract));
+            let tag = self.spell_field(node, "tag").map(|tag| tag.incidental(!self.contract));
             let field = |name: &str, head: String| Decl {
                 head,
                 name: name.to_owned(),
@@ -251,11 +193,8 @@ impl Reader {
                     .map(|name| field(name.text(), format!("{} {}", name.text(), ty.text()))),
             );
             if names.is_empty() {
-                let markers = if node.has("*") {
-                    vec!["embedded", "pointer"]
-                } else {
-                    vec!["embedded"]
-                };
+                let markers =
+                    if node.has("*") { vec!["embedded", "pointer"] } else { vec!["embedded"] };
                 decls.push(Decl {
                     markers,
                     ..field(embedded_name(ty.text()), node.through(ty).to_owned())
@@ -270,12 +209,8 @@ impl Reader {
             decls.push(match node.kind() {
                 "method_elem" => self.function(node),
                 _ => Decl {
-                    name: if node.has("|") {
-                        "type set"
-                    } else {
-                        embedded_name(node.text())
-                    }
-                    .to_owned(),
+                    name: if node.has("|") { "type set" } else { embedded_name(node.text()) }
+                        .to_owned(),
                     visibility: Visibility::Public,
                     ty: Some(self.spell(node)),
                     ..Decl::headed(Kind::Value, node, None)
@@ -290,9 +225,7 @@ impl Reader {
         let mut model = None;
         for (position, spec) in specs.into_iter().enumerate() {
             // A constant without a value repeats the one before it.
-            let source = model
-                .filter(|_| keyword == "const" && !spec.has("="))
-                .unwrap_or(spec);
+            let source = model.filter(|_| keyword == "const" && !spec.has("=")).unwrap_or(spec);
             model = Some(source);
             let (ty, values) = (self.spell_field(source, "type"), source.list("value"));
             for (at, name) in spec.fields("name").into_iter().enumerate() {
@@ -305,9 +238,7 @@ impl Reader {
                 decl.head = format!(
                     "{keyword} {} {}= ...",
                     decl.name,
-                    ty.as_ref()
-                        .map(|ty| format!("{} ", ty.text))
-                        .unwrap_or_default()
+                    ty.as_ref().map(|ty| format!("{} ", ty.text)).unwrap_or_default()
                 );
                 decl.visibility = visibility(&decl.name);
                 decl.ty = ty.clone().or_else(|| value.and_then(literal_type));
@@ -330,7 +261,5 @@ fn visibility(name: &str) -> Visibility {
 }
 
 fn embedded_name(ty: &str) -> &str {
-    words(ty.split('[').next().unwrap_or(ty))
-        .next_back()
-        .unwrap_or(ty)
+    words(ty.split('[').next().unwrap_or(ty)).next_back().unwrap_or(ty)
 }

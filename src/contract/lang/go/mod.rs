@@ -36,10 +36,7 @@ impl Language for Go {
     fn complete(&self, contract: &str) -> String {
         sketch::complete(contract, self.lexis(), &[], |statement, edits| {
             let code = statement.code;
-            match (
-                statement.keyword(&["type", "const", "var", "func"]),
-                words(code).next_back(),
-            ) {
+            match (statement.keyword(&["type", "const", "var", "func"]), words(code).next_back()) {
                 (Some("type"), Some("struct" | "interface")) if statement.block.is_none() => {
                     statement.end_with(OPEN_BODY, edits)
                 }
@@ -96,10 +93,7 @@ impl Language for Go {
     }
 
     fn spread(&self, _: &Decl) -> Option<Spread> {
-        Some(Spread {
-            leaves_directory: false,
-            types_are_local: false,
-        })
+        Some(Spread { leaves_directory: false, types_are_local: false })
     }
 
     fn open_names(&self) -> bool {

@@ -13,17 +13,9 @@ impl Reader {
             let dots = if group.has("...") { "..." } else { "" };
             let param = |name: Option<&str>| Param {
                 name: name.map(str::to_owned),
-                mode: if dots.is_empty() {
-                    String::new()
-                } else {
-                    "variadic".to_owned()
-                },
+                mode: if dots.is_empty() { String::new() } else { "variadic".to_owned() },
                 ty: self.spell_field(group, "type"),
-                text: format!(
-                    "{} {dots}{}",
-                    name.unwrap_or_default(),
-                    group.field_text("type")
-                ),
+                text: format!("{} {dots}{}", name.unwrap_or_default(), group.field_text("type")),
                 ..Param::default()
             };
             match group.fields("name").as_slice() {
@@ -42,12 +34,7 @@ impl Reader {
                 self.params(list).into_iter().map(typed).collect()
             }
             single => single
-                .map(|ty| {
-                    typed(Param {
-                        ty: Some(self.spell(ty)),
-                        ..Param::default()
-                    })
-                })
+                .map(|ty| typed(Param { ty: Some(self.spell(ty)), ..Param::default() }))
                 .into_iter()
                 .collect(),
         })
@@ -78,10 +65,7 @@ impl Speller for Reader {
                 let name = Term::token(node.field_text("name"));
                 Term::apply(
                     name,
-                    [
-                        self.types_of(node.field("parameters")),
-                        self.types_of(node.field("result")),
-                    ],
+                    [self.types_of(node.field("parameters")), self.types_of(node.field("result"))],
                 )
             }
             _ => return None,

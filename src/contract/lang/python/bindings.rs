@@ -17,9 +17,7 @@ impl Bindings {
     pub fn update(&mut self, statement: Node, decls: &mut [Decl], first: usize, contract: bool) {
         if statement.kind() == "delete_statement" && !statement.text().contains(['.', '[']) {
             self.replaced.extend(
-                words(statement.text())
-                    .filter_map(|name| self.live.remove(name))
-                    .flatten(),
+                words(statement.text()).filter_map(|name| self.live.remove(name)).flatten(),
             );
         }
         let is_overload = |decl: &Decl| decl.preamble.iter().any(|line| line.ends_with("overload"));
@@ -28,10 +26,7 @@ impl Bindings {
             let new = &later[0];
             let live = self.live.entry(new.name.clone()).or_default();
             let extends = new.kind == Kind::Accessor
-                && new
-                    .preamble
-                    .iter()
-                    .any(|line| line.starts_with(&format!("@{}.", new.name)));
+                && new.preamble.iter().any(|line| line.starts_with(&format!("@{}.", new.name)));
             // `f = wrap(f)` keeps the interface of `f`, as a decorator would.
             let wraps = new
                 .value

@@ -15,10 +15,7 @@ const ENUM_BASES: &[&str] = &["Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"];
 impl Reader<'_> {
     pub(super) fn class(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
         let arguments = node.list("superclasses");
-        for argument in arguments
-            .iter()
-            .filter(|argument| argument.text() != "object")
-        {
+        for argument in arguments.iter().filter(|argument| argument.text() != "object") {
             let list = if argument.kind() == "keyword_argument" {
                 &mut decl.promises
             } else {
@@ -30,9 +27,7 @@ impl Reader<'_> {
             let heads = arguments
                 .iter()
                 .map(|argument| argument.field("value").unwrap_or(*argument).text());
-            heads
-                .filter_map(|head| words(head).next_back())
-                .any(|name| names.contains(&name))
+            heads.filter_map(|head| words(head).next_back()).any(|name| names.contains(&name))
         };
         let (is_protocol, is_data) = (
             derives(&["Protocol"]),
@@ -47,21 +42,12 @@ impl Reader<'_> {
         decl.layout = Layout::Indented;
         decl.open = statements.last().is_none_or(|last| last.text() == "...");
         let declares_only = self.declares_only || is_protocol;
-        let reader = Self {
-            in_class: true,
-            declares_only,
-            ..*self
-        };
+        let reader = Self { in_class: true, declares_only, ..*self };
         decl.members = reader.block(statements.clone());
-        for member in decl
-            .members
-            .iter_mut()
-            .filter(|member| is_data && member.kind == Kind::Value)
+        for member in decl.members.iter_mut().filter(|member| is_data && member.kind == Kind::Value)
         {
-            member.auxiliary = member
-                .ty
-                .as_ref()
-                .is_none_or(|ty| ty.incidental || ty.text.contains("ClassVar"));
+            member.auxiliary =
+                member.ty.as_ref().is_none_or(|ty| ty.incidental || ty.text.contains("ClassVar"));
         }
         if !self.is_contract() {
             reader.instance_attributes(&statements, &mut decl.members);
@@ -70,12 +56,10 @@ impl Reader<'_> {
 
     /// What `__init__` assigns to `self`, unless the class declares it.
     fn instance_attributes(&self, statements: &[Node], members: &mut Vec<Decl>) {
-        let definitions = statements
-            .iter()
-            .map(|statement| statement.field("definition").unwrap_or(*statement));
-        let Some(init) = definitions
-            .into_iter()
-            .rfind(|definition| definition.field_text("name") == "__init__")
+        let definitions =
+            statements.iter().map(|statement| statement.field("definition").unwrap_or(*statement));
+        let Some(init) =
+            definitions.into_iter().rfind(|definition| definition.field_text("name") == "__init__")
         else {
             return;
         };
@@ -97,13 +81,8 @@ impl Reader<'_> {
                     param.name.as_deref() == Some(node.field_text("right"))
                         && !param.mode.starts_with('*')
                 });
-                attribute.ty = attribute
-                    .ty
-                    .or_else(|| Some(passed?.ty.clone()?.incidental(true)));
-                members.push(Decl {
-                    auxiliary: true,
-                    ..attribute
-                });
+                attribute.ty = attribute.ty.or_else(|| Some(passed?.ty.clone()?.incidental(true)));
+                members.push(Decl { auxiliary: true, ..attribute });
             }
             matches!(node.kind(), "block" | "assignment")
                 || node.kind().ends_with("_statement")

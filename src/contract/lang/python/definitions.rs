@@ -11,13 +11,8 @@ use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
 /// The decorators that `signatures` shows. Others are checked only if a contract states them.
-const SHOWN_DECORATORS: &[&str] = &[
-    "staticmethod",
-    "classmethod",
-    "overload",
-    "abstractmethod",
-    "dataclass",
-];
+const SHOWN_DECORATORS: &[&str] =
+    &["staticmethod", "classmethod", "overload", "abstractmethod", "dataclass"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
@@ -32,23 +27,11 @@ pub(super) struct Reader<'a> {
 pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
     let items = syntax.items();
     let imports = Imports::read(&items);
-    let types = Types {
-        imports: &imports.paths,
-        annotation: true,
-    };
+    let types = Types { imports: &imports.paths, annotation: true };
     let declares_only = matches!(flavour, Flavour::Stub | Flavour::Contract);
-    let members = Reader {
-        flavour,
-        imports: &imports,
-        types,
-        in_class: false,
-        declares_only,
-    }
-    .block(items);
-    Module {
-        imports: imports.paths,
-        ..Module::of(members)
-    }
+    let members =
+        Reader { flavour, imports: &imports, types, in_class: false, declares_only }.block(items);
+    Module { imports: imports.paths, ..Module::of(members) }
 }
 
 impl Reader<'_> {
@@ -65,11 +48,7 @@ impl Reader<'_> {
             known
         });
         let mut positions = 0..;
-        decls.retain(|_| {
-            positions
-                .next()
-                .is_some_and(|at| !bindings.replaced.contains(&at))
-        });
+        decls.retain(|_| positions.next().is_some_and(|at| !bindings.replaced.contains(&at)));
         decls
     }
 
@@ -77,11 +56,8 @@ impl Reader<'_> {
         match node.kind() {
             "function_definition" | "class_definition" => decls.push(self.definition(node, &[])),
             "decorated_definition" => {
-                let decorators: Vec<_> = node
-                    .all("decorator")
-                    .iter()
-                    .filter_map(Node::first)
-                    .collect();
+                let decorators: Vec<_> =
+                    node.all("decorator").iter().filter_map(Node::first).collect();
                 decls.extend(
                     node.field("definition")
                         .map(|definition| self.definition(definition, &decorators)),
@@ -98,10 +74,7 @@ impl Reader<'_> {
                 }
             },
             "type_alias_statement" => {
-                let left = node
-                    .field("left")
-                    .and_then(|left| left.first())
-                    .unwrap_or(node);
+                let left = node.field("left").and_then(|left| left.first()).unwrap_or(node);
                 let mut decl = self.named(
                     Kind::Alias,
                     node,
@@ -109,8 +82,7 @@ impl Reader<'_> {
                     None,
                 );
                 decl.ty = node.field("right").map(|right| self.types.value(right));
-                self.types
-                    .generics(left.within("type_parameter"), &mut decl);
+                self.types.generics(left.within("type_parameter"), &mut decl);
                 decls.push(decl);
             }
             "import_from_statement" => decls.extend(self.imports.reexports(node, self.flavour)),
@@ -126,10 +98,7 @@ impl Reader<'_> {
     }
 
     fn branches(&self, node: Node, decls: &mut Vec<Decl>) {
-        let clauses = node
-            .named()
-            .into_iter()
-            .filter(|child| child.kind().ends_with("_clause"));
+        let clauses = node.named().into_iter().filter(|child| child.kind().ends_with("_clause"));
         for clause in [node].into_iter().chain(clauses) {
             let condition = clause.field_text("condition");
             if condition.starts_with("__name__ ==") || condition == "False" {
@@ -144,10 +113,7 @@ impl Reader<'_> {
                 reader
                     .block(clause.within("block"))
                     .into_iter()
-                    .map(|decl| Decl {
-                        conditional: true,
-                        ..decl
-                    }),
+                    .map(|decl| Decl { conditional: true, ..decl }),
             );
         }
     }
@@ -158,26 +124,16 @@ impl Reader<'_> {
             && (kind != Kind::Value || name == "__version__");
         let visibility =
             Visibility::public_if(!self.is_contract() && (is_special || !name.starts_with('_')));
-        Decl {
-            name: name.to_owned(),
-            visibility,
-            ..Decl::headed(kind, node, body)
-        }
+        Decl { name: name.to_owned(), visibility, ..Decl::headed(kind, node, body) }
     }
 
     fn definition(&self, node: Node, decorators: &[Node]) -> Decl {
-        let kind = if node.kind() == "class_definition" {
-            Kind::Class
-        } else {
-            Kind::Function
-        };
+        let kind = if node.kind() == "class_definition" { Kind::Class } else { Kind::Function };
         let mut decl = self.named(kind, node, node.field_text("name"), node.field("body"));
         decl.head = node.before(node.child(":")).to_owned();
         self.types.generics(node.list("type_parameters"), &mut decl);
-        let names: Vec<_> = decorators
-            .iter()
-            .map(|decorator| self.decorate(*decorator, &mut decl))
-            .collect();
+        let names: Vec<_> =
+            decorators.iter().map(|decorator| self.decorate(*decorator, &mut decl)).collect();
         if kind == Kind::Class {
             self.class(node, &names, &mut decl);
         } else {
@@ -191,9 +147,7 @@ impl Reader<'_> {
         let path = decorator.field("function").unwrap_or(decorator).text();
         let name = words(path).next_back().unwrap_or_default();
         let is_accessor = name.ends_with("property")
-            || path
-                .strip_prefix(&decl.name)
-                .is_some_and(|rest| rest.starts_with('.'));
+            || path.strip_prefix(&decl.name).is_some_and(|rest| rest.starts_with('.'));
         if is_accessor && decl.kind == Kind::Function {
             decl.kind = Kind::Accessor;
         }
@@ -219,8 +173,7 @@ impl Reader<'_> {
             }
         }
         if name.ends_with("_property") || name == "abstractproperty" {
-            decl.promises
-                .push(Spelled::new("@property", Term::token("property")).incidental(true));
+            decl.promises.push(Spelled::new("@property", Term::token("property")).incidental(true));
         }
         name
     }
@@ -248,9 +201,7 @@ impl Reader<'_> {
             (!gives).then(|| Spelled::new("None", Term::token("None")).incidental(true))
         });
         let excused = self.declares_only
-            || decorators
-                .iter()
-                .any(|name| name.starts_with("abstract") || *name == "overload");
+            || decorators.iter().any(|name| name.starts_with("abstract") || *name == "overload");
         let owes_a_value = decl.ty.as_ref().is_some_and(|ty| {
             !matches!(ty.text.as_str(), "None" | "Any")
                 && !ty.text.contains("None")
@@ -264,20 +215,16 @@ impl Reader<'_> {
     pub(super) fn variable(&self, node: Node, name: &str) -> Decl {
         let (annotation, right) = (node.field("type"), node.field("right"));
         let mut decl = self.named(Kind::Value, node, name, right);
-        decl.head = annotation.map_or(format!("{name} = ..."), |ty| {
-            format!("{name}: {}", ty.text())
-        });
-        decl.ty = annotation
-            .map(|ty| self.types.spell(ty))
-            .or_else(|| inferred(unwrap(right?)));
+        decl.head =
+            annotation.map_or(format!("{name} = ..."), |ty| format!("{name}: {}", ty.text()));
+        decl.ty = annotation.map(|ty| self.types.spell(ty)).or_else(|| inferred(unwrap(right?)));
         decl.value = right.map(|right| self.types.values().value(right));
         decl
     }
 
     fn assignment(&self, node: Node, decls: &mut Vec<Decl>) {
         let chain = std::iter::successors(Some(node), |link| {
-            link.field("right")
-                .filter(|right| right.kind() == "assignment")
+            link.field("right").filter(|right| right.kind() == "assignment")
         });
         for link in chain.take_while(|link| !link.is_too_deep()) {
             let Some(left) = link.field("left").map(unwrap) else {
@@ -301,10 +248,7 @@ impl Reader<'_> {
             if let Some(right) =
                 right.filter(|right| !self.in_class && is_alias(link, name, *right))
             {
-                decls.push(Decl {
-                    implied: true,
-                    ..decl.clone()
-                });
+                decls.push(Decl { implied: true, ..decl.clone() });
                 decl = Decl {
                     kind: Kind::Alias,
                     head: link.text().to_owned(),

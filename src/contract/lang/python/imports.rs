@@ -16,16 +16,11 @@ pub struct Imports {
 
 /// Each name that the statement imports, with its alias.
 fn names(statement: Node<'_>) -> Vec<(&str, Option<&str>)> {
-    let names = statement
-        .fields("name")
-        .into_iter()
-        .map(|name| match name.field("alias") {
-            Some(alias) => (name.field_text("name"), Some(alias.text())),
-            None => (name.text(), None),
-        });
-    names
-        .chain(statement.has("wildcard_import").then_some((GLOB, None)))
-        .collect()
+    let names = statement.fields("name").into_iter().map(|name| match name.field("alias") {
+        Some(alias) => (name.field_text("name"), Some(alias.text())),
+        None => (name.text(), None),
+    });
+    names.chain(statement.has("wildcard_import").then_some((GLOB, None))).collect()
 }
 
 impl Imports {
@@ -74,10 +69,7 @@ impl Imports {
         let link = |(original, alias): (&str, Option<&str>)| {
             let name = alias.unwrap_or(original);
             let declared = alias == Some(original)
-                || self
-                    .offered
-                    .as_ref()
-                    .is_some_and(|offered| offered.contains(name));
+                || self.offered.as_ref().is_some_and(|offered| offered.contains(name));
             let fronted = flavour == Flavour::Index
                 && (self.offered.is_none() || name == GLOB)
                 && !name.starts_with('_');

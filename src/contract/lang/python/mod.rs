@@ -71,13 +71,8 @@ impl Language for Python {
             .strip_prefix("def ")
             .filter(|_| header.ends_with(':'))?;
         // `__init__` declares attributes.
-        (!name.starts_with("__init__")).then(|| {
-            if header.contains(") ->") {
-                Header::Typed
-            } else {
-                Header::Untyped
-            }
-        })
+        (!name.starts_with("__init__"))
+            .then(|| if header.contains(") ->") { Header::Typed } else { Header::Untyped })
     }
 
     fn is_test(&self, path: &str) -> bool {
@@ -110,23 +105,17 @@ impl Language for Python {
         let mut edits = Edits::default();
         let is_declared = |open: usize| {
             let lead = masked[..open].trim_end_matches(is_word);
-            ["def ", "class ", "type "]
-                .iter()
-                .any(|keyword| lead.ends_with(keyword))
+            ["def ", "class ", "type "].iter().any(|keyword| lead.ends_with(keyword))
         };
-        for (open, _) in masked
-            .match_indices('[')
-            .filter(|(open, _)| is_declared(*open))
-        {
+        for (open, _) in masked.match_indices('[').filter(|(open, _)| is_declared(*open)) {
             let (mut at, mut default) = (open + 1, None);
             while let Some(&byte) = masked.as_bytes().get(at) {
                 match byte {
                     b'(' | b'[' | b'{' => at = skip_brackets(&masked, at) - 1,
                     b'=' => default = default.or(Some(at)),
-                    b',' | b']' => default
-                        .take()
-                        .into_iter()
-                        .for_each(|start| edits.blank(text, start..at)),
+                    b',' | b']' => {
+                        default.take().into_iter().for_each(|start| edits.blank(text, start..at))
+                    }
                     _ => {}
                 }
                 if byte == b']' {
@@ -152,13 +141,8 @@ impl Language for Python {
             0 => roots.into_iter().rev().chain(["src"]).collect(),
             dots => roots.get(dots - 1).copied().into_iter().collect(),
         };
-        let stems = roots
-            .into_iter()
-            .map(|root| join(root, &name.replace('.', "/")));
-        Ok(tree
-            .first(stems.flat_map(|stem| spellings(&stem)))?
-            .into_iter()
-            .collect())
+        let stems = roots.into_iter().map(|root| join(root, &name.replace('.', "/")));
+        Ok(tree.first(stems.flat_map(|stem| spellings(&stem)))?.into_iter().collect())
     }
 
     fn same_module(&self, path: &str) -> Vec<String> {

@@ -8,12 +8,8 @@ use crate::contract::node::Node;
 use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
 
-const STANDARD_MODULES: [&str; 4] = [
-    "typing.",
-    "typing_extensions.",
-    "collections.abc.",
-    "builtins.",
-];
+const STANDARD_MODULES: [&str; 4] =
+    ["typing.", "typing_extensions.", "collections.abc.", "builtins."];
 const SYNONYMS: [(&str, &str); 12] = [
     ("List", "list"),
     ("Dict", "dict"),
@@ -78,25 +74,16 @@ pub fn unwrap(node: Node) -> Node {
 /// as they would be in any other.
 pub fn content(string: Node) -> String {
     let has_prefix = |part: &Node, letters: [char; 2]| {
-        part.first()
-            .is_some_and(|start| start.text().contains(letters))
+        part.first().is_some_and(|start| start.text().contains(letters))
     };
-    let parts = if string.kind() == "string" {
-        vec![string]
-    } else {
-        string.named()
-    };
+    let parts = if string.kind() == "string" { vec![string] } else { string.named() };
     let mut content = String::from(if parts.iter().any(|part| has_prefix(part, ['b', 'B'])) {
         "b\0"
     } else {
         ""
     });
     for part in &parts {
-        let backslash = if has_prefix(part, ['r', 'R']) {
-            "\\\\"
-        } else {
-            "\\"
-        };
+        let backslash = if has_prefix(part, ['r', 'R']) { "\\\\" } else { "\\" };
         let pieces = part
             .named()
             .into_iter()
@@ -111,10 +98,7 @@ pub fn content(string: Node) -> String {
 
 impl Types<'_> {
     pub fn values(self) -> Self {
-        Self {
-            annotation: false,
-            ..self
-        }
+        Self { annotation: false, ..self }
     }
 
     /// The name within `typing` and its kin; `None` if the file imports it from elsewhere.
@@ -122,12 +106,8 @@ impl Types<'_> {
         let (head, rest) = written.split_at(written.find('.').unwrap_or(written.len()));
         let origin = self.imports.get(head);
         let path = format!("{}{rest}", origin.map_or(head, String::as_str));
-        let within = STANDARD_MODULES
-            .iter()
-            .find_map(|module| path.strip_prefix(module));
-        within
-            .or((origin.is_none() && rest.is_empty()).then_some(head))
-            .map(str::to_owned)
+        let within = STANDARD_MODULES.iter().find_map(|module| path.strip_prefix(module));
+        within.or((origin.is_none() && rest.is_empty()).then_some(head)).map(str::to_owned)
     }
 
     fn name(&self, written: &str) -> Term {
@@ -135,21 +115,11 @@ impl Types<'_> {
             return Term::name(written);
         };
         // A contract lacks the file's imports, so what is written stays one of the spellings.
-        let synonym = SYNONYMS
-            .iter()
-            .find(|(old, _)| *old == name)
-            .map(|(_, new)| *new);
-        let mut spellings: Vec<_> = synonym
-            .into_iter()
-            .chain([name.as_str(), written])
-            .map(Term::name)
-            .collect();
+        let synonym = SYNONYMS.iter().find(|(old, _)| *old == name).map(|(_, new)| *new);
+        let mut spellings: Vec<_> =
+            synonym.into_iter().chain([name.as_str(), written]).map(Term::name).collect();
         spellings.dedup();
-        if spellings.len() == 1 {
-            spellings.remove(0)
-        } else {
-            Term::Either(spellings)
-        }
+        if spellings.len() == 1 { spellings.remove(0) } else { Term::Either(spellings) }
     }
 
     fn subscript(&self, head: Node, arguments: Vec<Node>) -> Term {
@@ -159,27 +129,17 @@ impl Types<'_> {
         };
         // A contract may use the code's alias for `typing` without importing it.
         let name = self.standard(head.text());
-        match name
-            .as_deref()
-            .or(head.text().rsplit_once('.').map(|(_, last)| last))
-        {
-            Some("Optional") => Term::set(
-                "|",
-                self.terms(arguments)
-                    .into_iter()
-                    .chain([Term::token("None")]),
-            ),
+        match name.as_deref().or(head.text().rsplit_once('.').map(|(_, last)| last)) {
+            Some("Optional") => {
+                Term::set("|", self.terms(arguments).into_iter().chain([Term::token("None")]))
+            }
             Some("Union") => Term::set("|", self.terms(arguments)),
             Some("Literal") => Term::set("|", arguments.into_iter().map(literal)),
             Some("Annotated") => {
                 let (ty, metadata) = arguments.split_at(arguments.len().min(1));
                 Term::apply(
                     self.term(head),
-                    [
-                        self.terms(ty.to_vec()),
-                        self.values().terms(metadata.to_vec()),
-                    ]
-                    .concat(),
+                    [self.terms(ty.to_vec()), self.values().terms(metadata.to_vec())].concat(),
                 )
             }
             _ => Term::apply(self.term(head), self.terms(arguments)),
@@ -199,11 +159,7 @@ impl Types<'_> {
 
     /// A value; `...` leaves it free.
     pub fn value(&self, node: Node) -> Spelled {
-        if node.text() == "..." {
-            Spelled::new("...", Term::Any)
-        } else {
-            self.spell(node)
-        }
+        if node.text() == "..." { Spelled::new("...", Term::Any) } else { self.spell(node) }
     }
 
     pub fn generics(&self, parameters: Vec<Node>, decl: &mut Decl) {
@@ -211,8 +167,7 @@ impl Types<'_> {
             let parts = parameter.within("constrained_type");
             let name = parts.first().unwrap_or(&parameter).text();
             decl.generics.push(Generic::named(name));
-            decl.bounds
-                .extend(parts.get(1).map(|bound| self.bound(name, *bound)));
+            decl.bounds.extend(parts.get(1).map(|bound| self.bound(name, *bound)));
         }
     }
 
@@ -221,9 +176,9 @@ impl Types<'_> {
         let mut mode = "";
         for node in function.list("parameters") {
             match node.kind() {
-                "positional_separator" => params
-                    .iter_mut()
-                    .for_each(|param| param.mode = "positional-only".to_owned()),
+                "positional_separator" => {
+                    params.iter_mut().for_each(|param| param.mode = "positional-only".to_owned())
+                }
                 "keyword_separator" => mode = "keyword-only",
                 kind => {
                     let target = if kind.ends_with("parameter") {
@@ -231,10 +186,8 @@ impl Types<'_> {
                     } else {
                         node
                     };
-                    let (name, default) = (
-                        target.text().trim_start_matches(['*', ' ']),
-                        node.field("value"),
-                    );
+                    let (name, default) =
+                        (target.text().trim_start_matches(['*', ' ']), node.field("value"));
                     let own_mode = match target.kind() {
                         "list_splat_pattern" => "*",
                         "dictionary_splat_pattern" => "**",

@@ -14,26 +14,18 @@ fn name(attribute: Node<'_>) -> &str {
 
 /// Whether the attributes leave the item out of every build but that of the tests.
 pub fn is_test_only(attributes: &[Node]) -> bool {
-    attributes
-        .iter()
-        .filter_map(Node::first)
-        .any(|attribute| match name(attribute) {
-            "cfg" => attribute
-                .field("arguments")
-                .is_some_and(|list| evaluate(list) == [Some(false)]),
-            name => name == "test" || name.ends_with("::test"),
-        })
+    attributes.iter().filter_map(Node::first).any(|attribute| match name(attribute) {
+        "cfg" => attribute.field("arguments").is_some_and(|list| evaluate(list) == [Some(false)]),
+        name => name == "test" || name.ends_with("::test"),
+    })
 }
 
 /// The value of each predicate in the list outside tests; `None` if it depends on the build.
 fn evaluate(list: Node) -> Vec<Option<bool>> {
     let tokens = list.children();
-    let inside = tokens
-        .get(1..tokens.len().saturating_sub(1))
-        .unwrap_or_default();
-    let predicates = inside
-        .split(|token| token.text() == ",")
-        .filter(|predicate| !predicate.is_empty());
+    let inside = tokens.get(1..tokens.len().saturating_sub(1)).unwrap_or_default();
+    let predicates =
+        inside.split(|token| token.text() == ",").filter(|predicate| !predicate.is_empty());
     let value = |predicate: &[Node]| match predicate {
         [word] if matches!(word.text(), "test" | "doctest" | "false") => Some(false),
         [operator, operands] if !operands.is_too_deep() => {
@@ -93,23 +85,16 @@ pub fn apply(attributes: &[Node], decl: &mut Decl, contract: bool) {
     }
     let derived = derives(attributes);
     if !derived.is_empty() {
-        decl.preamble
-            .push(format!("#[derive({})]", derived.join(", ")));
+        decl.preamble.push(format!("#[derive({})]", derived.join(", ")));
         decl.promises.extend(derived.into_iter().map(derive));
     }
-    for (item, attribute) in attributes
-        .iter()
-        .filter_map(|item| Some((item, item.first()?)))
-    {
+    for (item, attribute) in attributes.iter().filter_map(|item| Some((item, item.first()?))) {
         let name = name(attribute);
         if name == "path"
             && decl.kind == Kind::Module
             && let Some(target) = &mut decl.target
         {
-            attribute
-                .field_text("value")
-                .trim_matches('"')
-                .clone_into(&mut target.module);
+            attribute.field_text("value").trim_matches('"').clone_into(&mut target.module);
         }
         if name == "derive" || IGNORED.contains(&name) {
             continue;
@@ -120,8 +105,7 @@ pub fn apply(attributes: &[Node], decl: &mut Decl, contract: bool) {
         }
         decl.conditional |= name == "cfg";
         let promise = Spelled::new(item.text(), Types::default().term(attribute));
-        decl.promises
-            .push(promise.incidental(!contract && !matters));
+        decl.promises.push(promise.incidental(!contract && !matters));
     }
 }
 
@@ -134,11 +118,7 @@ pub fn conditional_paths<'a>(attributes: &[Node<'a>]) -> Vec<&'a str> {
     let lists = conditional.filter_map(|attribute| Some(attribute.field("arguments")?.children()));
     lists
         .filter_map(|tokens| {
-            Some(
-                tokens.windows(3).find(|run| run[0].text() == "path")?[2]
-                    .text()
-                    .trim_matches('"'),
-            )
+            Some(tokens.windows(3).find(|run| run[0].text() == "path")?[2].text().trim_matches('"'))
         })
         .collect()
 }

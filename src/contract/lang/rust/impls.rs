@@ -21,10 +21,7 @@ pub(super) fn derived_impl(derived: &str, owner: &str, node: Node) -> Decl {
 /// Lets a written `impl` meet a listed derive, and unlists those that no outsider can use.
 pub(super) fn relate_impls(decls: &mut [Decl]) {
     let is_type = |decl: &Decl| {
-        matches!(
-            decl.kind,
-            Kind::Struct | Kind::Enum | Kind::Interface | Kind::Alias
-        )
+        matches!(decl.kind, Kind::Struct | Kind::Enum | Kind::Interface | Kind::Alias)
     };
     let private: HashSet<_> = decls
         .iter()
@@ -32,21 +29,14 @@ pub(super) fn relate_impls(decls: &mut [Decl]) {
         .map(|decl| decl.name.clone())
         .collect();
     let mut implemented = HashMap::<String, Vec<Spelled>>::new();
-    for decl in decls
-        .iter_mut()
-        .filter(|decl| decl.kind == Kind::Impl && decl.layout == Layout::Braces)
+    for decl in
+        decls.iter_mut().filter(|decl| decl.kind == Kind::Impl && decl.layout == Layout::Braces)
     {
         let is_empty = decl.ty.is_none() && !decl.members.iter().any(Decl::is_listed);
-        let mentioned = decl
-            .ty
-            .iter()
-            .chain(&decl.receiver)
-            .flat_map(|part| words(&part.text));
+        let mentioned = decl.ty.iter().chain(&decl.receiver).flat_map(|part| words(&part.text));
         decl.implied = is_empty || mentioned.into_iter().any(|name| private.contains(name));
-        if let Some((name, owner)) = decl
-            .name
-            .split_once(" for ")
-            .filter(|_| decl.status == Status::Sound)
+        if let Some((name, owner)) =
+            decl.name.split_once(" for ").filter(|_| decl.status == Status::Sound)
         {
             implemented
                 .entry(owner.to_owned())
@@ -55,7 +45,6 @@ pub(super) fn relate_impls(decls: &mut [Decl]) {
         }
     }
     for decl in decls.iter_mut().filter(|decl| is_type(decl)) {
-        decl.promises
-            .extend(implemented.get(&decl.name).into_iter().flatten().cloned());
+        decl.promises.extend(implemented.get(&decl.name).into_iter().flatten().cloned());
     }
 }

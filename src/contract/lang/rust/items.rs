@@ -31,18 +31,10 @@ pub(super) struct Reader<'s> {
 }
 
 pub fn read(syntax: &Syntax, contract: bool) -> Module {
-    let reader = Reader {
-        syntax,
-        contract,
-        owner: Owner::Module,
-        types: Types::default(),
-    };
+    let reader = Reader { syntax, contract, owner: Owner::Module, types: Types::default() };
     let items = syntax.items();
-    let inner: Vec<_> = items
-        .iter()
-        .copied()
-        .filter(|item| item.kind() == "inner_attribute_item")
-        .collect();
+    let inner: Vec<_> =
+        items.iter().copied().filter(|item| item.kind() == "inner_attribute_item").collect();
     let mut module = Module::of(reader.items(items));
     if attributes::is_test_only(&inner) {
         module.root.status = Status::TestOnly;
@@ -53,10 +45,7 @@ pub fn read(syntax: &Syntax, contract: bool) -> Module {
 
 impl Reader<'_> {
     fn under(&self, owner: Owner) -> Self {
-        Self {
-            owner,
-            ..self.clone()
-        }
+        Self { owner, ..self.clone() }
     }
 
     pub(super) fn items(&self, nodes: Vec<Node>) -> Vec<Decl> {
@@ -71,9 +60,7 @@ impl Reader<'_> {
             for decl in &mut decls[first..] {
                 attributes::apply(&attributes, decl, self.contract);
                 if decl.conditional && decl.kind == Kind::Impl {
-                    decl.members
-                        .iter_mut()
-                        .for_each(|member| member.conditional = true);
+                    decl.members.iter_mut().for_each(|member| member.conditional = true);
                 }
             }
             if !self.contract && decls.len() > first {
@@ -118,10 +105,9 @@ impl Reader<'_> {
             }
             "mod_item" => self.container(Kind::Module, node, Owner::Module),
             "const_item" | "static_item" | "field_declaration" => self.value(node),
-            "type_item" | "associated_type" => Decl {
-                ty: self.types.spell_field(node, "type"),
-                ..line(Kind::Alias, node, None)
-            },
+            "type_item" | "associated_type" => {
+                Decl { ty: self.types.spell_field(node, "type"), ..line(Kind::Alias, node, None) }
+            }
             "macro_definition" => {
                 let name = node.field_text("name");
                 let exported = attributes
@@ -136,8 +122,7 @@ impl Reader<'_> {
                 return true;
             }
             "use_declaration" => {
-                node.field("argument")
-                    .inspect(|tree| uses(*tree, "", &visibility(node), decls));
+                node.field("argument").inspect(|tree| uses(*tree, "", &visibility(node), decls));
                 return node.error_outside(None).is_none();
             }
             "foreign_mod_item" => {
@@ -161,11 +146,8 @@ impl Reader<'_> {
             self.types.generics(node, &mut decl);
         }
         let inherits = matches!(self.owner, Owner::Trait | Owner::TraitImpl | Owner::Enum);
-        decl.visibility = if inherits || decl.kind == Kind::Impl {
-            Visibility::Public
-        } else {
-            visibility(node)
-        };
+        decl.visibility =
+            if inherits || decl.kind == Kind::Impl { Visibility::Public } else { visibility(node) };
         // The trait fixes these signatures; only its associated types are the implementer's.
         decl.implied |=
             self.owner == Owner::TraitImpl && decl.kind != Kind::Alias && !self.contract;
@@ -180,10 +162,8 @@ impl Reader<'_> {
         let body = node.field("body");
         let mut decl = line(Kind::Function, node, body);
         self.types.signature(node, &mut decl);
-        for modifier in node
-            .child("function_modifiers")
-            .map(|list| list.children())
-            .unwrap_or_default()
+        for modifier in
+            node.child("function_modifiers").map(|list| list.children()).unwrap_or_default()
         {
             match modifier.kind() {
                 "async" => decl.markers.push("async"),
@@ -209,37 +189,25 @@ impl Reader<'_> {
 
     fn value(&self, node: Node) -> Decl {
         let is_field = node.kind() == "field_declaration";
-        let types = Types {
-            in_constant: !is_field,
-            ..self.types.clone()
-        };
+        let types = Types { in_constant: !is_field, ..self.types.clone() };
         let mut decl = Decl::headed(Kind::Value, node, node.field("value"));
         decl.head.push(if is_field { ',' } else { ';' });
-        (decl.ty, decl.value) = (
-            types.spell_field(node, "type"),
-            types.spell_field(node, "value"),
-        );
+        (decl.ty, decl.value) = (types.spell_field(node, "type"), types.spell_field(node, "value"));
         decl.markers.extend(node.has("static").then_some("static"));
-        decl.markers
-            .extend(node.has("mutable_specifier").then_some("mut"));
+        decl.markers.extend(node.has("mutable_specifier").then_some("mut"));
         decl
     }
 
     /// A struct or a variant, with named, numbered or no fields.
     fn record(&self, kind: Kind, node: Node) -> Decl {
-        let owner = if kind == Kind::Variant {
-            Owner::Enum
-        } else {
-            Owner::Impl
-        };
+        let owner = if kind == Kind::Variant { Owner::Enum } else { Owner::Impl };
         let body = node.field("body");
         if kind == Kind::Struct && body.is_some_and(|body| body.kind() == "field_declaration_list")
         {
             return self.container(kind, node, owner);
         }
         let mut decl = Decl::headed(kind, node, None);
-        decl.head
-            .push(if kind == Kind::Variant { ',' } else { ';' });
+        decl.head.push(if kind == Kind::Variant { ',' } else { ';' });
         decl.value = self.types.spell_field(node, "value");
         let Some(body) = body else { return decl };
         decl.open = body.is_open();
@@ -248,11 +216,7 @@ impl Reader<'_> {
             return decl;
         }
         let mut modifier = None;
-        for part in body
-            .named()
-            .into_iter()
-            .filter(|part| part.kind() != "attribute_item")
-        {
+        for part in body.named().into_iter().filter(|part| part.kind() != "attribute_item") {
             if part.kind() == "visibility_modifier" {
                 modifier = Some(part);
                 continue;
@@ -284,35 +248,21 @@ impl Reader<'_> {
     fn implementation(&self, node: Node) -> Decl {
         let (this, implemented) = (node.field("type"), node.field("trait"));
         let reader = Self {
-            types: Types {
-                this: this.map(|this| self.types.term(this)),
-                in_constant: false,
-            },
+            types: Types { this: this.map(|this| self.types.term(this)), in_constant: false },
             ..self.clone()
         };
         let mut decl = reader.container(
             Kind::Impl,
             node,
-            if implemented.is_some() {
-                Owner::TraitImpl
-            } else {
-                Owner::Impl
-            },
+            if implemented.is_some() { Owner::TraitImpl } else { Owner::Impl },
         );
         reader.types.generics(node, &mut decl);
-        decl.name = implemented
-            .into_iter()
-            .chain(this)
-            .map(short_name)
-            .collect::<Vec<_>>()
-            .join(" for ");
+        decl.name =
+            implemented.into_iter().chain(this).map(short_name).collect::<Vec<_>>().join(" for ");
         decl.ty = implemented.map(|implemented| reader.types.spell(implemented));
         decl.markers.extend(node.has("!").then_some("negative"));
         if implemented.is_some()
-            && decl
-                .members
-                .iter()
-                .any(|member| member.status == Status::Placeholder)
+            && decl.members.iter().any(|member| member.status == Status::Placeholder)
         {
             decl.flag(Status::Placeholder);
         }
@@ -337,15 +287,8 @@ fn line(kind: Kind, node: Node, body: Option<Node>) -> Decl {
 
 /// A module whose members are in a file: at `path`, or where its name says.
 pub(super) fn file_module(name: &str, path: &str, node: Node) -> Decl {
-    let target = Target {
-        module: path.to_owned(),
-        name: String::new(),
-    };
-    Decl {
-        target: Some(target),
-        implied: true,
-        ..Decl::new(Kind::Module, name, node)
-    }
+    let target = Target { module: path.to_owned(), name: String::new() };
+    Decl { target: Some(target), implied: true, ..Decl::new(Kind::Module, name, node) }
 }
 
 fn visibility(node: Node) -> Visibility {

@@ -10,9 +10,7 @@ use crate::contract::node::Node;
 impl Reader<'_> {
     /// Reads what can be known of a macro call without running the macro.
     pub(super) fn expand(&self, call: Node, decls: &mut Vec<Decl>) {
-        let name = words(call.field_text("macro"))
-            .next_back()
-            .unwrap_or_default();
+        let name = words(call.field_text("macro")).next_back().unwrap_or_default();
         let Some(tokens) = call.child("token_tree") else {
             return;
         };
@@ -34,21 +32,10 @@ impl Reader<'_> {
                     .map(|pair| pair[1])
                     .collect();
             }
-            for syntax in blocks
-                .into_iter()
-                .filter_map(|block| self.syntax.inside(block))
-            {
-                let items = self.items(
-                    syntax
-                        .items()
-                        .into_iter()
-                        .map(|item| item.below(call))
-                        .collect(),
-                );
-                decls.extend(items.into_iter().map(|decl| Decl {
-                    conditional: true,
-                    ..decl
-                }));
+            for syntax in blocks.into_iter().filter_map(|block| self.syntax.inside(block)) {
+                let items =
+                    self.items(syntax.items().into_iter().map(|item| item.below(call)).collect());
+                decls.extend(items.into_iter().map(|decl| Decl { conditional: true, ..decl }));
             }
         } else if tokens.text().contains("mod ") {
             tokens.visit(|tree| {
@@ -58,11 +45,7 @@ impl Reader<'_> {
                     .filter(|run| run[0].text() == "mod" && run[2].text() == ";")
                     .map(|run| run[1])
                     .collect::<Vec<_>>();
-                decls.extend(
-                    declared
-                        .into_iter()
-                        .map(|name| file_module(name.text(), "", name)),
-                );
+                decls.extend(declared.into_iter().map(|name| file_module(name.text(), "", name)));
                 true
             });
         }

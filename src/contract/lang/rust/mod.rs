@@ -19,9 +19,8 @@ use crate::contract::sketch::{self, Edits, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use crate::contract::tree::{Search, Tree, ancestors, file_name, parent};
 
-const KEYWORDS: &[&str] = &[
-    "fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use",
-];
+const KEYWORDS: &[&str] =
+    &["fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use"];
 
 /// Phrases that the grammar does not know, each with the word that it can do without.
 const NEWER_KEYWORDS: [(&str, &str); 7] = [
@@ -54,37 +53,32 @@ impl Language for Rust {
     }
 
     fn complete(&self, contract: &str) -> String {
-        sketch::complete(
-            contract,
-            self.lexis(),
-            self.openers(),
-            |statement, edits| {
-                let keyword = statement.keyword(KEYWORDS);
-                let is_list = matches!(keyword, Some("trait" | "impl" | "mod"));
-                let terminated = !statement.terminator.is_empty();
-                match keyword {
-                    Some("use" | "type" | "static") | None
-                        if !statement.code.contains("macro_rules!")
-                            && !statement.code.starts_with("extern") =>
-                    {
-                        statement.end_with(";", edits)
-                    }
-                    _ if statement.block.is_some() => {
-                        return keyword
-                            .filter(|_| is_list)
-                            .or(statement.keyword(&["extern"]).filter(|_| keyword.is_none()));
-                    }
-                    Some("struct") if terminated || statement.code.ends_with(')') => {
-                        statement.end_with(";", edits)
-                    }
-                    Some("struct" | "enum" | "union" | "trait" | "impl") => {
-                        statement.end_with(OPEN_BODY, edits)
-                    }
-                    _ => statement.end_with(";", edits),
+        sketch::complete(contract, self.lexis(), self.openers(), |statement, edits| {
+            let keyword = statement.keyword(KEYWORDS);
+            let is_list = matches!(keyword, Some("trait" | "impl" | "mod"));
+            let terminated = !statement.terminator.is_empty();
+            match keyword {
+                Some("use" | "type" | "static") | None
+                    if !statement.code.contains("macro_rules!")
+                        && !statement.code.starts_with("extern") =>
+                {
+                    statement.end_with(";", edits)
                 }
-                None
-            },
-        )
+                _ if statement.block.is_some() => {
+                    return keyword
+                        .filter(|_| is_list)
+                        .or(statement.keyword(&["extern"]).filter(|_| keyword.is_none()));
+                }
+                Some("struct") if terminated || statement.code.ends_with(')') => {
+                    statement.end_with(";", edits)
+                }
+                Some("struct" | "enum" | "union" | "trait" | "impl") => {
+                    statement.end_with(OPEN_BODY, edits)
+                }
+                _ => statement.end_with(";", edits),
+            }
+            None
+        })
     }
 
     fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
@@ -116,9 +110,8 @@ impl Language for Rust {
         let mut edits = Edits::default();
         for (phrase, word) in NEWER_KEYWORDS {
             let within = phrase.find(word)?;
-            for (at, _) in masked
-                .match_indices(phrase)
-                .filter(|(at, _)| !masked[..*at].ends_with(is_word))
+            for (at, _) in
+                masked.match_indices(phrase).filter(|(at, _)| !masked[..*at].ends_with(is_word))
             {
                 edits.blank(text, at + within..at + within + word.len());
             }
@@ -160,10 +153,8 @@ impl Language for Rust {
     }
 
     fn spread(&self, wanted: &Decl) -> Option<Spread> {
-        (wanted.kind == Kind::Impl).then_some(Spread {
-            leaves_directory: true,
-            types_are_local: true,
-        })
+        (wanted.kind == Kind::Impl)
+            .then_some(Spread { leaves_directory: true, types_are_local: true })
     }
 
     fn infers_generics(&self, kind: Kind) -> bool {

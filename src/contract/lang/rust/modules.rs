@@ -21,25 +21,13 @@ pub fn files_of(tree: &Tree, module: &Place) -> io::Result<Vec<String>> {
     let path = module.path();
     let enclosing =
         std::iter::successors(module.parent(), Place::parent).filter(|scope| !scope.is_root());
-    let inline = enclosing.fold(String::new(), |inner, scope| {
-        join(&scope.decl().name, &inner)
-    });
-    let explicit = module
-        .decl()
-        .target
-        .as_ref()
-        .map_or("", |target| &target.module);
+    let inline = enclosing.fold(String::new(), |inner, scope| join(&scope.decl().name, &inner));
+    let explicit = module.decl().target.as_ref().map_or("", |target| &target.module);
     let owns_directory = file_name(path) == "mod.rs"
         || (!explicit.is_empty() && inline.is_empty())
         || is_root(tree, path)?;
-    let dir = join(
-        if owns_directory {
-            parent(path)
-        } else {
-            path.trim_end_matches(".rs")
-        },
-        &inline,
-    );
+    let dir =
+        join(if owns_directory { parent(path) } else { path.trim_end_matches(".rs") }, &inline);
     Ok(if explicit.is_empty() {
         spellings(&join(&dir, &module.decl().name)).into()
     } else {
@@ -66,20 +54,12 @@ fn is_root(tree: &Tree, path: &str) -> io::Result<bool> {
     let package = package_dirs(tree, path)?.pop().unwrap_or_default();
     let relative = path[package.len()..].trim_start_matches('/');
     if relative == "build.rs"
-        || matches!(
-            parent(relative),
-            "src/bin" | "examples" | "benches" | "tests"
-        )
+        || matches!(parent(relative), "src/bin" | "examples" | "benches" | "tests")
     {
         return Ok(true);
     }
-    let manifest = tree
-        .source
-        .read(&join(package, "Cargo.toml"))?
-        .unwrap_or_default();
-    Ok(["\"", "\"./", "'"]
-        .iter()
-        .any(|quote| manifest.contains_str(format!("{quote}{relative}"))))
+    let manifest = tree.source.read(&join(package, "Cargo.toml"))?.unwrap_or_default();
+    Ok(["\"", "\"./", "'"].iter().any(|quote| manifest.contains_str(format!("{quote}{relative}"))))
 }
 
 /// The `mod` in `scope`, outside tests, that loads the file at `path`.
@@ -120,10 +100,7 @@ fn loader(
     for usual in [true, false] {
         for dir in &dirs {
             let candidates = if usual {
-                spellings(dir)
-                    .into_iter()
-                    .chain(ROOT_FILES.map(|name| join(dir, name)))
-                    .collect()
+                spellings(dir).into_iter().chain(ROOT_FILES.map(|name| join(dir, name))).collect()
             } else {
                 tree.paths_in(dir)?
             };
@@ -162,10 +139,7 @@ fn is_reached(tree: &Tree, file: &Place, seen: &mut HashSet<String>) -> io::Resu
         return Ok(false);
     }
     Ok(is_root(tree, file.path())?
-        || loader(tree, file.path(), &mut |above| {
-            is_reached(tree, above, seen)
-        })?
-        .is_some())
+        || loader(tree, file.path(), &mut |above| is_reached(tree, above, seen))?.is_some())
 }
 
 /// The module that `super` names in `scope`.

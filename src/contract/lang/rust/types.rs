@@ -38,25 +38,15 @@ impl Speller for Types {
                     self.term(node.field("type")?),
                     self.terms(arguments.into_iter().chain(bindings)),
                 );
-                if arguments.is_empty() {
-                    head
-                } else {
-                    Term::apply(head, arguments)
-                }
+                if arguments.is_empty() { head } else { Term::apply(head, arguments) }
             }
             "reference_type" => Term::List(
-                self.terms(
-                    node.children()
-                        .into_iter()
-                        .filter(|part| !self.is_elided(part)),
-                ),
+                self.terms(node.children().into_iter().filter(|part| !self.is_elided(part))),
             ),
             "tuple_type" if !node.has(",") => self.term(node.first()?),
             "bounded_type" | "dynamic_type" | "abstract_type" | "trait_bounds" => {
-                let parts = node
-                    .children()
-                    .into_iter()
-                    .filter(|part| !matches!(part.kind(), "+" | ":"));
+                let parts =
+                    node.children().into_iter().filter(|part| !matches!(part.kind(), "+" | ":"));
                 Term::set("+", self.terms(parts))
             }
             "parameter" => self.term(node.field("type")?),
@@ -67,12 +57,7 @@ impl Speller for Types {
 
 impl Types {
     fn this(&self) -> Term {
-        Term::Either(
-            [Term::token("Self")]
-                .into_iter()
-                .chain(self.this.clone())
-                .collect(),
-        )
+        Term::Either([Term::token("Self")].into_iter().chain(self.this.clone()).collect())
     }
 
     fn is_elided(&self, node: &Node) -> bool {
@@ -82,10 +67,7 @@ impl Types {
     /// Bounds are pooled, so that it does not matter which are in a `where` clause.
     pub fn generics(&self, node: Node, decl: &mut Decl) {
         let bounds = |subject: &str, node: Node| -> Vec<Spelled> {
-            node.list("bounds")
-                .into_iter()
-                .map(|bound| self.bound(subject, bound))
-                .collect()
+            node.list("bounds").into_iter().map(|bound| self.bound(subject, bound)).collect()
         };
         decl.bounds.extend(bounds("Self", node));
         for parameter in node
@@ -97,17 +79,12 @@ impl Types {
             let default = self
                 .spell_field(parameter, "default_type")
                 .or_else(|| self.spell_field(parameter, "value"));
-            decl.generics.push(Generic {
-                name: name.to_owned(),
-                default,
-            });
+            decl.generics.push(Generic { name: name.to_owned(), default });
             decl.bounds.extend(bounds(name, parameter));
-            decl.bounds
-                .extend(parameter.field("type").map(|ty| self.bound(name, ty)));
+            decl.bounds.extend(parameter.field("type").map(|ty| self.bound(name, ty)));
         }
         for predicate in node.within("where_clause") {
-            decl.bounds
-                .extend(bounds(&squeeze(predicate.field_text("left")), predicate));
+            decl.bounds.extend(bounds(&squeeze(predicate.field_text("left")), predicate));
         }
     }
 
@@ -153,20 +130,13 @@ impl Types {
             .children()
             .into_iter()
             .filter(|part| part.kind() != "self" && !self.is_elided(part));
-        Term::List(
-            self.terms(prefix)
-                .into_iter()
-                .chain([self.this()])
-                .collect(),
-        )
+        Term::List(self.terms(prefix).into_iter().chain([self.this()]).collect())
     }
 }
 
 /// The text without what a formatter may add.
 pub fn squeeze(text: &str) -> String {
-    text.replace(char::is_whitespace, "")
-        .replace(",>", ">")
-        .replace(",)", ")")
+    text.replace(char::is_whitespace, "").replace(",>", ">").replace(",)", ")")
 }
 
 /// The name by which an `impl` of or for this type is looked up.

@@ -8,15 +8,8 @@ use std::collections::HashMap;
 /// Flattens a `use` tree into one re-export for each name.
 pub(super) fn uses(tree: Node, prefix: &str, visibility: &Visibility, decls: &mut Vec<Decl>) {
     let extend = |path: Option<Node>| {
-        let parts = [
-            prefix.to_owned(),
-            squeeze(path.map_or("", |path| path.text())),
-        ];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("::")
+        let parts = [prefix.to_owned(), squeeze(path.map_or("", |path| path.text()))];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("::")
     };
     let (path, alias) = match tree.kind() {
         _ if tree.is_too_deep() => return,
@@ -37,17 +30,12 @@ pub(super) fn uses(tree: Node, prefix: &str, visibility: &Visibility, decls: &mu
         _ => (extend(Some(tree)), None),
     };
     let path = path.trim_end_matches("::self");
-    let (module, original) = path
-        .trim_start_matches("::")
-        .rsplit_once("::")
-        .unwrap_or(("", path));
+    let (module, original) = path.trim_start_matches("::").rsplit_once("::").unwrap_or(("", path));
     let name = alias.unwrap_or(original);
     if name != "_" && (name != GLOB || !module.is_empty()) {
         let head = format!(
             "pub use {path}{};",
-            alias
-                .map(|alias| format!(" as {alias}"))
-                .unwrap_or_default()
+            alias.map(|alias| format!(" as {alias}")).unwrap_or_default()
         );
         decls.push(Decl {
             head,
@@ -63,21 +51,15 @@ pub(super) fn collect_imports(scope: &Decl, imports: &mut HashMap<String, String
         .iter()
         .filter(|decl| decl.kind == Kind::Reexport && decl.status == Status::Sound)
     {
-        if let Some(Target { module, name }) = decl
-            .target
-            .as_ref()
-            .filter(|target| !target.module.is_empty())
+        if let Some(Target { module, name }) =
+            decl.target.as_ref().filter(|target| !target.module.is_empty())
         {
             imports
                 .entry(decl.name.clone())
                 .or_insert_with(|| format!("{}.{name}", module.replace("::", ".")));
         }
     }
-    for inner in scope
-        .members
-        .iter()
-        .filter(|decl| decl.kind == Kind::Module)
-    {
+    for inner in scope.members.iter().filter(|decl| decl.kind == Kind::Module) {
         collect_imports(inner, imports);
     }
 }

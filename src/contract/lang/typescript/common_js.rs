@@ -10,17 +10,14 @@ use crate::contract::node::Node;
 impl Scope {
     pub(super) fn common_js(&mut self, assignment: Node, decls: &mut Vec<Decl>) -> bool {
         let chain: Vec<_> = std::iter::successors(Some(assignment), |link| {
-            link.field("right")
-                .filter(|right| right.kind() == "assignment_expression")
+            link.field("right").filter(|right| right.kind() == "assignment_expression")
         })
         .collect();
         let Some(value) = chain.last().and_then(|last| last.field("right")) else {
             return false;
         };
         let targets = chain.iter().filter_map(|link| {
-            link.field_text("left")
-                .trim_start_matches("module.")
-                .strip_prefix("exports")
+            link.field_text("left").trim_start_matches("module.").strip_prefix("exports")
         });
         let mut targets: Vec<_> = targets.collect();
         targets.dedup();
@@ -42,10 +39,7 @@ impl Scope {
     }
 
     pub(super) fn exported_property(&mut self, property: Node, decls: &mut Vec<Decl>) {
-        match (
-            property.kind(),
-            property.field("key").zip(property.field("value")),
-        ) {
+        match (property.kind(), property.field("key").zip(property.field("value"))) {
             (_, Some((name, value))) if key(name).chars().all(is_word) => {
                 self.publish(&key(name), property, value, decls)
             }
@@ -63,12 +57,7 @@ impl Scope {
                     visibility: Visibility::Public,
                     ..function(property.field_text("name"), property)
                 };
-                decl.head = format!(
-                    "{}{}{};",
-                    keywords(&decl, "function "),
-                    decl.name,
-                    decl.head
-                );
+                decl.head = format!("{}{}{};", keywords(&decl, "function "), decl.name, decl.head);
                 decls.push(decl);
             }
             _ => {}

@@ -44,15 +44,8 @@ impl Reader {
 
     pub fn class(self, name: &str, node: Node) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl {
-            name: name.to_owned(),
-            ..Decl::headed(Kind::Class, node, body)
-        };
-        let keyword = if node.has("abstract") {
-            "abstract class"
-        } else {
-            "class"
-        };
+        let mut decl = Decl { name: name.to_owned(), ..Decl::headed(Kind::Class, node, body) };
+        let keyword = if node.has("abstract") { "abstract class" } else { "class" };
         let heritage = node
             .child("class_heritage")
             .map(|heritage| format!(" {}", heritage.text()))
@@ -77,9 +70,7 @@ impl Reader {
                     }
                     decl.bases.push(spelled);
                 }
-                None => decl
-                    .bases
-                    .extend(clause.named().into_iter().map(|base| Types.spell(base))),
+                None => decl.bases.extend(clause.named().into_iter().map(|base| Types.spell(base))),
             }
         }
         if let Some(body) = body {
@@ -90,16 +81,10 @@ impl Reader {
 
     pub fn interface(self, node: Node) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl {
-            partial: true,
-            ..Decl::headed(Kind::Interface, node, body)
-        };
+        let mut decl = Decl { partial: true, ..Decl::headed(Kind::Interface, node, body) };
         generics(node, &mut decl);
-        decl.bases = node
-            .within("extends_type_clause")
-            .into_iter()
-            .map(|base| Types.spell(base))
-            .collect();
+        decl.bases =
+            node.within("extends_type_clause").into_iter().map(|base| Types.spell(base)).collect();
         if let Some(body) = body {
             decl.enclose(body, self.members(body, false));
         }
@@ -111,17 +96,10 @@ impl Reader {
         let value = annotated(node, "value");
         let is_object = |ty: &Node| {
             ty.kind() == "object_type"
-                && !ty
-                    .named()
-                    .iter()
-                    .any(|member| member.has("mapped_type_clause"))
+                && !ty.named().iter().any(|member| member.has("mapped_type_clause"))
         };
         let mut decl = Decl::headed(
-            if value.is_some_and(|ty| is_object(&ty)) {
-                Kind::Interface
-            } else {
-                Kind::Alias
-            },
+            if value.is_some_and(|ty| is_object(&ty)) { Kind::Interface } else { Kind::Alias },
             node,
             value.filter(is_object),
         );
@@ -141,10 +119,7 @@ impl Reader {
                     .filter(is_object);
                 decl.members = parts
                     .flat_map(|part| self.members(part, false))
-                    .map(|member| Decl {
-                        implied: true,
-                        ..member
-                    })
+                    .map(|member| Decl { implied: true, ..member })
                     .collect();
             }
             None => {}
@@ -154,10 +129,7 @@ impl Reader {
 
     pub fn enumeration(self, node: Node) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl {
-            partial: true,
-            ..Decl::headed(Kind::Enum, node, body)
-        };
+        let mut decl = Decl { partial: true, ..Decl::headed(Kind::Enum, node, body) };
         let Some(body) = body else { return decl };
         let variants = read_list(body.named(), self.is_contract(), |variant, decls| {
             decls.push(Decl {
@@ -175,10 +147,8 @@ impl Reader {
 
     fn members(self, body: Node, in_class: bool) -> Vec<Decl> {
         let mut properties = Vec::new();
-        let mut members = self.settle(read_list(
-            body.named(),
-            self.is_contract(),
-            |node, decls| {
+        let mut members =
+            self.settle(read_list(body.named(), self.is_contract(), |node, decls| {
                 let first = decls.len();
                 let known = self.member(node, in_class, decls);
                 for decl in &mut decls[first..] {
@@ -188,8 +158,7 @@ impl Reader {
                     properties.extend(self.parameter_properties(node));
                 }
                 known
-            },
-        ));
+            }));
         members.extend(properties);
         members
     }
@@ -204,9 +173,7 @@ impl Reader {
         {
             let first = decls.len();
             self.property(param, "pattern", None, &mut decls);
-            decls[first..]
-                .iter_mut()
-                .for_each(|decl| modify(param, decl));
+            decls[first..].iter_mut().for_each(|decl| modify(param, decl));
         }
         decls
     }
@@ -219,18 +186,9 @@ impl Reader {
         self.variable(&key(name), node, value, decls);
         for decl in &mut decls[first..] {
             let is_method = decl.kind == Kind::Function && node.field("type").is_none();
-            let lead = if is_method {
-                keywords(decl, "")
-            } else {
-                String::new()
-            };
+            let lead = if is_method { keywords(decl, "") } else { String::new() };
             let mark = if node.has("?") { "?" } else { "" };
-            decl.head = format!(
-                "{}{lead}{}{mark}{}",
-                modifiers(node),
-                name.text(),
-                decl.head
-            );
+            decl.head = format!("{}{lead}{}{mark}{}", modifiers(node), name.text(), decl.head);
         }
     }
 
@@ -249,19 +207,15 @@ impl Reader {
             "index_signature" => Decl {
                 name: format!(
                     "[{}]",
-                    node.field_text("index_type")
-                        .replace(char::is_whitespace, "")
+                    node.field_text("index_type").replace(char::is_whitespace, "")
                 ),
                 ty: annotated(node, "type").map(|ty| Types.spell(ty)),
                 ..Decl::headed(Kind::Value, node, None)
             },
             kind => return matches!(kind, "decorator" | "class_static_block"),
         };
-        let first = node
-            .children()
-            .into_iter()
-            .find(|part| part.kind() != "decorator")
-            .unwrap_or(node);
+        let first =
+            node.children().into_iter().find(|part| part.kind() != "decorator").unwrap_or(node);
         let last = node
             .children()
             .into_iter()
@@ -283,33 +237,20 @@ impl Reader {
     /// offered both as a value and as a function, and listed as whichever its text says more of.
     pub fn variable(self, name: &str, node: Node, value: Option<Node>, decls: &mut Vec<Decl>) {
         let annotation = annotated(node, "type");
-        let mut plain = Decl {
-            name: name.to_owned(),
-            ..Decl::headed(Kind::Value, node, value)
-        };
+        let mut plain = Decl { name: name.to_owned(), ..Decl::headed(Kind::Value, node, value) };
         plain.head = annotation.map_or(";".to_owned(), |ty| format!(": {};", ty.text()));
-        plain.ty = annotation
-            .map(|ty| Types.spell(ty))
-            .or_else(|| inferred(value?));
+        plain.ty = annotation.map(|ty| Types.spell(ty)).or_else(|| inferred(value?));
         let implementation = value.and_then(|value| {
             let mut decl = function(name, as_function(value)?);
             infer_props(&mut decl, annotation, value);
             decl.head.push(';');
-            Some(Decl {
-                line: plain.line,
-                ..decl
-            })
+            Some(Decl { line: plain.line, ..decl })
         });
         if let Some(implementation) = &implementation {
             plain.flag(implementation.status);
         } else {
-            plain.value = value.map(|value| {
-                Types.spell(if value.has("const") {
-                    unwrap(value)
-                } else {
-                    value
-                })
-            });
+            plain.value = value
+                .map(|value| Types.spell(if value.has("const") { unwrap(value) } else { value }));
         }
         // The methods of an exported object are as public as those of a class.
         if let Some(object) = value
@@ -320,10 +261,7 @@ impl Reader {
                 .named()
                 .into_iter()
                 .filter_map(method_of)
-                .map(|method| Decl {
-                    visibility: Visibility::Public,
-                    ..method
-                })
+                .map(|method| Decl { visibility: Visibility::Public, ..method })
                 .collect();
         }
         match (annotation, implementation) {
@@ -334,18 +272,11 @@ impl Reader {
                     line: plain.line,
                     ..function(name, ty)
                 });
-                decls.push(Decl {
-                    implied: true,
-                    ..plain
-                });
+                decls.push(Decl { implied: true, ..plain });
             }
-            (Some(_), Some(implementation)) => decls.extend([
-                plain,
-                Decl {
-                    implied: true,
-                    ..implementation
-                },
-            ]),
+            (Some(_), Some(implementation)) => {
+                decls.extend([plain, Decl { implied: true, ..implementation }])
+            }
             (None, Some(implementation)) => decls.push(implementation),
             (_, None) => decls.push(plain),
         }
@@ -354,30 +285,20 @@ impl Reader {
 
 fn modifiers(member: Node) -> String {
     let kept = member.children().into_iter().filter(|part| {
-        matches!(
-            part.kind(),
-            "accessibility_modifier" | "static" | "abstract" | "readonly"
-        )
+        matches!(part.kind(), "accessibility_modifier" | "static" | "abstract" | "readonly")
     });
     kept.map(|part| format!("{} ", part.text())).collect()
 }
 
 fn modify(member: Node, decl: &mut Decl) {
-    decl.visibility = match member
-        .child("accessibility_modifier")
-        .map(|modifier| modifier.text())
-    {
+    decl.visibility = match member.child("accessibility_modifier").map(|modifier| modifier.text()) {
         _ if decl.name.starts_with('#') => Visibility::Limited("private".to_owned()),
         None | Some("public") => Visibility::Public,
         Some(limited) => Visibility::Limited(limited.to_owned()),
     };
-    decl.markers
-        .extend(member.has("static").then_some("static"));
+    decl.markers.extend(member.has("static").then_some("static"));
     decl.markers.extend(member.has("?").then_some("optional"));
-    for word in ["readonly", "abstract"]
-        .into_iter()
-        .filter(|word| member.has(word))
-    {
+    for word in ["readonly", "abstract"].into_iter().filter(|word| member.has(word)) {
         decl.promise(word);
     }
 }

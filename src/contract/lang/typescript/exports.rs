@@ -18,17 +18,9 @@ pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
     let items = syntax.items();
     // A declaration file that is no module declares globals.
     let is_global = flavour == Flavour::Stub
-        && !items
-            .iter()
-            .any(|item| matches!(item.kind(), "import_statement" | "export_statement"));
-    let mut module = Module::of(scope(
-        Reader {
-            flavour,
-            ambient: false,
-        },
-        items.clone(),
-        is_global,
-    ));
+        && !items.iter().any(|item| matches!(item.kind(), "import_statement" | "export_statement"));
+    let mut module =
+        Module::of(scope(Reader { flavour, ambient: false }, items.clone(), is_global));
     for decl in &module.root.members {
         if let Some(target) = decl
             .target
@@ -56,13 +48,9 @@ pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
 }
 
 fn scope(reader: Reader, statements: Vec<Node>, all_public: bool) -> Vec<Decl> {
-    let mut scope = Scope {
-        reader,
-        later: Vec::new(),
-    };
-    let decls = read_list(statements, reader.is_contract(), |node, decls| {
-        scope.statement(node, decls)
-    });
+    let mut scope = Scope { reader, later: Vec::new() };
+    let decls =
+        read_list(statements, reader.is_contract(), |node, decls| scope.statement(node, decls));
     let mut decls = reader.settle(decls);
     let mut by_name = HashMap::<String, Vec<usize>>::new();
     for (at, decl) in decls.iter_mut().enumerate() {
@@ -75,9 +63,7 @@ fn scope(reader: Reader, statements: Vec<Node>, all_public: bool) -> Vec<Decl> {
         let original = link.target.as_ref().map_or("", |target| &target.name);
         let locals = by_name.get(original).map_or(&[][..], Vec::as_slice);
         if link.name == original && !locals.is_empty() {
-            locals
-                .iter()
-                .for_each(|&at| decls[at].visibility = Visibility::Public);
+            locals.iter().for_each(|&at| decls[at].visibility = Visibility::Public);
             continue;
         }
         // `function f() {}; export default f` is the same as `export default function f() {}`.
@@ -156,13 +142,8 @@ impl Scope {
                 decls.push(self.namespace(unquote(name), node, node.field("body")))
             }
             "ambient_declaration" => {
-                let mut inner = Scope {
-                    reader: Reader {
-                        ambient: true,
-                        ..reader
-                    },
-                    later: Vec::new(),
-                };
+                let mut inner =
+                    Scope { reader: Reader { ambient: true, ..reader }, later: Vec::new() };
                 return match node.first() {
                     Some(block) if block.kind() == "statement_block" => {
                         decls.push(inner.namespace("global", node, Some(block)));
@@ -186,10 +167,7 @@ impl Scope {
     }
 
     fn namespace(&self, name: &str, node: Node, body: Option<Node>) -> Decl {
-        let mut decl = Decl {
-            name: name.to_owned(),
-            ..Decl::headed(Kind::Module, node, body)
-        };
+        let mut decl = Decl { name: name.to_owned(), ..Decl::headed(Kind::Module, node, body) };
         if let Some(body) = body {
             let all_public = self.reader.ambient || self.reader.flavour == Flavour::Stub;
             decl.enclose(body, scope(self.reader, body.named(), all_public));
@@ -254,10 +232,7 @@ impl Scope {
             .map(unwrap)
             .filter(|value| value.kind() == "identifier" && !self.reader.is_contract())
         {
-            decls.push(Decl {
-                implied: true,
-                ..Decl::reexport(name, "", alias.text(), node)
-            });
+            decls.push(Decl { implied: true, ..Decl::reexport(name, "", alias.text(), node) });
         }
     }
 
@@ -266,27 +241,16 @@ impl Scope {
         if let Some(declaration) = node.field("declaration") {
             let first = decls.len();
             let known = self.statement(declaration, decls);
-            let visibility = if node.has("default") {
-                Visibility::Default
-            } else {
-                Visibility::Public
-            };
-            decls[first..]
-                .iter_mut()
-                .for_each(|decl| decl.visibility = visibility.clone());
+            let visibility =
+                if node.has("default") { Visibility::Default } else { Visibility::Public };
+            decls[first..].iter_mut().for_each(|decl| decl.visibility = visibility.clone());
             if let Some(decl) = decls.get(first).filter(|_| node.has("default")) {
-                self.later.push(Decl {
-                    implied: true,
-                    ..link(DEFAULT, "", &decl.name, node)
-                });
+                self.later.push(Decl { implied: true, ..link(DEFAULT, "", &decl.name, node) });
             }
             decls.extend(node.all("ERROR").into_iter().map(Decl::unreadable));
             return known;
         }
-        if let Some(value) = node
-            .field("value")
-            .or(node.first().filter(|_| node.has("=")))
-        {
+        if let Some(value) = node.field("value").or(node.first().filter(|_| node.has("="))) {
             self.publish(DEFAULT, node, value, decls);
         } else if let Some(namespace) = node.within("namespace_export").first() {
             decls.push(link(namespace.text(), source.unwrap_or_default(), "", node));
@@ -295,14 +259,8 @@ impl Scope {
         }
         for specifier in node.within("export_clause") {
             let original = unquote(specifier.field_text("name"));
-            let name = specifier
-                .field("alias")
-                .map_or(original, |alias| unquote(alias.text()));
-            let list = if source.is_some() {
-                &mut *decls
-            } else {
-                &mut self.later
-            };
+            let name = specifier.field("alias").map_or(original, |alias| unquote(alias.text()));
+            let list = if source.is_some() { &mut *decls } else { &mut self.later };
             list.push(link(name, source.unwrap_or_default(), original, specifier));
         }
         node.error_outside(node.field("value")).is_none()
@@ -326,25 +284,15 @@ impl Scope {
         let own_name = as_function(value)
             .or(Some(inner).filter(|inner| inner.kind() == "class"))
             .and_then(|inner| inner.field("name"));
-        let (first, bound) = (
-            decls.len(),
-            own_name
-                .filter(|_| name == DEFAULT)
-                .map_or(name, |own| own.text()),
-        );
+        let (first, bound) =
+            (decls.len(), own_name.filter(|_| name == DEFAULT).map_or(name, |own| own.text()));
         self.binding(bound, node, Some(value), decls);
         for decl in &mut decls[first..] {
-            decl.visibility = if name == DEFAULT {
-                Visibility::Default
-            } else {
-                Visibility::Public
-            };
+            decl.visibility =
+                if name == DEFAULT { Visibility::Default } else { Visibility::Public };
         }
         if bound != name {
-            self.later.push(Decl {
-                implied: true,
-                ..link(name, "", bound, node)
-            });
+            self.later.push(Decl { implied: true, ..link(name, "", bound, node) });
         }
     }
 }
@@ -357,11 +305,7 @@ pub(super) fn link(name: &str, module: &str, original: &str, node: Node) -> Decl
         _ if original == name => format!("{{ {name} }}"),
         _ => format!("{{ {original} as {name} }}"),
     };
-    let from = if module.is_empty() {
-        String::new()
-    } else {
-        format!(" from '{module}'")
-    };
+    let from = if module.is_empty() { String::new() } else { format!(" from '{module}'") };
     Decl {
         head: format!("export {what}{from};"),
         visibility: Visibility::Public,
@@ -374,17 +318,12 @@ fn imports(statement: Node, decls: &mut Vec<Decl>) {
     for clause in statement.within("import_clause") {
         match clause.kind() {
             "identifier" => decls.push(Decl::reexport(clause.text(), module, DEFAULT, clause)),
-            "namespace_import" => decls.extend(
-                clause
-                    .first()
-                    .map(|name| Decl::reexport(name.text(), module, "", clause)),
-            ),
+            "namespace_import" => decls
+                .extend(clause.first().map(|name| Decl::reexport(name.text(), module, "", clause))),
             _ => decls.extend(clause.named().into_iter().map(|specifier| {
                 let original = unquote(specifier.field_text("name"));
                 Decl::reexport(
-                    specifier
-                        .field("alias")
-                        .map_or(original, |alias| alias.text()),
+                    specifier.field("alias").map_or(original, |alias| alias.text()),
                     module,
                     original,
                     specifier,

@@ -7,11 +7,7 @@ use crate::contract::model::{Decl, Generic, Kind, Param, Status};
 use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
-const FUNCTION_VALUES: &[&str] = &[
-    "arrow_function",
-    "function_expression",
-    "generator_function",
-];
+const FUNCTION_VALUES: &[&str] = &["arrow_function", "function_expression", "generator_function"];
 const SCOPES: &[&str] = &[
     "arrow_function",
     "function_expression",
@@ -33,11 +29,7 @@ pub fn unwrap(value: Node) -> Node {
         _ => None,
     };
     let layers = std::iter::successors(Some(value), |node| {
-        if inner(node)? {
-            node.first()
-        } else {
-            node.field("arguments")?.first()
-        }
+        if inner(node)? { node.first() } else { node.field("arguments")?.first() }
     });
     layers.last().unwrap_or(value)
 }
@@ -50,17 +42,10 @@ pub fn as_function(value: Node) -> Option<Node> {
 /// The signature of anything with parameters. The head is what follows the name.
 pub fn function(name: &str, node: Node) -> Decl {
     let body = node.field("body");
-    let mut decl = Decl {
-        name: name.to_owned(),
-        ..Decl::headed(Kind::Function, node, body)
-    };
+    let mut decl = Decl { name: name.to_owned(), ..Decl::headed(Kind::Function, node, body) };
     generics(node, &mut decl);
-    let params: Vec<_> = node
-        .field("parameter")
-        .into_iter()
-        .chain(node.list("parameters"))
-        .map(param)
-        .collect();
+    let params: Vec<_> =
+        node.field("parameter").into_iter().chain(node.list("parameters")).map(param).collect();
     let result = annotated(node, "return_type").or_else(|| annotated(node, "type"));
     let list = node.field("parameters").map_or_else(
         || format!("({})", node.field_text("parameter")),
@@ -69,9 +54,7 @@ pub fn function(name: &str, node: Node) -> Decl {
     decl.head = format!(
         "{}{list}{}",
         node.field_text("type_parameters"),
-        result
-            .map(|ty| format!(": {}", ty.text()))
-            .unwrap_or_default()
+        result.map(|ty| format!(": {}", ty.text())).unwrap_or_default()
     );
     decl.params = Some(params);
     decl.markers.extend(node.has("async").then_some("async"));
@@ -111,52 +94,29 @@ pub fn function(name: &str, node: Node) -> Decl {
 pub fn method_of(property: Node) -> Option<Decl> {
     let (name, node) = match property.kind() {
         "method_definition" => (property.field("name")?, property),
-        "pair" => (
-            property.field("key")?,
-            as_function(property.field("value")?)?,
-        ),
+        "pair" => (property.field("key")?, as_function(property.field("value")?)?),
         _ => return None,
     };
     let decl = function(&key(name), node);
-    Some(Decl {
-        head: format!("{}{}{}", keywords(&decl, ""), decl.name, decl.head),
-        ..decl
-    })
+    Some(Decl { head: format!("{}{}{}", keywords(&decl, ""), decl.name, decl.head), ..decl })
 }
 
 /// The keywords that go before a function's name, with `function` among them if it is given.
 pub fn keywords(decl: &Decl, function: &str) -> String {
     let word = |marker, word| {
-        if decl.markers.contains(&marker) {
-            word
-        } else {
-            ""
-        }
+        if decl.markers.contains(&marker) { word } else { "" }
     };
-    format!(
-        "{}{function}{}",
-        word("async", "async "),
-        word("generator", "*")
-    )
+    format!("{}{function}{}", word("async", "async "), word("generator", "*"))
 }
 
 pub fn generics(node: Node, decl: &mut Decl) {
     for parameter in node.list("type_parameters") {
         let name = parameter.field_text("name");
-        let default = parameter
-            .field("value")
-            .and_then(|value| value.first())
-            .map(|ty| Types.spell(ty));
-        decl.generics.push(Generic {
-            name: name.to_owned(),
-            default,
-        });
-        decl.bounds.extend(
-            parameter
-                .list("constraint")
-                .into_iter()
-                .map(|bound| Types.bound(name, bound)),
-        );
+        let default =
+            parameter.field("value").and_then(|value| value.first()).map(|ty| Types.spell(ty));
+        decl.generics.push(Generic { name: name.to_owned(), default });
+        decl.bounds
+            .extend(parameter.list("constraint").into_iter().map(|bound| Types.bound(name, bound)));
     }
 }
 
@@ -177,15 +137,9 @@ fn param(node: Node) -> Param {
             .filter(|part| !matches!(part.kind(), "object_pattern" | "array_pattern"))
             .map(taken)
             .collect(),
-        mode: if is_rest {
-            "variadic".to_owned()
-        } else {
-            String::new()
-        },
+        mode: if is_rest { "variadic".to_owned() } else { String::new() },
         optional: node.kind() == "optional_parameter" || default.is_some(),
-        ty: annotated(node, "type")
-            .map(|ty| Types.spell(ty))
-            .or_else(|| inferred(default?)),
+        ty: annotated(node, "type").map(|ty| Types.spell(ty)).or_else(|| inferred(default?)),
         default: default.map(|value| Types.spell(value)),
         text: node.text().to_owned(),
     }
@@ -194,23 +148,14 @@ fn param(node: Node) -> Param {
 /// Gives a component's first parameter the type in `FC<Props>` or `forwardRef<Element, Props>`.
 pub fn infer_props(decl: &mut Decl, annotation: Option<Node>, value: Node) {
     let is_component = |ty: &Node| {
-        matches!(
-            words(ty.field_text("name")).next_back(),
-            Some("FC" | "FunctionComponent")
-        )
+        matches!(words(ty.field_text("name")).next_back(), Some("FC" | "FunctionComponent"))
     };
-    let declared = annotation
-        .filter(is_component)
-        .and_then(|ty| ty.list("type_arguments").first().copied());
+    let declared =
+        annotation.filter(is_component).and_then(|ty| ty.list("type_arguments").first().copied());
     let mut calls = std::iter::successors(Some(value), |call| call.field("arguments")?.first());
     let props =
         declared.or_else(|| calls.find_map(|call| call.list("type_arguments").last().copied()));
-    if let Some(first) = decl
-        .params
-        .iter_mut()
-        .flatten()
-        .next()
-        .filter(|first| first.ty.is_none())
+    if let Some(first) = decl.params.iter_mut().flatten().next().filter(|first| first.ty.is_none())
     {
         first.ty = props.map(|ty| Types.spell(ty).incidental(true));
     }

@@ -45,11 +45,7 @@ impl Language for TypeScript {
     }
 
     fn extensions(&self) -> &'static [&'static str] {
-        if self.jsx {
-            &["tsx", "js", "jsx", "mjs", "cjs"]
-        } else {
-            &["ts", "mts", "cts"]
-        }
+        if self.jsx { &["tsx", "js", "jsx", "mjs", "cjs"] } else { &["ts", "mts", "cts"] }
     }
 
     fn grammar(&self) -> tree_sitter::Language {
@@ -73,12 +69,7 @@ impl Language for TypeScript {
     }
 
     fn function_header(&self, header: &str) -> Option<Header> {
-        let line = header
-            .lines()
-            .next_back()?
-            .trim()
-            .strip_suffix('{')?
-            .trim_end();
+        let line = header.lines().next_back()?.trim().strip_suffix('{')?.trim_end();
         let is_typed = line.contains("): ")
             && !line.ends_with([':', '<', '|', '&', ',', '(', '=', '[', '?'])
             && !line.ends_with("extends");
@@ -107,10 +98,7 @@ impl Language for TypeScript {
     }
 
     fn flavour(&self, path: &str) -> Flavour {
-        if [".d.ts", ".d.mts", ".d.cts"]
-            .iter()
-            .any(|suffix| path.ends_with(suffix))
-        {
+        if [".d.ts", ".d.mts", ".d.cts"].iter().any(|suffix| path.ends_with(suffix)) {
             Flavour::Stub
         } else {
             Flavour::Code
@@ -146,10 +134,7 @@ impl Language for TypeScript {
         module: &str,
         _: &mut Search,
     ) -> io::Result<Vec<Place>> {
-        let stems = match module
-            .strip_prefix("@/")
-            .or_else(|| module.strip_prefix("~/"))
-        {
+        let stems = match module.strip_prefix("@/").or_else(|| module.strip_prefix("~/")) {
             // The usual aliases for a project's root or its `src`.
             Some(rest) => ancestors(scope.path())
                 .flat_map(|dir| [join(dir, rest), join(&join(dir, "src"), rest)])
@@ -158,11 +143,7 @@ impl Language for TypeScript {
             None => Vec::new(),
         };
         Ok(tree
-            .first(
-                stems
-                    .iter()
-                    .flat_map(|stem| spellings(without_suffix(stem))),
-            )?
+            .first(stems.iter().flat_map(|stem| spellings(without_suffix(stem))))?
             .into_iter()
             .collect())
     }
@@ -209,9 +190,9 @@ fn spellings(stem: &str) -> Vec<String> {
 
 /// Whether a constant's value is a signature, such as `(id: Id): Task`, and no more.
 fn lacks_arrow(code: &str) -> bool {
-    let value = code.split_once('=').map_or("", |(_, value)| {
-        value.trim_start().trim_start_matches("async").trim_start()
-    });
+    let value = code
+        .split_once('=')
+        .map_or("", |(_, value)| value.trim_start().trim_start_matches("async").trim_start());
     let rest = value
         .find('(')
         .filter(|_| value.starts_with(['(', '<']))
@@ -225,19 +206,13 @@ fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
     let name = first_word(unprefixed);
     let is_bare = !name.is_empty()
         && name != "function"
-        && unprefixed[name.len()..]
-            .trim_start_matches(' ')
-            .starts_with(['(', '<']);
+        && unprefixed[name.len()..].trim_start_matches(' ').starts_with(['(', '<']);
     if is_bare {
-        edits.insert(
-            statement.at + code.len() - unprefixed.len(),
-            &format!("function {BARE}"),
-        );
+        edits.insert(statement.at + code.len() - unprefixed.len(), &format!("function {BARE}"));
     }
     // The grammar has no signature without a body for anonymous functions and generators.
     let needs_body = || {
-        code.split_once("function")
-            .is_some_and(|(_, rest)| !rest.trim_start().starts_with(is_word))
+        code.split_once("function").is_some_and(|(_, rest)| !rest.trim_start().starts_with(is_word))
     };
     match statement.keyword(KEYWORDS).filter(|_| !is_bare) {
         Some("namespace" | "module" | "global") if statement.block.is_some() => {

@@ -17,25 +17,16 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
         .iter()
         .filter(|decl| decl.visibility != Visibility::Unstated)
         .flat_map(|decl| {
-            [
-                Some(decl.name.as_str()),
-                decl.target.as_ref().map(|target| target.name.as_str()),
-            ]
+            [Some(decl.name.as_str()), decl.target.as_ref().map(|target| target.name.as_str())]
         })
         .flatten()
         .collect();
     let mut found = Found::default();
     for item in items {
-        let names = item
-            .named()
-            .into_iter()
-            .chain([*item])
-            .map(|part| part.field_text("name"));
+        let names = item.named().into_iter().chain([*item]).map(|part| part.field_text("name"));
         let is_exported = item.kind() == "export_statement"
             || item.text().starts_with("module.exports")
-            || names
-                .into_iter()
-                .any(|name| !name.is_empty() && exported.contains(name));
+            || names.into_iter().any(|name| !name.is_empty() && exported.contains(name));
         found.walk(*item, is_exported);
     }
     let imported: HashSet<_> = declared
@@ -63,12 +54,7 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
         }
         found.methods.push(method);
     }
-    Decl {
-        name: LITERALS.to_owned(),
-        implied: true,
-        members: found.methods,
-        ..Decl::default()
-    }
+    Decl { name: LITERALS.to_owned(), implied: true, members: found.methods, ..Decl::default() }
 }
 
 #[derive(Default)]
@@ -94,9 +80,8 @@ impl<'a> Found<'a> {
                 kind @ ("statement_block" | "return_statement" | "object") => {
                     while enclosing.pop_if(|outer| !outer.contains(node)).is_some() {}
                     if kind == "object" {
-                        let escapes = enclosing
-                            .last()
-                            .is_none_or(|outer| outer.kind() == "return_statement");
+                        let escapes =
+                            enclosing.last().is_none_or(|outer| outer.kind() == "return_statement");
                         node.named().into_iter().for_each(|property| {
                             self.property(property, is_exported && escapes, !enclosing.is_empty())
                         });
@@ -114,23 +99,13 @@ impl<'a> Found<'a> {
         let value = node.field("value").unwrap_or(node);
         let name = || key(node.field("key").or(node.field("name")).unwrap_or(node));
         let visibility = Visibility::public_if(public);
-        let opaque = || Decl {
-            head: node.text().to_owned(),
-            ..Decl::new(Kind::Function, &name(), node)
-        };
+        let opaque =
+            || Decl { head: node.text().to_owned(), ..Decl::new(Kind::Function, &name(), node) };
         match (value.kind(), method_of(node)) {
-            (_, Some(method)) => self.methods.push(Decl {
-                visibility,
-                ..method
-            }),
-            ("identifier" | "shorthand_property_identifier", _) => self.references.push((
-                Decl {
-                    visibility,
-                    ..opaque()
-                },
-                value.text(),
-                is_returned,
-            )),
+            (_, Some(method)) => self.methods.push(Decl { visibility, ..method }),
+            ("identifier" | "shorthand_property_identifier", _) => {
+                self.references.push((Decl { visibility, ..opaque() }, value.text(), is_returned))
+            }
             // `debounce(() => …)` and the like.
             ("call_expression", _)
                 if value
@@ -155,34 +130,17 @@ pub fn members_for_bare(files: &[Place], name: &str) -> Vec<Place> {
             _ if owner.decl().name == LITERALS => &mut methods,
             _ => continue,
         };
-        list.extend(
-            owner
-                .named(name)
-                .filter(|member| member.decl().kind == Kind::Function),
-        );
+        list.extend(owner.named(name).filter(|member| member.decl().kind == Kind::Function));
     }
-    let is_abstract = |method: &Place| {
-        method
-            .decl()
-            .promises
-            .iter()
-            .any(|promise| promise.text == "abstract")
-    };
-    let statuses = methods
-        .iter()
-        .filter(|method| !is_abstract(method))
-        .map(Place::status);
-    let backing = statuses
-        .min_by_key(|status| *status != Status::Sound)
-        .unwrap_or(Status::Bodiless);
+    let is_abstract =
+        |method: &Place| method.decl().promises.iter().any(|promise| promise.text == "abstract");
+    let statuses = methods.iter().filter(|method| !is_abstract(method)).map(Place::status);
+    let backing =
+        statuses.min_by_key(|status| *status != Status::Sound).unwrap_or(Status::Bodiless);
     // Where a type describes a method that has no types of its own, the type has the last word.
     let has_types = |method: &Place| method.decl().ty.as_ref().is_some_and(|ty| !ty.incidental);
     methods.retain(|method| {
         *method.visibility() != Visibility::Unstated && (typed.is_empty() || has_types(method))
     });
-    typed
-        .into_iter()
-        .map(|property| property.backed_by(backing))
-        .chain(methods)
-        .collect()
+    typed.into_iter().map(|property| property.backed_by(backing)).chain(methods).collect()
 }

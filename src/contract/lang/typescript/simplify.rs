@@ -34,10 +34,7 @@ fn is_unknown_modifier(before: &str, word: &str, after: &str) -> bool {
     if word == "type" {
         return before.ends_with("export") && next.starts_with('*');
     }
-    let starts_parameter = before
-        .trim_end_matches("in")
-        .trim_end()
-        .ends_with(['<', ',']);
+    let starts_parameter = before.trim_end_matches("in").trim_end().ends_with(['<', ',']);
     starts_parameter
         && next.len() < after.len()
         && !matches!(first_word(next), "" | "extends" | "as" | "in" | "of")

@@ -8,10 +8,7 @@ pub struct Types;
 impl Speller for Types {
     fn special(&self, node: Node) -> Option<Term> {
         let chain = |operator| {
-            Term::set(
-                operator,
-                self.terms(node.operands(|link| link.kind() == node.kind())),
-            )
+            Term::set(operator, self.terms(node.operands(|link| link.kind() == node.kind())))
         };
         Some(match node.kind() {
             "parenthesized_type" | "parenthesized_expression" | "type_annotation" => {
@@ -26,10 +23,9 @@ impl Speller for Types {
             "intersection_type" => chain("&"),
             "array_type" => Term::apply(Term::name("Array"), [self.term(node.first()?)]),
             "readonly_type" => self.readonly(node.first()?)?,
-            "generic_type" => Term::apply(
-                self.term(node.field("name")?),
-                self.terms(node.list("type_arguments")),
-            ),
+            "generic_type" => {
+                Term::apply(self.term(node.field("name")?), self.terms(node.list("type_arguments")))
+            }
             "object_type" | "object" => Term::set("{}", self.terms(node.named())),
             "pair" => Term::List(vec![
                 Term::Token(key(node.field("key")?)),
@@ -51,18 +47,11 @@ impl Speller for Types {
                 )
             }
             "index_signature" => Term::List(
-                self.terms(
-                    node.children()
-                        .into_iter()
-                        .filter(|part| part.kind() != "identifier"),
-                ),
+                self.terms(node.children().into_iter().filter(|part| part.kind() != "identifier")),
             ),
             "function_type" => self.function(node),
             "arrow_function" => {
-                let params = node
-                    .field("parameter")
-                    .into_iter()
-                    .chain(node.list("parameters"));
+                let params = node.field("parameter").into_iter().chain(node.list("parameters"));
                 Term::apply(self.term(node.field("body")?), self.terms(params))
             }
             _ => return None,
@@ -79,30 +68,18 @@ impl Types {
             "array_type" => Term::apply(Term::name("ReadonlyArray"), [self.term(first.first()?)]),
             _ => Term::apply(Term::token("readonly"), [self.term(*first)]),
         };
-        Some(Term::set(
-            "|",
-            self.terms(rest.to_vec()).into_iter().chain([first]),
-        ))
+        Some(Term::set("|", self.terms(rest.to_vec()).into_iter().chain([first])))
     }
 
     /// The names of a function type's parameters are no part of the type.
     fn function(&self, node: Node) -> Term {
         let param = |param: Node| {
-            let shape = if param.field_text("pattern").starts_with("...") {
-                "..."
-            } else {
-                param.kind()
-            };
-            Term::apply(
-                Term::token(shape),
-                param.field("type").map(|ty| self.term(ty)),
-            )
+            let shape =
+                if param.field_text("pattern").starts_with("...") { "..." } else { param.kind() };
+            Term::apply(Term::token(shape), param.field("type").map(|ty| self.term(ty)))
         };
         let params = Term::List(node.list("parameters").into_iter().map(param).collect());
-        let rest = node
-            .list("type_parameters")
-            .into_iter()
-            .chain(annotated(node, "return_type"));
+        let rest = node.list("type_parameters").into_iter().chain(annotated(node, "return_type"));
         Term::apply(params, self.terms(rest))
     }
 }
@@ -111,27 +88,18 @@ impl Types {
 pub fn annotated<'a>(node: Node<'a>, field: &str) -> Option<Node<'a>> {
     let is_wrapper =
         |node: &Node| node.kind().ends_with("_annotation") || node.kind() == "parenthesized_type";
-    std::iter::successors(node.field(field), |node| {
-        node.first().filter(|_| is_wrapper(node))
-    })
-    .last()
+    std::iter::successors(node.field(field), |node| node.first().filter(|_| is_wrapper(node)))
+        .last()
 }
 
 pub fn unquote(text: &str) -> &str {
-    if text.starts_with(['"', '\'']) {
-        text.get(1..text.len() - 1).unwrap_or(text)
-    } else {
-        text
-    }
+    if text.starts_with(['"', '\'']) { text.get(1..text.len() - 1).unwrap_or(text) } else { text }
 }
 
 /// The name of a property, however it is quoted.
 pub fn key(name: Node) -> String {
     match name.kind() {
-        "computed_property_name" => name
-            .text()
-            .replace(char::is_whitespace, "")
-            .replace('"', "'"),
+        "computed_property_name" => name.text().replace(char::is_whitespace, "").replace('"', "'"),
         _ => unquote(name.text()).to_owned(),
     }
 }
