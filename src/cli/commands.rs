@@ -38,7 +38,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Run(args) => (Action::Run { merge: !args.no_merge }, run(args, &global, output)?),
         Command::Check { slices, verify } => {
             let check = |repo: &Coordinator| repo.check(&CheckOptions { slices, verify });
-            (Action::Check { verify }, watch(repo()?, output, Detail::Steps, check)?)
+            (Action::Check, watch(repo()?, output, Detail::Steps, check)?)
         }
         Command::Merge(args) => {
             let action = if args.dry_run { Action::DryRun } else { Action::Merge };

@@ -50,6 +50,8 @@ impl Coordinator {
             let mut trial = judge.alone(named)?;
             if options.verify && trial.findings.is_empty() {
                 trial.findings = judge.verify_slices(named)?;
+                trial.tested =
+                    trial.findings.is_empty() && judge.self_verifying(named).count() == named.len();
             }
             trial
         };
@@ -61,6 +63,7 @@ impl Coordinator {
             findings: trial.findings,
             notes,
             trial: Some(trial.commit.into()),
+            tested: Some(trial.tested),
             ..self.report_on(run)
         })
     }

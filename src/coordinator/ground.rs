@@ -2,9 +2,9 @@
 
 use super::Coordinator;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Oid};
+use crate::git::{Checkout, Head, Oid};
 use crate::report::{Finding, FindingKind, quote, quote_path};
-use crate::store::Run;
+use crate::store::{Run, Target};
 use crate::worktree::Snapshot;
 
 pub(super) struct Ground {
@@ -30,6 +30,21 @@ impl Ground {
 }
 
 impl Coordinator {
+    /// The target of a run that begins here, at `head`.
+    pub(super) fn new_target(&self, head: Head, into: Option<&str>) -> Result<Target> {
+        let checkout = self.repo.here.clone();
+        into.map_or(Ok(()), |into| self.repo.require_branch_name(into))?;
+        let branch = into.map(String::from).or(head.branch);
+        let is_new = self.tip_of(branch.as_deref(), &checkout)?.is_none();
+        if is_new && into.is_none() && head.commit.is_some() {
+            return Err(Error::refused(
+                "the name of the current branch is not UTF-8",
+                "rename it with `git branch -m NAME`, or choose another with `--into BRANCH`",
+            ));
+        }
+        Ok(Target { branch, is_new, checkout })
+    }
+
     /// The commit of the run's target; its origin if the branch does not exist.
     pub(super) fn tip(&self, run: &Run) -> Result<Oid> {
         Ok(self.tip_of(run.target.branch.as_deref(), &self.home(run))?.unwrap_or(run.origin))
@@ -41,6 +56,7 @@ impl Coordinator {
 
     pub(super) fn ground(&self, run: &Run, into: Option<&str>) -> Result<Ground> {
         let home = self.home(run);
+        let is_named = into.is_some();
         let into = into.filter(|into| Some(*into) != run.target.branch.as_deref());
         into.map_or(Ok(()), |into| self.repo.require_branch_name(into))?;
         let branch = into.map(String::from).or_else(|| run.target.branch.clone());
@@ -65,6 +81,13 @@ impl Coordinator {
             );
             blocked = Some(Finding::new(FindingKind::Blocked, message, hint));
             uncommitted = false;
+        } else if found.is_none() && !is_named && (!run.target.is_new || run.has_landed()) {
+            let message = format!("the target, {}, has been renamed or deleted", run.target.name());
+            let hint = format!(
+                "say where the result goes with `{} merge --into BRANCH`, which creates a missing branch",
+                self.program(run)
+            );
+            blocked = Some(Finding::new(FindingKind::Blocked, message, hint));
         }
         let onto = if uncommitted { self.working_files(&home)? } else { tip };
         Ok(Ground {

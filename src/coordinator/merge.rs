@@ -1,8 +1,10 @@
 //! `merge`: check, verify, land, and delete the worktrees that are no longer needed.
 
 use super::Coordinator;
+use super::claim::Tenant;
 use super::ground::Ground;
 use super::judge::{Depth, Judge, Memory, Trial};
+use super::run::resume_command;
 use super::step::{Outcome, Session};
 use super::work::{Work, Works};
 use crate::error::{Error, Result};
@@ -124,6 +126,7 @@ impl Coordinator {
             ));
         }
         if options.dry_run {
+            report.tested = Some(trial.as_ref().is_some_and(|trial| trial.tested));
             (report.trial, report.slices) =
                 (trial.map(|trial| trial.commit.into()), self.describe(run, &works)?);
             return Ok(Some((Report { findings, notes, ..report }, None)));
@@ -270,8 +273,19 @@ impl Coordinator {
         };
         let finding = |work: &Work| {
             let (name, program) = (work.name(), self.program(run));
+            let is_claimed = work.found.as_ref().is_some_and(|(checkout, _)| {
+                Tenant::read(&checkout.git_dir).is_ok_and(|tenant| tenant.is_some())
+            });
+            let again = if is_claimed {
+                format!(
+                    "wait for its subagent or, if that was interrupted, have a new one run `{program} claim {} --take-over`",
+                    quote(name)
+                )
+            } else {
+                format!("`{}` gives it another round", resume_command(run))
+            };
             let hint = format!(
-                "`{program} run` gives it another round; if its work is complete as it is, name it: `{program} merge {}`",
+                "{again}; if its work is complete as it is, name it: `{program} merge {}`",
                 quote(name)
             );
             Finding::new(

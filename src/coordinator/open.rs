@@ -100,7 +100,7 @@ impl Session<'_> {
     ) -> Result<()> {
         let mut earlier = run.closure(slices, false)?;
         earlier.retain(|slice| run.record(slice).is_ok_and(|record| record.stage == Stage::Open));
-        let has_landed = run.slices.iter().any(|record| record.landed == Some(true));
+        let has_landed = run.has_landed();
         let mut ground = None;
         if has_landed || !earlier.is_empty() {
             let mut now = self.ground(run, None)?;

@@ -11,7 +11,7 @@ use crate::error::{At, Error, Result};
 use crate::git::Oid;
 use crate::plan::{Plan, STARTER};
 use crate::report::{Finding, FindingKind, Report, SliceState, quote, some_of};
-use crate::store::{Run, SliceRecord, Stage, Target};
+use crate::store::{Run, SliceRecord, Stage};
 use crate::system::{both, unique};
 use crate::worktree::uncommitted;
 
@@ -164,7 +164,7 @@ impl Coordinator {
             })?,
             None => head.commit.ok_or(Error::NoCommit)?,
         };
-        options.into.iter().try_for_each(|into| repo.require_branch_name(into))?;
+        let target = self.new_target(head, options.into.as_deref())?;
         let (usable, dirty) = both(|| repo.require_usable(), || uncommitted::list(repo, here));
         let dirty = usable.and(dirty)?;
         let base = if options.with_uncommitted && !dirty.is_empty() {
@@ -181,7 +181,7 @@ impl Coordinator {
             plan: plan.clone(),
             origin,
             base,
-            target: Target { branch: options.into.clone().or(head.branch), checkout: here.clone() },
+            target,
             uncommitted: options.with_uncommitted && (base != origin || !experiment),
             experiment,
             root: self.choose_root(&mut report.notes)?,

@@ -36,6 +36,9 @@ pub struct Report {
     pub landed: Option<Landed>,
     /// The commit that a check or a dry run merged the slices into, for a reviewer to read.
     pub trial: Option<String>,
+    /// In a check or a dry run, whether a verify command passed on exactly what was judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tested: Option<bool>,
     /// What `restore` can bring back, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub recoverable: Vec<Recoverable>,

@@ -41,6 +41,8 @@ pub(crate) struct Run {
 pub(crate) struct Target {
     /// `None` for the detached `HEAD` of `checkout`.
     pub branch: Option<String>,
+    /// Whether the branch did not exist at the start, so that the first landing makes it.
+    pub is_new: bool,
     /// Where the run was started.
     pub checkout: Checkout,
 }
@@ -190,6 +192,11 @@ impl Run {
             order.push(slice.into());
         }
         Ok(())
+    }
+
+    /// Whether work has landed where later slices will.
+    pub fn has_landed(&self) -> bool {
+        self.slices.iter().any(|record| record.landed == Some(true))
     }
 
     /// This run with no worktree left, and its remaining slices at `stage`.

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use crate::common::{PLAN, Sandbox, assert_current, read, write};
+use crate::common::{PLAN, Sandbox, assert_current, read};
 
 const INTRODUCTION: &str = "\
 # Commands

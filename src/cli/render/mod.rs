@@ -17,7 +17,7 @@ pub enum Action {
     Start,
     Run { merge: bool },
     Status,
-    Check { verify: bool },
+    Check,
     Merge,
     DryRun,
     Sync,

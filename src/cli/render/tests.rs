@@ -100,11 +100,11 @@ fn no_field_can_drive_the_terminal() {
 
     for mut report in [plain, report_with(fields)] {
         report.notes.push(evil.into());
-        let terminal = terminal::report(Action::Check { verify: false }, &report, WIDE);
+        let terminal = terminal::report(Action::Check, &report, WIDE);
         assert!(terminal.contains(r"a\u{1b}]0;title\u{7}"), "{terminal}");
         for text in [
             terminal,
-            markdown::report(Action::Check { verify: false }, &report),
+            markdown::report(Action::Check, &report),
             encode(&report, true),
             patch::paint(evil),
         ] {
@@ -124,7 +124,7 @@ fn no_field_can_add_markup_to_markdown() {
         "hint": "`a``<b>`",
         "output": "```\n<script>",
     }));
-    let page = markdown::report(Action::Check { verify: false }, &report);
+    let page = markdown::report(Action::Check, &report);
     assert_eq!(
         page,
         r"**1 finding.**

@@ -123,9 +123,13 @@ pub fn verdict(action: Action, report: &Report) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
+fn tested(tested: bool) -> &'static str {
+    if tested { "tested" } else { "not tested" }
+}
+
 fn landing(landed: &Landed) -> String {
     let (slices, target) = (few(&landed.slices), &landed.target);
-    let tested = if landed.tested { "tested" } else { "not tested" };
+    let tested = tested(landed.tested);
     match &landed.commit {
         Some(commit) => format!("Landed {slices} on {target} at {}, {tested}.", short(commit)),
         None => format!("Landed {slices} on {target} as uncommitted changes, {tested}."),
@@ -149,16 +153,16 @@ fn refusal(action: Action) -> Option<&'static str> {
 fn success(action: Action, report: &Report) -> Option<String> {
     let changed = report.slices.iter().filter(|slice| slice.state == SliceState::Changed);
     let changed: Vec<_> = changed.map(|slice| slice.name.as_str()).collect();
+    let passed = || format!("No findings; {}.", tested(report.tested == Some(true)));
     Some(match action {
         Action::Validate => format!(
             "The plan is valid, with {} and no overlap.",
             count(report.slices.len(), "slice")
         ),
-        Action::Check { verify: true } => "No findings.".into(),
-        Action::Check { verify: false } => "No findings; not tested.".into(),
-        Action::Run { merge: false } => "No findings. Stopped before landing.".into(),
+        Action::Check => passed(),
+        Action::Run { merge: false } => format!("{} Stopped before landing.", passed()),
         Action::DryRun if !changed.is_empty() => {
-            format!("No findings. {} would land on {}.", few(&changed), target(report))
+            format!("{} {} would land on {}.", passed(), few(&changed), target(report))
         }
         Action::Merge | Action::DryRun | Action::Run { .. } => "Nothing to land.".into(),
         Action::Amend => "The run has the new plan.".into(),

@@ -12,7 +12,7 @@ use crate::system::each;
 
 impl Judge<'_> {
     /// The slices among these that have a verify command of their own to pass.
-    fn self_verifying<'s>(
+    pub fn self_verifying<'s>(
         &'s self,
         slices: &'s [String],
     ) -> impl Iterator<Item = (&'s String, &'s String)> {

@@ -35,7 +35,7 @@ pub struct RunOptions {
 }
 
 /// The command that resumes `run`. It names the run, or the default plan would be taken.
-fn resume_command(run: &Run) -> String {
+pub(super) fn resume_command(run: &Run) -> String {
     format!("slicetree --run {} run", quote(run.name()))
 }
 

@@ -224,3 +224,35 @@ fn a_slice_that_checked_out_the_target_itself_lands() {
     assert_landed(&sandbox, 2, "M a/f.txt\nA a/new\nM b/f.txt");
     sandbox.assert_tidy();
 }
+
+#[test]
+fn a_target_that_was_renamed_is_not_made_anew() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "echo new > a/f.txt");
+    sandbox.sh("git branch -m trunk");
+    sandbox.json("merge").finds(&["blocked"]).says("renamed or deleted");
+    assert_eq!(sandbox.sh("git branch --list main"), "");
+    sandbox.json("merge --into trunk").ok();
+    assert_eq!(sandbox.sh("git status -s; cat a/f.txt"), "new");
+}
+
+#[test]
+fn a_new_target_is_made_only_once() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.json("start --into result").ok();
+    sandbox.edit("a", "echo new > a/f.txt");
+    sandbox.edit("b", "echo new > b/f.txt");
+    sandbox.json("merge a").ok();
+    sandbox.sh("git branch -m result kept");
+    sandbox.json("merge").finds(&["blocked"]);
+    sandbox.json("merge --into result").ok();
+    assert_eq!(sandbox.sh("git show result:b/f.txt"), "new");
+}
+
+#[test]
+fn a_target_whose_name_is_not_utf8_is_refused() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh(r#"git branch -m "$(printf 'caf\351')""#);
+    sandbox.json("start").exits(2).says("not UTF-8");
+    sandbox.assert_tidy();
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{WRITER, calls, plan};
-use crate::common::{Sandbox, read};
+use crate::common::{PLAN, Sandbox, read};
 
 const EIGHT: [&str; 8] = ["s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8"];
 
@@ -146,4 +146,23 @@ fn inherited_paths_into_the_users_checkout_lead_into_the_worktree() {
     );
     sandbox.edit("a", "echo false >> a/tool");
     sandbox.json("merge").finds(&["verify a"]);
+}
+
+#[test]
+fn a_check_says_whether_anything_was_tested() {
+    let own = PLAN.replace(r#"name = "a""#, "name = 'a'\nverify = 'true'");
+    for (plan, command, tested) in [
+        (PLAN, "check --verify", false),
+        (PLAN, "merge --dry-run", false),
+        (&own, "check", false),
+        (&own, "check --verify", true),
+        (&own, "check a --verify", true),
+        (&own, "check a b --verify", false),
+        (&own, "merge --dry-run", true),
+    ] {
+        let sandbox = Sandbox::started(plan);
+        sandbox.edit("a", "echo new > a/f.txt");
+        assert_eq!(sandbox.json(command).ok().doc()["tested"], tested, "{command}");
+        sandbox.run(command).ok().says(if tested { "; tested." } else { "; not tested." });
+    }
 }
