@@ -85,7 +85,8 @@ impl Judge<'_> {
             .chain(composed.steps.iter().map(|(slice, _)| slice.as_str()))
             .collect();
         let message = format!("Build on {}\n\n{SYNC_TRAILER}\n", sources.join(", "));
-        repo.public_commit(&self.ground.home, composed.tree, &parents, message.as_bytes(), None)
+        repo.scribe(&self.ground.home)
+            .commit(composed.tree, &parents, message.as_bytes(), None)
             .map(Ok)
     }
 }

@@ -195,7 +195,7 @@ impl Session<'_> {
         if parents.len() > 1 || work.tree != self.repo.tree_of(work.head)? {
             let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
             let commit =
-                self.repo.public_commit(checkout, work.tree, &parents, message.as_bytes(), None)?;
+                self.repo.scribe(checkout).commit(work.tree, &parents, message.as_bytes(), None)?;
             updates.made_in(checkout);
             updates.advance(
                 None,

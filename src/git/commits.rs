@@ -1,9 +1,9 @@
 //! Commits and the history between them.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use gix_object::Kind;
 
-use super::{Checkout, Oid, Repo};
+use super::{Oid, Repo};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub(crate) struct Commit {
 pub(crate) struct Author {
     pub name: BString,
     pub email: BString,
-    date: String,
+    pub(super) date: String,
 }
 
 const PRIVATE_EMAIL: &str = "slicetree@invalid";
@@ -50,7 +50,7 @@ impl Repo {
             author: Author {
                 name: author.name.into(),
                 email: author.email.into(),
-                date: format!("@{}", author.time),
+                date: author.time.into(),
             },
             message: commit.message.into(),
             seconds: commit.committer().map_or(0, |committer| committer.seconds()),
@@ -86,31 +86,6 @@ impl Repo {
         }
     }
 
-    /// A commit as the user of `checkout` would make it: with their identity, signed if they sign.
-    pub fn public_commit(
-        &self,
-        checkout: &Checkout,
-        tree: Oid,
-        parents: &[Oid],
-        message: &[u8],
-        author: Option<&Author>,
-    ) -> Result<Oid> {
-        let mut git = checkout.git(&["commit-tree"]).ids([tree]).input(message);
-        for parent in distinct(parents) {
-            git = git.arg("-p").ids([parent]);
-        }
-        if self.config.flag("commit.gpgsign") == Some(true) {
-            git = git.arg("-S");
-        }
-        if let Some(author) = author {
-            git = git.env("GIT_AUTHOR_NAME", author.name.to_os_str_lossy());
-            git = git
-                .env("GIT_AUTHOR_EMAIL", author.email.to_os_str_lossy())
-                .env("GIT_AUTHOR_DATE", &author.date);
-        }
-        git.id().map_err(|error| self.require_usable().err().unwrap_or(error))
-    }
-
     /// A message as `git commit` tidies it.
     pub fn tidy_message(&self, message: Vec<u8>) -> Result<BString> {
         Ok(self.git(&["stripspace"]).input(message).run()?.into())
@@ -143,7 +118,7 @@ impl Repo {
     }
 }
 
-fn distinct(commits: &[Oid]) -> Vec<Oid> {
+pub(super) fn distinct(commits: &[Oid]) -> Vec<Oid> {
     let mut seen = std::collections::HashSet::new();
     commits.iter().copied().filter(|commit| seen.insert(*commit)).collect()
 }

@@ -120,6 +120,37 @@ impl Index {
         index
     }
 
+    /// The index of a whole tree, which proves nothing about any file.
+    pub(super) fn of_tree(repo: &Repo, tree: Oid) -> Result<Self> {
+        // An index can be given a cache of trees only by reading one. This is the least of both.
+        let empty =
+            [b"DIRC\0\0\0\x02\0\0\0\0TREE\0\0\0\x06\0-1 0\n", repo.hash.null().as_bytes()].concat();
+        let now = gix_index::State::new(repo.hash).timestamp();
+        let (state, _) = gix_index::State::from_bytes(&empty, now, repo.hash, Default::default())
+            .map_err(|error| Error::git("making an index", error))?;
+        let mut index = Self(state);
+        index.advance(repo, &repo.diff(Oid(repo.hash.empty_tree()), tree)?, tree).map(|()| index)
+    }
+
+    /// Whether writing it again would lose nothing, and no entry is marked in any way.
+    pub(super) fn is_plain(&self) -> bool {
+        let state = &self.0;
+        state.version() == gix_index::Version::V2
+            && state.resolve_undo().is_none()
+            && state.untracked().is_none()
+            && state.fs_monitor().is_none()
+            && state.entries().iter().all(|entry| (entry.flags - Flags::PATH_LEN).is_empty())
+    }
+
+    /// Its `.gitattributes` files.
+    pub fn attributes(&self) -> Vec<(&[u8], Entry)> {
+        let files = self.iter().filter(|tracked| tracked.path.ends_with(b".gitattributes"));
+        files
+            .map(|tracked| (tracked.path, tracked.entry()))
+            .filter(|(_, entry)| entry.is_file())
+            .collect()
+    }
+
     fn push(&mut self, path: &[u8], entry: Entry, flags: Flags) {
         self.0.dangerously_push_entry(
             Stat::default(),
@@ -169,8 +200,16 @@ impl Index {
             let slash = path[skip..].find_byte(b'/').map(|at| skip + at);
             next += match slash {
                 Some(slash) => {
-                    rest.partition_point(|entry| entry.path(&self.0).starts_with(&path[..=slash]))
+                    let is_inside =
+                        |entry: &gix_index::Entry| entry.path(&self.0).starts_with(&path[..=slash]);
+                    // Most folders are small, so the search starts with the nearest entries.
+                    let mut bound = 8;
+                    while rest.get(bound).is_some_and(is_inside) {
+                        bound *= 8;
+                    }
+                    rest[..bound.min(rest.len())].partition_point(is_inside)
                 }
+                None if rest[0].stage_raw() == 0 => 1,
                 None => rest.iter().take_while(|entry| entry.path(&self.0) == path).count(),
             };
             Some((&path[skip..slash.unwrap_or(path.len())], slash.is_some(), start..next))

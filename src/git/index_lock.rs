@@ -1,11 +1,12 @@
 //! Holding a checkout's `index.lock` in a way that can be recognised after a crash.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Checkout, Oid};
+use super::{Checkout, Index, Oid, Repo};
 use crate::error::{At, Error, Result};
 use crate::system::Stamp;
 use crate::system::files;
@@ -63,26 +64,55 @@ impl IndexLock {
         files::remove(&checkout.git_dir.join(format!("{NEXT}.lock")))
     }
 
-    /// Prepares the index that follows the move from `old` to `new`, keeping whatever else is
-    /// staged, and writes the files that differ into the empty folder `staging`.
-    pub fn prepare(&self, old: Oid, new: Oid, staging: &Path) -> Result<()> {
-        let (index, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
-        let written = Stamp::of(&index)?.map(|stamp| stamp.modified);
-        fs::copy(&index, &next).found_at(&index)?;
-        let read_tree = ["read-tree", "--no-recurse-submodules", "-m", "-u"];
-        self.0
-            .with_root(staging)
-            .git(&read_tree)
-            .ids([old, new])
-            .env("GIT_INDEX_FILE", &next)
-            .run()?;
+    /// Prepares the successor of `index` for the move from `old` to `new`, keeping whatever else
+    /// is staged, and writes the files that differ into the empty folder `staging`.
+    pub fn prepare(
+        &self,
+        repo: &Repo,
+        index: Index,
+        [old, new]: [Oid; 2],
+        staging: &Path,
+    ) -> Result<()> {
+        let (current, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
+        let (stamp, staging) = (Stamp::of(&current)?, self.0.with_root(staging));
+        match stamp {
+            Some(stamp) if index.is_plain() && !self.0.is_sparse() && index.tree(repo)? == old => {
+                follow(repo, index, [old, new], &staging)?.write(&next)?;
+                fs::set_permissions(&next, Permissions::from_mode(stamp.mode)).at(&next)?;
+            }
+            _ => {
+                fs::copy(&current, &next).found_at(&current)?;
+                let read_tree = staging.git(&["read-tree", "--no-recurse-submodules", "-m", "-u"]);
+                read_tree.ids([old, new]).env("GIT_INDEX_FILE", &next).run_filters()?;
+            }
+        }
         // Git looks closer at files that are as new as the index. With a newer index it would
         // miss the user's edit of the same second and the same size.
-        written.map_or(Ok(()), |written| written.set_on(&next))
+        stamp.map_or(Ok(()), |stamp| stamp.modified.set_on(&next))
     }
 
     /// Makes the prepared index the checkout's.
     pub fn publish(&self) -> Result<()> {
         fs::rename(self.0.git_dir.join(NEXT), self.0.index_file()).at(self.0.index_file())
     }
+}
+
+/// What `git read-tree -m -u` does when nothing is staged, in time that grows with the changes.
+fn follow(
+    repo: &Repo,
+    mut index: Index,
+    [old, new]: [Oid; 2],
+    staging: &Checkout,
+) -> Result<Index> {
+    let changes = repo.diff(old, new)?;
+    index.advance(repo, &changes, new)?;
+    let entries: Vec<_> =
+        changes.iter().filter_map(|change| Some((&change.path[..], change.new?))).collect();
+    staging.write_files(repo, &entries, &index.attributes())?;
+    for (path, _) in entries {
+        if let Some((position, stamp)) = index.position(path).zip(Stamp::of(&staging.file(path))?) {
+            index.set_stamp(position, &stamp);
+        }
+    }
+    Ok(index)
 }

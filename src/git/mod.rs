@@ -1,7 +1,8 @@
 //! The only code that starts git or reads its files.
 //!
 //! Objects and indexes are read in process. Whatever depends on the user's configuration
-//! (filters, ignore rules, merge drivers, ref storage, signing, hooks) is left to the program.
+//! (filters, ignore rules, merge drivers, ref storage, signing, hooks) is left to the program,
+//! unless `verbatim` proves that no setting applies.
 
 mod checkout;
 mod command;
@@ -18,9 +19,11 @@ mod record;
 mod reflog;
 mod refs;
 mod repo;
+mod scribe;
 mod submodule;
 mod transfer;
 mod trees;
+mod verbatim;
 mod working;
 
 pub(crate) use checkout::{Checkout, Head};
@@ -33,4 +36,5 @@ pub(crate) use oid::Oid;
 pub(crate) use reflog::Step;
 pub(crate) use refs::RefUpdates;
 pub(crate) use repo::Repo;
+pub(crate) use scribe::Scribe;
 pub(crate) use trees::{Change, Entry};

@@ -1,87 +1,162 @@
 //! Reading and writing objects in process.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
 use gix_object::{Exists, Find, FindHeader, Kind, Write};
+use rustix::process::Signal;
 
 use super::{Oid, Repo};
 use crate::error::{At, Error, Result};
+use crate::system::{Stamp, files};
 
 /// Larger blobs are streamed rather than held.
-const LARGE: u64 = 4 << 20;
+pub(super) const LARGE: u64 = 4 << 20;
+/// How many bytes of recent objects are held.
+const RECENT: usize = 16 << 20;
 
-/// The object database, opened on first use. A handle serves one thread at a time.
+/// The object database, opened on first use.
 pub(super) struct Objects {
     dir: PathBuf,
     hash: gix_hash::Kind,
     sharing: gix_fs::SharedPermissions,
-    idle: Mutex<Vec<gix_odb::Handle>>,
+    pool: Mutex<Pool>,
+    recent: Mutex<Recent>,
+}
+
+/// A handle serves one thread at a time.
+#[derive(Default)]
+struct Pool {
+    idle: Vec<gix_odb::Handle>,
+    /// The folder of packs as it was before the handles were opened.
+    packs: Option<Stamp>,
+}
+
+/// Objects that are likely to be read again. Being here does not prove that one is still stored.
+#[derive(Default)]
+struct Recent {
+    objects: HashMap<(Kind, Oid), Arc<[u8]>>,
+    bytes: usize,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Objects {
     pub fn new(dir: PathBuf, hash: gix_hash::Kind, sharing: gix_fs::SharedPermissions) -> Self {
-        Self { dir, hash, sharing, idle: Mutex::default() }
+        Self { dir, hash, sharing, pool: Mutex::default(), recent: Mutex::default() }
     }
 
-    pub fn with<T>(&self, job: impl FnOnce(&gix_odb::Handle) -> T) -> Result<T> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+    fn with<T>(&self, job: impl FnOnce(&gix_odb::Handle) -> T) -> Result<T> {
+        let mut pool = locked(&self.pool);
+        if pool.idle.is_empty() {
+            pool.packs = self.packs()?;
+            let options = gix_odb::store::init::Options {
+                current_dir: Some(self.dir.clone()),
+                shared_repository_permissions: self.sharing,
+                ..Default::default()
+            };
+            let first = gix_odb::at_opts(&self.dir, self.hash, [], options).at(&self.dir)?;
+            pool.idle.push(first.with_pack_cache(|| {
+                Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(8 << 20))
+            }));
+        }
         // The first handle stays in the pool, for the others to share its open packs.
-        let handle = match &mut *idle() {
-            pool if pool.len() > 1 => pool.swap_remove(1),
-            pool => {
-                if pool.is_empty() {
-                    let options = gix_odb::store::init::Options {
-                        current_dir: Some(self.dir.clone()),
-                        shared_repository_permissions: self.sharing,
-                        ..Default::default()
-                    };
-                    let first = gix_odb::at_opts(&self.dir, self.hash, [], options).at(&self.dir)?;
-                    pool.push(first.with_pack_cache(|| {
-                        Box::new(gix_pack::cache::lru::MemoryCappedHashmap::new(8 << 20))
-                    }));
-                }
-                pool[0].clone()
-            }
-        };
+        let handle =
+            if pool.idle.len() > 1 { pool.idle.swap_remove(1) } else { pool.idle[0].clone() };
+        let packs = pool.packs;
+        drop(pool);
         let result = job(&handle);
-        idle().push(handle);
+        let mut pool = locked(&self.pool);
+        if pool.packs == packs {
+            pool.idle.push(handle);
+        }
         Ok(result)
+    }
+
+    fn packs(&self) -> Result<Option<Stamp>> {
+        Stamp::of(&self.dir.join("pack"))
+    }
+
+    /// Whether the object is stored now. As with git, asking puts off a loose one's collection.
+    fn holds(&self, id: Oid) -> Result<bool> {
+        let hex = id.to_string();
+        if files::touch(&self.dir.join(&hex[..2]).join(&hex[2..])).is_ok() {
+            return Ok(true);
+        }
+        // A pack that `git gc` has deleted can still be read through an open handle.
+        let packs = self.packs()?;
+        let mut pool = locked(&self.pool);
+        if pool.packs != packs {
+            *pool = Pool { idle: Vec::new(), packs };
+        }
+        drop(pool);
+        self.with(|odb| odb.exists(&id.0))
+    }
+
+    fn recall(&self, kind: Kind, id: Oid) -> Option<Arc<[u8]>> {
+        locked(&self.recent).objects.get(&(kind, id)).cloned()
+    }
+
+    fn remember(&self, kind: Kind, id: Oid, data: Arc<[u8]>) {
+        let mut recent = locked(&self.recent);
+        if recent.bytes + data.len() > RECENT {
+            *recent = Recent::default();
+        }
+        recent.bytes += data.len();
+        recent.objects.insert((kind, id), data);
     }
 }
 
 impl Repo {
-    pub(super) fn read(&self, kind: Kind, id: Oid) -> Result<Vec<u8>> {
+    /// Reads a tree or a commit.
+    pub(super) fn read(&self, kind: Kind, id: Oid) -> Result<Arc<[u8]>> {
+        if let Some(data) = self.objects.recall(kind, id) {
+            return Ok(data);
+        }
+        let data = Arc::from(self.load(kind, id)?);
+        self.objects.remember(kind, id, Arc::clone(&data));
+        Ok(data)
+    }
+
+    fn load(&self, kind: Kind, id: Oid) -> Result<Vec<u8>> {
         let mut data = Vec::new();
-        if id.0.is_empty_tree() || self.objects.with(|odb| matches!(odb.try_find(&id.0, &mut data), Ok(Some(found)) if found.kind == kind))? {
+        let find = |odb: &gix_odb::Handle| {
+            odb.try_find(&id.0, &mut data)
+                .is_ok_and(|found| found.is_some_and(|it| it.kind == kind))
+        };
+        if id.0.is_empty_tree() || self.objects.with(find)? {
             return Ok(data);
         }
         // Git fetches what a partial clone lacks, and otherwise says what is wrong.
         self.git(&["cat-file", &kind.to_string()]).ids([id]).run()
     }
 
+    /// The name of an object, which is then readable by this process but not stored.
+    pub(super) fn name(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
+        let id = Oid(gix_object::compute_hash(self.hash, kind, data).map_err(not_written)?);
+        self.objects.remember(kind, id, data.into());
+        Ok(id)
+    }
+
     pub(super) fn write(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
-        let failed = |error: &dyn std::error::Error| {
-            let causes = std::iter::successors(Some(error), |error| error.source());
-            Error::git(
-                "writing an object",
-                causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
-            )
-        };
-        let id = gix_object::compute_hash(self.hash, kind, data).map_err(|error| failed(&error))?;
-        self.objects
-            .with(|odb| {
-                if odb.exists(&id) { Ok(id) } else { odb.write_buf_with_known_id(kind, data, id) }
-            })?
-            .map(Oid)
-            .map_err(|error| failed(&error))
+        let id = self.name(kind, data)?;
+        if !self.objects.holds(id)? {
+            let write = |odb: &gix_odb::Handle| odb.write_buf_with_known_id(kind, data, id.0);
+            self.objects.with(write)?.map_err(not_written)?;
+        }
+        Ok(id)
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
-        self.read(Kind::Blob, id)
+        let recent = self.objects.recall(Kind::Blob, id);
+        recent.map_or_else(|| self.load(Kind::Blob, id), |data| Ok(data.to_vec()))
     }
 
     pub fn write_blob(&self, data: &[u8]) -> Result<Oid> {
@@ -94,12 +169,28 @@ impl Repo {
         )
     }
 
+    /// Fails unless the object is stored, or a partial clone can fetch it.
+    pub(super) fn require_object(&self, id: Oid) -> Result<()> {
+        if !self.objects.holds(id)? {
+            self.git(&["cat-file", "-t"]).ids([id]).run()?;
+        }
+        Ok(())
+    }
+
     pub fn blob_size(&self, id: Oid) -> Result<u64> {
+        if let Some(data) = self.objects.recall(Kind::Blob, id) {
+            return Ok(data.len() as u64);
+        }
         if let Ok(Some(header)) = self.objects.with(|odb| odb.try_header(&id.0))? {
             return Ok(header.size);
         }
         let said = self.git(&["cat-file", "-s"]).ids([id]).run()?;
         said.trim().to_str_lossy().parse().map_err(|error| Error::git("git cat-file", error))
+    }
+
+    /// The blob, unless it is too large to hold.
+    pub fn small_blob(&self, id: Oid) -> Result<Option<Vec<u8>>> {
+        (self.blob_size(id)? <= LARGE).then(|| self.blob(id)).transpose()
     }
 
     /// Lets `read` see a blob of any size without its being held in memory.
@@ -108,18 +199,25 @@ impl Repo {
         id: Oid,
         read: impl FnOnce(&mut dyn BufRead) -> std::io::Result<T>,
     ) -> Result<T> {
-        if self.blob_size(id)? <= LARGE {
-            return read(&mut &self.blob(id)?[..]).at("a blob");
+        if let Some(data) = self.small_blob(id)? {
+            return read(&mut &data[..]).at("a blob");
         }
         let mut git = self.git(&["cat-file", "blob"]).ids([id]).command;
         let mut child =
             git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().at("git cat-file")?;
         let result =
             child.stdout.take().map(|pipe| read(&mut BufReader::with_capacity(1 << 16, pipe)));
-        // A reader that stops early ends git by a signal, which leaves no exit status.
-        match (child.wait().at("git cat-file")?.code(), result) {
-            (None | Some(0), Some(result)) => result.at("git cat-file"),
-            _ => Err(Error::git("git cat-file", format!("blob {id} cannot be read"))),
+        let status = child.wait().at("git cat-file")?;
+        // A reader that stops early closes the pipe.
+        match result.filter(|_| status.success() || status.signal() == Some(Signal::PIPE.as_raw()))
+        {
+            Some(result) => result.at("git cat-file"),
+            None => Err(Error::git("git cat-file", format!("blob {id} cannot be read"))),
         }
     }
+}
+
+fn not_written(error: impl std::error::Error) -> Error {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |&it| it.source());
+    Error::git("writing an object", causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
 }

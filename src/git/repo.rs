@@ -111,7 +111,7 @@ impl Repo {
     }
 
     /// Everything outside the tree that decides the bytes of a checked-out file.
-    pub fn conversion_settings(&self) -> Result<Vec<u8>> {
+    pub fn conversion_settings(&self) -> Vec<u8> {
         const KEYS: [&str; 7] = [
             "core.autocrlf",
             "core.eol",
@@ -125,7 +125,14 @@ impl Repo {
         for key in KEYS {
             settings.extend([self.config.get(key).unwrap_or(b"?"), b"\0"].concat());
         }
+        [settings, self.outer_attributes()].concat()
+    }
+
+    /// The text of the attributes files that are outside the tree.
+    pub(super) fn outer_attributes(&self) -> Vec<u8> {
+        let mut text = Vec::new();
         let config_home = std::env::var_os("XDG_CONFIG_HOME")
+            .filter(|dir| !dir.is_empty())
             .map(PathBuf::from)
             .or_else(|| Some(std::env::home_dir()?.join(".config")));
         let global = self
@@ -136,10 +143,10 @@ impl Repo {
             .into_iter()
             .chain([self.common_dir.join("info/attributes"), "/etc/gitattributes".into()])
         {
-            settings
-                .extend(fs::read(self.here.root.join(&file)).found_at(&file)?.unwrap_or_default());
-            settings.push(0);
+            // Git too passes over one that it cannot read.
+            text.extend(fs::read(self.here.root.join(&file)).unwrap_or_default());
+            text.push(0);
         }
-        Ok(settings)
+        text
     }
 }

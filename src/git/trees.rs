@@ -1,6 +1,7 @@
 //! Reading, comparing and editing trees. The work is in proportion to what differs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 use gix_object::Kind;
@@ -21,11 +22,17 @@ pub(crate) struct Entry {
 impl Entry {
     pub const FILE: u32 = 0o100644;
     pub const EXECUTABLE: u32 = 0o100755;
+    pub const LINK: u32 = 0o120000;
     pub const SUBMODULE: u32 = 0o160000;
     pub const TREE: u32 = 0o040000;
 
     pub fn is_file(&self) -> bool {
         matches!(self.mode, Self::FILE | Self::EXECUTABLE)
+    }
+
+    /// What git creates its file with, before the umask.
+    pub fn permissions(&self) -> u32 {
+        if self.mode == Self::EXECUTABLE { 0o777 } else { 0o666 }
     }
 
     pub fn is_tree(&self) -> bool {
@@ -61,17 +68,34 @@ impl Repo {
     /// What is directly in a tree.
     pub fn list(&self, tree: Oid) -> Result<Listing> {
         let data = self.read(Kind::Tree, tree)?;
-        let entry = |entry: gix_object::tree::EntryRef<'_>| {
-            (
-                entry.filename.to_owned(),
-                Entry { mode: (entry.mode.kind() as u16).into(), id: Oid(entry.oid.into()) },
-            )
+        Ok(self.parse(&data)?.into_iter().map(|(name, entry)| (name.into(), entry)).collect())
+    }
+
+    /// The entries of a tree object, sorted by name.
+    fn parse<'a>(&self, data: &'a [u8]) -> Result<Vec<(&'a [u8], Entry)>> {
+        let entry = |entry: gix_object::tree::EntryRef<'a>| {
+            let mode = (entry.mode.kind() as u16).into();
+            (entry.filename.as_bytes(), Entry { mode, id: Oid(entry.oid.into()) })
         };
-        let entries =
-            gix_object::TreeRefIter::from_bytes(&data, self.hash).map(|parsed| parsed.map(entry));
-        entries
-            .collect::<Result<_, _>>()
-            .map_err(|error| Error::git(format!("reading tree {tree}"), error))
+        let mut entries = gix_object::TreeRefIter::from_bytes(data, self.hash)
+            .map(|parsed| parsed.map(entry))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|error| Error::git("reading a tree", error))?;
+        entries.sort_by_key(|(name, _)| *name);
+        if let Some(twice) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Error::git(
+                "reading a tree",
+                format!("it has {} twice", twice[0].0.as_bstr()),
+            ));
+        }
+        Ok(entries)
+    }
+
+    /// The object of an entry that is a tree; nothing for any other.
+    fn read_below(&self, entry: Option<Entry>) -> Result<Arc<[u8]>> {
+        entry
+            .filter(Entry::is_tree)
+            .map_or_else(|| Ok(Arc::default()), |tree| self.read(Kind::Tree, tree.id))
     }
 
     fn list_below(&self, entry: Option<Entry>) -> Result<Listing> {
@@ -100,7 +124,9 @@ impl Repo {
     pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<Entry>> {
         let mut entry = Some(Entry { mode: Entry::TREE, id: tree });
         for name in path.split_str("/").filter(|name| !name.is_empty()) {
-            entry = self.list_below(entry)?.get(name.as_bstr()).copied();
+            let data = self.read_below(entry)?;
+            entry =
+                self.parse(&data)?.into_iter().find(|(found, _)| *found == name).map(|(_, it)| it);
         }
         Ok(entry)
     }
@@ -148,38 +174,53 @@ impl Repo {
 
     /// The paths that differ, sorted.
     pub fn diff(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
-        let tree = |id| Some(Entry { mode: Entry::TREE, id });
-        let (mut changes, mut queue) =
-            (Vec::new(), vec![(BString::default(), tree(old), tree(new))]);
-        while let Some((path, old, new)) = queue.pop() {
-            if old == new {
-                continue;
-            }
-            let (before, mut after) = (self.list_below(old)?, self.list_below(new)?);
-            for (name, old) in before {
-                let new = after.remove(&name);
-                if new != Some(old) {
-                    queue.push((join(&path, &name), Some(old), new));
-                }
-            }
-            queue
-                .extend(after.into_iter().map(|(name, new)| (join(&path, &name), None, Some(new))));
-            let (old, new) =
-                (old.filter(|entry| !entry.is_tree()), new.filter(|entry| !entry.is_tree()));
-            if old != new {
-                changes.push(Change { path, old, new });
-            }
-        }
+        let mut changes = self.differences(old, new)?;
+        changes.retain_mut(|change| {
+            change.old.take_if(|entry| entry.is_tree());
+            change.new.take_if(|entry| entry.is_tree());
+            change.old != change.new
+        });
         changes.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(changes)
     }
 
+    /// As [`diff`](Self::diff), unsorted and with the trees that differ.
+    fn differences(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let tree = |id| Some(Entry { mode: Entry::TREE, id });
+        let top = Change { path: BString::default(), old: tree(old), new: tree(new) };
+        let (mut found, mut queue) = (Vec::new(), Vec::from_iter((old != new).then_some(top)));
+        while let Some(change) = queue.pop() {
+            let (before, after) = (self.read_below(change.old)?, self.read_below(change.new)?);
+            let mut after = self.parse(&after)?.into_iter().peekable();
+            let mut compare = |name, old, new| {
+                queue.extend((old != new).then(|| Change {
+                    path: join(&change.path, name),
+                    old,
+                    new,
+                }));
+            };
+            for (name, old) in self.parse(&before)? {
+                while let Some((added, new)) = after.next_if(|(next, _)| *next < name) {
+                    compare(added, None, Some(new));
+                }
+                compare(
+                    name,
+                    Some(old),
+                    after.next_if(|(next, _)| *next == name).map(|(_, new)| new),
+                );
+            }
+            after.for_each(|(added, new)| compare(added, None, Some(new)));
+            found.push(change);
+        }
+        Ok(found)
+    }
+
     /// Fails if an object is missing that the tree `new` has and `old` has not.
     pub fn require_objects(&self, old: Oid, new: Oid) -> Result<()> {
-        self.diff(old, new)?
+        self.differences(old, new)?
             .iter()
             .filter_map(|change| change.new.filter(|entry| !entry.is_submodule()))
-            .try_for_each(|entry| self.blob_size(entry.id).map(drop))
+            .try_for_each(|entry| self.require_object(entry.id))
     }
 
     /// `tree` with each path set or, for `None`, removed. Removing never takes a folder away

@@ -1,4 +1,4 @@
-//! Between working files and objects. Git does it, so that filters and ignore rules apply.
+//! Between working files and objects. Git does it wherever filters or ignore rules may apply.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 
 use super::command::{Git, fields};
+use super::verbatim::{Verbatim, is_allowed};
 use super::{Checkout, Entry, Index, Oid, Repo};
 use crate::error::{At, Error, Result};
 use crate::system::cores;
@@ -42,6 +43,30 @@ impl Checkout {
     /// What `git add` would stage for each of the files at `paths`; `None` for one that is gone.
     /// The checkout's own `index` is not touched. Objects are written only if `store`.
     pub fn hash_files(
+        &self,
+        repo: &Repo,
+        index: &Index,
+        paths: &[&[u8]],
+        store: bool,
+    ) -> Result<Vec<Option<Entry>>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut entries = vec![None; paths.len()];
+        let which = self.stores_verbatim(repo, index, paths)?;
+        if which != Verbatim::None {
+            let hash = |path: &&[u8]| self.hash_verbatim(repo, path, which, store);
+            entries = paths.par_iter().with_min_len(16).map(hash).collect::<Result<_>>()?;
+        }
+        let (rest, places): (Vec<&[u8]>, Vec<_>) =
+            paths.iter().zip(&mut entries).filter(|(_, entry)| entry.is_none()).unzip();
+        for (place, entry) in places.into_iter().zip(self.hash_by_git(repo, index, &rest, store)?) {
+            *place = entry;
+        }
+        Ok(entries)
+    }
+
+    fn hash_by_git(
         &self,
         repo: &Repo,
         index: &Index,
@@ -93,6 +118,17 @@ impl Checkout {
         entries: &[(&[u8], Entry)],
         attributes: &[(&[u8], Entry)],
     ) -> Result<()> {
+        let mut entries = entries.to_vec();
+        if !entries.is_empty()
+            && self.writes_verbatim(repo, attributes.iter().map(|(_, entry)| *entry))?
+        {
+            let write = |(path, entry)| {
+                Ok((!self.write_verbatim(repo, path, entry)?).then_some((path, entry)))
+            };
+            let left =
+                entries.into_par_iter().with_min_len(16).map(write).filter_map(Result::transpose);
+            entries = left.collect::<Result<_>>()?;
+        }
         if entries.is_empty() {
             return Ok(());
         }
@@ -106,10 +142,24 @@ impl Checkout {
         ]);
         self.with_scratch_index(
             repo,
-            attributes.iter().chain(entries).copied(),
+            attributes.iter().chain(&entries).copied(),
             git.paths(entries.iter().map(|(path, _)| path)),
         )
         .map(drop)
+    }
+
+    /// The index of `tree`, if git would fill this worktree with every file just as it is stored.
+    pub fn verbatim_index(&self, repo: &Repo, tree: Oid) -> Result<Option<Index>> {
+        if self.is_sparse() || !self.writes_verbatim(repo, [])? {
+            return Ok(None);
+        }
+        let index = Index::of_tree(repo, tree)?;
+        let is_verbatim = index
+            .iter()
+            .all(|tracked| is_allowed(tracked.path, tracked.entry().mode))
+            && self
+                .writes_verbatim(repo, index.attributes().into_iter().map(|(_, entry)| entry))?;
+        Ok(is_verbatim.then_some(index))
     }
 
     /// Fills an empty worktree and its index from a commit or tree.

@@ -35,6 +35,8 @@ pub(crate) struct Survey {
     pub obstacles: Vec<Obstacle>,
     /// The changes that can be made, each with the stamp of the file that it replaces.
     safe: Vec<(Change, Option<Stamp>)>,
+
+    index: Index,
 }
 
 impl Survey {
@@ -50,7 +52,8 @@ impl Survey {
             .filter(|change| change.new.is_none())
             .map(|change| &change.path[..])
             .collect();
-        let mut survey = Self { obstacles: Vec::new(), safe: Vec::new() };
+        let mut survey =
+            Self { obstacles: Vec::new(), safe: Vec::new(), index: Index::of(repo, []) };
         let mut dirs = HashMap::new();
         let mut unsure = Vec::new();
         let local = |path: &[u8]| {
@@ -121,7 +124,7 @@ impl Survey {
         survey
             .safe
             .retain(|(change, _)| !leading_dirs(&change.path).any(|dir| blocked.contains(dir)));
-        Ok(survey)
+        Ok(Self { index, ..survey })
     }
 
     fn block(&mut self, path: &[u8], kind: ObstacleKind) {
@@ -175,7 +178,8 @@ pub(crate) struct Update {
     checkout: Checkout,
     lock: Option<IndexLock>,
     staging: PathBuf,
-    survey: Survey,
+    obstacles: Vec<Obstacle>,
+    safe: Vec<(Change, Option<Stamp>)>,
 }
 
 impl Update {
@@ -184,17 +188,16 @@ impl Update {
     pub fn prepare(
         repo: &Repo,
         checkout: &Checkout,
-        survey: Survey,
+        Survey { obstacles, safe, index }: Survey,
         lock: Option<IndexLock>,
         [old, new]: [Oid; 2],
         staging: PathBuf,
     ) -> Result<Self> {
         fs::create_dir(&staging).at(&staging)?;
         match &lock {
-            Some(lock) => lock.prepare(old, new, &staging)?,
+            Some(lock) => lock.prepare(repo, index, [old, new], &staging)?,
             None => {
-                let entries: Vec<_> = survey
-                    .safe
+                let entries: Vec<_> = safe
                     .iter()
                     .filter_map(|(change, _)| Some((&change.path[..], change.new?)))
                     .collect();
@@ -206,15 +209,14 @@ impl Update {
                 checkout.with_root(&staging).write_files(repo, &entries, &attributes)?;
             }
         }
-        Ok(Self { checkout: checkout.clone(), lock, staging, survey })
+        Ok(Self { checkout: checkout.clone(), lock, staging, obstacles, safe })
     }
 
     /// Makes the change. Gives the files that were in the way or written to since, and so were left.
     pub fn apply(self) -> Result<Vec<BString>> {
-        let Survey { obstacles, safe } = self.survey;
-        let mut left: Vec<_> = obstacles.into_iter().map(|found| found.path).collect();
+        let mut left: Vec<_> = self.obstacles.into_iter().map(|found| found.path).collect();
         let (deletions, writes): (Vec<_>, Vec<_>) =
-            safe.iter().partition(|(change, _)| change.new.is_none());
+            self.safe.iter().partition(|(change, _)| change.new.is_none());
         for (change, surveyed) in deletions.iter().chain(&writes) {
             let (file, staged) =
                 (self.checkout.file(&change.path), self.staging.join(as_path(&change.path)));

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
-use rustix::fs::{CWD, FileType, RenameFlags};
+use rustix::fs::{AtFlags, CWD, FileType, RenameFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
 use super::Stamp;
@@ -65,6 +65,13 @@ pub(crate) fn read_line(path: &Path) -> Result<Option<BString>> {
 pub(crate) fn holds(path: &Path, text: &str) -> Result<bool> {
     let found = fs::read(path).found_at(path)?;
     Ok(found.is_some_and(|found| found == text.as_bytes()))
+}
+
+/// Sets the times of what is at `path` to the present, by its file system's clock.
+pub(crate) fn touch(path: &Path) -> rustix::io::Result<()> {
+    let now = Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+    let times = Timestamps { last_access: now, last_modification: now };
+    rustix::fs::utimensat(CWD, path, &times, AtFlags::empty())
 }
 
 pub(crate) fn make_parent(path: &Path) -> Result<()> {

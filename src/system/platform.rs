@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
 
-pub(crate) use imp::{processes_marked, reflink};
+pub(crate) use imp::{keeps_change_times, processes_marked, reflink};
 
 /// A folder or file that a live process has open.
 pub(crate) struct Use {
@@ -94,6 +94,14 @@ mod imp {
         Ok((stat.stx_dev_major, stat.stx_dev_minor, stat.stx_mnt_id))
     }
 
+    /// Whether a folder's change time on this file system is known to move with its names.
+    pub(crate) fn keeps_change_times(path: &Path) -> bool {
+        // The types of ext4, XFS, Btrfs, ZFS, tmpfs and overlayfs.
+        const KNOWN: [u32; 6] =
+            [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0x0102_1994, 0x794c_7630];
+        rustix::fs::statfs(path).is_ok_and(|found| KNOWN.contains(&(found.f_type as u32)))
+    }
+
     /// Makes `target` share `source`'s blocks, if the file system can.
     pub(crate) fn reflink(source: &File, target: &File) -> bool {
         rustix::fs::ioctl_ficlone(target, source).is_ok()
@@ -129,6 +137,10 @@ mod imp {
 
     pub(super) fn mount(path: &Path) -> rustix::io::Result<u64> {
         rustix::fs::stat(path).map(|stat| stat.st_dev as u64)
+    }
+
+    pub(crate) fn keeps_change_times(_path: &Path) -> bool {
+        false
     }
 
     pub(crate) fn reflink(_source: &File, _target: &File) -> bool {

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{At, Result};
 
 /// A file time: seconds and nanoseconds since 1970.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct Moment(pub i64, pub u32);
 
 impl Moment {
@@ -28,9 +30,7 @@ impl Moment {
     /// before, and every later change is after.
     pub fn fence(dir: &Path) -> Result<Self> {
         let read = || {
-            let now = Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
-            let times = Timestamps { last_access: now, last_modification: now };
-            rustix::fs::utimensat(CWD, dir, &times, AtFlags::empty())?;
+            super::files::touch(dir)?;
             rustix::fs::stat(dir).map(|stat| Stamp::from(stat).changed)
         };
         let fence = read().at(dir)?;
@@ -67,6 +67,13 @@ impl Stamp {
     /// `None` if nothing is there. A link is not followed.
     pub fn of(path: &Path) -> Result<Option<Self>> {
         Ok(rustix::fs::lstat(path).found_at(path)?.map(Self::from))
+    }
+
+    /// Whether any change after `then` must have given the file another stamp. File times advance
+    /// in ticks of up to 10 ms, and on some file systems in whole seconds.
+    pub fn was_settled(&self, then: Moment) -> bool {
+        let nanos = |moment: Moment| i128::from(moment.0) * 1_000_000_000 + i128::from(moment.1);
+        self.changed.1 != 0 && nanos(then) - nanos(self.changed) > 11_000_000
     }
 
     pub fn kind(&self) -> FileType {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::fill::fill;
 use super::furnish::{self, Includes};
-use super::replicate::{replicate, restamp};
 use super::{Mark, Spares, Worktree, rescue};
 use crate::error::{At, Result};
-use crate::git::{Checkout, Index, Oid, Repo};
+use crate::git::{Checkout, Oid, Repo};
 use crate::system::{Moment, each, files};
 
 /// A worktree to build.
@@ -57,15 +57,8 @@ pub(crate) fn build(
         by_tree.entry(order.files).or_default().push(&order.draft);
     }
     for (tree, drafts) in by_tree {
-        let first = drafts[0];
-        first.fill(tree)?;
-        let mut index = Index::read(repo, &first.index_file())?;
-        replicate(first, &index, &drafts[1..], modified)?;
-        let all: Vec<_> = (0..index.len()).collect();
-        restamp(first, &mut index, &all, modified)?;
-        let reusable = spares.is_worth_keeping(first, &index)?;
-        index.write(&first.index_file())?;
-        if reusable {
+        let index = fill(repo, tree, &drafts, modified)?;
+        if spares.is_worth_keeping(drafts[0], &index)? {
             drafts.iter().try_for_each(|draft| spares.remember_birth(draft))?;
         }
     }

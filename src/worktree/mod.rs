@@ -1,8 +1,9 @@
 //! Making worktrees, seeing all that is in them, and taking them apart.
 
 pub(crate) mod draft;
+mod fill;
 pub(crate) mod furnish;
-mod replicate;
+mod listings;
 pub(crate) mod rescue;
 mod scan;
 mod snapshot;

@@ -11,13 +11,16 @@ use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Dir, Mode, OFlags};
 use rustix::io::Errno;
 
+use super::listings::Listings;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index};
 use crate::system::Stamp;
 use crate::system::files::{self, join};
 
 /// Below this many files a folder is not worth sharing between threads.
-pub(super) const SHARE_FROM: usize = 512;
+const SHARE_FROM: usize = 512;
+/// Below this many files it is quicker to reach them by longer paths than to open their folder.
+const OPEN_FROM: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Scan {
@@ -29,32 +32,70 @@ pub(super) struct Scan {
     pub submodules: Vec<BString>,
     /// The modes that tracked folders have.
     pub dir_modes: BTreeSet<u32>,
+    /// The claims of [`Listings`] that are true.
+    facts: Vec<u64>,
 }
 
 struct Scanner<'a> {
     checkout: &'a Checkout,
     index: &'a Index,
+    listings: Listings,
     strict: bool,
     sparse: bool,
+}
+
+/// A tracked folder, with its entries in the index.
+struct Folder<'a> {
+    path: &'a [u8],
+    stamp: Stamp,
+    range: Range<usize>,
+}
+
+/// An open folder, from which a path below it is reached without its first `skip` bytes.
+#[derive(Clone, Copy)]
+struct Base<'a> {
+    fd: BorrowedFd<'a>,
+    skip: usize,
+}
+
+impl Base<'_> {
+    fn stamp(self, path: &[u8]) -> rustix::io::Result<Option<Stamp>> {
+        let stat = rustix::fs::statat(self.fd, &path[self.skip..], AtFlags::SYMLINK_NOFOLLOW);
+        unless_gone(stat.map(Stamp::from))
+    }
+
+    /// Opens a folder below it, or itself again.
+    fn open(self, path: &[u8]) -> rustix::io::Result<Option<OwnedFd>> {
+        let inner = path.get(self.skip..).filter(|inner| !inner.is_empty());
+        unless_gone(open_dir(self.fd, inner.unwrap_or(b".")))
+    }
+}
+
+fn unless_gone<T>(result: rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
+    match result {
+        Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 pub(super) fn open_dir(
     parent: impl AsFd,
     name: impl rustix::path::Arg,
 ) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::openat(
-        parent,
-        name,
-        OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
-        Mode::empty(),
-    )
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    rustix::fs::openat(parent, name, flags, Mode::empty())
 }
 
 impl Scan {
     pub fn of(checkout: &Checkout, index: &Index, strict: bool) -> Result<Self> {
         let root = open_dir(CWD, &checkout.root).at(&checkout.root)?;
-        let scanner = Scanner { checkout, index, strict, sparse: checkout.is_sparse() };
-        let mut scan = scanner.dir(root, b"", 0..index.len())?;
+        let stamp = Stamp::from(rustix::fs::fstat(&root).at(&checkout.root)?);
+        let listings = Listings::of(checkout, &stamp);
+        let scanner = Scanner { checkout, index, listings, strict, sparse: checkout.is_sparse() };
+        let mut scan = Self::default();
+        let top = Folder { path: b"", stamp, range: 0..index.len() };
+        scanner.visit(Base { fd: root.as_fd(), skip: 0 }, top, &mut scan)?;
+        scanner.listings.save(std::mem::take(&mut scan.facts));
         scan.suspects.sort_by(|one, other| one.0.cmp(&other.0));
         scan.suspects.dedup();
         scan.unknown.retain(|path| path != ".git");
@@ -62,93 +103,94 @@ impl Scan {
         Ok(scan)
     }
 
-    fn absorb(mut self, other: Self) -> Self {
+    fn absorb(&mut self, other: Self) {
         self.suspects.extend(other.suspects);
         self.unknown.extend(other.unknown);
         self.submodules.extend(other.submodules);
         self.dir_modes.extend(other.dir_modes);
-        self
+        self.facts.extend(other.facts);
     }
 }
 
 impl Scanner<'_> {
-    fn dir(&self, fd: OwnedFd, dir: &[u8], range: Range<usize>) -> Result<Scan> {
-        let here = &self.checkout.file(dir);
-        let share = range.len() >= SHARE_FROM;
-        let mut scan = Scan::default();
-        scan.dir_modes.insert(Stamp::from(rustix::fs::fstat(&fd).at(here)?).mode);
-        let mut listing = Dir::new(fd).at(here)?;
-        let names = listing.by_ref().collect::<Result<Vec<_>, _>>().at(here)?;
-        let fd = listing.fd().at(here)?;
+    fn visit(&self, base: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
+        let skip = if folder.path.is_empty() { 0 } else { folder.path.len() + 1 };
+        let mut own = None;
+        if folder.range.len() >= OPEN_FROM {
+            own = self.at(folder.path, base.open(folder.path))?;
+        }
+        let base = own.as_ref().map_or(base, |fd| Base { fd: fd.as_fd(), skip });
+        scan.dir_modes.insert(folder.stamp.mode);
 
-        let (mut known, mut folders) = (vec![&b"."[..], b".."], Vec::new());
-        for (name, is_dir, range) in
-            self.index.children(range, if dir.is_empty() { 0 } else { dir.len() + 1 })
-        {
-            let stamp = match rustix::fs::statat(fd, name, AtFlags::SYMLINK_NOFOLLOW) {
-                Err(Errno::NOENT) => None,
-                Err(error) => return Err(error).at(self.checkout.file(&join(dir, name))),
-                Ok(stat) => Some(Stamp::from(stat)),
-            };
+        let (mut known, mut folders) = (Vec::new(), Vec::new());
+        for (name, is_dir, range) in self.index.children(folder.range.clone(), skip) {
             let tracked = self.index.get(range.start);
-            match stamp {
-                Some(stamp) if is_dir && stamp.is_dir() => folders.push((name, range)),
+            let path = &tracked.path[..skip + name.len()];
+            match self.at(path, base.stamp(path))? {
+                Some(stamp) if is_dir && stamp.is_dir() => {
+                    folders.push(Folder { path, stamp, range });
+                }
                 Some(stamp) if !is_dir && !stamp.is_dir() => {
                     if !tracked.is_proved_by(&stamp, self.strict) {
-                        scan.suspects.push((tracked.path.into(), Some(stamp)));
+                        scan.suspects.push((path.into(), Some(stamp)));
                     }
                 }
                 Some(stamp) if !is_dir && tracked.entry().is_submodule() => {
                     scan.dir_modes.insert(stamp.mode);
-                    if !files::children(&self.checkout.file(tracked.path))?.is_empty() {
-                        scan.submodules.push(tracked.path.into());
+                    if !files::children(&self.checkout.file(path))?.is_empty() {
+                        scan.submodules.push(path.into());
                     }
                 }
                 _ => {
-                    self.missing(range, &mut scan);
+                    let gone = range.map(|position| self.index.get(position));
+                    let gone = gone.filter(|tracked| !(self.sparse && tracked.is_skipped()));
+                    scan.suspects.extend(gone.map(|tracked| (tracked.path.into(), None)));
                     continue;
                 }
             }
             known.push(name);
         }
-        known.sort_unstable();
-        let names = names.iter().map(|entry| entry.file_name().to_bytes());
-        scan.unknown.extend(
-            names.filter(|name| known.binary_search(name).is_err()).map(|name| join(dir, name)),
-        );
+        self.find_unknown(base, &folder, known, scan)?;
 
-        let below = |(name, range)| self.subdir(fd, dir, name, range);
-        let inner: Result<Vec<_>> = if share {
-            folders.into_par_iter().map(below).collect()
-        } else {
-            folders.into_iter().map(below).collect()
-        };
-        Ok(inner?.into_iter().fold(scan, Scan::absorb))
-    }
-
-    fn subdir(
-        &self,
-        parent: BorrowedFd<'_>,
-        dir: &[u8],
-        name: &[u8],
-        range: Range<usize>,
-    ) -> Result<Scan> {
-        let path = join(dir, name);
-        match open_dir(parent, name) {
-            Ok(fd) => self.dir(fd, &path, range),
-            Err(Errno::NOENT) => {
-                let mut scan = Scan::default();
-                self.missing(range, &mut scan);
-                Ok(scan)
-            }
-            Err(error) => Err(error).at(self.checkout.file(&path)),
+        if folder.range.len() < SHARE_FROM {
+            return folders.into_iter().try_for_each(|inner| self.visit(base, inner, scan));
         }
+        let parts = folders.into_par_iter().try_fold(Scan::default, |mut part, inner| {
+            self.visit(base, inner, &mut part).map(|()| part)
+        });
+        parts.collect::<Result<Vec<_>>>()?.into_iter().for_each(|part| scan.absorb(part));
+        Ok(())
     }
 
-    fn missing(&self, range: Range<usize>, scan: &mut Scan) {
-        let gone = range
-            .map(|position| self.index.get(position))
-            .filter(|tracked| !(self.sparse && tracked.is_skipped()));
-        scan.suspects.extend(gone.map(|tracked| (tracked.path.into(), None)));
+    /// Adds what the folder holds besides the `known` names.
+    fn find_unknown(
+        &self,
+        base: Base<'_>,
+        folder: &Folder<'_>,
+        mut known: Vec<&[u8]>,
+        scan: &mut Scan,
+    ) -> Result<()> {
+        let claim = self.listings.claim(&folder.stamp, &known);
+        let before = scan.unknown.len();
+        if !claim.is_some_and(|claim| self.listings.knows(claim)) {
+            let Some(fd) = self.at(folder.path, base.open(folder.path))? else {
+                return Ok(());
+            };
+            known.extend([&b"."[..], b".."]);
+            known.sort_unstable();
+            for entry in self.at(folder.path, Dir::new(fd))? {
+                let entry = self.at(folder.path, entry)?;
+                let name = entry.file_name().to_bytes();
+                if known.binary_search(&name).is_err() {
+                    scan.unknown.push(join(folder.path, name));
+                }
+            }
+        }
+        scan.facts.extend(claim.filter(|_| scan.unknown.len() == before));
+        Ok(())
+    }
+
+    fn at<T>(&self, path: &[u8], result: rustix::io::Result<T>) -> Result<T> {
+        result.or_else(|error| Err(error).at(self.checkout.file(path)))
     }
 }

@@ -1,7 +1,6 @@
 //! Everything in a worktree as git trees, taken without changing its files, index or `HEAD`.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use bstr::BString;
 
@@ -10,10 +9,7 @@ use super::scan::Scan;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Head, Index, Oid, Repo};
 use crate::report::quote_path;
-use crate::system::Stamp;
-
-/// File times advance in ticks, so a file this fresh could change again and keep its stamp.
-const TICK: Duration = Duration::from_millis(11);
+use crate::system::{Moment, Stamp};
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {
@@ -96,10 +92,9 @@ impl Snapshot {
         nested.dedup();
         read.sort_by(|one, other| one.0.cmp(&other.0));
         left_out.sort();
-        let settled = read
-            .iter()
-            .filter_map(|(_, stamp)| *stamp)
-            .all(|stamp| stamp.changed.age() > TICK && stamp.changed.1 != 0);
+        let now = Moment::now();
+        let settled =
+            read.iter().filter_map(|(_, stamp)| *stamp).all(|stamp| stamp.was_settled(now));
 
         let mut submodules = Vec::new();
         for path in &scan.submodules {

@@ -13,7 +13,8 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::Snapshot;
-use super::replicate::restamp;
+use super::fill::restamp;
+use super::listings::Listings;
 use super::scan::Scan;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index, Oid, Repo};
@@ -40,11 +41,8 @@ impl<'a> Spares<'a> {
         Self { repo, dir, limit, min_files, settings: OnceLock::new() }
     }
 
-    fn settings(&self) -> Result<&[u8]> {
-        if self.settings.get().is_none() {
-            let _ = self.settings.set(self.repo.conversion_settings()?);
-        }
-        Ok(self.settings.get().map_or(&[], Vec::as_slice))
+    fn settings(&self) -> &[u8] {
+        self.settings.get_or_init(|| self.repo.conversion_settings())
     }
 
     /// The spares, newest first.
@@ -90,14 +88,12 @@ impl<'a> Spares<'a> {
         if self.limit == 0
             || index.len() < self.min_files
             || draft.is_sparse()
-            || self.settings()?.contains_str("filter=")
+            || self.settings().contains_str("filter=")
         {
             return Ok(false);
         }
-        for attributes in index.iter().filter(|tracked| {
-            tracked.path.ends_with(b".gitattributes") && tracked.entry().is_file()
-        }) {
-            if self.repo.blob(attributes.entry().id)?.contains_str("filter=") {
+        for (_, attributes) in index.attributes() {
+            if self.repo.blob(attributes.id)?.contains_str("filter=") {
                 return Ok(false);
             }
         }
@@ -107,7 +103,7 @@ impl<'a> Spares<'a> {
     pub(super) fn remember_birth(&self, draft: &Checkout) -> Result<()> {
         // Git replaces an index and never writes into one. With no hard links there is no spare.
         if fs::hard_link(draft.index_file(), draft.git_dir.join(BIRTH_INDEX)).is_ok() {
-            files::write(&draft.git_dir.join(BIRTH_SETTINGS), self.settings()?)?;
+            files::write(&draft.git_dir.join(BIRTH_SETTINGS), self.settings())?;
         }
         Ok(())
     }
@@ -134,6 +130,8 @@ impl<'a> Spares<'a> {
         ] {
             fs::rename(&from, spare.join(name)).at(&from)?;
         }
+        let listings = Listings::file(dead);
+        fs::rename(&listings, spare.join("listings")).found_at(&listings)?;
         files::relocate(&spare, &self.dir.join(format!("{:012}-{}", Moment::now().0, unique())))
     }
 
@@ -181,9 +179,12 @@ impl<'a> Spares<'a> {
         let (repo, draft) = (self.repo, &draft.with_root(&spare.join("files")));
         let mut index = Index::read(repo, &spare.join("index"))?;
         let changes = repo.diff(index.tree(repo)?, tree)?;
+        if files::exists(&spare.join("listings"))? {
+            files::relocate(&spare.join("listings"), &Listings::file(draft))?;
+        }
         let scan = Scan::of(draft, &index, true)?;
         let fresh_mode = Stamp::of(&draft.git_dir)?.map(|stamp| stamp.mode);
-        if fs::read(spare.join("settings")).at(spare)? != self.settings()?
+        if fs::read(spare.join("settings")).at(spare)? != self.settings()
             || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
             || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
         {
@@ -204,14 +205,11 @@ impl<'a> Spares<'a> {
         index.advance(repo, &changes, tree)?;
         let positions: Vec<_> = stale.iter().filter_map(|path| index.position(path)).collect();
         let pair = |position: usize| (index.get(position).path, index.get(position).entry());
-        let attributes: Vec<_> = (0..index.len())
-            .map(pair)
-            .filter(|(path, _)| path.ends_with(b".gitattributes"))
-            .collect();
+
         draft.write_files(
             repo,
             &positions.iter().copied().map(pair).collect::<Vec<_>>(),
-            &attributes,
+            &index.attributes(),
         )?;
         let positions = if all { (0..index.len()).collect() } else { positions };
         restamp(draft, &mut index, &positions, modified)?;

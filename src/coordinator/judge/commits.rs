@@ -8,7 +8,7 @@ use super::bench::Bench;
 use super::{Composed, Depth, Judge, Trial, message};
 use crate::coordinator::work::Work;
 use crate::error::{At, Result};
-use crate::git::{Author, Hooks, Oid};
+use crate::git::{Author, Hooks, Oid, Scribe};
 use crate::merge::Reach;
 use crate::plan::History;
 use crate::report::{Finding, FindingKind, some_of};
@@ -25,7 +25,8 @@ struct Draft {
 
 struct Committer<'a> {
     judge: &'a Judge<'a>,
-    for_real: bool,
+    /// `None` for stand-ins.
+    scribe: Option<Scribe<'a>>,
     /// The hooks, if there are any to run, and the worktree to run them in.
     hooks: Option<Hooks<'a>>,
     bench: Option<Bench<'a>>,
@@ -52,7 +53,7 @@ impl Judge<'_> {
         }
         let mut committer = Committer {
             judge: self,
-            for_real: depth.for_real && commits,
+            scribe: (depth.for_real && commits).then(|| repo.scribe(&self.ground.home)),
             hooks,
             bench: None,
             made: vec![composed.commit],
@@ -244,10 +245,9 @@ impl Committer<'_> {
             return Ok(Err(findings));
         }
         let Draft { tree, parents, message, author } = draft;
-        let commit = if self.for_real {
-            repo.public_commit(&judge.ground.home, tree, &parents, &message, author.as_ref())?
-        } else {
-            repo.private_commit(tree, &parents, message.to_string().trim_end())?
+        let commit = match &self.scribe {
+            Some(scribe) => scribe.commit(tree, &parents, &message, author.as_ref())?,
+            None => repo.private_commit(tree, &parents, message.to_string().trim_end())?,
         };
         self.made.push(commit);
         // The bench's HEAD keeps one line of commits from being collected while hooks run, not two.

@@ -39,8 +39,12 @@ impl Coordinator {
                 work.name(),
                 crate::coordinator::judge::SYNC_TRAILER
             );
-            let commit =
-                repo.public_commit(&self.home(&run), work.tree, &[head], message.as_bytes(), None)?;
+            let commit = repo.scribe(&self.home(&run)).commit(
+                work.tree,
+                &[head],
+                message.as_bytes(),
+                None,
+            )?;
             // A bundle leaves out a ref to a commit that the receiver is known to have.
             for (reference, id) in bundle_refs(&run, work.name())
                 .into_iter()

@@ -2,10 +2,12 @@
 
 mod against_git;
 mod conflicts;
+mod conversions;
 mod deleting;
 mod forks;
 mod hooks;
 mod landing;
+mod listings;
 mod repositories;
 mod side_by_side;
 mod submodules;

@@ -1,0 +1,146 @@
+//! Between working files and objects without starting git, where git would convert nothing.
+//!
+//! The test is deliberately coarse: one mention of a conversion, for any path, leaves all to git.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+
+use bstr::ByteSlice;
+use gix_object::Kind;
+use gix_validate::path::component::{Mode, Options};
+use rustix::fs::OFlags;
+
+use super::objects::LARGE;
+use super::{Checkout, Entry, Index, Repo};
+use crate::error::Result;
+use crate::system::files::{self, as_path, join, leading_dirs};
+use crate::system::{Stamp, platform};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verbatim {
+    None,
+    WithoutCr,
+    All,
+}
+
+impl Checkout {
+    /// Which of the files at `paths` git would store as they are.
+    pub(super) fn stores_verbatim(
+        &self,
+        repo: &Repo,
+        index: &Index,
+        paths: &[&[u8]],
+    ) -> Result<Verbatim> {
+        let dirs: BTreeSet<_> =
+            paths.iter().flat_map(|path| leading_dirs(path)).chain([&b""[..]]).collect();
+        let mut attributes = repo.outer_attributes();
+        for path in dirs.into_iter().map(|dir| join(dir, b".gitattributes")) {
+            let tracked = index.find(&path).map(|tracked| tracked.entry()).filter(Entry::is_file);
+            attributes.extend(tracked.map_or(Ok(Vec::new()), |entry| repo.blob(entry.id))?);
+            match fs::read(self.file(&path)) {
+                Ok(text) => attributes.extend(text),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+                Err(_) => return Ok(Verbatim::None),
+            }
+        }
+        let converts_lines = repo.config.flag("core.autocrlf") == Some(true)
+            || ["text", "eol", "crlf"].iter().any(|word| attributes.contains_str(word));
+        Ok(match (self.keeps_content(repo, &attributes), converts_lines) {
+            (false, _) => Verbatim::None,
+            (true, true) => Verbatim::WithoutCr,
+            (true, false) => Verbatim::All,
+        })
+    }
+
+    /// Whether git would write every file as it is stored, given the tree's `attributes` files.
+    pub(super) fn writes_verbatim(
+        &self,
+        repo: &Repo,
+        attributes: impl IntoIterator<Item = Entry>,
+    ) -> Result<bool> {
+        let mut text = repo.outer_attributes();
+        for entry in attributes.into_iter().filter(Entry::is_file) {
+            text.extend(repo.blob(entry.id)?);
+        }
+        let config = &repo.config;
+        let is = |key, value: &str| {
+            config.get(key).is_some_and(|found| found.eq_ignore_ascii_case(value.as_bytes()))
+        };
+        // Git fetches what a partial clone lacks in one go.
+        let is_partial = config
+            .all()
+            .any(|(key, _)| key.ends_with(b".promisor") || key == "extensions.partialclone");
+        Ok(self.keeps_content(repo, &text)
+            && !text.contains_str("crlf")
+            && !is("core.eol", "crlf")
+            && (config.flag("core.autocrlf") != Some(true) || is("core.autocrlf", "input"))
+            && !is_partial)
+    }
+
+    /// Whether nothing but line endings can differ between a file and its entry.
+    fn keeps_content(&self, repo: &Repo, attributes: &[u8]) -> bool {
+        let config = &repo.config;
+        ["filter", "ident", "encoding"].iter().all(|word| !attributes.contains_str(word))
+            && ["core.symlinks", "core.filemode"].iter().all(|key| config.flag(key) != Some(false))
+            && ["core.ignorecase", "core.precomposeunicode", "attr.tree"]
+                .iter()
+                .all(|key| config.flag(key) != Some(true))
+            // The settings that were read may not be this checkout's.
+            && [self, &repo.here].iter().all(|it| !it.git_dir.join("config.worktree").exists())
+    }
+
+    /// The entry for the file at `path`; `None` if that takes git.
+    pub(super) fn hash_verbatim(
+        &self,
+        repo: &Repo,
+        path: &[u8],
+        which: Verbatim,
+        store: bool,
+    ) -> Result<Option<Entry>> {
+        let read = || {
+            let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            let file = rustix::fs::open(self.file(path), flags, rustix::fs::Mode::empty()).ok()?;
+            let stamp = Stamp::from(rustix::fs::fstat(&file).ok()?);
+            (stamp.kind().is_file() && stamp.size <= LARGE).then_some(())?;
+            let mut data = Vec::with_capacity(stamp.size as usize + 1);
+            File::from(file).take(LARGE + 1).read_to_end(&mut data).ok()?;
+            let mode = if stamp.mode & 0o100 == 0 { Entry::FILE } else { Entry::EXECUTABLE };
+            let is_kept = which == Verbatim::All || data.find_byte(b'\r').is_none();
+            (is_kept && data.len() as u64 == stamp.size).then_some((mode, data))
+        };
+        let Some((mode, data)) = read().filter(|(mode, _)| is_allowed(path, *mode)) else {
+            return Ok(None);
+        };
+        let id = if store { repo.write_blob(&data)? } else { repo.name(Kind::Blob, &data)? };
+        Ok(Some(Entry { mode, id }))
+    }
+
+    /// Writes a file where there is none. Says whether that was done without git.
+    pub(super) fn write_verbatim(&self, repo: &Repo, path: &[u8], entry: Entry) -> Result<bool> {
+        if entry.is_submodule() || !is_allowed(path, entry.mode) {
+            return Ok(false);
+        }
+        let (Some(data), file) = (repo.small_blob(entry.id)?, self.file(path)) else {
+            return Ok(false);
+        };
+        files::make_parent(&file)?;
+        let written = if entry.is_file() {
+            platform::create_file(&file, entry.permissions())
+                .and_then(|mut file| file.write_all(&data))
+        } else {
+            std::os::unix::fs::symlink(as_path(&data), &file)
+        };
+        Ok(written.is_ok())
+    }
+}
+
+/// Whether git accepts the path under its strictest settings.
+pub(super) fn is_allowed(path: &[u8], mode: u32) -> bool {
+    let options = Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
+    let mode = (mode == Entry::LINK).then_some(Mode::Symlink);
+    !path.contains(&b'\\')
+        && path
+            .split_str("/")
+            .all(|name| gix_validate::path::component(name.as_bstr(), mode, options).is_ok())
+}
