@@ -20,6 +20,9 @@ pub(super) const LARGE: u64 = 4 << 20;
 /// How many bytes of recent objects are held.
 const RECENT: usize = 16 << 20;
 
+/// After reading this many bytes the packs are unmapped, or all of them would count as memory in use.
+const MAPPED: usize = 128 << 20;
+
 /// The object database, opened on first use.
 pub(super) struct Objects {
     dir: PathBuf,
@@ -35,6 +38,17 @@ struct Pool {
     idle: Vec<gix_odb::Handle>,
     /// The folder of packs as it was before the handles were opened.
     packs: Option<Stamp>,
+    /// How many bytes they have read.
+    loaded: usize,
+    /// How often they were closed.
+    generation: usize,
+}
+
+impl Pool {
+    /// Closes the handles, each as soon as it is idle.
+    fn close(&mut self) {
+        *self = Self { generation: self.generation + 1, ..Self::default() };
+    }
 }
 
 /// Objects that are likely to be read again. Being here does not prove that one is still stored.
@@ -70,11 +84,11 @@ impl Objects {
         // The first handle stays in the pool, for the others to share its open packs.
         let handle =
             if pool.idle.len() > 1 { pool.idle.swap_remove(1) } else { pool.idle[0].clone() };
-        let packs = pool.packs;
+        let generation = pool.generation;
         drop(pool);
         let result = job(&handle);
         let mut pool = locked(&self.pool);
-        if pool.packs == packs {
+        if pool.generation == generation {
             pool.idle.push(handle);
         }
         Ok(result)
@@ -94,7 +108,7 @@ impl Objects {
         let packs = self.packs()?;
         let mut pool = locked(&self.pool);
         if pool.packs != packs {
-            *pool = Pool { idle: Vec::new(), packs };
+            pool.close();
         }
         drop(pool);
         self.with(|odb| odb.exists(&id.0))
@@ -132,6 +146,11 @@ impl Repo {
                 .is_ok_and(|found| found.is_some_and(|it| it.kind == kind))
         };
         if id.0.is_empty_tree() || self.objects.with(find)? {
+            let mut pool = locked(&self.objects.pool);
+            pool.loaded += data.len();
+            if pool.loaded > MAPPED {
+                pool.close();
+            }
             return Ok(data);
         }
         // Git fetches what a partial clone lacks, and otherwise says what is wrong.

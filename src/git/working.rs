@@ -16,6 +16,9 @@ use crate::system::files::as_path;
 const PLAIN_INDEX: [&str; 6] =
     ["-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.ignoreStat=false"];
 
+/// Compressing a larger file takes seconds and seldom shrinks it, so that is left to `git gc`.
+const HUGE: u64 = 64 << 20;
+
 impl Checkout {
     fn git_with_plain_index(&self, args: &[&str]) -> Git {
         self.git(&[&PLAIN_INDEX, args].concat())
@@ -84,16 +87,19 @@ impl Checkout {
         let hash = |paths: &[&[u8]]| {
             let known =
                 paths.iter().filter_map(|path| index.find(path)).chain(attributes.iter().copied());
-            let git = self.git_on_any_path(&[
-                "-c",
-                "core.safecrlf=false",
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-            ]);
-            let git =
-                git.args((!store).then_some("--info-only")).args(["-z", "--stdin"]).paths(paths);
+            let is_huge = |path: &&[u8]| {
+                self.file(path).symlink_metadata().is_ok_and(|file| file.len() > HUGE)
+            };
+            let packing: &[_] =
+                if paths.iter().any(is_huge) { &["-c", "core.looseCompression=0"] } else { &[] };
+            let git = self.git_on_any_path(
+                &[packing, &["-c", "core.safecrlf=false", "update-index"]].concat(),
+            );
+            let git = git
+                .args(["--add", "--remove", "--replace"])
+                .args((!store).then_some("--info-only"))
+                .args(["-z", "--stdin"])
+                .paths(paths);
             let hashed = self.with_scratch_index(
                 repo,
                 known.map(|tracked| (tracked.path, tracked.entry())),
