@@ -79,7 +79,7 @@ impl Repo {
         match distinct(commits)[..] {
             [only] => Ok(only),
             _ => self.private_commit(
-                self.write_tree([])?,
+                self.write(Kind::Tree, &[])?,
                 commits,
                 "Keep what slicetree still needs",
             ),

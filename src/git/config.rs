@@ -49,11 +49,37 @@ impl Config {
         })
     }
 
+    pub(super) fn asks_for_fsync(&self) -> bool {
+        self.get("core.fsync").is_some() || self.flag("core.fsyncobjectfiles") == Some(true)
+    }
+
+    /// Whether a conditional include may give two checkouts of one repository different settings.
+    pub(super) fn varies_by_checkout(&self) -> bool {
+        self.all().filter_map(|(key, _)| key.strip_prefix(b"includeif.")).any(|condition| {
+            let is_whole_folder =
+                condition.ends_with(b"/.path") && !condition.contains_str("worktrees");
+            !(is_whole_folder && condition.starts_with(b"gitdir")
+                || condition.starts_with(b"hasconfig:"))
+        })
+    }
+
+    /// Settings under which the filters that write files run in `$FILTER_DIR`.
+    pub(super) fn moved_filters(&self) -> Vec<String> {
+        let is_writer = |key: &[u8]| {
+            key.starts_with(b"filter.") && (key.ends_with(b".smudge") || key.ends_with(b".process"))
+        };
+        let moved = |(key, command): &(BString, BString)| {
+            let change_dir = if command.is_empty() { "" } else { r#"cd "$FILTER_DIR" && "# };
+            ["-c".into(), format!("{key}={change_dir}{command}")]
+        };
+        self.all().filter(|(key, _)| is_writer(key)).flat_map(moved).collect()
+    }
+
     /// Who may use the objects that are written, by `core.sharedRepository`.
     pub(super) fn sharing(&self) -> gix_fs::SharedPermissions {
         use gix_fs::SharedPermissions::{Everybody, Explicit, Group, Umask};
         match &*self.get("core.sharedrepository").unwrap_or_default().to_str_lossy() {
-            "group" | "true" | "1" => Group,
+            "group" | "true" | "yes" | "on" | "1" => Group,
             "all" | "world" | "everybody" | "2" => Everybody,
             other => {
                 u32::from_str_radix(other, 8).ok().filter(|mode| *mode != 0).map_or(Umask, Explicit)

@@ -248,7 +248,8 @@ impl Index {
                 entries.insert(name.into(), last.entry());
             }
         }
-        repo.write_tree(entries)
+        // An index with no cache would otherwise get a loose copy of every tree.
+        repo.write_tree(entries, |id| Ok(self.0.tree().is_none() && repo.has_object(id)?))
     }
 
     /// Makes this the index of `tree`, given the `changes` that lead there.

@@ -76,13 +76,17 @@ impl IndexLock {
         let (current, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
         let (stamp, staging) = (Stamp::of(&current)?, self.0.with_root(staging));
         match stamp {
-            Some(stamp) if index.is_plain() && !self.0.is_sparse() && index.tree(repo)? == old => {
-                follow(repo, index, [old, new], &staging)?.write(&next)?;
+            Some(stamp) if self.is_plain(repo)? && index.is_plain() && index.tree(repo)? == old => {
+                self.follow(repo, index, [old, new], &staging)?.write(&next)?;
                 fs::set_permissions(&next, Permissions::from_mode(stamp.mode)).at(&next)?;
             }
             _ => {
                 fs::copy(&current, &next).found_at(&current)?;
-                let read_tree = staging.git(&["read-tree", "--no-recurse-submodules", "-m", "-u"]);
+                let read_tree = staging.git_for(
+                    repo,
+                    &self.0.root,
+                    &["read-tree", "--no-recurse-submodules", "-m", "-u"],
+                );
                 read_tree.ids([old, new]).env("GIT_INDEX_FILE", &next).run_filters()?;
             }
         }
@@ -91,28 +95,39 @@ impl IndexLock {
         stamp.map_or(Ok(()), |stamp| stamp.modified.set_on(&next))
     }
 
+    /// Whether git would write the checkout's index whole, in one file, and not sync it.
+    fn is_plain(&self, repo: &Repo) -> Result<bool> {
+        let is_split = files::children(&self.0.git_dir)?
+            .iter()
+            .any(|file| files::name_of(file).starts_with("sharedindex."));
+        Ok(!is_split && !self.0.is_sparse() && !repo.config.asks_for_fsync())
+    }
+
+    /// What `git read-tree -m -u` does when nothing is staged, in time that grows with the changes.
+    fn follow(
+        &self,
+        repo: &Repo,
+        mut index: Index,
+        [old, new]: [Oid; 2],
+        staging: &Checkout,
+    ) -> Result<Index> {
+        let changes = repo.diff(old, new)?;
+        index.advance(repo, &changes, new)?;
+        let entries: Vec<_> =
+            changes.iter().filter_map(|change| Some((&change.path[..], change.new?))).collect();
+        staging.write_files(repo, &self.0.root, &entries, &index.attributes())?;
+        for (path, _) in entries {
+            if let Some((position, stamp)) =
+                index.position(path).zip(Stamp::of(&staging.file(path))?)
+            {
+                index.set_stamp(position, &stamp);
+            }
+        }
+        Ok(index)
+    }
+
     /// Makes the prepared index the checkout's.
     pub fn publish(&self) -> Result<()> {
         fs::rename(self.0.git_dir.join(NEXT), self.0.index_file()).at(self.0.index_file())
     }
-}
-
-/// What `git read-tree -m -u` does when nothing is staged, in time that grows with the changes.
-fn follow(
-    repo: &Repo,
-    mut index: Index,
-    [old, new]: [Oid; 2],
-    staging: &Checkout,
-) -> Result<Index> {
-    let changes = repo.diff(old, new)?;
-    index.advance(repo, &changes, new)?;
-    let entries: Vec<_> =
-        changes.iter().filter_map(|change| Some((&change.path[..], change.new?))).collect();
-    staging.write_files(repo, &entries, &index.attributes())?;
-    for (path, _) in entries {
-        if let Some((position, stamp)) = index.position(path).zip(Stamp::of(&staging.file(path))?) {
-            index.set_stamp(position, &stamp);
-        }
-    }
-    Ok(index)
 }

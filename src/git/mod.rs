@@ -8,6 +8,8 @@ mod checkout;
 mod command;
 mod commits;
 mod config;
+mod content;
+mod conversion;
 mod hooks;
 mod index;
 mod index_lock;

@@ -1,6 +1,7 @@
 //! Reading and writing objects in process.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -98,10 +99,19 @@ impl Objects {
         Stamp::of(&self.dir.join("pack"))
     }
 
-    /// Whether the object is stored now. As with git, asking puts off a loose one's collection.
-    fn holds(&self, id: Oid) -> Result<bool> {
+    fn loose_file(&self, id: Oid) -> PathBuf {
         let hex = id.to_string();
-        if files::touch(&self.dir.join(&hex[..2]).join(&hex[2..])).is_ok() {
+        self.dir.join(&hex[..2]).join(&hex[2..])
+    }
+
+    /// Whether the object is loose. As with git, asking puts off its collection.
+    fn freshen(&self, id: Oid) -> bool {
+        files::touch(&self.loose_file(id)).is_ok()
+    }
+
+    /// Whether the object is stored now.
+    fn holds(&self, id: Oid) -> Result<bool> {
+        if self.freshen(id) {
             return Ok(true);
         }
         // A pack that `git gc` has deleted can still be read through an open handle.
@@ -158,19 +168,39 @@ impl Repo {
     }
 
     /// The name of an object, which is then readable by this process but not stored.
-    pub(super) fn name(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
+    fn name(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
         let id = Oid(gix_object::compute_hash(self.hash, kind, data).map_err(not_written)?);
         self.objects.remember(kind, id, data.into());
         Ok(id)
     }
 
     pub(super) fn write(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
+        self.write_unless(kind, data, |_| Ok(false))
+    }
+
+    /// Stores an object, unless something that keeps it from `git gc` `has` it. A copy in a
+    /// pack is not enough, since a running `git gc` may be about to drop that.
+    pub(super) fn write_unless(
+        &self,
+        kind: Kind,
+        data: &[u8],
+        has: impl FnOnce(Oid) -> Result<bool>,
+    ) -> Result<Oid> {
         let id = self.name(kind, data)?;
-        if !self.objects.holds(id)? {
-            let write = |odb: &gix_odb::Handle| odb.write_buf_with_known_id(kind, data, id.0);
-            self.objects.with(write)?.map_err(not_written)?;
+        if has(id)? || self.objects.freshen(id) {
+            return Ok(id);
+        }
+        let write = |odb: &gix_odb::Handle| odb.write_buf_with_known_id(kind, data, id.0);
+        self.objects.with(write)?.map_err(not_written)?;
+        if self.config.asks_for_fsync() {
+            let file = self.objects.loose_file(id);
+            File::open(&file).and_then(|file| file.sync_all()).at(&file)?;
         }
         Ok(id)
+    }
+
+    pub(super) fn has_object(&self, id: Oid) -> Result<bool> {
+        self.objects.holds(id)
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
@@ -190,7 +220,7 @@ impl Repo {
 
     /// Fails unless the object is stored, or a partial clone can fetch it.
     pub(super) fn require_object(&self, id: Oid) -> Result<()> {
-        if !self.objects.holds(id)? {
+        if !self.has_object(id)? {
             self.git(&["cat-file", "-t"]).ids([id]).run()?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
@@ -10,8 +11,8 @@ use super::command::{Git, require_version};
 use super::config::Config;
 use super::objects::Objects;
 use crate::error::{At, Error, Result};
-use crate::system::both;
 use crate::system::files::{self, as_path};
+use crate::system::{Stamp, both};
 
 pub(crate) struct Repo {
     /// The git directory that all checkouts share.
@@ -23,6 +24,9 @@ pub(crate) struct Repo {
     pub config: Config,
     pub(super) hash: gix_hash::Kind,
     pub(super) objects: Objects,
+    /// The repository's own config file, as it was when `config` was read.
+    pub(super) config_stamp: Option<Stamp>,
+    pub(super) system_attributes: OnceLock<Vec<PathBuf>>,
 }
 
 impl Repo {
@@ -59,7 +63,17 @@ impl Repo {
         let config = config?;
         let objects = Objects::new(common_dir.join("objects"), hash, config.sharing());
         let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
-        Ok(Self { common_dir, here, prefix, config, hash, objects })
+        let config_stamp = Stamp::of(&common_dir.join("config"))?;
+        Ok(Self {
+            common_dir,
+            here,
+            prefix,
+            config,
+            hash,
+            objects,
+            config_stamp,
+            system_attributes: OnceLock::new(),
+        })
     }
 
     /// A call that needs no checkout, and so works after the current one was deleted.
@@ -108,45 +122,5 @@ impl Repo {
             checkouts.extend(Checkout::of_record(&record)?);
         }
         Ok(checkouts)
-    }
-
-    /// Everything outside the tree that decides the bytes of a checked-out file.
-    pub fn conversion_settings(&self) -> Vec<u8> {
-        const KEYS: [&str; 7] = [
-            "core.autocrlf",
-            "core.eol",
-            "core.symlinks",
-            "core.filemode",
-            "core.ignorecase",
-            "core.precomposeunicode",
-            "attr.tree",
-        ];
-        let mut settings = Vec::new();
-        for key in KEYS {
-            settings.extend([self.config.get(key).unwrap_or(b"?"), b"\0"].concat());
-        }
-        [settings, self.outer_attributes()].concat()
-    }
-
-    /// The text of the attributes files that are outside the tree.
-    pub(super) fn outer_attributes(&self) -> Vec<u8> {
-        let mut text = Vec::new();
-        let config_home = std::env::var_os("XDG_CONFIG_HOME")
-            .filter(|dir| !dir.is_empty())
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".config")));
-        let global = self
-            .config
-            .path("core.attributesfile")
-            .or_else(|| Some(config_home?.join("git/attributes")));
-        for file in global
-            .into_iter()
-            .chain([self.common_dir.join("info/attributes"), "/etc/gitattributes".into()])
-        {
-            // Git too passes over one that it cannot read.
-            text.extend(fs::read(self.here.root.join(&file)).unwrap_or_default());
-            text.push(0);
-        }
-        text
     }
 }

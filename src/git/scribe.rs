@@ -34,7 +34,10 @@ impl Scribe<'_> {
     ) -> Result<Oid> {
         let (repo, parents) = (self.repo, distinct(parents));
         let signs = repo.config.flag("commit.gpgsign") == Some(true);
-        if !signs && let Some(text) = self.text(tree, &parents, message, author) {
+        if !signs
+            && repo.knows_config_of(self.checkout)
+            && let Some(text) = self.text(tree, &parents, message, author)
+        {
             parents.iter().chain([&tree]).try_for_each(|id| repo.require_object(*id))?;
             return repo.write(Kind::Commit, text.as_bytes());
         }
@@ -74,7 +77,7 @@ impl Scribe<'_> {
             })
             .as_ref()?;
         let author = match author {
-            Some(Author { name, email, date }) if !name.is_empty() => {
+            Some(Author { name, email, date }) if !name.is_empty() && is_well_formed(date) => {
                 format!("{} <{}> {date}\n", name.to_str().ok()?, email.to_str().ok()?)
             }
             Some(_) => return None,
@@ -87,4 +90,14 @@ impl Scribe<'_> {
             format!("tree {tree}\n{parents}author {author}committer {committer}\n{message}")
         })
     }
+}
+
+/// Whether a date is seconds and a zone, such as `1700000000 +0100`.
+fn is_well_formed(date: &str) -> bool {
+    date.split_once(' ').is_some_and(|(seconds, zone)| {
+        seconds.parse::<u32>().is_ok()
+            && zone.len() == 5
+            && zone.starts_with(['+', '-'])
+            && zone.parse::<i16>().is_ok()
+    })
 }

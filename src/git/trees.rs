@@ -82,6 +82,7 @@ impl Repo {
             .collect::<Result<Vec<_>, _>>()
             .map_err(|error| Error::git("reading a tree", error))?;
         entries.sort_by_key(|(name, _)| *name);
+        entries.dedup();
         if let Some(twice) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Error::git(
                 "reading a tree",
@@ -102,9 +103,11 @@ impl Repo {
         entry.filter(Entry::is_tree).map_or_else(|| Ok(Listing::new()), |tree| self.list(tree.id))
     }
 
+    /// Stores a tree, unless something `has` it.
     pub(super) fn write_tree(
         &self,
-        entries: impl IntoIterator<Item = (BString, Entry)>,
+        entries: Listing,
+        has: impl FnOnce(Oid) -> Result<bool>,
     ) -> Result<Oid> {
         let entry = |(filename, entry): (BString, Entry)| {
             let mode = entry.mode.try_into().map_err(|_| {
@@ -118,7 +121,7 @@ impl Repo {
         let mut data = Vec::new();
         gix_object::WriteTo::write_to(&tree, &mut data)
             .map_err(|error| Error::git("writing a tree", error))?;
-        self.write(Kind::Tree, &data)
+        self.write_unless(Kind::Tree, &data, has)
     }
 
     pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<Entry>> {
@@ -234,7 +237,7 @@ impl Repo {
         if edits.is_empty() {
             return Ok(tree);
         }
-        self.write_tree(self.edited(self.list(tree)?, edits)?)
+        self.write_tree(self.edited(self.list(tree)?, edits)?, |id| Ok(id == tree))
     }
 
     fn edited(&self, mut listing: Listing, edits: Vec<(&[u8], Option<Entry>)>) -> Result<Listing> {
@@ -249,8 +252,8 @@ impl Repo {
             let old = listing.get(dir.as_bstr()).copied();
             let inner = self.edited(self.list_below(old)?, edits)?;
             if !inner.is_empty() {
-                listing
-                    .insert(dir.into(), Entry { mode: Entry::TREE, id: self.write_tree(inner)? });
+                let id = self.write_tree(inner, |id| Ok(old.is_some_and(|old| old.id == id)))?;
+                listing.insert(dir.into(), Entry { mode: Entry::TREE, id });
             } else if old.is_some_and(|old| old.is_tree()) {
                 listing.remove(dir.as_bstr());
             }

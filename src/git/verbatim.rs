@@ -3,8 +3,9 @@
 //! The test is deliberately coarse: one mention of a conversion, for any path, leaves all to git.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Write};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use gix_object::Kind;
@@ -34,14 +35,14 @@ impl Checkout {
     ) -> Result<Verbatim> {
         let dirs: BTreeSet<_> =
             paths.iter().flat_map(|path| leading_dirs(path)).chain([&b""[..]]).collect();
-        let mut attributes = repo.outer_attributes();
+        let Some(mut attributes) = repo.outer_attributes() else { return Ok(Verbatim::None) };
         for path in dirs.into_iter().map(|dir| join(dir, b".gitattributes")) {
             let tracked = index.find(&path).map(|tracked| tracked.entry()).filter(Entry::is_file);
             attributes.extend(tracked.map_or(Ok(Vec::new()), |entry| repo.blob(entry.id))?);
-            match fs::read(self.file(&path)) {
-                Ok(text) => attributes.extend(text),
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-                Err(_) => return Ok(Verbatim::None),
+            match read_small(&self.file(&path)) {
+                Some((_, text)) => attributes.extend(text),
+                None if files::exists(&self.file(&path)).is_ok_and(|exists| !exists) => {}
+                None => return Ok(Verbatim::None),
             }
         }
         let converts_lines = repo.config.flag("core.autocrlf") == Some(true)
@@ -59,7 +60,7 @@ impl Checkout {
         repo: &Repo,
         attributes: impl IntoIterator<Item = Entry>,
     ) -> Result<bool> {
-        let mut text = repo.outer_attributes();
+        let Some(mut text) = repo.outer_attributes() else { return Ok(false) };
         for entry in attributes.into_iter().filter(Entry::is_file) {
             text.extend(repo.blob(entry.id)?);
         }
@@ -86,33 +87,29 @@ impl Checkout {
             && ["core.ignorecase", "core.precomposeunicode", "attr.tree"]
                 .iter()
                 .all(|key| config.flag(key) != Some(true))
-            // The settings that were read may not be this checkout's.
-            && [self, &repo.here].iter().all(|it| !it.git_dir.join("config.worktree").exists())
+            && repo.knows_config_of(self)
     }
 
     /// The entry for the file at `path`; `None` if that takes git.
     pub(super) fn hash_verbatim(
         &self,
         repo: &Repo,
+        index: &Index,
         path: &[u8],
         which: Verbatim,
         store: bool,
     ) -> Result<Option<Entry>> {
-        let read = || {
-            let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-            let file = rustix::fs::open(self.file(path), flags, rustix::fs::Mode::empty()).ok()?;
-            let stamp = Stamp::from(rustix::fs::fstat(&file).ok()?);
-            (stamp.kind().is_file() && stamp.size <= LARGE).then_some(())?;
-            let mut data = Vec::with_capacity(stamp.size as usize + 1);
-            File::from(file).take(LARGE + 1).read_to_end(&mut data).ok()?;
-            let mode = if stamp.mode & 0o100 == 0 { Entry::FILE } else { Entry::EXECUTABLE };
-            let is_kept = which == Verbatim::All || data.find_byte(b'\r').is_none();
-            (is_kept && data.len() as u64 == stamp.size).then_some((mode, data))
+        let is_kept = |(mode, data): &(u32, Vec<u8>)| {
+            is_allowed(path, *mode) && (which == Verbatim::All || data.find_byte(b'\r').is_none())
         };
-        let Some((mode, data)) = read().filter(|(mode, _)| is_allowed(path, *mode)) else {
+        let Some((mode, data)) = read_small(&self.file(path)).filter(is_kept) else {
             return Ok(None);
         };
-        let id = if store { repo.write_blob(&data)? } else { repo.name(Kind::Blob, &data)? };
+        // An intent to add names the empty blob without keeping it.
+        let is_staged = |id| {
+            !data.is_empty() && index.find(path).is_some_and(|tracked| tracked.entry().id == id)
+        };
+        let id = repo.write_unless(Kind::Blob, &data, |id| Ok(!store || is_staged(id)))?;
         Ok(Some(Entry { mode, id }))
     }
 
@@ -133,6 +130,20 @@ impl Checkout {
         };
         Ok(written.is_ok())
     }
+}
+
+/// The mode and content of a regular file that is small enough to hold.
+fn read_small(path: &Path) -> Option<(u32, Vec<u8>)> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = rustix::fs::open(path, flags, rustix::fs::Mode::empty()).ok()?;
+    let stamp = rustix::fs::fstat(&file)
+        .ok()
+        .map(Stamp::from)
+        .filter(|stamp| stamp.kind().is_file() && stamp.size <= LARGE)?;
+    let mut data = Vec::with_capacity(stamp.size as usize + 1);
+    File::from(file).take(LARGE + 1).read_to_end(&mut data).ok()?;
+    let mode = if stamp.mode & 0o100 == 0 { Entry::FILE } else { Entry::EXECUTABLE };
+    (data.len() as u64 == stamp.size).then_some((mode, data))
 }
 
 /// Whether git accepts the path under its strictest settings.

@@ -206,7 +206,12 @@ impl Update {
                     .iter()
                     .filter_map(|(path, entry)| Some((&path[..], (*entry)?)))
                     .collect();
-                checkout.with_root(&staging).write_files(repo, &entries, &attributes)?;
+                checkout.with_root(&staging).write_files(
+                    repo,
+                    &checkout.root,
+                    &entries,
+                    &attributes,
+                )?;
             }
         }
         Ok(Self { checkout: checkout.clone(), lock, staging, obstacles, safe })

@@ -10,8 +10,9 @@ use crate::error::{At, Result};
 use crate::system::files;
 
 /// What git sets for a hook, and what would send a child to the wrong repository or index.
-const REPOSITORY_VARIABLES: [&str; 10] = [
+const REPOSITORY_VARIABLES: [&str; 11] = [
     "GIT_DIR",
+    "GIT_CONFIG",
     "GIT_WORK_TREE",
     "GIT_IMPLICIT_WORK_TREE",
     "GIT_COMMON_DIR",

@@ -110,7 +110,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 fn write<T: Serialize>(path: &Path, data: &T) -> Result<()> {
-    files::write_atomically(path, &serde_json::to_vec(&Envelope { format: FORMAT, data }).at(path)?)
+    files::write_json(path, &Envelope { format: FORMAT, data })
 }
 
 /// The names of the `.json` files in a folder.

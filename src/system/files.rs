@@ -12,9 +12,11 @@ use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, FileType, RenameFlags, Timespec, Timestamps};
 use rustix::io::Errno;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::Stamp;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 
 /// A path as git gives it.
 pub(crate) fn as_path(bytes: &[u8]) -> &Path {
@@ -93,6 +95,18 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
         .at(path)?;
     file.write_all(content).at(path)?;
     file.persist(path).map(drop).at(path)
+}
+
+/// What a JSON file holds, if it exists.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parsed = fs::read(path).found_at(path)?.map(|text| serde_json::from_slice(&text));
+    parsed
+        .transpose()
+        .map_err(|error| Error::State { path: path.into(), detail: error.to_string() })
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomically(path, &serde_json::to_vec(value).at(path)?)
 }
 
 /// Renames, but never over something that is there.

@@ -57,7 +57,7 @@ pub(crate) fn build(
         by_tree.entry(order.files).or_default().push(&order.draft);
     }
     for (tree, drafts) in by_tree {
-        let index = fill(repo, tree, &drafts, modified)?;
+        let index = fill(repo, checkout, tree, &drafts, modified)?;
         if spares.is_worth_keeping(drafts[0], &index)? {
             drafts.iter().try_for_each(|draft| spares.remember_birth(draft))?;
         }

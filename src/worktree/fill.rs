@@ -23,9 +23,10 @@ const AT_ONCE: usize = 4;
 const SMALL: u64 = 1 << 20;
 
 /// Gives each of the empty `drafts` the files and the index of `tree`, and gives that index.
-/// Every file gets `modified` as its time.
+/// Every file gets `modified` as its time. `home` is the user's checkout.
 pub(super) fn fill(
     repo: &Repo,
+    home: &Checkout,
     tree: Oid,
     drafts: &[&Checkout],
     modified: Moment,
@@ -34,7 +35,7 @@ pub(super) fn fill(
     let (index, mut filled) = match first.verbatim_index(repo, tree)? {
         Some(index) => (index, 0),
         None => {
-            first.fill(tree)?;
+            first.fill_new(repo, &home.root, tree)?;
             let mut index = Index::read(repo, &first.index_file())?;
             let all: Vec<_> = (0..index.len()).collect();
             restamp(first, &mut index, &all, modified)?;

@@ -22,6 +22,7 @@ pub(super) struct Listings {
     /// Sorted.
     facts: Vec<u64>,
     began: Moment,
+    owner: u32,
 }
 
 impl Listings {
@@ -37,6 +38,7 @@ impl Listings {
             device: platform::keeps_change_times(&checkout.root).then_some(root.device),
             facts: bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect(),
             began: Moment::now(),
+            owner: root.user,
         }
     }
 
@@ -55,7 +57,9 @@ impl Listings {
 
     /// Keeps the claims that a scan found true. A failure only costs the next scan time.
     pub fn save(&self, mut facts: Vec<u64>) {
-        if facts.iter().filter(|fact| !self.knows(**fact)).count() >= WORTH_SAVING {
+        // What `sudo` left in a record, its owner could not delete.
+        let is_owner = rustix::process::geteuid().as_raw() == self.owner;
+        if is_owner && facts.iter().filter(|fact| !self.knows(**fact)).count() >= WORTH_SAVING {
             facts.sort_unstable();
             let bytes: Vec<u8> = facts.into_iter().flat_map(u64::to_le_bytes).collect();
             // Only this one folder is made, so that a deleted worktree's record does not come back.

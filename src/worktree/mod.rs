@@ -10,13 +10,12 @@ mod snapshot;
 mod spares;
 pub(crate) mod uncommitted;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Repo};
 use crate::report::quote_path;
 use crate::system::{Moment, files, raw_path};
@@ -53,16 +52,11 @@ impl Mark {
     const FILE: &str = "slicetree.json";
 
     pub fn read(record: &Path) -> Result<Option<Self>> {
-        let file = record.join(Self::FILE);
-        let parse = |text: Vec<u8>| {
-            serde_json::from_slice(&text)
-                .map_err(|error| Error::State { path: file.clone(), detail: error.to_string() })
-        };
-        fs::read(&file).found_at(&file)?.map(parse).transpose()
+        files::read_json(&record.join(Self::FILE))
     }
 
     pub fn write(&self, record: &Path) -> Result<()> {
-        files::write_atomically(&record.join(Self::FILE), &serde_json::to_vec(self).at(record)?)
+        files::write_json(&record.join(Self::FILE), self)
     }
 
     /// The records that slicetree made, with their marks.

@@ -30,7 +30,7 @@ pub(crate) struct Spares<'a> {
     dir: PathBuf,
     limit: usize,
     min_files: usize,
-    settings: OnceLock<Vec<u8>>,
+    settings: OnceLock<Option<Vec<u8>>>,
 }
 
 impl<'a> Spares<'a> {
@@ -41,8 +41,8 @@ impl<'a> Spares<'a> {
         Self { repo, dir, limit, min_files, settings: OnceLock::new() }
     }
 
-    fn settings(&self) -> &[u8] {
-        self.settings.get_or_init(|| self.repo.conversion_settings())
+    fn settings(&self) -> Option<&[u8]> {
+        self.settings.get_or_init(|| self.repo.conversion_settings()).as_deref()
     }
 
     /// The spares, newest first.
@@ -88,7 +88,7 @@ impl<'a> Spares<'a> {
         if self.limit == 0
             || index.len() < self.min_files
             || draft.is_sparse()
-            || self.settings().contains_str("filter=")
+            || self.settings().is_none_or(|settings| settings.contains_str("filter="))
         {
             return Ok(false);
         }
@@ -102,8 +102,10 @@ impl<'a> Spares<'a> {
 
     pub(super) fn remember_birth(&self, draft: &Checkout) -> Result<()> {
         // Git replaces an index and never writes into one. With no hard links there is no spare.
-        if fs::hard_link(draft.index_file(), draft.git_dir.join(BIRTH_INDEX)).is_ok() {
-            files::write(&draft.git_dir.join(BIRTH_SETTINGS), self.settings())?;
+        if let Some(settings) = self.settings()
+            && fs::hard_link(draft.index_file(), draft.git_dir.join(BIRTH_INDEX)).is_ok()
+        {
+            files::write(&draft.git_dir.join(BIRTH_SETTINGS), settings)?;
         }
         Ok(())
     }
@@ -184,7 +186,7 @@ impl<'a> Spares<'a> {
         }
         let scan = Scan::of(draft, &index, true)?;
         let fresh_mode = Stamp::of(&draft.git_dir)?.map(|stamp| stamp.mode);
-        if fs::read(spare.join("settings")).at(spare)? != self.settings()
+        if Some(&fs::read(spare.join("settings")).at(spare)?[..]) != self.settings()
             || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
             || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
         {
@@ -208,6 +210,7 @@ impl<'a> Spares<'a> {
 
         draft.write_files(
             repo,
+            &draft.root,
             &positions.iter().copied().map(pair).collect::<Vec<_>>(),
             &index.attributes(),
         )?;

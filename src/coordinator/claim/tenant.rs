@@ -1,12 +1,11 @@
 //! Who works in a worktree that was reserved or claimed. Reading this starts no process.
 
-use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::is_unclaimed;
-use crate::error::{At, Error, Result};
+use crate::error::Result;
 use crate::git::Checkout;
 use crate::system::files;
 use crate::worktree::Mark;
@@ -27,17 +26,11 @@ impl Tenant {
     const FILE: &str = "slicetree-tenant.json";
 
     pub fn read(record: &Path) -> Result<Option<Self>> {
-        let file = record.join(Self::FILE);
-        let parse = |text: Vec<u8>| {
-            serde_json::from_slice(&text)
-                .map_err(|error| Error::State { path: file.clone(), detail: error.to_string() })
-        };
-        fs::read(&file).found_at(&file)?.map(parse).transpose()
+        files::read_json(&record.join(Self::FILE))
     }
 
     pub fn write(&self, record: &Path) -> Result<()> {
-        let text = serde_json::to_vec(self).at(record)?;
-        files::write_atomically(&record.join(Self::FILE), &text)
+        files::write_json(&record.join(Self::FILE), self)
     }
 
     pub fn forget(record: &Path) -> Result<()> {

@@ -3,8 +3,13 @@
 use super::*;
 
 /// Settings and attributes, with every kind of conversion and several that convert nothing.
-const SETTINGS: [&str; 16] = [
+const SETTINGS: [&str; 21] = [
     ":",
+    "echo '* text' > ../home/attributes; git config core.attributesFile ../home/attributes",
+    r"printf '[core]\nautocrlf = true\n' > ../home/more; git config includeIf.gitdir:**/repo/.path ~/more",
+    "git update-index --split-index",
+    "git config core.fsync all",
+    r"printf 'tr a-z A-Z' > .up; echo 'id filter=up' > .gitattributes; git config filter.up.smudge 'sh .up'; git config filter.up.clean 'tr A-Z a-z'",
     "echo '* text=auto' > .gitattributes",
     "echo '* text eol=lf' > a/.gitattributes",
     "echo '* text eol=crlf' > a/deep/.gitattributes",
@@ -86,4 +91,47 @@ fn a_tree_cannot_write_outside_its_worktree() {
         sandbox.json(&format!("start --base {commit}")).exits(2).says("invalid path");
         assert_eq!(sandbox.sh("find .. -name planted"), "");
     }
+}
+
+#[test]
+fn a_path_that_git_refuses_does_not_land() {
+    for landing in ["merge", "merge --no-commit"] {
+        let sandbox = Sandbox::started(PLAN);
+        sandbox.edit("a", "mkdir a/git~1; touch a/git~1/f; git -c core.protectNTFS=false add -A; git commit -qm Odd");
+        sandbox.json(landing).exits(2).says("a/git~1/f");
+        assert_eq!(sandbox.sh("git log --format=%s; git status -s; ls a"), "Start\nf.txt");
+    }
+}
+
+#[test]
+fn settings_are_those_of_the_checkout_and_of_the_moment() {
+    let include = r"printf '[core]\nautocrlf = input\n' > ~/more; git config includeIf.onbranch:slices/.path ~/more";
+    for (before, during) in [(include, ":"), (":", "git config core.autocrlf input")] {
+        let command =
+            format!(r#"command = '''{during}; printf "new\r\n" > $SLICETREE_SLICE/f.txt'''"#);
+        let sandbox = Sandbox::new(&plan_with(&command));
+        sandbox.sh(before);
+        sandbox.json("run --jobs 1").ok();
+        assert_eq!(sandbox.sh("git cat-file -s main:a/f.txt"), "4", "{before} {during}");
+    }
+}
+
+#[test]
+fn a_linked_attributes_file_is_not_read() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "ln -s /dev/zero a/.gitattributes; echo new > a/f.txt");
+    sandbox.sh("ulimit -v 2000000; slicetree merge");
+    assert_landed(&sandbox, 1, "A a/.gitattributes\nM a/f.txt");
+}
+
+#[test]
+fn work_does_not_rest_on_a_pack_that_gc_is_about_to_drop() {
+    let sandbox = Sandbox::started(PLAN);
+    let pack = sandbox.sh("echo again | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack; git prune-packed");
+    sandbox.edit("a", "echo again > a/f.txt");
+    sandbox.json("merge").ok();
+    assert_eq!(
+        sandbox.sh(&format!("rm .git/objects/pack/pack-{pack}.*; git show main:a/f.txt")),
+        "again"
+    );
 }
