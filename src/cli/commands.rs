@@ -197,7 +197,7 @@ fn init(path: &Path, output: &Output) -> Result<u8> {
         ));
     }
     slicetree::init(path)?;
-    let start = if path == Path::new(plan_file::NAMES[0]) {
+    let start = if path == Path::new(slicetree::plan::DEFAULT_FILES[0]) {
         "slicetree start".to_owned()
     } else {
         format!("slicetree start {}", text::quote(&path.to_string_lossy()))

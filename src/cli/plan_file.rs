@@ -3,13 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use slicetree::plan::DEFAULT_FILES;
 use slicetree::{Coordinator, Plan};
 
 use super::args::PlanArg;
 use super::failure::{Failure, Result};
-
-/// The plans that need no naming, in order of preference.
-pub const NAMES: [&str; 2] = ["slices.toml", "slices.json"];
 
 /// The plan that was named, or else the default one.
 pub fn load(plan: &PlanArg, repo: &Coordinator) -> Result<Plan> {
@@ -21,7 +19,7 @@ pub fn find(repo: &Coordinator) -> Option<PathBuf> {
     let folders = [Path::new(""), repo.checkout()];
     folders
         .into_iter()
-        .flat_map(|folder| NAMES.map(|name| folder.join(name)))
+        .flat_map(|folder| DEFAULT_FILES.map(|name| folder.join(name)))
         .find(|file| file.exists())
 }
 

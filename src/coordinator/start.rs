@@ -9,7 +9,7 @@ use super::Coordinator;
 use super::step::Session;
 use crate::error::{At, Error, Result};
 use crate::git::Oid;
-use crate::plan::{Plan, STARTER};
+use crate::plan::{DEFAULT_FILES, Plan, STARTER};
 use crate::report::{Finding, FindingKind, Report, SliceState, quote, some_of};
 use crate::store::{Run, SliceRecord, Stage};
 use crate::system::{both, unique};
@@ -172,8 +172,14 @@ impl Coordinator {
         } else {
             origin
         };
-        if base == origin && !dirty.is_empty() && options.base.is_none() {
-            report.notes.push(format!("the slices do not see your uncommitted changes to {}; `--with-uncommitted` includes them", some_of(dirty.keys())));
+        // The run keeps its own copy of the plan.
+        let unseen: Vec<_> =
+            dirty.keys().filter(|path| !DEFAULT_FILES.contains(&path.as_str())).collect();
+        if base == origin && !unseen.is_empty() && options.base.is_none() {
+            report.notes.push(format!(
+                "the slices do not see your uncommitted changes to {}; `--with-uncommitted` includes them",
+                some_of(unseen)
+            ));
         }
         report.findings = self.overlaps(plan, Some(base))?;
         Ok(Run {

@@ -6,6 +6,7 @@ use super::Coordinator;
 use super::work::Works;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
+use crate::plan::DEFAULT_FILES;
 use crate::report::{Report, SliceReport, SliceState, Spares, quote, some_of};
 use crate::store::{Run, SliceRecord, Stage};
 use crate::system::{both, files};
@@ -105,6 +106,7 @@ impl Coordinator {
             .iter()
             .filter(|(path, version)| run.dirty.get(*path) != Some(version))
             .map(|(path, _)| path)
+            .filter(|path| !DEFAULT_FILES.contains(&path.as_str()))
             .peekable();
         Ok(changed.peek().is_some().then(|| {
             format!(

@@ -21,6 +21,9 @@ pub(crate) use name::{made_valid, nearest};
 pub use overlap::Overlap;
 pub use pattern::{Patterns, fold_path};
 
+/// The plans that need no naming, in order of preference.
+pub const DEFAULT_FILES: [&str; 2] = ["slices.toml", "slices.json"];
+
 /// The commented plan that `slicetree init` writes.
 pub const STARTER: &str = include_str!("starter.toml");
 

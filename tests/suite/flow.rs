@@ -320,3 +320,12 @@ fn a_landed_contract_binds_later_slices() {
     sandbox.edit("b", "echo 'def f(n: str): return n' > api.py");
     refused(&sandbox, &["b"], &["contract b api.py"]);
 }
+
+#[test]
+fn an_uncommitted_plan_draws_no_note() {
+    let sandbox = Sandbox::new(PLAN);
+    for command in ["start", "status"] {
+        sandbox.sh("echo '# Edited' >> slices.toml");
+        assert_eq!(sandbox.json(command).ok().doc()["notes"], serde_json::json!([]), "{command}");
+    }
+}

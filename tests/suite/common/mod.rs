@@ -48,7 +48,10 @@ impl Sandbox {
         let top = dir.path().canonicalize().unwrap();
         let sandbox = Self { repo: top.join("repo"), top, env: Vec::new(), _dir: dir };
         let config = "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n";
-        write(&sandbox.top.join("home/.gitconfig"), config);
+        // Repositories this small otherwise keep no spares.
+        let spares = std::env::var_os("SLICETREE_TEST_SPARES")
+            .map_or("", |_| "[slicetree]\nspareMinFiles = 1\n");
+        write(&sandbox.top.join("home/.gitconfig"), [config, spares].concat());
         fs::create_dir(&sandbox.repo).unwrap();
         sandbox.sh(&format!("git init -q -b main {init}"));
         sandbox
