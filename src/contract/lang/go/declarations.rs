@@ -151,6 +151,7 @@ impl Reader {
                     format!("{} {}{keyword}", decl.head, if spec.has("=") { "= " } else { "" });
                 decl
             }
+            _ if ty.text() == "any" => self.headed(Kind::Interface, spec, None),
             _ => Decl { ty: Some(self.spell(ty)), ..self.headed(Kind::Alias, spec, None) },
         };
         decl.head.insert_str(0, "type ");
