@@ -30,8 +30,10 @@ static string Head(BaseTypeDeclarationSyntax type) => string.Join(" ", type
 
 static bool Has(SyntaxTokenList modifiers, string word) => modifiers.Any(modifier => modifier.Text == word);
 
+static bool IsExplicit(MemberDeclarationSyntax member) => member.ChildNodes().OfType<ExplicitInterfaceSpecifierSyntax>().Any();
+
 static bool IsPublic(MemberDeclarationSyntax member, bool inInterface) =>
-    !Has(member.Modifiers, "private") && (inInterface || Has(member.Modifiers, "public") || Has(member.Modifiers, "protected"));
+    !Has(member.Modifiers, "private") && !IsExplicit(member) && (inInterface || Has(member.Modifiers, "public") || Has(member.Modifiers, "protected"));
 
 static IEnumerable<Facts> Scope(IEnumerable<MemberDeclarationSyntax> members, bool inInterface)
 {
@@ -79,10 +81,12 @@ static Facts? Describe(MemberDeclarationSyntax member) => member switch
     FieldDeclarationSyntax field => Typed(field, field.Declaration.Variables[0].Identifier, field.Declaration.Type, ""),
     EnumDeclarationSyntax choice => Closed(choice, choice.Members, choice.Members.Select(one => Print(one) + ","), "Added,"),
     InterfaceDeclarationSyntax face when face.Members.All(one => Describe(one) is not null) && !face.ContainsDirectives =>
-        Closed(face, face.Members, face.Members.Select(one => $"{Describe(one)!["contract"]}"), "void Added();"),
+        Closed(face, Offered(face), Offered(face).Select(one => $"{Describe(one)!["contract"]}"), "void Added();"),
     BaseTypeDeclarationSyntax type => Named(type.Identifier, Head(type) + " { ... }"),
     _ => null,
 };
+
+static IEnumerable<MemberDeclarationSyntax> Offered(InterfaceDeclarationSyntax face) => face.Members.Where(one => !IsExplicit(one));
 
 static string Keywords(MemberDeclarationSyntax member) => string.Concat(member.Modifiers.Select(modifier => modifier.Text + " "));
 

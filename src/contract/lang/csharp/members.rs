@@ -51,10 +51,10 @@ impl Reader {
             decl.line = first.line();
         }
         let modifiers = modifiers(node);
-        decl.visibility = visibility(
-            &modifiers,
-            Visibility::public_if(self.in_interface || kind == Kind::Variant),
-        );
+        // An explicit implementation is reached only through the interface that it names.
+        let implemented = node.child("explicit_interface_specifier");
+        let is_open_to_all = (self.in_interface && implemented.is_none()) || kind == Kind::Variant;
+        decl.visibility = visibility(&modifiers, Visibility::public_if(is_open_to_all));
         for word in modifiers {
             match word {
                 "public" | "protected" | "private" | "internal" | "file" | "async" | "new"
@@ -77,8 +77,8 @@ impl Reader {
                 self.contract,
             );
         }
-        if let Some(interface) = node.child("explicit_interface_specifier") {
-            decl.name.insert_str(0, interface.text());
+        if let Some(interface) = implemented {
+            decl.name.insert_str(0, &interface.text().replace(char::is_whitespace, ""));
         }
         generics(node, &mut decl);
         decl.params = node.field("parameters").or(node.child("parameter_list")).map(params);
