@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::lang::Language;
-use super::model::{Decl, Module, Status, Visibility};
+use super::model::{Decl, Layout, Module, Status, Visibility};
 use super::sketch::unmark;
 use super::term::Names;
 
@@ -110,6 +110,17 @@ impl Place {
 
     pub fn signature(&self) -> String {
         let decl = self.decl();
-        self.show(&format!("{}\n{}", decl.preamble.join("\n"), decl.head))
+        let mut text = format!("{}\n{}", decl.preamble.join("\n"), decl.head);
+        // The head of `type T = { … }` is no declaration without its members.
+        if decl.layout == Layout::Braces && decl.head.ends_with('=') {
+            let listed = decl.members.iter().filter(|member| !member.implied);
+            let heads = listed.map(|member| member.head.trim_end_matches([';', ',']));
+            let members: Vec<_> = heads.chain(decl.open.then_some("...")).collect();
+            text += &match members.as_slice() {
+                [] => " {}".to_owned(),
+                _ => format!(" {{ {} }}", members.join("; ")),
+            };
+        }
+        self.show(&text)
     }
 }

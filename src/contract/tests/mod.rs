@@ -69,3 +69,16 @@ impl Files {
         checker.frozen(self, result, &paths, &changed).unwrap()
     }
 }
+
+#[test]
+fn an_alias_of_an_object_type_is_shown_with_its_members() {
+    let tree = Files::from_iter([("a.ts", "export const limit = 1")]);
+    for alias in [
+        "type TagFilter = { tags: string[] }",
+        "export type Pair<T> = { first: T; swap(): void; ... }",
+        "type Empty = {}",
+    ] {
+        let found = tree.check(&Contract::parse("a.ts", alias).unwrap());
+        assert_eq!(found[0].expected.as_deref(), Some(alias));
+    }
+}
