@@ -22,8 +22,9 @@ impl Standard {
 }
 
 /// Whether a declaration of the found kind can be what is wanted.
-pub fn kind_fits(wanted: &Decl, found: &Decl) -> bool {
-    match (wanted.kind, found.kind) {
+pub fn kind_fits(wanted: &Decl, found: &Place) -> bool {
+    match (wanted.kind, found.decl().kind) {
+        (Kind::Value, Kind::Alias) if !found.language().aliases_are_values() => false,
         (Kind::Reexport, kind) => kind != Kind::Impl,
         (Kind::Value, Kind::Accessor) => true,
         (Kind::Value, Kind::Function | Kind::Class | Kind::Alias)

@@ -66,7 +66,7 @@ impl Judge<'_> {
         let wanted = demand.place.decl();
         let candidates = self.candidates(demand, scopes)?;
         let (fitting, others): (Vec<_>, Vec<_>) =
-            candidates.into_iter().partition(|found| kind_fits(wanted, found.decl()));
+            candidates.into_iter().partition(|found| kind_fits(wanted, found));
         let mut best: Option<Verdict> = None;
         for found in &fitting {
             let verdict = self.weigh(demand, found, &fitting)?;

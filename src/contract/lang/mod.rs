@@ -143,6 +143,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// Whether a type alias can be used where a value is wanted.
+    fn aliases_are_values(&self) -> bool {
+        false
+    }
+
     /// Whether callers can pass arguments by name.
     fn has_named_arguments(&self) -> bool {
         false
@@ -206,7 +211,9 @@ pub enum Depth {
 }
 
 pub fn read(language: &dyn Language, text: &str, flavour: Flavour, depth: Depth) -> Module {
-    let builds = language.builds(text.trim_start_matches('\u{feff}'));
+    // Recovery from an error at the end of a file would otherwise depend on its final newline.
+    let text = format!("{}\n", text.trim_start_matches('\u{feff}').trim_end());
+    let builds = language.builds(&text);
     let modules = builds.iter().map(|text| {
         let outline = (depth == Depth::Outline).then(|| outline(language, text));
         let quick = outline

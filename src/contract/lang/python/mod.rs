@@ -154,6 +154,10 @@ impl Language for Python {
         true
     }
 
+    fn aliases_are_values(&self) -> bool {
+        true
+    }
+
     fn has_named_arguments(&self) -> bool {
         true
     }

@@ -6,7 +6,7 @@ use super::common_js::required_module;
 use super::declarations::Reader;
 use super::functions::{as_function, function, keywords, unwrap};
 use super::objects;
-use super::types::{key, unquote};
+use super::types::{key, module_path, unquote};
 use crate::contract::lang::Flavour;
 use crate::contract::lexis::is_word;
 use crate::contract::model::{DEFAULT, Decl, GLOB, Kind, Module, Status, Visibility, read_list};
@@ -27,11 +27,7 @@ pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
             .as_ref()
             .filter(|target| !target.module.is_empty() && decl.kind == Kind::Reexport)
         {
-            let origin = if target.module == "react" {
-                "React".to_owned()
-            } else {
-                target.module.replace('/', ".")
-            };
+            let origin = module_path(&target.module);
             let path = if matches!(target.name.as_str(), "" | DEFAULT) {
                 origin
             } else {

@@ -14,6 +14,20 @@ pub fn simplify(text: &str) -> Option<String> {
             }
         }
     }
+    // `import('a').B` is read only on its own, so it is shown as the plain name `_mport.B`.
+    for (at, word) in masked.match_indices("import(") {
+        let open = at + word.len() - 1;
+        let Some(length) = masked[open..].find(')') else { break };
+        let (argument, end) = (masked[open + 1..open + length].trim(), open + length + 1);
+        if !masked[..at].ends_with(is_word)
+            && argument.starts_with(['"', '\''])
+            && argument.trim_matches(['"', '\'', '_']).is_empty()
+            && masked[end..].trim_start().starts_with('.')
+        {
+            edits.replace(at..at + 1, "_");
+            edits.blank(text, open..end);
+        }
+    }
     let mut start = 0;
     for line in masked.split_inclusive('\n') {
         let code = line.trim_start_matches([' ', '\t']);
@@ -42,9 +56,14 @@ fn is_unknown_modifier(before: &str, word: &str, after: &str) -> bool {
 
 /// A member that, with no semicolon before it, the grammar takes for more of the one before.
 fn looks_like_continuation(code: &str) -> bool {
-    let word = first_word(code);
-    code.starts_with('<')
-        || (matches!(word, "in" | "instanceof") && code[word.len()..].starts_with([':', '?', '(']))
+    // The grammar sees an operator wherever no letter follows one, as in `in2` and `in_use`.
+    let is_name = |operator| {
+        code.strip_prefix(operator).is_some_and(|rest: &str| {
+            rest.starts_with(|next: char| next.is_ascii_digit() || "_$(<".contains(next))
+                || rest.trim_start().starts_with([':', '?', '='])
+        })
+    };
+    code.starts_with('<') || is_name("in") || is_name("instanceof")
 }
 
 fn is_complete(before: &str) -> bool {

@@ -1,5 +1,6 @@
 //! TypeScript's types and values.
 
+use crate::contract::lexis::{Lexis, is_word};
 use crate::contract::node::Node;
 use crate::contract::term::{Spelled, Speller, Term};
 
@@ -10,6 +11,9 @@ impl Speller for Types {
         let chain = |operator| {
             Term::set(operator, self.terms(node.operands(|link| link.kind() == node.kind())))
         };
+        if let Some(name) = imported_name(node) {
+            return Some(name);
+        }
         Some(match node.kind() {
             "parenthesized_type" | "parenthesized_expression" | "type_annotation" => {
                 self.term(node.first()?)
@@ -82,6 +86,24 @@ impl Types {
         let rest = node.list("type_parameters").into_iter().chain(annotated(node, "return_type"));
         Term::apply(params, self.terms(rest))
     }
+}
+
+/// `import('a').B` as the path that `import { B } from 'a'` gives to `B`.
+fn imported_name(node: Node) -> Option<Term> {
+    if !matches!(node.kind(), "member_expression" | "nested_type_identifier")
+        || !node.text().starts_with("import(")
+    {
+        return None;
+    }
+    let text = Lexis::Slashes.one_line(node.text());
+    let (module, name) = text.strip_prefix("import(")?.split_once(')')?;
+    let is_path = name.chars().all(|next| is_word(next) || next == '.' || next.is_whitespace());
+    is_path.then(|| Term::name(&format!("{}{name}", module_path(unquote(module)))))
+}
+
+/// The dotted path that the names from a module are under.
+pub fn module_path(module: &str) -> String {
+    if module == "react" { "React".to_owned() } else { module.replace('/', ".") }
 }
 
 /// The type in a field, without the colon before it or parentheses around it.
