@@ -81,7 +81,7 @@ impl Language {
                     word,
                     "test" | "tests" | "Tests" | "testdata" | "conftest" | "spec" | "mocks"
                 )
-            })
+            }) || (self == Self::Csharp && path.contains("Tests/"))
         };
         let paths: Vec<_> =
             folder.paths().filter(|path| self.owns(path) && !is_test(path)).collect();

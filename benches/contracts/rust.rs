@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{
     Attribute, Block, Fields, FnArg, ImplItem, Item, ReturnType, Signature, TraitItem, Visibility,
@@ -71,10 +72,22 @@ fn read_items(
                     block.items.iter().filter_map(impl_item).map(|member| within(&head, member)),
                 );
             }
+            Item::Macro(call) if !is_test(&call.attrs) => {
+                found.extend(read_items(folder, &conditional(&call.mac), dir, files))
+            }
             _ => found.extend(plain_item(item)),
         }
     }
     found
+}
+
+/// What a `cfg_*!` macro holds, if that is a plain list of items.
+fn conditional<T: Parse>(call: &syn::Macro) -> Vec<T> {
+    let list = |input: ParseStream| {
+        std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()
+    };
+    let is_cfg = call.path.get_ident().is_some_and(|name| name.to_string().starts_with("cfg_"));
+    if is_cfg { call.parse_body_with(list).unwrap_or_default() } else { Vec::new() }
 }
 
 fn within(head: &str, member: Declaration) -> Declaration {
@@ -244,10 +257,15 @@ fn plain_item(item: &Item) -> Option<Declaration> {
                 vis: Visibility::Inherited,
                 ..interface.clone()
             };
-            bare.items.retain(|member| {
-                !matches!(member, TraitItem::Macro(_))
-                    && !matches!(member, TraitItem::Fn(method) if is_test(&method.attrs))
-            });
+            bare.items = bare
+                .items
+                .into_iter()
+                .flat_map(|member| match member {
+                    TraitItem::Macro(call) => conditional(&call.mac),
+                    _ => vec![member],
+                })
+                .filter(|member| !matches!(member, TraitItem::Fn(method) if is_test(&method.attrs)))
+                .collect();
             Declaration {
                 members: bare.items.iter().map(span).collect(),
                 add_member: insert(

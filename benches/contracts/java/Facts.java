@@ -12,6 +12,7 @@ import java.net.URI;
 import java.util.*;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import javax.lang.model.element.Modifier;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
@@ -97,6 +98,20 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
     return member instanceof VariableTree field && end(field.getType()) < 0;
   }
 
+  /** Its parameters are those of its record, and are not written. */
+  boolean isCompactConstructor(Tree member) {
+    return member instanceof MethodTree method
+        && method.getParameters().stream().anyMatch(param -> end(param) < 0);
+  }
+
+  static String components(ClassTree type) {
+    return type.getMembers().stream()
+        .flatMap(member -> member instanceof VariableTree field ? Stream.of(field) : Stream.empty())
+        .filter(field -> !field.getModifiers().getFlags().contains(Modifier.STATIC))
+        .map(field -> field.getType() + " " + field.getName())
+        .collect(joining(", ", "(", ")"));
+  }
+
   static ModifiersTree modifiers(Tree node) {
     return node instanceof ClassTree type
         ? type.getModifiers()
@@ -112,6 +127,7 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
       ModifiersTree modifiers = modifiers(member);
       if (modifiers == null
           || isConstant(member)
+          || isCompactConstructor(member)
           || member.getKind() == Tree.Kind.ANNOTATION_TYPE) {
         continue;
       }
@@ -206,6 +222,7 @@ record Facts(String text, CompilationUnitTree unit, SourcePositions positions) {
             + " "
             + type.getSimpleName()
             + list("<", type.getTypeParameters(), ">")
+            + (type.getKind() == Tree.Kind.RECORD ? components(type) : "")
             + (type.getExtendsClause() == null ? "" : " extends " + type.getExtendsClause())
             + list(isInterface ? " extends " : " implements ", type.getImplementsClause(), "");
     List<Tree> closed = new ArrayList<>();
