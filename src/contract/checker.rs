@@ -80,12 +80,9 @@ fn check_reading(
     let language = wanted.language();
     let paths: Vec<_> = files.iter().filter(|path| language.owns(path)).collect();
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
+    let wants_tests = language.is_test(key) || language.is_test(&format!("{key}/"));
     for file in tree.files(&paths)? {
-        // A key that itself names test code asks for it.
-        let exclusion = match (
-            language.is_test(key) || language.is_test(&format!("{key}/")),
-            language.is_test(file.path()),
-        ) {
+        let exclusion = match (wants_tests, language.is_test(file.path())) {
             (true, _) => None,
             (false, true) => Some("that is test code"),
             (false, false) => language.exclusion(tree, &file)?,
@@ -100,6 +97,7 @@ fn check_reading(
         base: None,
         changed,
         key,
+        wants_tests,
         suggester: Suggester::new(tree, changed, &excluded),
     };
     let mut violations = judge.members(wanted, &scopes, "")?;
@@ -155,6 +153,7 @@ fn check_frozen(
         base: Some(base),
         changed,
         key: path,
+        wants_tests: false,
         suggester: Suggester::new(result, changed, &excluded),
     };
     judge.members(&wanted, &scopes, "")

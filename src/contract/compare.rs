@@ -316,7 +316,7 @@ impl<'a> Comparison<'a> {
             (Some(a), Some(b)) => {
                 // An underscore marks a parameter as unused, which only a caller that names it can see.
                 let unused = !self.found.language().has_named_arguments()
-                    && a.trim_start_matches('_') == b.trim_start_matches('_');
+                    && (b == "_" || a.trim_start_matches('_') == b.trim_start_matches('_'));
                 a == b || a == "_" || unused
             }
             (None, None) if stated(&wanted.ty).is_none() => {

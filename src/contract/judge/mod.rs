@@ -23,6 +23,8 @@ pub struct Judge<'a> {
     pub changed: &'a [String],
     /// The path to report when no one file is at fault.
     pub key: &'a str,
+    /// The key itself names test code, and so asks for it.
+    pub wants_tests: bool,
     pub suggester: Suggester<'a>,
 }
 
@@ -35,6 +37,10 @@ struct Verdict {
 impl Judge<'_> {
     fn standard(&self) -> Standard {
         if self.base.is_some() { Standard::Base } else { Standard::Contract }
+    }
+
+    fn counts(&self, status: Status) -> bool {
+        status != Status::TestOnly || self.wants_tests
     }
 
     /// Judges the members of `wanted` against those of `scopes` taken together.
@@ -132,7 +138,7 @@ impl Judge<'_> {
         let is_part = |other: &&Place| {
             let part = other.decl();
             part.partial
-                && part.status != Status::TestOnly
+                && self.counts(part.status)
                 && part.kind == decl.kind
                 && if is_impl {
                     self.differences(&demand.place, other, &[]).is_empty()
@@ -170,14 +176,14 @@ impl Judge<'_> {
                 Some("its body is only a placeholder".to_owned())
             }
             Status::Bodiless => Some("it is declared, but has no implementation".to_owned()),
-            Status::TestOnly => Some("it exists only in tests".to_owned()),
+            Status::TestOnly if !self.wants_tests => Some("it exists only in tests".to_owned()),
             _ => None,
         });
         let mut violations = Vec::new();
         if !differences.is_empty() {
             violations.push(demand.violation_at(found, &differences.join("; ")));
         }
-        if wanted.kind == decl.kind && decl.status != Status::TestOnly {
+        if wanted.kind == decl.kind && self.counts(decl.status) {
             if !wanted.members.is_empty() {
                 let scopes = parts
                     .iter()

@@ -11,6 +11,7 @@ use crate::contract::outline::Header;
 use crate::contract::sketch::{self, OPEN_BODY};
 use crate::contract::syntax::Syntax;
 use crate::contract::term::{Spelled, Speller, Term};
+use crate::contract::tree::parent;
 
 const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
@@ -105,7 +106,12 @@ impl Language for Java {
     }
 
     fn is_test(&self, path: &str) -> bool {
-        is_under(path, &["test", "tests"]) && !path.contains("src/main/")
+        // Build tools keep each source set in a directory of `src`.
+        let dirs: Vec<_> = parent(path).split('/').collect();
+        let in_test_set = dirs.windows(3).any(|run| {
+            matches!(run, ["src", set, "java"] if set.starts_with("test") || set.ends_with("Test"))
+        });
+        (in_test_set || is_under(path, &["test", "tests"])) && !path.contains("src/main/")
     }
 }
 

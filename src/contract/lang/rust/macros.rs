@@ -22,8 +22,10 @@ impl Reader<'_> {
             );
         } else if name.starts_with("cfg_") {
             let mut blocks = vec![tokens];
-            if matches!(name, "cfg_if" | "cfg_select") {
-                let parts = tokens.children();
+            let parts = tokens.children();
+            // As in `cfg_variant! { stable: { … }, unstable: { … } }`.
+            let is_labelled = parts.get(2).is_some_and(|part| matches!(part.text(), ":" | "=>"));
+            if is_labelled || matches!(name, "cfg_if" | "cfg_select") {
                 let branches = parts.windows(2).filter(|pair| {
                     pair[1].kind() == "token_tree" && pair[1].text().starts_with('{')
                 });
