@@ -31,9 +31,16 @@ impl Term {
         Self::Name(path.trim_start_matches('.').to_owned())
     }
 
-    /// A string literal, whatever its quotes.
+    /// A string literal, whatever its quotes and escapes.
     pub fn string(content: &str) -> Self {
-        Self::Token(format!("\"{}", content.replace("\\'", "'").replace("\\\"", "\"")))
+        let (mut value, mut rest) = (String::from('"'), content);
+        while let Some((plain, escaped)) = rest.split_once('\\') {
+            let (letter, length) = unescape(escaped).unwrap_or(('\\', 0));
+            value.push_str(plain);
+            value.push(letter);
+            rest = &escaped[length..];
+        }
+        Self::Token(value + rest)
     }
 
     /// A number, whatever its radix, case, digit grouping and spare zeros.
@@ -69,6 +76,30 @@ impl Term {
         flat.dedup();
         if flat.len() == 1 && operator != "{}" { flat.remove(0) } else { Self::Set(operator, flat) }
     }
+}
+
+/// The character that a backslash before `text` stands for, and how much of `text` that takes.
+fn unescape(text: &str) -> Option<(char, usize)> {
+    let code = |start: usize, end: usize, radix: u32| {
+        let number = u32::from_str_radix(text.get(start..end)?, radix).ok()?;
+        Some((char::from_u32(number)?, end))
+    };
+    let letter = match text.chars().next()? {
+        'x' => return code(1, 3, 16),
+        'u' => return code(1, 5, 16),
+        'U' => return code(1, 9, 16),
+        '0'..='7' => return (1..=3).rev().find_map(|end| code(0, end, 8)),
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0c',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0b',
+        same @ ('\\' | '\'' | '"') => same,
+        _ => return None,
+    };
+    Some((letter, 1))
 }
 
 /// A term with the text that it was read from, for messages.

@@ -48,8 +48,11 @@ impl Speller for Reader {
             ("type_identifier", "rune") => Term::name("int32"),
             ("type_identifier" | "qualified_type" | "identifier", name) => Term::name(name),
             ("int_literal" | "float_literal", text) => Term::number(text),
-            ("interpreted_string_literal" | "raw_string_literal", text) => {
-                Term::string(text.trim_matches(['"', '`']))
+            ("interpreted_string_literal", text) => {
+                Term::string(text.get(1..text.len().checked_sub(1)?)?)
+            }
+            ("raw_string_literal", text) => {
+                Term::string(&text.trim_matches('`').replace('\\', "\\\\"))
             }
             ("parenthesized_type" | "parenthesized_expression", _) => self.term(node.first()?),
             ("interface_type", _) if node.first().is_none() => Term::name("any"),

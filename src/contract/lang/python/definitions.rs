@@ -100,8 +100,8 @@ impl Reader<'_> {
     fn branches(&self, node: Node, decls: &mut Vec<Decl>) {
         let clauses = node.named().into_iter().filter(|child| child.kind().ends_with("_clause"));
         for clause in [node].into_iter().chain(clauses) {
-            let condition = clause.field_text("condition");
-            if condition.starts_with("__name__ ==") || condition == "False" {
+            let condition = clause.field("condition").map_or("", |test| unwrap(test).text());
+            if is_main_guard(condition) || condition == "False" {
                 continue;
             }
             let reader = Self {
@@ -269,6 +269,13 @@ impl Reader<'_> {
             decls.push(decl);
         }
     }
+}
+
+/// Whether the condition holds only when the module is run as a script.
+fn is_main_guard(condition: &str) -> bool {
+    let test =
+        condition.replace(|letter: char| letter.is_whitespace() || "'\"\\".contains(letter), "");
+    test.starts_with("__name__==") || test.starts_with("__main__==__name__")
 }
 
 /// A type alias is marked as one, or gives a class-like name to a type expression.

@@ -116,6 +116,8 @@ impl Language for Rust {
                 edits.blank(text, at + within..at + within + word.len());
             }
         }
+        // A macro's tokens may include `~`, which the grammar has no place for.
+        masked.match_indices('~').for_each(|(at, _)| edits.blank(text, at..at + 1));
         edits.apply_any(text)
     }
 

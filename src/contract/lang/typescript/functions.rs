@@ -1,5 +1,7 @@
 //! TypeScript's many ways to write a function, read as one.
 
+use std::collections::HashMap;
+
 use super::types::{Types, annotated, inferred, key};
 use crate::contract::lang::{hands_back, is_placeholder, says_unfinished};
 use crate::contract::lexis::words;
@@ -164,19 +166,18 @@ pub fn infer_props(decl: &mut Decl, annotation: Option<Node>, value: Node) {
 /// Callers see only the overloads of a function; its implementation stands behind them all.
 pub fn fold_overloads(decls: Vec<Decl>) -> Vec<Decl> {
     let mut folded = Vec::<Decl>::with_capacity(decls.len());
+    let mut waiting = HashMap::<_, Vec<usize>>::new();
     for decl in decls {
-        let is_overload =
-            |earlier: &&mut Decl| earlier.status == Status::Bodiless && earlier.name == decl.name;
-        let mut overloads = 0;
-        if decl.kind == Kind::Function && decl.status != Status::Bodiless {
-            for overload in folded.iter_mut().rev().take_while(is_overload) {
-                overload.status = decl.status;
-                overloads += 1;
+        if decl.kind == Kind::Function {
+            let key = (decl.name.clone(), decl.markers.contains(&"static"));
+            if decl.status == Status::Bodiless {
+                waiting.entry(key).or_default().push(folded.len());
+            } else if let Some(overloads) = waiting.remove(&key) {
+                overloads.into_iter().for_each(|at| folded[at].status = decl.status);
+                continue;
             }
         }
-        if overloads == 0 {
-            folded.push(decl);
-        }
+        folded.push(decl);
     }
     folded
 }
