@@ -79,6 +79,10 @@ impl Judge<'_> {
             if verdict.violations.is_empty() {
                 return self.other_variants(demand, found, &fitting);
             }
+            // The blocks that fit are weighed together, so each of the others would only repeat this.
+            let is_settled = wanted.kind == Kind::Impl
+                && verdict.distance == 0
+                && found.status() == Status::Sound;
             let rank = |verdict: &Verdict| (verdict.distance, verdict.violations.len());
             let verdict = if is_another_overload(&demand.place, found) {
                 let message = format!("`{}`: this overload is missing", demand.symbol);
@@ -92,6 +96,9 @@ impl Judge<'_> {
             };
             if best.as_ref().is_none_or(|best| rank(&verdict) < rank(best)) {
                 best = Some(verdict);
+            }
+            if is_settled {
+                break;
             }
         }
         Ok(match (best, others.first()) {
