@@ -36,16 +36,6 @@ pub(crate) fn both<A, B: Send>(
     })
 }
 
-/// Runs a job whose parallel parts may wait for the disk, on more threads than a small machine has cores.
-pub(crate) fn crowded<T: Send>(job: impl FnOnce() -> T + Send) -> T {
-    static POOL: LazyLock<Option<rayon::ThreadPool>> =
-        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(cores().max(12)).build().ok());
-    match &*POOL {
-        Some(pool) => pool.install(job),
-        None => job(),
-    }
-}
-
 /// Maps `items` on a few threads and keeps their order. Unlike a work-stealing pool, this bounds
 /// how many are in flight, each of which may hold a large index or wait for a child.
 pub(crate) fn each<T: Send, R: Send>(

@@ -14,13 +14,11 @@ use rustix::io::Errno;
 use super::listings::Listings;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index};
+use crate::system::Stamp;
 use crate::system::files::{self, join};
-use crate::system::{Stamp, crowded};
 
 /// Below this many files a folder is not worth sharing between threads.
 const SHARE_FROM: usize = 512;
-/// From this many files on, waiting for the disk can cost more than starting threads.
-const CROWD_FROM: usize = 10_000;
 /// Below this many files it is quicker to reach them by longer paths than to open their folder.
 const OPEN_FROM: usize = 16;
 
@@ -96,12 +94,7 @@ impl Scan {
         let scanner = Scanner { checkout, index, listings, strict, sparse: checkout.is_sparse() };
         let mut scan = Self::default();
         let top = Folder { path: b"", stamp, range: 0..index.len() };
-        let visit = || scanner.visit(Base { fd: root.as_fd(), skip: 0 }, top, &mut scan);
-        if index.len() >= CROWD_FROM {
-            crowded(visit)?
-        } else {
-            visit()?
-        }
+        scanner.visit(Base { fd: root.as_fd(), skip: 0 }, top, &mut scan)?;
         scanner.listings.save(std::mem::take(&mut scan.facts));
         scan.suspects.sort_by(|one, other| one.0.cmp(&other.0));
         scan.suspects.dedup();
