@@ -27,7 +27,8 @@ const MESS: [&str; 22] = [
     "git init -q deep/nested",
     "ln -sfn elsewhere link",
     "echo '* text eol=crlf' > .gitattributes; rm -f other.txt; git checkout -- other.txt",
-    "git sparse-checkout set a",
+    // Git itself would empty the folder that the link leads to.
+    "test -L b || git sparse-checkout set a",
     "git config --worktree user.name Other",
     "git commit -q --allow-empty -m One; git rebase -q --exec false HEAD^",
     "git switch -q --detach; git update-index --split-index",
