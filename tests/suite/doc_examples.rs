@@ -78,8 +78,8 @@ fn every_plan_is_valid() {
 
 #[test]
 fn every_script_in_the_manual_runs() {
-    let work = "slicetree start; for slice in store ui; do slicetree exec $slice -- sh -c './implement.sh; echo notes > notes.log'; done";
-    let landed = format!("echo '*.log' >> .git/info/exclude; {work}; slicetree merge");
+    let work = "echo '*.log' >> .git/info/exclude; slicetree start; for slice in store ui; do slicetree exec $slice -- sh -c './implement.sh; echo notes > notes.log'; done";
+    let landed = format!("{work}; slicetree merge");
     // What a page's reader has done before, and whether its lines are alternatives.
     let pages = [
         ("docs/running.md", "", false),
