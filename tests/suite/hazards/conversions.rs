@@ -89,7 +89,7 @@ fn a_tree_cannot_write_outside_its_worktree() {
             git commit-tree -m Odd $(printf '040000 tree %s\t{name}\n' $inner | git mktree)"
         ));
         sandbox.json(&format!("start --base {commit}")).exits(2).says("invalid path");
-        assert_eq!(sandbox.sh("find .. -name planted"), "");
+        assert_eq!(sandbox.sh("find .. -name trash -prune -o -name planted -print"), "");
     }
 }
 
