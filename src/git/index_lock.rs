@@ -103,7 +103,7 @@ impl IndexLock {
         Ok(!is_split && !self.0.is_sparse() && !repo.config.asks_for_fsync())
     }
 
-    /// What `git read-tree -m -u` does when nothing is staged, in time that grows with the changes.
+    /// What `git read-tree -m -u` does when nothing is staged, reading only the trees that differ.
     fn follow(
         &self,
         repo: &Repo,
