@@ -120,7 +120,8 @@ impl Coordinator {
                 command("open")
             ));
         };
-        let (home, folder) = (worktree.home(&self.repo), code(&worktree.path.to_string_lossy()));
+        let (home, folder) =
+            (worktree.checkout(&self.repo), code(&worktree.path.to_string_lossy()));
         Ok(if home != self.repo.here && Tenant::read(&home.git_dir)?.is_some() {
             format!("{claim} That brings the earlier work to you. Otherwise work in {folder}.")
         } else {

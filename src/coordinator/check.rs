@@ -3,7 +3,7 @@
 use super::Coordinator;
 use super::judge::{Depth, Memory};
 use crate::error::Result;
-use crate::merge::Reach;
+use crate::merge::LandMode;
 use crate::report::Report;
 use crate::store::{Run, Stage};
 
@@ -39,7 +39,7 @@ impl Coordinator {
         let (works, notes) = self.survey(run, &slices, ground.tip)?;
         let judge = self.judge(run, &ground, &works, memory);
         let trial = if named.is_empty() {
-            let reach = if ground.uncommitted { Reach::Files } else { Reach::Commit };
+            let reach = if ground.uncommitted { LandMode::Files } else { LandMode::Commit };
             let mut trial = judge.landing(
                 &slices,
                 Depth { reach, verify: options.verify, hooks: false, for_real: false },

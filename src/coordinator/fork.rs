@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Coordinator;
 use crate::error::Result;
-use crate::git::{Checkout, Commit, Oid, Step};
+use crate::git::{Checkout, Commit, Oid, ReflogEntry};
 use crate::store::{Run, SliceRecord};
 
 impl Coordinator {
@@ -39,7 +39,7 @@ impl Coordinator {
         {
             record.fork = self.fork_with(run, record.fork, head, shared)?;
         }
-        if steps.iter().any(Step::is_replay) {
+        if steps.iter().any(ReflogEntry::is_replay) {
             let originals = foreign.iter().map(|&commit| self.repo.commits(commit, &[tip]));
             let originals = originals.collect::<Result<Vec<_>>>()?.concat();
             record.fork = self.past_replays(&steps, &originals, record.fork, head)?;
@@ -51,7 +51,7 @@ impl Coordinator {
     /// it started from and that the target lacks. Gives the last such copy, or else `fork`.
     fn past_replays(
         &self,
-        steps: &[Step],
+        steps: &[ReflogEntry],
         originals: &[Commit],
         mut fork: Oid,
         head: Oid,
@@ -64,7 +64,8 @@ impl Coordinator {
             }
         }
         for commit in repo.commits(head, &[fork])? {
-            let has_twin = |among: &[Commit]| among.iter().any(|other| other.is_twin_of(&commit));
+            let has_twin =
+                |among: &[Commit]| among.iter().any(|other| other.is_rebased_copy_of(&commit));
             // An original that the slice amended holds work of its own.
             if commit.parents != [fork] || !has_twin(originals) || has_twin(&written) {
                 break;
@@ -90,10 +91,16 @@ impl Coordinator {
 
     /// The commits that the slice took from the target and that the target has dropped since.
     /// History no longer tells them from the slice's own, but the reflogs do.
-    fn former_tips(&self, run: &Run, steps: &[Step], fork: Oid, tip: Oid) -> Result<Vec<Oid>> {
+    fn former_tips(
+        &self,
+        run: &Run,
+        steps: &[ReflogEntry],
+        fork: Oid,
+        tip: Oid,
+    ) -> Result<Vec<Oid>> {
         let repo = &self.repo;
         let mut taken = Vec::new();
-        for step in steps.iter().filter(|step| step.may_take_in(run.target.name())) {
+        for step in steps.iter().filter(|step| step.may_bring_in(run.target.name())) {
             if step.is_to_existing() {
                 taken.push(step.to);
             } else if repo.has_commit(step.to)? {

@@ -9,11 +9,11 @@ use super::step::{Outcome, Session};
 use super::work::{Work, Works};
 use crate::error::{Error, Result};
 use crate::git::RefUpdates;
-use crate::merge::{Move, Reach};
+use crate::merge::{LandMode, Move};
 use crate::process::{Job, environment};
 use crate::report::{Finding, FindingKind, Landed, Report, SliceState, quote, some_of};
 use crate::store::{Landing, Run, Stage};
-use crate::system::{Moment, each};
+use crate::system::{Timestamp, each};
 
 /// How often the result is computed anew because the target moved meanwhile.
 const ATTEMPTS: usize = 5;
@@ -93,15 +93,15 @@ impl Coordinator {
             works.values_mut().try_for_each(|work| work.drop_outside(&self.repo, run))?;
         }
         let reach = match (ground.uncommitted, options.no_commit) {
-            (true, _) => Reach::Files,
-            (_, true) => Reach::Index,
-            _ => Reach::Commit,
+            (true, _) => LandMode::Files,
+            (_, true) => LandMode::Index,
+            _ => LandMode::Commit,
         };
         let judge = self.judge(run, ground, &works, memory);
         let depth =
             Depth { reach, verify: true, hooks: !options.no_hooks, for_real: !options.dry_run };
         let checkouts = |ground: &Ground| self.checkouts_of(ground.branch.as_deref(), &ground.home);
-        if reach != Reach::Commit && checkouts(ground)?.is_empty() {
+        if reach != LandMode::Commit && checkouts(ground)?.is_empty() {
             let hint =
                 format!("`git switch {}` first, or leave out --no-commit", quote(ground.name()));
             return Err(Error::refused(
@@ -149,8 +149,11 @@ impl Coordinator {
         let idle: Vec<&Work> = works.values().filter(is_idle).collect();
         let mut moved = None;
         if let Some(trial) = trial.filter(|_| !landing.is_empty()) {
-            let checkouts =
-                if reach == Reach::Files { vec![ground.home.clone()] } else { checkouts(ground)? };
+            let checkouts = if reach == LandMode::Files {
+                vec![ground.home.clone()]
+            } else {
+                checkouts(ground)?
+            };
             let moving = Move {
                 branch: ground.branch.clone(),
                 creates: ground.missing,
@@ -162,7 +165,7 @@ impl Coordinator {
             };
             let landed = Landed {
                 target: ground.name().into(),
-                commit: (reach == Reach::Commit).then(|| trial.commit.into()),
+                commit: (reach == LandMode::Commit).then(|| trial.commit.into()),
                 slices: landing.iter().map(|work| work.name().into()).collect(),
                 tested: trial.tested,
             };
@@ -300,13 +303,13 @@ impl Coordinator {
 
     fn post_merge(&self, run: &Run, moved: &Move, report: &mut Report) -> Result<()> {
         for checkout in &moved.checkouts {
-            let squashed = if moved.reach == Reach::Commit { "0" } else { "1" };
+            let squashed = if moved.reach == LandMode::Commit { "0" } else { "1" };
             let Some(mut hook) = self.repo.hooks_of(checkout).command("post-merge", [squashed])
             else {
                 continue;
             };
             let mut updates = RefUpdates::default();
-            updates.made_in(checkout);
+            updates.in_checkout(checkout);
             updates.set("ORIG_HEAD", moved.head);
             self.session()?.update_refs(&updates, "land")?;
             environment::forget_repository(&mut hook);
@@ -335,7 +338,7 @@ impl Session<'_> {
         let saves =
             each(&landed.slices, |slice| self.pack(run, &works[slice], SliceState::Landed))?;
         let idle = each(idle, |work| self.pack(run, work, SliceState::Unchanged))?;
-        let now = Moment::now();
+        let now = Timestamp::now();
         let id = format!("{:012}-{:09}", now.0, now.1);
         self.land(
             Landing {

@@ -32,7 +32,7 @@ use crate::git::{Checkout, Repo};
 use crate::process::{Cancel, environment};
 use crate::report::{Event, Report, quote};
 use crate::store::{Run, Store};
-use crate::worktree::{Mark, Spares};
+use crate::worktree::{Spares, WorktreeMeta};
 pub use check::CheckOptions;
 pub use claim::ClaimOptions;
 pub(crate) use claim::{Seat, Writer};
@@ -116,7 +116,7 @@ impl Coordinator {
         }
         names.retain(|name| !claim::is_unclaimed(name));
         if let Some(mark) =
-            Mark::read(&self.repo.here.git_dir)?.filter(|mark| names.contains(&mark.run))
+            WorktreeMeta::read(&self.repo.here.git_dir)?.filter(|mark| names.contains(&mark.run))
         {
             return self.load(&mark.run);
         }
@@ -184,7 +184,7 @@ impl Coordinator {
     /// Gives `command` the directory and the environment of one of the run's worktrees.
     fn inside(&self, run: &Run, worktree: &Checkout, mut command: Command) -> Result<Command> {
         let home = self.home(run);
-        environment::confine(
+        environment::redirect(
             &mut command,
             &home.root,
             &worktree.root,
@@ -197,7 +197,7 @@ impl Coordinator {
         for inherited in ["SLICETREE_SLICE", "SLICETREE_ROUND", "SLICETREE_BRIEF"] {
             command.env_remove(inherited);
         }
-        if let Some(mark) = Mark::read(&worktree.git_dir)? {
+        if let Some(mark) = WorktreeMeta::read(&worktree.git_dir)? {
             command
                 .env("SLICETREE_PORT", mark.port.to_string())
                 .env("SLICETREE_PORT_LAST", (mark.port + step::PORTS - 1).to_string());

@@ -85,7 +85,7 @@ impl Judge<'_> {
             .chain(composed.steps.iter().map(|(slice, _)| slice.as_str()))
             .collect();
         let message = format!("Build on {}\n\n{SYNC_TRAILER}\n", sources.join(", "));
-        repo.scribe(&self.ground.home)
+        repo.commit_writer(&self.ground.home)
             .commit(composed.tree, &parents, message.as_bytes(), None)
             .map(Ok)
     }

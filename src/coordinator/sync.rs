@@ -8,11 +8,11 @@ use super::step::Session;
 use super::work::Work;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, RefUpdates};
-use crate::merge::{Clash, Survey};
+use crate::merge::{TreeConflict, UpdatePlan};
 use crate::process::Job;
 use crate::report::{Finding, FindingKind, Report, SliceState, quote_path, some_of};
 use crate::store::Run;
-use crate::worktree::furnish;
+use crate::worktree::populate;
 
 impl Coordinator {
     /// Saves and commits the slice's work, then merges the target into its worktree, together
@@ -64,7 +64,7 @@ impl Coordinator {
         let (merged, clashes) = judge.merger().merge(work.fork_tree, incoming_tree, work.tree)?;
         let changes = self.repo.diff(work.tree, merged)?;
         report.findings =
-            in_the_way(&checkout, &Survey::of(&self.repo, &checkout, &changes, false)?)?;
+            in_the_way(&checkout, &UpdatePlan::of(&self.repo, &checkout, &changes, false)?)?;
         if !report.findings.is_empty() {
             report.findings.iter_mut().for_each(|finding| finding.slices.push(slice.into()));
             return Ok(report);
@@ -81,7 +81,7 @@ impl Coordinator {
         let mut links = self.repo.diff(work.fork_tree, incoming_tree)?;
         links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
         for (path, link) in links.iter().filter_map(|change| Some((&change.path, change.new?))) {
-            furnish::fetch_link(&ground.home, &checkout, path, link.id)?;
+            populate::fetch_submodule_commit(&ground.home, &checkout, path, link.id)?;
         }
         let message = format!("Merge {} into slice {slice}\n\n{SYNC_TRAILER}", ground.name());
         let mut unmerged = checkout.begin_merge(incoming, &message)?;
@@ -96,7 +96,7 @@ impl Coordinator {
         if !links.is_empty() {
             for (path, commit) in checkout.submodules()? {
                 if links.iter().any(|change| change.path == path) {
-                    furnish::follow_link(
+                    populate::update_submodule(
                         &ground.home,
                         &checkout,
                         &path,
@@ -152,7 +152,7 @@ impl Judge<'_> {
         checkout: &Checkout,
         work: &Work,
         others: &[String],
-        clashes: &[Clash],
+        clashes: &[TreeConflict],
         mut unmerged: Vec<BString>,
     ) -> Result<Vec<Finding>> {
         let earlier: Vec<(String, Oid)> =
@@ -194,9 +194,13 @@ impl Session<'_> {
         );
         if parents.len() > 1 || work.tree != self.repo.tree_of(work.head)? {
             let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
-            let commit =
-                self.repo.scribe(checkout).commit(work.tree, &parents, message.as_bytes(), None)?;
-            updates.made_in(checkout);
+            let commit = self.repo.commit_writer(checkout).commit(
+                work.tree,
+                &parents,
+                message.as_bytes(),
+                None,
+            )?;
+            updates.in_checkout(checkout);
             updates.advance(
                 None,
                 work.found.as_ref().and_then(|(_, snapshot)| snapshot.head.commit),

@@ -3,7 +3,7 @@
 use super::Coordinator;
 use super::step::Outcome;
 use crate::error::{Error, Result};
-use crate::merge::{Move, Reach};
+use crate::merge::{LandMode, Move};
 use crate::report::{Finding, FindingKind, Report, quote};
 use crate::store::{Landing, SliceRecord, Stage};
 
@@ -47,7 +47,7 @@ impl Coordinator {
             report.findings = self.undo_findings(&landing)?;
             if report.findings.is_empty() {
                 let Move { branch, reach, old, new, checkouts, .. } = landing.moved.clone();
-                let checkouts = if reach == Reach::Commit && branch.is_some() {
+                let checkouts = if reach == LandMode::Commit && branch.is_some() {
                     self.checkouts_of(branch.as_deref(), &self.home(&landing.run))?
                 } else {
                     checkouts
@@ -82,14 +82,14 @@ impl Coordinator {
     fn undo_findings(&self, landing: &Landing) -> Result<Vec<Finding>> {
         let (moved, target) = (&landing.moved, &landing.landed.target);
         let revert = match moved.reach {
-            Reach::Commit if landing.run.plan.history == crate::plan::History::Merge => {
+            LandMode::Commit if landing.run.plan.history == crate::plan::History::Merge => {
                 format!(
                     "`git rev-list --first-parent {}..{} | xargs git revert -m 1` takes it back with new commits",
                     moved.old.short(),
                     moved.new.short()
                 )
             }
-            Reach::Commit => format!(
+            LandMode::Commit => format!(
                 "`git revert {}..{}` takes it back with new commits",
                 moved.old.short(),
                 moved.new.short()
@@ -138,7 +138,7 @@ impl Coordinator {
                 let head = record
                     .worktree
                     .as_ref()
-                    .map(|worktree| worktree.home(&self.repo))
+                    .map(|worktree| worktree.checkout(&self.repo))
                     .filter(|home| home.git_dir.is_dir());
                 let head = head
                     .map_or(Ok(None), |home| home.head().map(|head| head.commit))?

@@ -251,7 +251,7 @@ impl Coordinator {
 
     /// The commit and the staged tree of a worktree whose folder is gone.
     fn remains(&self, worktree: &Worktree, fork: Oid) -> Result<(Oid, Oid)> {
-        let home = worktree.home(&self.repo);
+        let home = worktree.checkout(&self.repo);
         if home.index_file().exists() {
             return Ok((
                 home.head()?.commit.unwrap_or(fork),

@@ -10,7 +10,7 @@ use super::command::Git;
 use super::{Oid, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_path};
-use crate::system::{Stamp, raw_path};
+use crate::system::{FileStat, raw_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Checkout {
@@ -32,7 +32,7 @@ impl Checkout {
     /// The checkout whose top is `root`, if `root/.git` leads to a git directory.
     pub fn at(root: &Path) -> Result<Option<Self>> {
         let dot_git = root.join(".git");
-        let git_dir = match Stamp::of(&dot_git)? {
+        let git_dir = match FileStat::of(&dot_git)? {
             None => return Ok(None),
             Some(_) if dot_git.is_dir() => dot_git,
             Some(_) => match files::read_line(&dot_git)?

@@ -27,7 +27,7 @@ const PRIVATE_EMAIL: &str = "slicetree@invalid";
 
 impl Commit {
     /// Whether they share all that a rebase leaves alone.
-    pub fn is_twin_of(&self, other: &Self) -> bool {
+    pub fn is_rebased_copy_of(&self, other: &Self) -> bool {
         self.author == other.author && self.message == other.message
     }
 
@@ -75,7 +75,7 @@ impl Repo {
     }
 
     /// A commit that keeps `commits` from being collected for as long as a ref names it.
-    pub fn keeper(&self, commits: &[Oid]) -> Result<Oid> {
+    pub fn keep_alive_commit(&self, commits: &[Oid]) -> Result<Oid> {
         match distinct(commits)[..] {
             [only] => Ok(only),
             _ => self.private_commit(

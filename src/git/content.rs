@@ -121,11 +121,12 @@ impl Checkout {
             .concat())
     }
 
-    /// A call that writes files here, with their filters running at `home`.
-    pub(super) fn git_for(&self, repo: &Repo, home: &Path, args: &[&str]) -> Git {
+    /// A call that writes files here, with their filters running at `destination`.
+    pub(super) fn git_for(&self, repo: &Repo, destination: &Path, args: &[&str]) -> Git {
         let filters = repo.config.moved_filters();
         let filters = filters.iter().map(String::as_str);
-        self.git(&filters.chain(args.iter().copied()).collect::<Vec<_>>()).env("FILTER_DIR", home)
+        self.git(&filters.chain(args.iter().copied()).collect::<Vec<_>>())
+            .env("FILTER_DIR", destination)
     }
 
     /// Fails on a path that git refuses. It checks those it adds to an index, not those it finds in one.
@@ -144,11 +145,11 @@ impl Checkout {
         Ok(())
     }
 
-    /// Writes the files of `entries` for the checkout at `home`, converted by the given `attributes` files.
+    /// Writes the files of `entries` for the checkout at `destination`, converted by the given `attributes` files.
     pub fn write_files(
         &self,
         repo: &Repo,
-        home: &Path,
+        destination: &Path,
         entries: &[(&[u8], Entry)],
         attributes: &[(&[u8], Entry)],
     ) -> Result<()> {
@@ -168,7 +169,7 @@ impl Checkout {
             return Ok(());
         }
         let write = ["-c", "checkout.workers=0", "checkout-index", "--force", "-z", "--stdin"];
-        let git = self.git_for(repo, home, &[&PLAIN_INDEX[..], &ANY_PATH, &write].concat());
+        let git = self.git_for(repo, destination, &[&PLAIN_INDEX[..], &ANY_PATH, &write].concat());
         self.with_scratch_index(
             repo,
             attributes.iter().chain(&entries).copied(),
@@ -196,8 +197,8 @@ impl Checkout {
         self.git_with_plain_index(&FILL).ids([id]).run_filters()
     }
 
-    /// Fills an empty worktree. Filters run at `home`, since a script of theirs is not here yet.
-    pub fn fill_new(&self, repo: &Repo, home: &Path, id: Oid) -> Result<()> {
-        self.git_for(repo, home, &[PLAIN_INDEX, FILL].concat()).ids([id]).run_filters()
+    /// Fills an empty worktree. Filters run at `destination`, since a script of theirs is not here yet.
+    pub fn fill_new(&self, repo: &Repo, destination: &Path, id: Oid) -> Result<()> {
+        self.git_for(repo, destination, &[PLAIN_INDEX, FILL].concat()).ids([id]).run_filters()
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Checkout, Repo};
-use crate::system::Stamp;
+use crate::system::FileStat;
 use crate::system::files::as_path;
 
 impl Repo {
@@ -26,7 +26,8 @@ impl Repo {
     /// Whether the configuration that was read is, as it stands, that of `checkout`.
     pub(super) fn knows_config_of(&self, checkout: &Checkout) -> bool {
         !self.config.varies_by_checkout()
-            && Stamp::of(&self.common_dir.join("config")).is_ok_and(|now| now == self.config_stamp)
+            && FileStat::of(&self.common_dir.join("config"))
+                .is_ok_and(|now| now == self.config_stat)
             && [checkout, &self.here].iter().all(|it| !it.git_dir.join("config.worktree").exists())
     }
 

@@ -11,7 +11,7 @@ use gix_index::extension::Tree as CachedTree;
 use super::{Change, Entry, Oid, Repo};
 use crate::error::{At, Error, Result};
 use crate::system::files;
-use crate::system::{Moment, Stamp};
+use crate::system::{FileStat, Timestamp};
 
 #[derive(Clone)]
 pub(crate) struct Index(gix_index::State);
@@ -21,7 +21,7 @@ pub(crate) struct Index(gix_index::State);
 pub(crate) struct Tracked<'a> {
     pub path: &'a [u8],
     raw: &'a gix_index::Entry,
-    written: Moment,
+    written: Timestamp,
 }
 
 impl Tracked<'_> {
@@ -42,12 +42,12 @@ impl Tracked<'_> {
         self.raw.stat.size.into()
     }
 
-    /// Whether `stamp` proves that the file still is this entry. No flag of the entry can make
+    /// Whether `stat` proves that the file still is this entry. No flag of the entry can make
     /// it so. Unless `strict`, the change time counts in whole seconds, as it does for git.
-    pub fn is_proved_by(&self, stamp: &Stamp, strict: bool) -> bool {
-        let (was, is) = (&self.raw.stat, stat_of(stamp));
-        let executable = stamp.mode & 0o100 != 0;
-        let same_kind = match stamp.kind() {
+    pub fn is_proved_by(&self, stat: &FileStat, strict: bool) -> bool {
+        let (was, is) = (&self.raw.stat, stat_of(stat));
+        let executable = stat.mode & 0o100 != 0;
+        let same_kind = match stat.kind() {
             rustix::fs::FileType::RegularFile => {
                 self.raw.mode == if executable { Mode::FILE_EXECUTABLE } else { Mode::FILE }
             }
@@ -58,7 +58,7 @@ impl Tracked<'_> {
             && (was.mtime, was.ctime.secs, was.size, was.ino) == (is.mtime, is.ctime.secs, is.size, is.ino)
             && (!strict || was.ctime.nsecs == is.ctime.nsecs)
             // A file no older than the index may have changed again within the same tick.
-            && stamp.modified < self.written
+            && stat.modified < self.written
             // Git records a size of zero for an entry that it does not trust.
             && (was.size != 0 || self.raw.id.is_empty_blob())
             && !self.is_unmerged()
@@ -66,16 +66,16 @@ impl Tracked<'_> {
     }
 }
 
-fn stat_of(stamp: &Stamp) -> Stat {
-    let time = |moment: Moment| Time { secs: moment.0 as u32, nsecs: moment.1 };
+fn stat_of(stat: &FileStat) -> Stat {
+    let time = |time: Timestamp| Time { secs: time.0 as u32, nsecs: time.1 };
     Stat {
-        mtime: time(stamp.modified),
-        ctime: time(stamp.changed),
-        dev: stamp.device as u32,
-        ino: stamp.inode as u32,
-        uid: stamp.user,
-        gid: stamp.group,
-        size: stamp.size as u32,
+        mtime: time(stat.modified),
+        ctime: time(stat.changed),
+        dev: stat.device as u32,
+        ino: stat.inode as u32,
+        uid: stat.user,
+        gid: stat.group,
+        size: stat.size as u32,
     }
 }
 
@@ -170,7 +170,7 @@ impl Index {
         Tracked {
             path: raw.path(&self.0),
             raw,
-            written: Moment(written.unix_seconds(), written.nanoseconds()),
+            written: Timestamp(written.unix_seconds(), written.nanoseconds()),
         }
     }
 
@@ -280,8 +280,8 @@ impl Index {
     }
 
     /// Records what `stat` says of the file of the entry at `position`.
-    pub fn set_stamp(&mut self, position: usize, stamp: &Stamp) {
-        self.0.entries_mut()[position].stat = stat_of(stamp);
+    pub fn set_stat(&mut self, position: usize, stat: &FileStat) {
+        self.0.entries_mut()[position].stat = stat_of(stat);
     }
 
     pub fn write(self, path: &Path) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Checkout, Index, Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::system::Stamp;
+use crate::system::FileStat;
 use crate::system::files;
 
 /// No lock of git's holds this text.
@@ -74,11 +74,11 @@ impl IndexLock {
         staging: &Path,
     ) -> Result<()> {
         let (current, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
-        let (stamp, staging) = (Stamp::of(&current)?, self.0.with_root(staging));
-        match stamp {
-            Some(stamp) if self.is_plain(repo)? && index.is_plain() && index.tree(repo)? == old => {
+        let (stat, staging) = (FileStat::of(&current)?, self.0.with_root(staging));
+        match stat {
+            Some(stat) if self.is_plain(repo)? && index.is_plain() && index.tree(repo)? == old => {
                 self.follow(repo, index, [old, new], &staging)?.write(&next)?;
-                fs::set_permissions(&next, Permissions::from_mode(stamp.mode)).at(&next)?;
+                fs::set_permissions(&next, Permissions::from_mode(stat.mode)).at(&next)?;
             }
             _ => {
                 fs::copy(&current, &next).found_at(&current)?;
@@ -92,7 +92,7 @@ impl IndexLock {
         }
         // Git looks closer at files that are as new as the index. With a newer index it would
         // miss the user's edit of the same second and the same size.
-        stamp.map_or(Ok(()), |stamp| stamp.modified.set_on(&next))
+        stat.map_or(Ok(()), |stat| stat.modified.set_on(&next))
     }
 
     /// Whether git would write the checkout's index whole, in one file, and not sync it.
@@ -117,10 +117,10 @@ impl IndexLock {
             changes.iter().filter_map(|change| Some((&change.path[..], change.new?))).collect();
         staging.write_files(repo, &self.0.root, &entries, &index.attributes())?;
         for (path, _) in entries {
-            if let Some((position, stamp)) =
-                index.position(path).zip(Stamp::of(&staging.file(path))?)
+            if let Some((position, stat)) =
+                index.position(path).zip(FileStat::of(&staging.file(path))?)
             {
-                index.set_stamp(position, &stamp);
+                index.set_stat(position, &stat);
             }
         }
         Ok(index)

@@ -26,10 +26,10 @@ pub(crate) struct Message {
 }
 
 impl Repo {
-    /// Merges two trees from `base`, by the attributes files and merge drivers in `site`.
+    /// Merges two trees from `base`, by the attributes files and merge drivers in `merge_dir`.
     pub fn merge_trees(
         &self,
-        site: &Checkout,
+        merge_dir: &Checkout,
         base: Oid,
         ours: Oid,
         theirs: Oid,
@@ -37,14 +37,15 @@ impl Repo {
         // Git 2.39 finds the base only through history, so give the trees one.
         let base = self.private_commit(base, &[], "base")?;
         let side = |tree, name| self.private_commit(tree, &[base], name);
-        self.merge_commits(site, side(ours, "ours")?, side(theirs, "theirs")?)
+        self.merge_commits(merge_dir, side(ours, "ours")?, side(theirs, "theirs")?)
     }
 
     /// Merges two commits as `git merge` would, from the base that their history gives.
-    pub fn merge_commits(&self, site: &Checkout, ours: Oid, theirs: Oid) -> Result<TreeMerge> {
-        let git = site.git(&["merge-tree", "--write-tree", "-z"]).ids([ours, theirs]);
-        let output =
-            git.env("GIT_INDEX_FILE", site.git_dir.join("slicetree-no-index")).output(&[0, 1])?;
+    pub fn merge_commits(&self, merge_dir: &Checkout, ours: Oid, theirs: Oid) -> Result<TreeMerge> {
+        let git = merge_dir.git(&["merge-tree", "--write-tree", "-z"]).ids([ours, theirs]);
+        let output = git
+            .env("GIT_INDEX_FILE", merge_dir.git_dir.join("slicetree-no-index"))
+            .output(&[0, 1])?;
         let unreadable = || Error::git("git merge-tree", output.stderr.trim().as_bstr());
         let mut fields = output.stdout.split_str("\0");
         let tree = fields.next().and_then(|hex| Oid::parse(hex).ok()).ok_or_else(unreadable)?;

@@ -4,8 +4,10 @@
 //! (filters, ignore rules, merge drivers, ref storage, signing, hooks) is left to the program,
 //! unless `verbatim` proves that no setting applies.
 
+mod bundle;
 mod checkout;
 mod command;
+mod commit_writer;
 mod commits;
 mod config;
 mod content;
@@ -21,22 +23,20 @@ mod record;
 mod reflog;
 mod refs;
 mod repo;
-mod scribe;
 mod submodule;
-mod transfer;
 mod trees;
 mod verbatim;
 mod working;
 
 pub(crate) use checkout::{Checkout, Head};
+pub(crate) use commit_writer::CommitWriter;
 pub(crate) use commits::{Author, Commit};
 pub(crate) use hooks::Hooks;
 pub(crate) use index::Index;
 pub(crate) use index_lock::IndexLock;
 pub(crate) use merge::{Stages, TreeMerge};
 pub(crate) use oid::Oid;
-pub(crate) use reflog::Step;
+pub(crate) use reflog::ReflogEntry;
 pub(crate) use refs::RefUpdates;
 pub(crate) use repo::Repo;
-pub(crate) use scribe::Scribe;
 pub(crate) use trees::{Change, Entry};

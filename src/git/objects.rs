@@ -14,7 +14,7 @@ use rustix::process::Signal;
 
 use super::{Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::system::{Stamp, files};
+use crate::system::{FileStat, files};
 
 /// Larger blobs are streamed rather than held.
 pub(super) const LARGE: u64 = 4 << 20;
@@ -38,7 +38,7 @@ pub(super) struct Objects {
 struct Pool {
     idle: Vec<gix_odb::Handle>,
     /// The folder of packs as it was before the handles were opened.
-    packs: Option<Stamp>,
+    packs: Option<FileStat>,
     /// How many bytes they have read.
     loaded: usize,
     /// How often they were closed.
@@ -95,8 +95,8 @@ impl Objects {
         Ok(result)
     }
 
-    fn packs(&self) -> Result<Option<Stamp>> {
-        Stamp::of(&self.dir.join("pack"))
+    fn packs(&self) -> Result<Option<FileStat>> {
+        FileStat::of(&self.dir.join("pack"))
     }
 
     fn loose_file(&self, id: Oid) -> PathBuf {

@@ -62,11 +62,11 @@ impl Repo {
 }
 
 impl Checkout {
-    /// Makes a draft's files and record point at each other as they will stand at `home`.
-    pub fn address_to(&self, home: &Checkout) -> Result<()> {
+    /// Makes a draft's files and record point at each other as they will stand at `destination`.
+    pub fn link_for(&self, destination: &Checkout) -> Result<()> {
         let write = |path: &Path, parts: &[&[u8]]| fs::write(path, parts.concat()).at(path);
-        write(&self.root.join(".git"), &[b"gitdir: ", as_bytes(&home.git_dir), b"\n"])?;
-        write(&self.git_dir.join("gitdir"), &[as_bytes(&home.root), b"/.git\n"])?;
+        write(&self.root.join(".git"), &[b"gitdir: ", as_bytes(&destination.git_dir), b"\n"])?;
+        write(&self.git_dir.join("gitdir"), &[as_bytes(&destination.root), b"/.git\n"])?;
         // Writing over a file makes ext4 flush it.
         files::remove(&self.git_dir.join("commondir"))?;
         write(&self.git_dir.join("commondir"), &[b"../..\n"])

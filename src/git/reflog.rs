@@ -9,12 +9,12 @@ use super::{Checkout, Oid, refs};
 use crate::error::{At, Result};
 
 /// One move of a ref.
-pub(crate) struct Step {
+pub(crate) struct ReflogEntry {
     pub to: Oid,
     message: BString,
 }
 
-impl Step {
+impl ReflogEntry {
     /// The command, such as `commit (amend)` or `merge main`.
     fn action(&self) -> &[u8] {
         self.message.split_str(":").next().unwrap_or_default()
@@ -42,7 +42,7 @@ impl Step {
     }
 
     /// Whether it may have brought in the commits of `branch`.
-    pub fn may_take_in(&self, branch: &str) -> bool {
+    pub fn may_bring_in(&self, branch: &str) -> bool {
         if self.is_jump() {
             return self.message.ends_with_str(format!(" to {branch}"));
         }
@@ -52,10 +52,10 @@ impl Step {
 
 impl Checkout {
     /// The moves of `branch` or else of this checkout's `HEAD`, oldest first.
-    pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<Step>> {
+    pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<ReflogEntry>> {
         let name = branch.map_or_else(|| "HEAD".into(), refs::of_branch);
         let step = |id: &[u8], message: &[u8]| {
-            Some(Step { to: Oid::parse(id).ok()?, message: message.into() })
+            Some(ReflogEntry { to: Oid::parse(id).ok()?, message: message.into() })
         };
         if self.uses_reftable() {
             let log = [

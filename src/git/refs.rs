@@ -11,7 +11,7 @@ use super::command::fields;
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_bytes, as_path};
-use crate::system::{Moment, Stamp};
+use crate::system::{FileStat, Timestamp};
 
 const REFTABLE: &str = "reftable";
 /// What git may hold in the common directory while it changes any ref.
@@ -63,7 +63,7 @@ impl RefUpdates {
     }
 
     /// Makes `HEAD` mean this checkout's, whose reflog then records the change.
-    pub fn made_in(&mut self, checkout: &Checkout) {
+    pub fn in_checkout(&mut self, checkout: &Checkout) {
         self.from = Some(checkout.clone());
     }
 }
@@ -209,7 +209,7 @@ impl Repo {
         };
         let mut text = Vec::new();
         file.lock().and_then(|()| file.read_to_end(&mut text)).at(pending)?;
-        let began = Stamp::of(pending)?.map(|stamp| stamp.modified).unwrap_or_default();
+        let began = FileStat::of(pending)?.map(|stat| stat.modified).unwrap_or_default();
         let header = text.split_once_str("\0\0").map(|(header, _)| fields(header));
         let listed = header.iter().flatten().map(|path| as_path(path).to_owned());
         self.release_locks(listed.collect(), began)?;
@@ -221,7 +221,7 @@ impl Repo {
         &self,
         checkout: &Checkout,
         branch: Option<&str>,
-        began: Moment,
+        began: Timestamp,
     ) -> Result<()> {
         let mut listed = locks_in(&checkout.git_dir)?;
         listed.push(checkout.git_dir.join(REFTABLE));
@@ -231,7 +231,7 @@ impl Repo {
     }
 
     /// Removes those of the `listed` locks that were taken soon after `began` and are not let go.
-    fn release_locks(&self, listed: Vec<PathBuf>, began: Moment) -> Result<()> {
+    fn release_locks(&self, listed: Vec<PathBuf>, began: Timestamp) -> Result<()> {
         let mut locks = Vec::new();
         for listed in listed {
             if listed.ends_with(REFTABLE) {
@@ -241,19 +241,19 @@ impl Repo {
                 locks.push(listed);
             }
         }
-        let mut held: Vec<(PathBuf, Stamp)> = Vec::new();
+        let mut held: Vec<(PathBuf, FileStat)> = Vec::new();
         for lock in locks {
-            let stamp = Stamp::of(&lock)?
-                .filter(|stamp| stamp.modified >= began && stamp.modified.0 <= began.0 + 60)
+            let stat = FileStat::of(&lock)?
+                .filter(|stat| stat.modified >= began && stat.modified.0 <= began.0 + 60)
                 .filter(|_| lock.starts_with(&self.common_dir));
-            held.extend(stamp.map(|stamp| (lock, stamp)));
+            held.extend(stat.map(|stat| (lock, stat)));
         }
         if !held.is_empty() {
             // A live git may have taken one of them since. It lets go within moments.
             std::thread::sleep(Duration::from_secs(1));
         }
-        for (lock, stamp) in held {
-            if Stamp::of(&lock)? == Some(stamp) {
+        for (lock, stat) in held {
+            if FileStat::of(&lock)? == Some(stat) {
                 files::remove(&lock)?;
             }
         }

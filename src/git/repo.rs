@@ -12,7 +12,7 @@ use super::config::Config;
 use super::objects::Objects;
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
-use crate::system::{Stamp, both};
+use crate::system::{FileStat, both};
 
 pub(crate) struct Repo {
     /// The git directory that all checkouts share.
@@ -25,7 +25,7 @@ pub(crate) struct Repo {
     pub(super) hash: gix_hash::Kind,
     pub(super) objects: Objects,
     /// The repository's own config file, as it was when `config` was read.
-    pub(super) config_stamp: Option<Stamp>,
+    pub(super) config_stat: Option<FileStat>,
     pub(super) system_attributes: OnceLock<Vec<PathBuf>>,
 }
 
@@ -63,7 +63,7 @@ impl Repo {
         let config = config?;
         let objects = Objects::new(common_dir.join("objects"), hash, config.sharing());
         let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
-        let config_stamp = Stamp::of(&common_dir.join("config"))?;
+        let config_stat = FileStat::of(&common_dir.join("config"))?;
         Ok(Self {
             common_dir,
             here,
@@ -71,7 +71,7 @@ impl Repo {
             config,
             hash,
             objects,
-            config_stamp,
+            config_stat,
             system_attributes: OnceLock::new(),
         })
     }

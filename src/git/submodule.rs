@@ -61,7 +61,7 @@ impl Checkout {
     }
 
     /// Moves a submodule to `commit`, unless a local file is in the way.
-    pub fn place_at(&self, commit: Oid) -> Result<()> {
+    pub fn check_out(&self, commit: Oid) -> Result<()> {
         let checkout =
             ["checkout", "--quiet", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules"];
         self.git(&checkout).ids([commit]).arg("--").run()?;
@@ -74,7 +74,7 @@ impl Checkout {
 
     /// The commit that this submodule stands for, given the `link` that the outer index has.
     /// A merge out there moves the link and leaves the submodule behind, which is no wish to go back.
-    pub fn meant_commit(&self, link: Option<Oid>) -> Result<Option<Oid>> {
+    pub fn effective_commit(&self, link: Option<Oid>) -> Result<Option<Oid>> {
         let head = self.head()?.commit;
         let is_left_behind = head != link
             && super::refs::read_loose(&self.git_dir.join(PLACED))? == head
@@ -98,7 +98,7 @@ impl Checkout {
     }
 
     /// Copies `commit` from another repository on this machine. Gives the ref that keeps it.
-    pub fn keep_from(&self, from: &Self, commit: Oid) -> Result<String> {
+    pub fn fetch_and_keep(&self, from: &Self, commit: Oid) -> Result<String> {
         let name = format!("refs/slicetree/kept/{commit}");
         self.fetch(from, commit, Some(&name)).map(|()| name)
     }

@@ -16,7 +16,7 @@ use super::objects::LARGE;
 use super::{Checkout, Entry, Index, Repo};
 use crate::error::Result;
 use crate::system::files::{self, as_path, join, leading_dirs};
-use crate::system::{Stamp, platform};
+use crate::system::{FileStat, platform};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verbatim {
@@ -136,14 +136,14 @@ impl Checkout {
 fn read_small(path: &Path) -> Option<(u32, Vec<u8>)> {
     let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = rustix::fs::open(path, flags, rustix::fs::Mode::empty()).ok()?;
-    let stamp = rustix::fs::fstat(&file)
+    let stat = rustix::fs::fstat(&file)
         .ok()
-        .map(Stamp::from)
-        .filter(|stamp| stamp.kind().is_file() && stamp.size <= LARGE)?;
-    let mut data = Vec::with_capacity(stamp.size as usize + 1);
+        .map(FileStat::from)
+        .filter(|stat| stat.kind().is_file() && stat.size <= LARGE)?;
+    let mut data = Vec::with_capacity(stat.size as usize + 1);
     File::from(file).take(LARGE + 1).read_to_end(&mut data).ok()?;
-    let mode = if stamp.mode & 0o100 == 0 { Entry::FILE } else { Entry::EXECUTABLE };
-    (data.len() as u64 == stamp.size).then_some((mode, data))
+    let mode = if stat.mode & 0o100 == 0 { Entry::FILE } else { Entry::EXECUTABLE };
+    (data.len() as u64 == stat.size).then_some((mode, data))
 }
 
 /// Whether git accepts the path under its strictest settings.

@@ -70,7 +70,7 @@ impl Checkout {
     }
 
     /// The tracked files that git was told to overlook, each with the option of `update-index` that ends that.
-    pub fn overlooked(&self) -> Result<Vec<(BString, &'static str)>> {
+    pub fn hidden_from_status(&self) -> Result<Vec<(BString, &'static str)>> {
         let mut found = Vec::new();
         for line in fields(&self.git(&["ls-files", "-z", "-v"]).run()?) {
             if let [tag, b' ', path @ ..] = &line[..] {

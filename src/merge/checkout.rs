@@ -11,7 +11,7 @@ use bstr::BString;
 
 use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Index, IndexLock, Oid, Repo};
-use crate::system::Stamp;
+use crate::system::FileStat;
 use crate::system::files::{self, as_bytes, as_path, join, leading_dirs};
 
 /// Something of the user's that a change would destroy, or that would stop it half way.
@@ -31,15 +31,15 @@ pub(crate) enum ObstacleKind {
     Unmerged,
 }
 
-pub(crate) struct Survey {
+pub(crate) struct UpdatePlan {
     pub obstacles: Vec<Obstacle>,
-    /// The changes that can be made, each with the stamp of the file that it replaces.
-    safe: Vec<(Change, Option<Stamp>)>,
+    /// The changes that can be made, each with the stat of the file that it replaces.
+    safe: Vec<(Change, Option<FileStat>)>,
 
     index: Index,
 }
 
-impl Survey {
+impl UpdatePlan {
     /// Looks at what `changes` would replace in `checkout`: in its files and, if `staged`, its index.
     pub fn of(repo: &Repo, checkout: &Checkout, changes: &[Change], staged: bool) -> Result<Self> {
         let index = if checkout.index_file().exists() {
@@ -75,7 +75,7 @@ impl Survey {
                 survey.block(path, ObstacleKind::Staged);
                 continue;
             }
-            let (deepest, stamp) = match descend(checkout, path, &mut dirs)? {
+            let (deepest, stat) = match descend(checkout, path, &mut dirs)? {
                 // A file or link stands where a folder is needed.
                 (_, Some(file)) if change.new.is_some() && !deleted.contains(file) => {
                     survey.block(file, local(file));
@@ -83,14 +83,14 @@ impl Survey {
                 }
                 (_, Some(_)) if change.new.is_none() => continue,
                 (deepest, Some(_)) => (deepest, None),
-                (deepest, None) => (deepest, Stamp::of(&checkout.file(path))?),
+                (deepest, None) => (deepest, FileStat::of(&checkout.file(path))?),
             };
             if rustix::fs::access(checkout.file(deepest), rustix::fs::Access::WRITE_OK).is_err() {
                 survey.block(deepest, ObstacleKind::ReadOnlyDir);
                 continue;
             }
-            match (stamp, tracked) {
-                (Some(stamp), _) if stamp.is_dir() => match change
+            match (stat, tracked) {
+                (Some(stat), _) if stat.is_dir() => match change
                     .new
                     .filter(|new| !new.is_submodule())
                 {
@@ -99,22 +99,22 @@ impl Survey {
                     }
                     _ => survey.safe.push((change.clone(), None)),
                 },
-                (Some(stamp), Some(tracked))
-                    if tracked.is_proved_by(&stamp, true) && indexed == change.old =>
+                (Some(stat), Some(tracked))
+                    if tracked.is_proved_by(&stat, true) && indexed == change.old =>
                 {
-                    survey.safe.push((change.clone(), Some(stamp)));
+                    survey.safe.push((change.clone(), Some(stat)));
                 }
-                (Some(stamp), _) => unsure.push((change, stamp)),
+                (Some(stat), _) => unsure.push((change, stat)),
                 (None, _) => survey.safe.push((change.clone(), None)),
             }
         }
 
         let paths: Vec<&[u8]> = unsure.iter().map(|(change, _)| &change.path[..]).collect();
-        for ((change, stamp), found) in
+        for ((change, stat), found) in
             unsure.into_iter().zip(checkout.hash_files(repo, &index, &paths, false)?)
         {
             if found == change.old {
-                survey.safe.push((change.clone(), Some(stamp)));
+                survey.safe.push((change.clone(), Some(stat)));
             } else if found != change.new {
                 survey.block(&change.path, local(&change.path));
             }
@@ -143,7 +143,7 @@ fn descend<'a>(
     let mut deepest = &path[..0];
     for dir in leading_dirs(path) {
         if !seen.contains_key(dir) {
-            seen.insert(dir, Stamp::of(&checkout.file(dir))?.map(|stamp| stamp.is_dir()));
+            seen.insert(dir, FileStat::of(&checkout.file(dir))?.map(|stat| stat.is_dir()));
         }
         match seen[dir] {
             Some(true) => deepest = dir,
@@ -174,21 +174,21 @@ fn first_other_file(
 }
 
 /// A change of a checkout that is ready to be made by renames alone.
-pub(crate) struct Update {
+pub(crate) struct CheckoutUpdate {
     checkout: Checkout,
     lock: Option<IndexLock>,
     staging: PathBuf,
     obstacles: Vec<Obstacle>,
-    safe: Vec<(Change, Option<Stamp>)>,
+    safe: Vec<(Change, Option<FileStat>)>,
 }
 
-impl Update {
+impl CheckoutUpdate {
     /// Writes the files that differ between two trees into the new folder `staging`. With a
     /// `lock`, the index follows too.
     pub fn prepare(
         repo: &Repo,
         checkout: &Checkout,
-        Survey { obstacles, safe, index }: Survey,
+        UpdatePlan { obstacles, safe, index }: UpdatePlan,
         lock: Option<IndexLock>,
         [old, new]: [Oid; 2],
         staging: PathBuf,
@@ -225,15 +225,14 @@ impl Update {
         for (change, surveyed) in deletions.iter().chain(&writes) {
             let (file, staged) =
                 (self.checkout.file(&change.path), self.staging.join(as_path(&change.path)));
-            let present = Stamp::of(&file)?;
-            if present.filter(|stamp| !stamp.is_dir()).is_some_and(|stamp| Some(stamp) != *surveyed)
-            {
+            let present = FileStat::of(&file)?;
+            if present.filter(|stat| !stat.is_dir()).is_some_and(|stat| Some(stat) != *surveyed) {
                 left.push(change.path.clone());
                 continue;
             }
             // Git writes nothing outside a sparse checkout.
-            let replacement = if change.new.is_some() { Stamp::of(&staged)? } else { None };
-            match (present.map(|stamp| stamp.is_dir()), replacement.map(|stamp| stamp.is_dir())) {
+            let replacement = if change.new.is_some() { FileStat::of(&staged)? } else { None };
+            match (present.map(|stat| stat.is_dir()), replacement.map(|stat| stat.is_dir())) {
                 (Some(true), Some(true)) | (None, None) => continue,
                 (Some(true), _) if change.new.is_none_or(|new| !new.is_submodule()) => {
                     remove_empty_dirs(&file)?

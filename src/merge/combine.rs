@@ -26,14 +26,14 @@ pub(crate) struct Merger<'a> {
 }
 
 /// One conflict.
-pub(crate) struct Clash {
+pub(crate) struct TreeConflict {
     pub kind: ConflictKind,
     /// The path to report, then any other that it involves.
     pub paths: Vec<BString>,
     pub stages: Stages,
 }
 
-impl Clash {
+impl TreeConflict {
     /// Whether it is about `path`, which may be a name that git moved a file aside to.
     pub fn involves(&self, path: &[u8]) -> bool {
         let is_aside =
@@ -46,8 +46,8 @@ impl Clash {
 }
 
 impl Merger<'_> {
-    /// The merged tree, which has our version wherever there is a clash.
-    pub fn merge(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<Clash>)> {
+    /// The merged tree, which has our version wherever there is a conflict.
+    pub fn merge(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<TreeConflict>)> {
         if ours == base || ours == theirs {
             return Ok((theirs, Vec::new()));
         }
@@ -59,28 +59,28 @@ impl Merger<'_> {
                 Vec::new(),
             ));
         }
-        let (site, _scratch) = self.site(our_changes.iter().chain(&their_changes))?;
-        let merged = self.repo.merge_trees(&site, base, ours, theirs)?;
+        let (merge_dir, _scratch) = self.merge_dir(our_changes.iter().chain(&their_changes))?;
+        let merged = self.repo.merge_trees(&merge_dir, base, ours, theirs)?;
 
-        let (mut edits, mut clashes) = (Vec::new(), Vec::new());
-        for clash in self.clashes(&merged)? {
-            if let Some(entry) = self.settle(&clash)? {
-                edits.push((clash.paths[0].clone(), Some(entry)));
+        let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
+        for conflict in self.conflicts(&merged)? {
+            if let Some(entry) = self.resolve_by_plan(&conflict)? {
+                edits.push((conflict.paths[0].clone(), Some(entry)));
                 continue;
             }
-            for path in &clash.paths {
+            for path in &conflict.paths {
                 edits.push((path.clone(), self.repo.entry_at(ours, path)?));
             }
-            clashes.push(clash);
+            conflicts.push(conflict);
         }
         Ok((
             self.repo.edit(merged.tree, edits.iter().map(|(path, entry)| (&path[..], *entry)))?,
-            clashes,
+            conflicts,
         ))
     }
 
     /// Git reads attributes from the folder it runs in, so it gets one that has the target's.
-    fn site<'c>(
+    fn merge_dir<'c>(
         &self,
         changes: impl Iterator<Item = &'c Change>,
     ) -> Result<(Checkout, Option<TempDir>)> {
@@ -98,24 +98,26 @@ impl Merger<'_> {
             return Ok((self.checkout.clone(), None));
         }
         let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
-        let site = self.checkout.with_root(scratch.path());
-        wanted.iter().try_for_each(|(path, content)| files::write(&site.file(path), content))?;
+        let merge_dir = self.checkout.with_root(scratch.path());
+        wanted
+            .iter()
+            .try_for_each(|(path, content)| files::write(&merge_dir.file(path), content))?;
         let is_driver = |key: &BString| key.starts_with(b"merge.") && key.ends_with(b".driver");
         if self.repo.config.all().any(|(key, _)| is_driver(key)) {
-            self.link_files(&site, &dirs)?;
+            self.link_files(&merge_dir, &dirs)?;
         }
-        Ok((site, Some(scratch)))
+        Ok((merge_dir, Some(scratch)))
     }
 
-    /// Shows the checkout's files in `site`, since a merge driver may be one of them. Only
+    /// Shows the checkout's files in `merge_dir`, since a merge driver may be one of them. Only
     /// `dirs` are real folders there, and their attributes stay the target's.
-    fn link_files(&self, site: &Checkout, dirs: &[BString]) -> Result<()> {
+    fn link_files(&self, merge_dir: &Checkout, dirs: &[BString]) -> Result<()> {
         for dir in dirs {
-            fs::create_dir_all(site.file(dir)).at(&site.root)?;
+            fs::create_dir_all(merge_dir.file(dir)).at(&merge_dir.root)?;
         }
         for dir in dirs {
             for child in files::children(&self.checkout.file(dir))? {
-                let link = site.file(dir).join(child.file_name().unwrap_or_default());
+                let link = merge_dir.file(dir).join(child.file_name().unwrap_or_default());
                 if !link.ends_with(".gitattributes") && !files::exists(&link)? {
                     std::os::unix::fs::symlink(child, &link).at(&link)?;
                 }
@@ -124,9 +126,9 @@ impl Merger<'_> {
         Ok(())
     }
 
-    /// Gathers what git says about each path into one clash.
-    fn clashes(&self, merged: &TreeMerge) -> Result<Vec<Clash>> {
-        let mut clashes: Vec<Clash> = Vec::new();
+    /// Gathers what git says about each path into one conflict.
+    fn conflicts(&self, merged: &TreeMerge) -> Result<Vec<TreeConflict>> {
+        let mut conflicts: Vec<TreeConflict> = Vec::new();
         let mut seen = BTreeSet::new();
         let mut said: Vec<_> = merged
             .messages
@@ -160,24 +162,24 @@ impl Merger<'_> {
             } else if kind == ConflictKind::Content && stages[0].is_none() {
                 kind = ConflictKind::AddAdd;
             }
-            clashes.push(Clash { kind, paths, stages });
+            conflicts.push(TreeConflict { kind, paths, stages });
         }
-        if clashes.is_empty() && !merged.clean {
+        if conflicts.is_empty() && !merged.clean {
             return Err(crate::Error::git(
                 "git merge-tree",
                 "it found a conflict and named no path",
             ));
         }
-        Ok(clashes)
+        Ok(conflicts)
     }
 
-    /// The way out of a clash in a file that the plan regenerates or appends to.
-    fn settle(&self, clash: &Clash) -> Result<Option<Entry>> {
-        let (path, [base, Some(ours), Some(theirs)]) = (&clash.paths[0], clash.stages) else {
+    /// The way out of a conflict in a file that the plan regenerates or appends to.
+    fn resolve_by_plan(&self, conflict: &TreeConflict) -> Result<Option<Entry>> {
+        let (path, [base, Some(ours), Some(theirs)]) = (&conflict.paths[0], conflict.stages) else {
             return Ok(None);
         };
         if !matches!(
-            clash.kind,
+            conflict.kind,
             ConflictKind::Content | ConflictKind::AddAdd | ConflictKind::Binary
         ) {
             return Ok(None);
@@ -187,12 +189,13 @@ impl Merger<'_> {
         }
         let mode =
             if base.is_some_and(|base| base.mode == ours.mode) { theirs.mode } else { ours.mode };
-        let texts = if self.plan.append.matches(path) { self.texts(clash.stages)? } else { None };
+        let texts =
+            if self.plan.append.matches(path) { self.texts(conflict.stages)? } else { None };
         let merged = texts.and_then(|[base, ours, theirs]| lines::append([&base, &ours, &theirs]));
         merged.map(|text| Ok(Entry { mode, id: self.repo.write_blob(&text)? })).transpose()
     }
 
-    /// The clashing lines of three versions of a file; none if it is not text.
+    /// The conflicting lines of three versions of a file; none if it is not text.
     pub fn hunks(&self, stages: Stages) -> Result<Vec<Hunk>> {
         Ok(self
             .texts(stages)?

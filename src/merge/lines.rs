@@ -1,4 +1,4 @@
-//! Three versions of a text, line by line: where they clash, and what `append` makes of them.
+//! Three versions of a text, line by line: where they conflict, and what `append` makes of them.
 
 use std::io::BufRead;
 use std::ops::Range;
@@ -36,7 +36,7 @@ impl<'a> Versions<'a> {
         &self.0[version][region.lines[version].clone()]
     }
 
-    fn clashes(&self, region: &Region) -> bool {
+    fn conflicts(&self, region: &Region) -> bool {
         region.changed == [true, true] && self.text(region, 1) != self.text(region, 2)
     }
 
@@ -99,8 +99,9 @@ pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
             omitted: lines.len().saturating_sub(MOST_LINES),
         }
     };
-    let clashing = versions.regions(true).into_iter().filter(|region| versions.clashes(region));
-    clashing
+    let conflicting =
+        versions.regions(true).into_iter().filter(|region| versions.conflicts(region));
+    conflicting
         .take(MOST_HUNKS)
         .map(|region| Hunk {
             base: side(&region, 0),
@@ -132,7 +133,7 @@ pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
         merged.extend(&versions.0[0][done..region.lines[0].start]);
         done = region.lines[0].end;
         let (ours, theirs) = (versions.text(&region, 1), versions.text(&region, 2));
-        if !versions.clashes(&region) {
+        if !versions.conflicts(&region) {
             merged.extend(if region.changed[0] { ours } else { theirs });
         } else if !region.lines[0].is_empty() {
             return None;

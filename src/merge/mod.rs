@@ -7,8 +7,8 @@ pub(crate) mod lines;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Checkout, Oid};
-pub(crate) use checkout::{Obstacle, ObstacleKind, Survey, Update};
-pub(crate) use combine::{Clash, Merger};
+pub(crate) use checkout::{CheckoutUpdate, Obstacle, ObstacleKind, UpdatePlan};
+pub(crate) use combine::{Merger, TreeConflict};
 
 /// A change of the target from one commit to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub(crate) struct Move {
     pub creates: bool,
     /// Where the target is checked out.
     pub checkouts: Vec<Checkout>,
-    pub reach: Reach,
+    pub reach: LandMode,
     /// Where the ref is before the move.
     pub head: Oid,
     /// What the files hold before and after. These are on the target only if the ref moves.
@@ -30,14 +30,14 @@ pub(crate) struct Move {
 impl Move {
     /// Where the ref is after the move.
     pub fn head_after(&self) -> Oid {
-        if self.reach == Reach::Commit { self.new } else { self.head }
+        if self.reach == LandMode::Commit { self.new } else { self.head }
     }
 }
 
 /// How much of a checkout a move changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reach {
+pub(crate) enum LandMode {
     Files,
     /// The files and the index.
     Index,

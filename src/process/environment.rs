@@ -32,7 +32,7 @@ pub(crate) fn forget_repository(command: &mut Command) {
 
 /// Makes `command` run in `worktree` and find there what it would have found in `checkout`.
 /// `build_dir` replaces a Cargo build folder that all checkouts would share.
-pub(crate) fn confine(
+pub(crate) fn redirect(
     command: &mut Command,
     checkout: &Path,
     worktree: &Path,

@@ -10,11 +10,11 @@ use std::time::Duration;
 use super::Store;
 use crate::error::{At, Result};
 use crate::process::remove_in_background;
-use crate::system::{Stamp, each, files, platform, unique};
+use crate::system::{FileStat, each, files, platform, unique};
 
 const FOREIGN: &str = ".slicetree-work-";
 
-pub(crate) struct Area {
+pub(crate) struct TempArea {
     /// A rename can move things between here and the git directory.
     pub records: PathBuf,
     /// A rename can move things between here and the folder that the area was made for.
@@ -22,19 +22,19 @@ pub(crate) struct Area {
 }
 
 impl Store {
-    pub fn area(&self, near: &Path) -> Result<Area> {
+    pub fn temp_area(&self, near: &Path) -> Result<TempArea> {
         let name = unique();
         let records = self.dir.join("work").join(&name);
         fs::create_dir_all(&records).at(&records)?;
         if platform::same_mount(&records, near)? {
-            return Ok(Area { files: records.clone(), records });
+            return Ok(TempArea { files: records.clone(), records });
         }
         // The link is how a sweep finds the folder on the other file system.
         let files = near.join(format!("{FOREIGN}{name}"));
         std::os::unix::fs::symlink(&files, self.dir.join("work").join(format!("{name}.link")))
             .at(&records)?;
         fs::create_dir(&files).at(&files)?;
-        Ok(Area { records, files })
+        Ok(TempArea { records, files })
     }
 
     /// Disposes of every area and of `others`, off the caller's clock.
@@ -56,10 +56,10 @@ impl Store {
         let trash = self.dir.join("trash");
         // Whoever was deleting these has been killed.
         let is_forgotten = |bag: &PathBuf| {
-            Stamp::of(bag)
+            FileStat::of(bag)
                 .ok()
                 .flatten()
-                .is_some_and(|stamp| stamp.changed.age() > Duration::from_secs(900))
+                .is_some_and(|stat| stat.changed.age() > Duration::from_secs(900))
         };
         waste.extend(files::children(&trash)?.into_iter().filter(is_forgotten));
         if waste.is_empty() {

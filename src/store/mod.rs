@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error, Result};
-use crate::system::{Stamp, files};
+use crate::system::{FileStat, files};
 pub(crate) use journal::Intent;
 pub(crate) use run::{Progress, Run, SliceRecord, Stage, Target};
 pub(crate) use saved::{Landing, Saved};
@@ -87,7 +87,7 @@ impl Store {
 }
 
 fn is_expired(path: &Path) -> bool {
-    Stamp::of(path).ok().flatten().is_some_and(|stamp| stamp.modified.age() > LIFETIME)
+    FileStat::of(path).ok().flatten().is_some_and(|stat| stat.modified.age() > LIFETIME)
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

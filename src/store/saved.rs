@@ -10,14 +10,14 @@ use crate::error::{At, Error, Result};
 use crate::git::Oid;
 use crate::merge::Move;
 use crate::report::{Landed, SliceState};
-use crate::system::{Moment, files};
+use crate::system::{Timestamp, files};
 
 /// A worktree as it was when it was deleted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Saved {
     /// Begins with the time, so that ids sort by age.
     pub id: String,
-    pub at: Moment,
+    pub at: Timestamp,
     pub run: String,
     pub run_id: String,
     /// The slice from before it landed or was closed.
@@ -83,7 +83,7 @@ impl Store {
     pub fn renew(&self, id: &str) -> Result<()> {
         let record = self.saved_dir(id).join("saved.json");
         if files::exists(&record)? {
-            Moment::now().set_on(&record)?;
+            Timestamp::now().set_on(&record)?;
         }
         Ok(())
     }

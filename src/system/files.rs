@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Stamp;
+use super::FileStat;
 use crate::error::{At, Error, Result};
 
 /// A path as git gives it.
@@ -38,7 +38,7 @@ pub(crate) fn leading_dirs(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub(crate) fn exists(path: &Path) -> Result<bool> {
-    Ok(Stamp::of(path)?.is_some())
+    Ok(FileStat::of(path)?.is_some())
 }
 
 /// What is in `dir`, sorted; nothing if it does not exist.
@@ -148,41 +148,41 @@ pub(crate) fn copy_some(
     to: &Path,
     wanted: &(dyn Fn(&Path, bool) -> bool + Sync),
 ) -> Result<Vec<PathBuf>> {
-    let Some(stamp) = Stamp::of(from)?.filter(|stamp| wanted(from, stamp.is_dir())) else {
+    let Some(stat) = FileStat::of(from)?.filter(|stat| wanted(from, stat.is_dir())) else {
         return Ok(Vec::new());
     };
     let mut copied = vec![from.to_owned()];
-    match stamp.kind() {
+    match stat.kind() {
         FileType::Directory => {
             fs::create_dir_all(to).at(to)?;
             let each = |child: &PathBuf| {
                 copy_some(child, &to.join(child.file_name().unwrap_or_default()), wanted)
             };
             copied = children(from)?.par_iter().map(each).collect::<Result<Vec<_>>>()?.concat();
-            fs::set_permissions(to, fs::Permissions::from_mode(stamp.mode)).at(to)?;
+            fs::set_permissions(to, fs::Permissions::from_mode(stat.mode)).at(to)?;
         }
         FileType::Symlink => {
             std::os::unix::fs::symlink(fs::read_link(from).at(from)?, to).at(to)?
         }
         FileType::RegularFile => {
             let mut source = File::open(from).at(from)?;
-            let mut target = super::platform::create_file(to, stamp.mode).at(to)?;
+            let mut target = super::platform::create_file(to, stat.mode).at(to)?;
             if !super::platform::reflink(&source, &target) {
                 io::copy(&mut source, &mut target).at(to)?;
             }
-            target.set_permissions(fs::Permissions::from_mode(stamp.mode)).at(to)?;
+            target.set_permissions(fs::Permissions::from_mode(stat.mode)).at(to)?;
         }
         _ => return Ok(Vec::new()),
     }
-    stamp.modified.set_on(to)?;
+    stat.modified.set_on(to)?;
     Ok(copied)
 }
 
 /// Deletes a file or folder, if it is there, read-only folders included.
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    match Stamp::of(path)? {
+    match FileStat::of(path)? {
         None => Ok(()),
-        Some(stamp) if stamp.is_dir() => match fs::remove_dir_all(path) {
+        Some(stat) if stat.is_dir() => match fs::remove_dir_all(path) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 fs::set_permissions(path, fs::Permissions::from_mode(0o700)).at(path)?;
                 children(path)?.iter().try_for_each(|child| remove(child))?;
@@ -205,9 +205,9 @@ pub(crate) fn prune_parents(root: &Path, path: &[u8]) {
 
 /// The bytes in all files at or below `path`.
 pub(crate) fn size(path: &Path) -> Result<u64> {
-    match Stamp::of(path)? {
-        Some(stamp) if stamp.is_dir() => children(path)?.iter().map(|child| size(child)).sum(),
-        other => Ok(other.map_or(0, |stamp| stamp.size)),
+    match FileStat::of(path)? {
+        Some(stat) if stat.is_dir() => children(path)?.iter().map(|child| size(child)).sum(),
+        other => Ok(other.map_or(0, |stat| stat.size)),
     }
 }
 

@@ -3,9 +3,9 @@
 pub(crate) mod files;
 pub(crate) mod platform;
 pub(crate) mod raw_path;
-mod stamp;
+mod stat;
 
-pub(crate) use stamp::{Moment, Stamp};
+pub(crate) use stat::{FileStat, Timestamp};
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{LazyLock, Mutex, PoisonError};

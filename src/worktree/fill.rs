@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use super::scan::open_dir;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Entry, Index, Oid, Repo};
-use crate::system::{Moment, Stamp, each, platform};
+use crate::system::{FileStat, Timestamp, each, platform};
 
 /// Worktrees filled in one pass. Each holds a folder open for every level of every thread.
 const AT_ONCE: usize = 4;
@@ -23,22 +23,22 @@ const AT_ONCE: usize = 4;
 const SMALL: u64 = 1 << 20;
 
 /// Gives each of the empty `drafts` the files and the index of `tree`, and gives that index.
-/// Every file gets `modified` as its time. `home` is the user's checkout.
+/// Every file gets `modified` as its time. `user_checkout` is the user's checkout.
 pub(super) fn fill(
     repo: &Repo,
-    home: &Checkout,
+    user_checkout: &Checkout,
     tree: Oid,
     drafts: &[&Checkout],
-    modified: Moment,
+    modified: Timestamp,
 ) -> Result<Index> {
     let first = drafts[0];
     let (index, mut filled) = match first.verbatim_index(repo, tree)? {
         Some(index) => (index, 0),
         None => {
-            first.fill_new(repo, &home.root, tree)?;
+            first.fill_new(repo, &user_checkout.root, tree)?;
             let mut index = Index::read(repo, &first.index_file())?;
             let all: Vec<_> = (0..index.len()).collect();
-            restamp(first, &mut index, &all, modified)?;
+            set_times(first, &mut index, &all, modified)?;
             index.clone().write(&first.index_file())?;
             (index, 1)
         }
@@ -48,11 +48,11 @@ pub(super) fn fill(
     for batch in drafts[filled..].chunks(AT_ONCE) {
         let source = (filled > 0).then(|| open(&first)).transpose()?;
         let targets = batch.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let stamps = writer.dir(source.as_ref(), &targets, 0..index.len(), 0)?;
+        let stats = writer.dir(source.as_ref(), &targets, 0..index.len(), 0)?;
         each(batch.iter().enumerate(), |(which, draft)| {
             let mut index = index.clone();
-            for (position, stamps) in &stamps {
-                index.set_stamp(*position, &stamps[which]);
+            for (position, stats) in &stats {
+                index.set_stat(*position, &stats[which]);
             }
             index.write(&draft.index_file())
         })?;
@@ -62,14 +62,14 @@ pub(super) fn fill(
 }
 
 /// Gives the files at these positions of the index `modified` as their time, and records that.
-pub(super) fn restamp(
+pub(super) fn set_times(
     checkout: &Checkout,
     index: &mut Index,
     positions: &[usize],
-    modified: Moment,
+    modified: Timestamp,
 ) -> Result<()> {
     let root = open_dir(CWD, &checkout.root).at(&checkout.root)?;
-    let stamp = |&position: &usize| {
+    let stat = |&position: &usize| {
         let path = index.get(position).path;
         let stat = rustix::fs::utimensat(
             &root,
@@ -79,15 +79,15 @@ pub(super) fn restamp(
         )
         .and_then(|()| rustix::fs::statat(&root, path, AtFlags::SYMLINK_NOFOLLOW));
         match stat {
-            Ok(stat) => Some(Ok((position, Stamp::from(stat)))),
+            Ok(stat) => Some(Ok((position, FileStat::from(stat)))),
             Err(Errno::NOENT) if index.get(position).is_skipped() => None,
             Err(error) => Some(Err(error).at(checkout.file(path))),
         }
     };
-    for (position, stamp) in
-        positions.par_iter().with_min_len(512).filter_map(stamp).collect::<Result<Vec<_>>>()?
+    for (position, stat) in
+        positions.par_iter().with_min_len(512).filter_map(stat).collect::<Result<Vec<_>>>()?
     {
-        index.set_stamp(position, &stamp);
+        index.set_stat(position, &stat);
     }
     Ok(())
 }
@@ -97,12 +97,12 @@ struct Writer<'a> {
     /// The first worktree to be filled, which later ones are copied from.
     first: &'a Checkout,
     index: &'a Index,
-    modified: Moment,
+    modified: Timestamp,
     reflinks: AtomicBool,
 }
 
-/// For each entry that has a file, its position and its stamp in each worktree.
-type Stamps = Vec<(usize, Vec<Stamp>)>;
+/// For each entry that has a file, its position and its stat in each worktree.
+type Stats = Vec<(usize, Vec<FileStat>)>;
 
 impl Writer<'_> {
     /// Writes the entries in `range` into each of `to`: copied from a folder, or else unpacked.
@@ -112,7 +112,7 @@ impl Writer<'_> {
         to: &[OwnedFd],
         range: Range<usize>,
         skip: usize,
-    ) -> Result<Stamps> {
+    ) -> Result<Stats> {
         let make_dirs = |name: &[u8]| {
             let make = |dir| {
                 rustix::fs::mkdirat(dir, name, Mode::from_raw_mode(0o777))
@@ -138,23 +138,29 @@ impl Writer<'_> {
                     skip + name.len() + 1,
                 );
             }
-            let stamps = match from {
+            let stats = match from {
                 _ if tracked.is_skipped() => return Ok(Vec::new()),
                 _ if entry.is_submodule() => return make_dirs(name).at(&path).map(|_| Vec::new()),
                 Some(from) => self.copy(from, to, name, entry).at(&path)?,
                 None => self.unpack(to, name, entry, &path)?,
             };
-            Ok(vec![(range.start, stamps)])
+            Ok(vec![(range.start, stats)])
         };
         let (folders, files): (Vec<_>, Vec<_>) =
             self.index.children(range, skip).partition(|(_, is_dir, _)| *is_dir);
         // Threads that create files in one folder would wait for each other.
-        let mut stamps = files.into_iter().map(child).collect::<Result<Vec<_>>>()?;
-        stamps.extend(folders.into_par_iter().map(child).collect::<Result<Vec<_>>>()?);
-        Ok(stamps.into_iter().flatten().collect())
+        let mut stats = files.into_iter().map(child).collect::<Result<Vec<_>>>()?;
+        stats.extend(folders.into_par_iter().map(child).collect::<Result<Vec<_>>>()?);
+        Ok(stats.into_iter().flatten().collect())
     }
 
-    fn unpack(&self, to: &[OwnedFd], name: &[u8], entry: Entry, path: &Path) -> Result<Vec<Stamp>> {
+    fn unpack(
+        &self,
+        to: &[OwnedFd],
+        name: &[u8],
+        entry: Entry,
+        path: &Path,
+    ) -> Result<Vec<FileStat>> {
         if entry.mode == Entry::LINK {
             return self.link(to, name, &self.repo.blob(entry.id)?).at(path);
         }
@@ -164,10 +170,10 @@ impl Writer<'_> {
             Some(content) => first.write_all(content).at(path)?,
             None => drop(self.repo.stream_blob(entry.id, |blob| io::copy(blob, &mut first))?),
         }
-        let stamp = self.finish(&first).at(path)?;
+        let stat = self.finish(&first).at(path)?;
         let others =
-            self.duplicate(&mut first, stamp.size, content, &to[1..], name, entry).at(path)?;
-        Ok([vec![stamp], others].concat())
+            self.duplicate(&mut first, stat.size, content, &to[1..], name, entry).at(path)?;
+        Ok([vec![stat], others].concat())
     }
 
     fn copy(
@@ -176,14 +182,14 @@ impl Writer<'_> {
         to: &[OwnedFd],
         name: &[u8],
         entry: Entry,
-    ) -> io::Result<Vec<Stamp>> {
+    ) -> io::Result<Vec<FileStat>> {
         match rustix::fs::openat(from, name, OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()) {
             Err(Errno::LOOP) => {
                 self.link(to, name, rustix::fs::readlinkat(from, name, Vec::new())?.as_bytes())
             }
             opened => {
                 let mut source = File::from(opened?);
-                let size = Stamp::from(rustix::fs::fstat(&source)?).size;
+                let size = FileStat::from(rustix::fs::fstat(&source)?).size;
                 self.duplicate(&mut source, size, None, to, name, entry)
             }
         }
@@ -198,7 +204,7 @@ impl Writer<'_> {
         to: &[OwnedFd],
         name: &[u8],
         entry: Entry,
-    ) -> io::Result<Vec<Stamp>> {
+    ) -> io::Result<Vec<FileStat>> {
         let copy = |dir| {
             let mut target = create(dir, name, entry)?;
             if self.reflinks.load(Ordering::Relaxed) && platform::reflink(source, &target) {
@@ -217,7 +223,7 @@ impl Writer<'_> {
         to.iter().map(copy).collect()
     }
 
-    fn link(&self, to: &[OwnedFd], name: &[u8], target: &[u8]) -> io::Result<Vec<Stamp>> {
+    fn link(&self, to: &[OwnedFd], name: &[u8], target: &[u8]) -> io::Result<Vec<FileStat>> {
         let link = |dir| {
             rustix::fs::symlinkat(target, dir, name)?;
             rustix::fs::utimensat(
@@ -231,7 +237,7 @@ impl Writer<'_> {
         to.iter().map(link).collect()
     }
 
-    fn finish(&self, file: &File) -> io::Result<Stamp> {
+    fn finish(&self, file: &File) -> io::Result<FileStat> {
         rustix::fs::futimens(file, &self.modified.as_file_times())?;
         Ok(rustix::fs::fstat(file)?.into())
     }

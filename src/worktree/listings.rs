@@ -10,9 +10,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use crate::git::Checkout;
-use crate::system::{Moment, Stamp, files, platform};
+use crate::system::{FileStat, Timestamp, files, platform};
 
-/// Fewer new facts than this are not worth writing down.
+/// Fewer new fingerprints than this are not worth writing down.
 const WORTH_SAVING: usize = 32;
 
 pub(super) struct Listings {
@@ -20,8 +20,8 @@ pub(super) struct Listings {
     /// The checkout's file system, if it is one that is known to keep change times.
     device: Option<u64>,
     /// Sorted.
-    facts: Vec<u64>,
-    began: Moment,
+    fingerprints: Vec<u64>,
+    began: Timestamp,
     owner: u32,
 }
 
@@ -30,38 +30,38 @@ impl Listings {
         checkout.git_dir.join("slicetree/listings")
     }
 
-    pub fn of(checkout: &Checkout, root: &Stamp) -> Self {
+    pub fn of(checkout: &Checkout, root: &FileStat) -> Self {
         let file = Self::file(checkout);
         let bytes = fs::read(&file).unwrap_or_default();
         Self {
             file,
             device: platform::keeps_change_times(&checkout.root).then_some(root.device),
-            facts: bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect(),
-            began: Moment::now(),
+            fingerprints: bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect(),
+            began: Timestamp::now(),
             owner: root.user,
         }
     }
 
-    /// The claim that the folder with this stamp holds just `names`; `None` if no later stamp could prove it.
-    pub fn claim(&self, folder: &Stamp, names: &[&[u8]]) -> Option<u64> {
-        (Some(folder.device) == self.device && folder.was_settled(self.began)).then(|| {
+    /// The fingerprint that the folder with this stat holds just `names`; `None` if no later stat could prove it.
+    pub fn fingerprint(&self, folder: &FileStat, names: &[&[u8]]) -> Option<u64> {
+        (Some(folder.device) == self.device && folder.predates_tick(self.began)).then(|| {
             let mut hasher = DefaultHasher::new();
             (folder.device, folder.inode, folder.changed, names).hash(&mut hasher);
             hasher.finish()
         })
     }
 
-    pub fn knows(&self, claim: u64) -> bool {
-        self.facts.binary_search(&claim).is_ok()
+    pub fn knows(&self, fingerprint: u64) -> bool {
+        self.fingerprints.binary_search(&fingerprint).is_ok()
     }
 
-    /// Keeps the claims that a scan found true. A failure only costs the next scan time.
-    pub fn save(&self, mut facts: Vec<u64>) {
+    /// Keeps the fingerprints that a scan found true. A failure only costs the next scan time.
+    pub fn save(&self, mut fingerprints: Vec<u64>) {
         // What `sudo` left in a record, its owner could not delete.
         let is_owner = rustix::process::geteuid().as_raw() == self.owner;
-        if is_owner && facts.iter().filter(|fact| !self.knows(**fact)).count() >= WORTH_SAVING {
-            facts.sort_unstable();
-            let bytes: Vec<u8> = facts.into_iter().flat_map(u64::to_le_bytes).collect();
+        if is_owner && fingerprints.iter().filter(|it| !self.knows(**it)).count() >= WORTH_SAVING {
+            fingerprints.sort_unstable();
+            let bytes: Vec<u8> = fingerprints.into_iter().flat_map(u64::to_le_bytes).collect();
             // Only this one folder is made, so that a deleted worktree's record does not come back.
             let _ = fs::create_dir(self.file.with_file_name(""));
             let _ = (files::remove(&self.file), fs::write(&self.file, bytes));

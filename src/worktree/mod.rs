@@ -2,8 +2,8 @@
 
 pub(crate) mod draft;
 mod fill;
-pub(crate) mod furnish;
 mod listings;
+pub(crate) mod populate;
 pub(crate) mod rescue;
 mod scan;
 mod snapshot;
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Repo};
 use crate::report::quote_path;
-use crate::system::{Moment, files, raw_path};
+use crate::system::{Timestamp, files, raw_path};
 pub(crate) use snapshot::Snapshot;
 pub(crate) use spares::Spares;
 
@@ -33,14 +33,14 @@ pub(crate) struct Worktree {
     /// Whether `post-checkout` and `setup` have run to their end.
     pub ready: bool,
     /// The spans of time in which only slicetree and `setup` wrote in it.
-    pub furnished: Vec<(Moment, Moment)>,
+    pub furnished: Vec<(Timestamp, Timestamp)>,
     /// What `setup` did to files that git does not ignore.
     pub setup_changes: Vec<(BString, Option<Entry>)>,
 }
 
 /// Kept in a worktree's record: the proof that slicetree made it, and what for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub(crate) struct WorktreeMeta {
     pub run: String,
     /// `None` for a scratch worktree, which never holds work.
     pub slice: Option<String>,
@@ -48,7 +48,7 @@ pub(crate) struct Mark {
     pub port: u16,
 }
 
-impl Mark {
+impl WorktreeMeta {
     const FILE: &str = "slicetree.json";
 
     pub fn read(record: &Path) -> Result<Option<Self>> {
@@ -70,7 +70,7 @@ impl Mark {
 
 impl Worktree {
     /// Where it belongs, whether or not it is there.
-    pub fn home(&self, repo: &Repo) -> Checkout {
+    pub fn checkout(&self, repo: &Repo) -> Checkout {
         Checkout {
             root: self.path.clone(),
             git_dir: repo.records_dir().join(files::name_of(Path::new(&self.record))),
@@ -80,13 +80,13 @@ impl Worktree {
     /// Where it is, following `git worktree move`; `None` if someone removed it.
     /// Fails if its path holds anything that slicetree did not make.
     pub fn locate(&self, repo: &Repo) -> Result<Option<Checkout>> {
-        let home = self.home(repo);
-        let found = if Mark::read(&home.git_dir)?.is_some() {
-            Checkout::of_record(&home.git_dir)?
+        let expected = self.checkout(repo);
+        let found = if WorktreeMeta::read(&expected.git_dir)?.is_some() {
+            Checkout::of_record(&expected.git_dir)?
         } else {
             None
         };
-        if found.as_ref() != Some(&home) && files::exists(&self.path)? {
+        if found.as_ref() != Some(&expected) && files::exists(&self.path)? {
             return Err(Error::refused(
                 format!(
                     "{} is not the worktree that slicetree made, so it is left alone",

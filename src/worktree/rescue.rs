@@ -6,7 +6,7 @@ use bstr::BString;
 
 use super::{Snapshot, Worktree};
 use crate::error::Result;
-use crate::system::Stamp;
+use crate::system::FileStat;
 use crate::system::files::{self, as_bytes, as_path, join};
 
 /// The outermost paths in `root` that hold something which exists nowhere else. All is kept but
@@ -16,20 +16,17 @@ pub(crate) fn worth_keeping(
     worktree: &Worktree,
     snapshot: &Snapshot,
 ) -> Result<Vec<BString>> {
-    let judge = Judge { root, worktree, snapshot };
+    let selector = Selector { root, worktree, snapshot };
     let mut kept = Vec::new();
     for path in &snapshot.loose {
-        judge.visit(path, &mut kept)?;
+        selector.visit(path, &mut kept)?;
     }
     Ok(kept)
 }
 
-/// Whether slicetree or `setup` wrote the file that has this stamp, and nobody since.
-pub(crate) fn is_furnishing(worktree: &Worktree, stamp: &Stamp) -> bool {
-    worktree
-        .furnished
-        .iter()
-        .any(|(began, ended)| *began < stamp.changed && stamp.changed <= *ended)
+/// Whether slicetree or `setup` wrote the file that has this stat, and nobody since.
+pub(crate) fn is_generated(worktree: &Worktree, stat: &FileStat) -> bool {
+    worktree.furnished.iter().any(|(began, ended)| *began < stat.changed && stat.changed <= *ended)
 }
 
 /// Copies rescued files over a new worktree.
@@ -59,21 +56,21 @@ fn is_cache(dir: &Path) -> bool {
         || tag.is_file() && std::fs::read(tag).is_ok_and(|text| text.starts_with(SIGNATURE))
 }
 
-struct Judge<'a> {
+struct Selector<'a> {
     root: &'a Path,
     worktree: &'a Worktree,
     snapshot: &'a Snapshot,
 }
 
-impl Judge<'_> {
+impl Selector<'_> {
     /// Adds what is worth keeping at or below `path`. Says whether that is all there is.
     fn visit(&self, path: &[u8], kept: &mut Vec<BString>) -> Result<bool> {
         let full = self.root.join(as_path(path));
-        let Some(stamp) = Stamp::of(&full)? else {
+        let Some(stat) = FileStat::of(&full)? else {
             return Ok(true);
         };
-        if !stamp.is_dir() {
-            let keep = !self.snapshot.holds(path) && !is_furnishing(self.worktree, &stamp);
+        if !stat.is_dir() {
+            let keep = !self.snapshot.holds(path) && !is_generated(self.worktree, &stat);
             kept.extend(keep.then(|| path.into()));
             return Ok(keep);
         }

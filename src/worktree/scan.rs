@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use super::listings::Listings;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index};
-use crate::system::Stamp;
+use crate::system::FileStat;
 use crate::system::files::{self, join};
 
 /// Below this many files a folder is not worth sharing between threads.
@@ -25,15 +25,15 @@ const OPEN_FROM: usize = 16;
 #[derive(Default)]
 pub(super) struct Scan {
     /// Tracked paths that may differ, with what is there: a file or link, or nothing.
-    pub suspects: Vec<(BString, Option<Stamp>)>,
+    pub suspects: Vec<(BString, Option<FileStat>)>,
     /// The outermost files and folders that the index does not know.
     pub unknown: Vec<BString>,
     /// The folders of submodules, unless empty.
     pub submodules: Vec<BString>,
     /// The modes that tracked folders have.
     pub dir_modes: BTreeSet<u32>,
-    /// The claims of [`Listings`] that are true.
-    facts: Vec<u64>,
+    /// The fingerprints of [`Listings`] that are true.
+    fingerprints: Vec<u64>,
 }
 
 struct Scanner<'a> {
@@ -47,7 +47,7 @@ struct Scanner<'a> {
 /// A tracked folder, with its entries in the index.
 struct Folder<'a> {
     path: &'a [u8],
-    stamp: Stamp,
+    stat: FileStat,
     range: Range<usize>,
 }
 
@@ -59,9 +59,9 @@ struct Base<'a> {
 }
 
 impl Base<'_> {
-    fn stamp(self, path: &[u8]) -> rustix::io::Result<Option<Stamp>> {
+    fn stat(self, path: &[u8]) -> rustix::io::Result<Option<FileStat>> {
         let stat = rustix::fs::statat(self.fd, &path[self.skip..], AtFlags::SYMLINK_NOFOLLOW);
-        unless_gone(stat.map(Stamp::from))
+        unless_gone(stat.map(FileStat::from))
     }
 
     /// Opens a folder below it, or itself again.
@@ -89,13 +89,13 @@ pub(super) fn open_dir(
 impl Scan {
     pub fn of(checkout: &Checkout, index: &Index, strict: bool) -> Result<Self> {
         let root = open_dir(CWD, &checkout.root).at(&checkout.root)?;
-        let stamp = Stamp::from(rustix::fs::fstat(&root).at(&checkout.root)?);
-        let listings = Listings::of(checkout, &stamp);
+        let stat = FileStat::from(rustix::fs::fstat(&root).at(&checkout.root)?);
+        let listings = Listings::of(checkout, &stat);
         let scanner = Scanner { checkout, index, listings, strict, sparse: checkout.is_sparse() };
         let mut scan = Self::default();
-        let top = Folder { path: b"", stamp, range: 0..index.len() };
+        let top = Folder { path: b"", stat, range: 0..index.len() };
         scanner.visit(Base { fd: root.as_fd(), skip: 0 }, top, &mut scan)?;
-        scanner.listings.save(std::mem::take(&mut scan.facts));
+        scanner.listings.save(std::mem::take(&mut scan.fingerprints));
         scan.suspects.sort_by(|one, other| one.0.cmp(&other.0));
         scan.suspects.dedup();
         scan.unknown.retain(|path| path != ".git");
@@ -108,7 +108,7 @@ impl Scan {
         self.unknown.extend(other.unknown);
         self.submodules.extend(other.submodules);
         self.dir_modes.extend(other.dir_modes);
-        self.facts.extend(other.facts);
+        self.fingerprints.extend(other.fingerprints);
     }
 }
 
@@ -120,23 +120,23 @@ impl Scanner<'_> {
             own = self.at(folder.path, base.open(folder.path))?;
         }
         let base = own.as_ref().map_or(base, |fd| Base { fd: fd.as_fd(), skip });
-        scan.dir_modes.insert(folder.stamp.mode);
+        scan.dir_modes.insert(folder.stat.mode);
 
         let (mut known, mut folders) = (Vec::new(), Vec::new());
         for (name, is_dir, range) in self.index.children(folder.range.clone(), skip) {
             let tracked = self.index.get(range.start);
             let path = &tracked.path[..skip + name.len()];
-            match self.at(path, base.stamp(path))? {
-                Some(stamp) if is_dir && stamp.is_dir() => {
-                    folders.push(Folder { path, stamp, range });
+            match self.at(path, base.stat(path))? {
+                Some(stat) if is_dir && stat.is_dir() => {
+                    folders.push(Folder { path, stat, range });
                 }
-                Some(stamp) if !is_dir && !stamp.is_dir() => {
-                    if !tracked.is_proved_by(&stamp, self.strict) {
-                        scan.suspects.push((path.into(), Some(stamp)));
+                Some(stat) if !is_dir && !stat.is_dir() => {
+                    if !tracked.is_proved_by(&stat, self.strict) {
+                        scan.suspects.push((path.into(), Some(stat)));
                     }
                 }
-                Some(stamp) if !is_dir && tracked.entry().is_submodule() => {
-                    scan.dir_modes.insert(stamp.mode);
+                Some(stat) if !is_dir && tracked.entry().is_submodule() => {
+                    scan.dir_modes.insert(stat.mode);
                     if !files::children(&self.checkout.file(path))?.is_empty() {
                         scan.submodules.push(path.into());
                     }
@@ -170,9 +170,9 @@ impl Scanner<'_> {
         mut known: Vec<&[u8]>,
         scan: &mut Scan,
     ) -> Result<()> {
-        let claim = self.listings.claim(&folder.stamp, &known);
+        let fingerprint = self.listings.fingerprint(&folder.stat, &known);
         let before = scan.unknown.len();
-        if !claim.is_some_and(|claim| self.listings.knows(claim)) {
+        if !fingerprint.is_some_and(|fingerprint| self.listings.knows(fingerprint)) {
             let Some(fd) = self.at(folder.path, base.open(folder.path))? else {
                 return Ok(());
             };
@@ -186,7 +186,7 @@ impl Scanner<'_> {
                 }
             }
         }
-        scan.facts.extend(claim.filter(|_| scan.unknown.len() == before));
+        scan.fingerprints.extend(fingerprint.filter(|_| scan.unknown.len() == before));
         Ok(())
     }
 

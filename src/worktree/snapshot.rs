@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use bstr::BString;
 
-use super::furnish;
+use super::populate;
 use super::scan::Scan;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Head, Index, Oid, Repo};
 use crate::report::quote_path;
-use crate::system::{Moment, Stamp};
+use crate::system::{FileStat, Timestamp};
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {
@@ -34,9 +34,9 @@ pub(crate) struct Snapshot {
     pub copied: HashSet<BString>,
     /// The size of the tracked files.
     pub bytes: u64,
-    /// The files that had to be read, sorted, with their stamps from before.
-    read: Vec<(BString, Option<Stamp>)>,
-    /// Whether equal stamps prove that those files are as they were read.
+    /// The files that had to be read, sorted, with their stats from before.
+    read: Vec<(BString, Option<FileStat>)>,
+    /// Whether equal stats prove that those files are as they were read.
     settled: bool,
 }
 
@@ -64,7 +64,7 @@ impl Snapshot {
         let head = checkout.head()?;
         let index = read_index(repo, checkout)?;
         let scan = Scan::of(checkout, &index, true)?;
-        let copied: HashSet<BString> = furnish::copied_files(checkout)?;
+        let copied: HashSet<BString> = populate::copied_files(checkout)?;
 
         let mut nested: Vec<BString> = scan
             .unknown
@@ -80,21 +80,20 @@ impl Snapshot {
                 Some(dir) => nested.push(dir.into()),
                 None if copied.contains(&path) => left_out.push(path),
                 None => {
-                    read.extend(Stamp::of(&checkout.file(&path))?.map(|stamp| (path, Some(stamp))))
+                    read.extend(FileStat::of(&checkout.file(&path))?.map(|stat| (path, Some(stat))))
                 }
             }
         }
         // Git does not list a repository that stands where it tracks a file.
         for path in scan.unknown.iter().filter(|path| index.find(path).is_some()) {
-            nested.extend(Stamp::of(&checkout.file(path).join(".git"))?.map(|_| path.clone()));
+            nested.extend(FileStat::of(&checkout.file(path).join(".git"))?.map(|_| path.clone()));
         }
         nested.sort();
         nested.dedup();
         read.sort_by(|one, other| one.0.cmp(&other.0));
         left_out.sort();
-        let now = Moment::now();
-        let settled =
-            read.iter().filter_map(|(_, stamp)| *stamp).all(|stamp| stamp.was_settled(now));
+        let now = Timestamp::now();
+        let settled = read.iter().filter_map(|(_, stat)| *stat).all(|stat| stat.predates_tick(now));
 
         let mut submodules = Vec::new();
         for path in &scan.submodules {
@@ -105,7 +104,7 @@ impl Snapshot {
                 .and_then(|earlier| earlier.submodules.iter().find(|(known, _)| known == path));
             let commit = match (known, Checkout::at(&checkout.file(path))?) {
                 (Some((_, commit)), _) => *commit,
-                (None, Some(submodule)) => submodule.meant_commit(link)?,
+                (None, Some(submodule)) => submodule.effective_commit(link)?,
                 (None, None) => None,
             };
             submodules.push((path.clone(), commit));
@@ -127,11 +126,12 @@ impl Snapshot {
             }
             None => {
                 let (present, gone): (Vec<_>, Vec<_>) =
-                    read.iter().partition(|(_, stamp)| stamp.is_some());
+                    read.iter().partition(|(_, stat)| stat.is_some());
                 let present: Vec<&[u8]> = present.into_iter().map(|(path, _)| &path[..]).collect();
                 let hashed = checkout.hash_files(repo, &index, &present, true)?;
                 for (path, _) in present.iter().zip(&hashed).filter(|(_, entry)| entry.is_none()) {
-                    refused.extend(Stamp::of(&checkout.file(path))?.map(|_| BString::from(*path)));
+                    refused
+                        .extend(FileStat::of(&checkout.file(path))?.map(|_| BString::from(*path)));
                 }
                 let moved = submodules.iter().filter_map(|(path, id)| {
                     Some((&path[..], Some(Entry { mode: Entry::SUBMODULE, id: (*id)? })))

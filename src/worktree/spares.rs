@@ -13,17 +13,17 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::Snapshot;
-use super::fill::restamp;
+use super::fill::set_times;
 use super::listings::Listings;
 use super::scan::Scan;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index, Oid, Repo};
 use crate::system::files::{self, as_path};
-use crate::system::{Moment, Stamp, platform, unique};
+use crate::system::{FileStat, Timestamp, platform, unique};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
-const BIRTH_INDEX: &str = "slicetree-birth-index";
-const BIRTH_SETTINGS: &str = "slicetree-birth-settings";
+const INITIAL_INDEX: &str = "slicetree-birth-index";
+const INITIAL_SETTINGS: &str = "slicetree-birth-settings";
 
 pub(crate) struct Spares<'a> {
     repo: &'a Repo,
@@ -65,10 +65,10 @@ impl<'a> Spares<'a> {
         let all = self.all()?;
         let limit = if all.is_empty() || self.is_disk_tight()? { 0 } else { self.limit };
         let is_fresh = |spare: &Path| {
-            Stamp::of(&spare.join("size"))
+            FileStat::of(&spare.join("size"))
                 .ok()
                 .flatten()
-                .is_some_and(|stamp| stamp.modified.age() < LIFETIME)
+                .is_some_and(|stat| stat.modified.age() < LIFETIME)
         };
         Ok(all
             .into_iter()
@@ -100,12 +100,12 @@ impl<'a> Spares<'a> {
         Ok(true)
     }
 
-    pub(super) fn remember_birth(&self, draft: &Checkout) -> Result<()> {
+    pub(super) fn record_initial_index(&self, draft: &Checkout) -> Result<()> {
         // Git replaces an index and never writes into one. With no hard links there is no spare.
         if let Some(settings) = self.settings()
-            && fs::hard_link(draft.index_file(), draft.git_dir.join(BIRTH_INDEX)).is_ok()
+            && fs::hard_link(draft.index_file(), draft.git_dir.join(INITIAL_INDEX)).is_ok()
         {
-            files::write(&draft.git_dir.join(BIRTH_SETTINGS), settings)?;
+            files::write(&draft.git_dir.join(INITIAL_SETTINGS), settings)?;
         }
         Ok(())
     }
@@ -113,7 +113,7 @@ impl<'a> Spares<'a> {
     /// Keeps the tracked files of a worktree that is being deleted, if that pays. Everything else
     /// in it moves to the folder `waste`.
     pub fn keep(&self, dead: &Checkout, snapshot: &Snapshot, waste: &Path) -> Result<()> {
-        let wanted = self.limit > 0 && dead.git_dir.join(BIRTH_SETTINGS).exists();
+        let wanted = self.limit > 0 && dead.git_dir.join(INITIAL_SETTINGS).exists();
         if !wanted
             || self.is_disk_tight()?
             || !platform::same_mount(&dead.root, &self.repo.common_dir)?
@@ -126,19 +126,19 @@ impl<'a> Spares<'a> {
             fs::rename(dead.root.join(path), waste.join(unique())).found_at(path)?;
         }
         for (from, name) in [
-            (dead.git_dir.join(BIRTH_INDEX), "index"),
-            (dead.git_dir.join(BIRTH_SETTINGS), "settings"),
+            (dead.git_dir.join(INITIAL_INDEX), "index"),
+            (dead.git_dir.join(INITIAL_SETTINGS), "settings"),
             (dead.root.clone(), "files"),
         ] {
             fs::rename(&from, spare.join(name)).at(&from)?;
         }
         let listings = Listings::file(dead);
         fs::rename(&listings, spare.join("listings")).found_at(&listings)?;
-        files::relocate(&spare, &self.dir.join(format!("{:012}-{}", Moment::now().0, unique())))
+        files::relocate(&spare, &self.dir.join(format!("{:012}-{}", Timestamp::now().0, unique())))
     }
 
     /// Up to `count` spares that no process is using and that can move to `near`.
-    pub(super) fn offer(&self, count: usize, near: &Path) -> Result<Vec<PathBuf>> {
+    pub(super) fn available(&self, count: usize, near: &Path) -> Result<Vec<PathBuf>> {
         let mut all = self.all()?;
         if all.is_empty() || self.limit == 0 || !platform::same_mount(&self.dir, near)? {
             return Ok(Vec::new());
@@ -156,26 +156,26 @@ impl<'a> Spares<'a> {
         spare: &Path,
         draft: &Checkout,
         tree: Oid,
-        modified: Moment,
+        modified: Timestamp,
         all: bool,
     ) -> Result<bool> {
         let taken = draft.root.with_file_name(unique());
         fs::rename(spare, &taken).at(spare)?;
         // A spare holds nothing of value, so whatever is wrong with it, git writes the files instead.
-        if !matches!(self.refit(&taken, draft, tree, modified, all), Ok(true)) {
+        if !matches!(self.update_spare(&taken, draft, tree, modified, all), Ok(true)) {
             files::remove(&draft.index_file())?;
             return Ok(false);
         }
         fs::rename(taken.join("files"), &draft.root).at(&draft.root)?;
-        self.remember_birth(draft).map(|()| true)
+        self.record_initial_index(draft).map(|()| true)
     }
 
-    fn refit(
+    fn update_spare(
         &self,
         spare: &Path,
         draft: &Checkout,
         tree: Oid,
-        modified: Moment,
+        modified: Timestamp,
         all: bool,
     ) -> Result<bool> {
         let (repo, draft) = (self.repo, &draft.with_root(&spare.join("files")));
@@ -185,7 +185,7 @@ impl<'a> Spares<'a> {
             files::relocate(&spare.join("listings"), &Listings::file(draft))?;
         }
         let scan = Scan::of(draft, &index, true)?;
-        let fresh_mode = Stamp::of(&draft.git_dir)?.map(|stamp| stamp.mode);
+        let fresh_mode = FileStat::of(&draft.git_dir)?.map(|stat| stat.mode);
         if Some(&fs::read(spare.join("settings")).at(spare)?[..]) != self.settings()
             || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
             || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
@@ -215,7 +215,7 @@ impl<'a> Spares<'a> {
             &index.attributes(),
         )?;
         let positions = if all { (0..index.len()).collect() } else { positions };
-        restamp(draft, &mut index, &positions, modified)?;
+        set_times(draft, &mut index, &positions, modified)?;
         index.write(&draft.index_file()).map(|()| true)
     }
 }

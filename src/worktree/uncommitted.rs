@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use super::scan::Scan;
 use crate::error::Result;
 use crate::git::{Checkout, Index, Repo};
-use crate::system::Stamp;
+use crate::system::FileStat;
 
 /// Each path that differs from `HEAD`, with a word that changes whenever its file does.
 pub(crate) type Uncommitted = BTreeMap<String, String>;
@@ -27,9 +27,9 @@ pub(crate) fn list(repo: &Repo, checkout: &Checkout) -> Result<Uncommitted> {
 
     // Only a file that still has its old size needs reading.
     let mut unsure = Vec::new();
-    for (path, stamp) in &scan.suspects {
-        match (stamp, index.find(path).map(|tracked| tracked.size())) {
-            (Some(stamp), Some(size)) if size == stamp.size || size == 0 => unsure.push(&path[..]),
+    for (path, stat) in &scan.suspects {
+        match (stat, index.find(path).map(|tracked| tracked.size())) {
+            (Some(stat), Some(size)) if size == stat.size || size == 0 => unsure.push(&path[..]),
             _ => drop(paths.insert(path.clone())),
         }
     }
@@ -41,9 +41,9 @@ pub(crate) fn list(repo: &Repo, checkout: &Checkout) -> Result<Uncommitted> {
     );
 
     let version = |path: BString| {
-        let stamp = Stamp::of(&checkout.file(&path))?.filter(|stamp| !stamp.is_dir());
+        let stat = FileStat::of(&checkout.file(&path))?.filter(|stat| !stat.is_dir());
         let version =
-            stamp.map(|stamp| format!("{} {}.{}", stamp.size, stamp.modified.0, stamp.modified.1));
+            stat.map(|stat| format!("{} {}.{}", stat.size, stat.modified.0, stat.modified.1));
         Ok((path.to_str_lossy().into_owned(), version.unwrap_or_default()))
     };
     paths.into_iter().map(version).collect()

@@ -16,7 +16,7 @@ use crate::git::Checkout;
 use crate::report::{Report, quote, quote_path};
 use crate::store::{Run, SliceRecord, Stage};
 use crate::system::platform;
-use crate::worktree::Mark;
+use crate::worktree::WorktreeMeta;
 pub(crate) use guard::Writer;
 pub(crate) use tenant::Seat;
 pub(super) use tenant::Tenant;
@@ -123,8 +123,8 @@ impl Session<'_> {
     }
 
     /// The mark of `here`, if that is unclaimed or already the slice's.
-    fn claimable(&self, run: &Run, slice: &str, here: &Checkout) -> Result<Mark> {
-        let mark = Mark::read(&here.git_dir)?;
+    fn claimable(&self, run: &Run, slice: &str, here: &Checkout) -> Result<WorktreeMeta> {
+        let mark = WorktreeMeta::read(&here.git_dir)?;
         match mark.as_ref().and_then(|mark| Some((mark, mark.slice.as_ref()?))) {
             Some((mark, own))
                 if is_unclaimed(&mark.run) || mark.run == run.name() && own == slice =>

@@ -8,7 +8,7 @@ use super::is_unclaimed;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::system::files;
-use crate::worktree::Mark;
+use crate::worktree::WorktreeMeta;
 
 /// Kept in a worktree's record, and written under the state lock.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl Tenant {
 /// A worktree with its tenant.
 pub(crate) struct Seat {
     pub checkout: Checkout,
-    pub mark: Mark,
+    pub mark: WorktreeMeta,
     pub tenant: Tenant,
 }
 
@@ -80,7 +80,7 @@ impl Seat {
     }
 
     fn of_record(record: &Path) -> Result<Option<Self>> {
-        let parts = Checkout::of_record(record)?.zip(Mark::read(record)?);
+        let parts = Checkout::of_record(record)?.zip(WorktreeMeta::read(record)?);
         let seat = |((checkout, mark), tenant)| Self { checkout, mark, tenant };
         Ok(parts.zip(Tenant::read(record)?).map(seat))
     }

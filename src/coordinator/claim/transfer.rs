@@ -18,7 +18,7 @@ use crate::git::{Checkout, RefUpdates};
 use crate::report::quote_path;
 use crate::store::{Intent, Run, Stage};
 use crate::system::{files, platform, raw_path};
-use crate::worktree::Mark;
+use crate::worktree::WorktreeMeta;
 
 /// Once written down, it is always finished.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +34,7 @@ struct Transfer {
 
 #[derive(Serialize, Deserialize)]
 enum Way {
-    Relabel(Mark),
+    Relabel(WorktreeMeta),
     Exchange {
         /// The slice's worktree, as it was.
         there: Checkout,
@@ -53,7 +53,7 @@ impl Intent for Transfer {
 pub(super) struct Claimant {
     pub unclaimed: Run,
     pub here: Checkout,
-    pub mark: Mark,
+    pub mark: WorktreeMeta,
     pub tenant: Tenant,
 }
 
@@ -69,8 +69,11 @@ impl Session<'_> {
         (record.stage, record.worktree) = (Stage::Open, worktree);
         (record.fork, record.offered) = (base, None);
         record.builds_on.clear();
-        let mark =
-            Mark { run: run.name().into(), slice: Some(slice.into()), ..claimant.mark.clone() };
+        let mark = WorktreeMeta {
+            run: run.name().into(),
+            slice: Some(slice.into()),
+            ..claimant.mark.clone()
+        };
         self.transfer(run, claimant, Way::Relabel(mark))
     }
 
@@ -103,7 +106,7 @@ impl Session<'_> {
             worktree.path = there.root.clone();
         }
         let near = here.root.parent().unwrap_or(&here.root);
-        let shelf = self.store.area(near)?.files.join("shelf");
+        let shelf = self.store.temp_area(near)?.files.join("shelf");
         fs::create_dir(&shelf).at(&shelf)?;
         let way = Way::Exchange { there, shelf, moved: 0 };
         self.transfer(run, claimant, way)

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::git::{Change, Checkout, Oid};
 use crate::process::{self, Failure, Job};
 use crate::store::Lock;
-use crate::system::{Moment, Stamp, cores, files, unique};
-use crate::worktree::{Snapshot, Worktree, furnish};
+use crate::system::{FileStat, Timestamp, cores, files, unique};
+use crate::worktree::{Snapshot, Worktree, populate};
 
 pub(super) struct Bench<'a> {
     judge: &'a Judge<'a>,
@@ -58,7 +58,7 @@ impl<'a> Judge<'a> {
             furnished: Vec::new(),
             setup_changes: Vec::new(),
         };
-        let checkout = worktree.home(&coordinator.repo);
+        let checkout = worktree.checkout(&coordinator.repo);
         let session = coordinator.session()?;
         let is_new = worktree.locate(&coordinator.repo)?.as_ref() != Some(&checkout);
         if is_new {
@@ -91,7 +91,7 @@ impl Bench<'_> {
         let Judge { coordinator, run, .. } = self.judge;
         let log = coordinator.store.logs_dir(run).join(format!(
             "_verify.{}-{}.log",
-            Moment::now().0,
+            Timestamp::now().0,
             &unique()[..6]
         ));
         let mut job = Job::new(coordinator.inside(run, &self.checkout, command)?, log);
@@ -119,7 +119,7 @@ impl Bench<'_> {
         let before = self.checkout.head()?.commit.map_or(Ok(tree), |head| repo.tree_of(head))?;
         for change in repo.diff(before, tree)?.iter().filter(|change| change.path.ends_with(b".py"))
         {
-            while Stamp::of(&self.checkout.file(&change.path))?
+            while FileStat::of(&self.checkout.file(&change.path))?
                 .is_some_and(|stamp| (0..1050).contains(&millis_since_second(stamp.modified)))
             {
                 std::thread::sleep(Duration::from_millis(50));
@@ -127,7 +127,7 @@ impl Bench<'_> {
         }
         self.checkout.reset_scratch(head, tree)?;
         if repo.entry_at(tree, b".gitmodules")?.is_some() {
-            furnish::submodules(&self.judge.ground.home, &self.checkout, &mut Vec::new())?;
+            populate::submodules(&self.judge.ground.home, &self.checkout, &mut Vec::new())?;
         }
         Ok(())
     }
@@ -177,7 +177,7 @@ impl Bench<'_> {
 }
 
 /// How long ago the second began in which `moment` falls; negative if it is still to come.
-fn millis_since_second(moment: Moment) -> i64 {
-    let now = Moment::now();
+fn millis_since_second(moment: Timestamp) -> i64 {
+    let now = Timestamp::now();
     (now.0 - moment.0) * 1000 + i64::from(now.1 / 1_000_000)
 }

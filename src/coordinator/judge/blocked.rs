@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::git::{Change, Checkout};
 use crate::merge::lines;
 use crate::report::{Finding, FindingKind, quote, quote_path};
-use crate::system::{Stamp, files};
+use crate::system::{FileStat, files};
 use crate::worktree::{Snapshot, rescue};
 
 pub(super) fn blocked(message: String, hint: String) -> Finding {
@@ -129,7 +129,7 @@ impl Judge<'_> {
         let mut findings = Vec::new();
         for path in self.run.planned(work.name())?.files.plain_paths().map(BString::from) {
             let Some((stamp, worktree)) =
-                Stamp::of(&checkout.file(&path))?.zip(work.record.worktree.as_ref())
+                FileStat::of(&checkout.file(&path))?.zip(work.record.worktree.as_ref())
             else {
                 continue;
             };
@@ -137,7 +137,7 @@ impl Judge<'_> {
                 files::leading_dirs(&path).any(|dir| checkout.file(dir).is_symlink());
             if stamp.is_dir()
                 || through_link
-                || rescue::is_furnishing(worktree, &stamp)
+                || rescue::is_generated(worktree, &stamp)
                 || self.coordinator.repo.entry_at(work.files, &path)?.is_some()
             {
                 continue;

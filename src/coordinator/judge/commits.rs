@@ -8,8 +8,8 @@ use super::bench::Bench;
 use super::{Composed, Depth, Judge, Trial, message};
 use crate::coordinator::work::Work;
 use crate::error::{At, Result};
-use crate::git::{Author, Hooks, Oid, Scribe};
-use crate::merge::Reach;
+use crate::git::{Author, CommitWriter, Hooks, Oid};
+use crate::merge::LandMode;
 use crate::plan::History;
 use crate::report::{Finding, FindingKind, some_of};
 use crate::store::Stage;
@@ -26,7 +26,7 @@ struct Draft {
 struct Committer<'a> {
     judge: &'a Judge<'a>,
     /// `None` for stand-ins.
-    scribe: Option<Scribe<'a>>,
+    scribe: Option<CommitWriter<'a>>,
     /// The hooks, if there are any to run, and the worktree to run them in.
     hooks: Option<Hooks<'a>>,
     bench: Option<Bench<'a>>,
@@ -43,7 +43,7 @@ impl Judge<'_> {
         trial: &mut Trial,
     ) -> Result<()> {
         let (repo, plan) = (&self.coordinator.repo, &self.run.plan);
-        let commits = depth.reach == Reach::Commit;
+        let commits = depth.reach == LandMode::Commit;
         let hooks = Some(repo.hooks_of(&self.ground.home)).filter(|hooks| {
             commits && depth.hooks && (hooks.has("pre-commit") || hooks.has("commit-msg"))
         });
@@ -53,7 +53,7 @@ impl Judge<'_> {
         }
         let mut committer = Committer {
             judge: self,
-            scribe: (depth.for_real && commits).then(|| repo.scribe(&self.ground.home)),
+            scribe: (depth.for_real && commits).then(|| repo.commit_writer(&self.ground.home)),
             hooks,
             bench: None,
             made: vec![composed.commit],

@@ -6,7 +6,7 @@ use super::Judge;
 use crate::coordinator::work::Work;
 use crate::error::Result;
 use crate::git::Oid;
-use crate::merge::Clash;
+use crate::merge::TreeConflict;
 use crate::report::{Conflict, ConflictKind, Finding, FindingKind, quote, quote_path};
 
 pub(in crate::coordinator) struct Composed {
@@ -58,7 +58,7 @@ impl Judge<'_> {
     pub fn conflict(
         &self,
         work: &Work,
-        clash: &Clash,
+        clash: &TreeConflict,
         earlier: &[(String, Oid)],
     ) -> Result<Finding> {
         let (name, path, program) = (work.name(), &clash.paths[0], &self.program);
@@ -137,7 +137,7 @@ impl Judge<'_> {
     }
 
     /// The earlier slices that a clash is with: those that changed its lines, or else its paths.
-    fn opponents(&self, clash: &Clash, earlier: &[(String, Oid)]) -> Result<Vec<String>> {
+    fn opponents(&self, clash: &TreeConflict, earlier: &[(String, Oid)]) -> Result<Vec<String>> {
         let (path, merger) = (&clash.paths[0], self.merger());
         let is_in_dispute = |work: &&Work| {
             // A renamed folder shows as deletions in it.

@@ -65,7 +65,7 @@ impl Judge<'_> {
                     if let (Some(own), Some(users)) = (&link.own, &link.users)
                         && !users.is_pushed(link.commit)?
                     {
-                        let name = users.keep_from(own, link.commit)?;
+                        let name = users.fetch_and_keep(own, link.commit)?;
                         notes.push(format!(
                             "submodule {} has the commit of {} as {name}; run `git submodule update --recursive`, and push it from there",
                             link.path,

@@ -21,7 +21,7 @@ use super::work::{Work, Works};
 use crate::contract::Checker;
 use crate::error::Result;
 use crate::git::Oid;
-use crate::merge::{Merger, Reach};
+use crate::merge::{LandMode, Merger};
 use crate::report::Finding;
 use crate::store::Run;
 pub(super) use compose::{Composed, conclusion};
@@ -51,7 +51,7 @@ pub(super) struct Judge<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Depth {
     /// What a landing would change.
-    pub reach: Reach,
+    pub reach: LandMode,
     /// Whether to run `regenerate` and the verify commands.
     pub verify: bool,
     pub hooks: bool,

@@ -9,20 +9,20 @@ use super::blocked::{blocked, git_in, unfinished};
 use crate::coordinator::work::Work;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
-use crate::merge::{Obstacle, ObstacleKind, Reach, Survey};
+use crate::merge::{LandMode, Obstacle, ObstacleKind, UpdatePlan};
 use crate::report::{Finding, quote, quote_path};
 use crate::system::files::as_path;
 
 /// What keeps the files of a checkout from being changed.
 pub(in crate::coordinator) fn in_the_way(
     checkout: &Checkout,
-    survey: &Survey,
+    survey: &UpdatePlan,
 ) -> Result<Vec<Finding>> {
     if let Some(finding) = unfinished(checkout, &checkout.root.display().to_string())? {
         return Ok(vec![finding]);
     }
     let overlooked =
-        if survey.obstacles.is_empty() { Vec::new() } else { checkout.overlooked()? };
+        if survey.obstacles.is_empty() { Vec::new() } else { checkout.hidden_from_status()? };
     Ok(survey.obstacles.iter().map(|obstacle| describe(checkout, obstacle, &overlooked)).collect())
 }
 
@@ -87,7 +87,7 @@ impl Judge<'_> {
         &self,
         slices: &[String],
         tree: Oid,
-        reach: Reach,
+        reach: LandMode,
     ) -> Result<Vec<Finding>> {
         let (repo, ground) = (&self.coordinator.repo, self.ground);
         let changes = repo.diff(ground.tree, tree)?;
@@ -98,7 +98,7 @@ impl Judge<'_> {
             .iter()
             .filter(|_| !changes.is_empty())
         {
-            let survey = Survey::of(repo, checkout, &changes, reach != Reach::Files)?;
+            let survey = UpdatePlan::of(repo, checkout, &changes, reach != LandMode::Files)?;
             findings.extend(self.blame(slices, in_the_way(checkout, &survey)?));
         }
         Ok(findings)

@@ -39,7 +39,7 @@ impl Coordinator {
                 work.name(),
                 crate::coordinator::judge::SYNC_TRAILER
             );
-            let commit = repo.scribe(&self.home(&run)).commit(
+            let commit = repo.commit_writer(&self.home(&run)).commit(
                 work.tree,
                 &[head],
                 message.as_bytes(),

@@ -14,8 +14,8 @@ use crate::git::{Checkout, Oid, RefUpdates};
 use crate::report::{quote, quote_path};
 use crate::store::{Intent, Run, Stage};
 use crate::system::{files, unique};
-use crate::worktree::draft::{self, Order};
-use crate::worktree::{Mark, Worktree};
+use crate::worktree::draft::{self, BuildRequest};
+use crate::worktree::{Worktree, WorktreeMeta};
 
 /// How many ports each worktree gets.
 pub(in crate::coordinator) const PORTS: u16 = 10;
@@ -171,12 +171,16 @@ impl Session<'_> {
         self.publish(None, &self.build(run, vec![(worktree, self.wish_at(name, commit)?)])?.0)
     }
 
-    fn build(&self, run: &Run, wanted: Vec<(Worktree, Wish)>) -> Result<(Vec<Order>, Vec<String>)> {
+    fn build(
+        &self,
+        run: &Run,
+        wanted: Vec<(Worktree, Wish)>,
+    ) -> Result<(Vec<BuildRequest>, Vec<String>)> {
         if wanted.is_empty() {
             return Ok(Default::default());
         }
         fs::create_dir_all(&run.root).at(&run.root)?;
-        let area = self.store.area(&run.root)?;
+        let area = self.store.temp_area(&run.root)?;
         let mut ports = self.free_ports()?;
         let mut orders = Vec::new();
         for (worktree, wish) in wanted {
@@ -186,8 +190,8 @@ impl Session<'_> {
                     "merge or discard some runs",
                 )
             })?;
-            orders.push(Order {
-                mark: Mark {
+            orders.push(BuildRequest {
+                mark: WorktreeMeta {
                     run: run.name().into(),
                     slice: worktree.branch.as_ref().map(|_| wish.slice),
                     port,
@@ -216,7 +220,7 @@ impl Session<'_> {
     /// The first port of each free range. Repositories start at different ones, so they rarely meet.
     fn free_ports(&self) -> Result<impl Iterator<Item = u16>> {
         let taken: BTreeSet<u16> =
-            Mark::all(&self.repo)?.into_iter().map(|(_, mark)| mark.port).collect();
+            WorktreeMeta::all(&self.repo)?.into_iter().map(|(_, mark)| mark.port).collect();
         let mut hasher = DefaultHasher::new();
         self.repo.common_dir.hash(&mut hasher);
         let all = PORT_RANGE.step_by(PORTS.into());
@@ -228,12 +232,12 @@ impl Session<'_> {
             .filter(move |port| !taken.contains(port)))
     }
 
-    fn publish(&self, run: Option<Run>, orders: &[Order]) -> Result<()> {
+    fn publish(&self, run: Option<Run>, orders: &[BuildRequest]) -> Result<()> {
         let creation = Creation {
             run,
             places: orders
                 .iter()
-                .map(|order| (order.draft.clone(), order.worktree.home(&self.repo)))
+                .map(|order| (order.draft.clone(), order.worktree.checkout(&self.repo)))
                 .collect(),
             branches: orders
                 .iter()

@@ -10,7 +10,7 @@ use crate::coordinator::judge::in_the_way;
 use crate::coordinator::work::{Work, Works};
 use crate::error::Result;
 use crate::git::{Change, Checkout, IndexLock, RefUpdates};
-use crate::merge::{Move, ObstacleKind, Reach, Survey, Update};
+use crate::merge::{CheckoutUpdate, LandMode, Move, ObstacleKind, UpdatePlan};
 use crate::report::{Finding, FindingKind, SliceState, quote_path, some_of};
 use crate::store::{Intent, Landing, Saved};
 use crate::system::unique;
@@ -87,14 +87,14 @@ impl Session<'_> {
             return Ok(Outcome::Overtaken);
         }
         let mut refs = self.pins(transit)?;
-        if moving.reach == Reach::Commit {
+        if moving.reach == LandMode::Commit {
             refs.advance(
                 moving.branch.as_deref(),
                 (!moving.creates).then_some(moving.old),
                 moving.new,
             );
             if let Some(checkout) = moving.checkouts.first() {
-                refs.made_in(checkout);
+                refs.in_checkout(checkout);
             }
         }
         let verb = if landing.undone { "undo" } else { "land" };
@@ -141,19 +141,23 @@ impl Session<'_> {
                 refs.set(&Saved::reference(&saved.id), saved.commit);
                 commits.push(saved.commit);
             }
-            refs.set(&Landing::reference(&landing.id), self.repo.keeper(&commits)?);
+            refs.set(&Landing::reference(&landing.id), self.repo.keep_alive_commit(&commits)?);
         }
         Ok(refs)
     }
 
     /// Locks each checkout and writes its new files aside. If `forced`, the user's work is
     /// stepped around instead of stopping the move.
-    fn get_ready(&self, moving: &Move, forced: bool) -> Result<Result<Vec<Update>, Vec<Finding>>> {
+    fn get_ready(
+        &self,
+        moving: &Move,
+        forced: bool,
+    ) -> Result<Result<Vec<CheckoutUpdate>, Vec<Finding>>> {
         let trees = [self.repo.tree_of(moving.old)?, self.repo.tree_of(moving.new)?];
         let changes = self.repo.diff(trees[0], trees[1])?;
         let mut updates = Vec::new();
         for checkout in moving.checkouts.iter().filter(|_| !changes.is_empty()) {
-            let staged = moving.reach != Reach::Files;
+            let staged = moving.reach != LandMode::Files;
             let lock = if staged { IndexLock::take(checkout)? } else { None };
             if staged && lock.is_none() {
                 let hint = format!(
@@ -166,7 +170,7 @@ impl Session<'_> {
                     hint,
                 )]));
             }
-            let survey = Survey::of(&self.repo, checkout, &changes, staged)?;
+            let survey = UpdatePlan::of(&self.repo, checkout, &changes, staged)?;
             let findings = if forced { Vec::new() } else { in_the_way(checkout, &survey)? };
             if !findings.is_empty() {
                 return Ok(Err(findings));
@@ -181,8 +185,9 @@ impl Session<'_> {
                 self.repo
                     .edit(trees[1], changes.iter().filter(is_staged).map(Change::backwards))?,
             ];
-            let staging = self.store.area(&checkout.root)?.files.join(unique());
-            updates.push(Update::prepare(&self.repo, checkout, survey, lock, trees, staging)?);
+            let staging = self.store.temp_area(&checkout.root)?.files.join(unique());
+            updates
+                .push(CheckoutUpdate::prepare(&self.repo, checkout, survey, lock, trees, staging)?);
         }
         Ok(Ok(updates))
     }
@@ -202,7 +207,7 @@ impl Session<'_> {
     }
 
     fn has_happened(&self, Transit { landing, moving, .. }: &Transit) -> Result<bool> {
-        if moving.reach != Reach::Commit {
+        if moving.reach != LandMode::Commit {
             let pin = Landing::reference(&landing.id);
             return Ok(landing.undone || !self.repo.refs(&[&pin])?.is_empty());
         }
@@ -241,7 +246,7 @@ impl Session<'_> {
         let all = || landing.saves.iter().chain(idle);
         all().try_for_each(|saved| self.store.save(saved))?;
         let on_target =
-            landing.moved.branch == run.target.branch && landing.moved.reach != Reach::Index;
+            landing.moved.branch == run.target.branch && landing.moved.reach != LandMode::Index;
         for saved in &landing.saves {
             // From here on, only what the slice writes after its snapshot is a change.
             let record = run.record_mut(&saved.slice.name)?;
@@ -307,7 +312,7 @@ impl Session<'_> {
         let mut moving = moving.clone();
         // A checkout that the user has taken elsewhere since is theirs again.
         let is_current =
-            moving.reach != Reach::Commit || self.position(&moving)? == Some(moving.new);
+            moving.reach != LandMode::Commit || self.position(&moving)? == Some(moving.new);
         let is_gone = |checkout: &mut Checkout| {
             let branch = checkout.branch();
             !(is_current && checkout.root.is_dir() && branch.is_ok_and(|on| on == moving.branch))
@@ -335,8 +340,8 @@ impl Session<'_> {
     }
 }
 
-fn apply(updates: Vec<Update>) -> Result<Vec<String>> {
-    let left = updates.into_iter().map(Update::apply).collect::<Result<Vec<_>>>()?.concat();
+fn apply(updates: Vec<CheckoutUpdate>) -> Result<Vec<String>> {
+    let left = updates.into_iter().map(CheckoutUpdate::apply).collect::<Result<Vec<_>>>()?.concat();
     Ok(Vec::from_iter((!left.is_empty()).then(|| {
         format!("these files were being edited, so they keep your version: {}", some_of(left))
     })))

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::git::{Oid, RefUpdates};
 use crate::report::{Landed, Report};
 use crate::store::{Lock, Run};
-use crate::worktree::Mark;
+use crate::worktree::WorktreeMeta;
 pub(super) use create::{PORTS, Wish};
 pub(super) use land::Outcome;
 
@@ -68,7 +68,7 @@ impl Coordinator {
         if !self.store.has_pending()? {
             return Ok(None);
         }
-        let here = Mark::read(&self.repo.here.git_dir)?.map(|mark| mark.run);
+        let here = WorktreeMeta::read(&self.repo.here.git_dir)?.map(|mark| mark.run);
         self.session()?;
         let (run, landed) = {
             let recovered = self.recovered();
@@ -131,13 +131,15 @@ impl Session<'_> {
 
     /// Adds the update that protects the commits which `run` names from `git gc`.
     pub fn keep(&self, run: &Run, updates: &mut RefUpdates) -> Result<()> {
-        self.repo.keeper(&run.commits()).map(|keeper| updates.set(&run.keep_ref(), keeper))
+        self.repo
+            .keep_alive_commit(&run.commits())
+            .map(|keeper| updates.set(&run.keep_ref(), keeper))
     }
 
     /// Protects a trial's commits from `git gc` while slow commands run on them.
     pub fn keep_trial(&self, run: &Run, commits: &[Oid]) -> Result<()> {
         let mut updates = RefUpdates::default();
-        updates.set(&run.trial_ref(), self.repo.keeper(commits)?);
+        updates.set(&run.trial_ref(), self.repo.keep_alive_commit(commits)?);
         self.update_refs(&updates, "trial")
     }
 

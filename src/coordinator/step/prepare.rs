@@ -6,7 +6,7 @@ use crate::git::Change;
 use crate::process::{self, Job};
 use crate::report::{Event, Finding, FindingKind, Report};
 use crate::store::Run;
-use crate::system::{Moment, each};
+use crate::system::{Timestamp, each};
 use crate::worktree::Snapshot;
 
 impl Coordinator {
@@ -47,7 +47,7 @@ impl Coordinator {
         process::end_marked(&worktree.record)?;
 
         let before = Snapshot::take(&self.repo, &checkout)?;
-        let began = Moment::fence(&checkout.root)?;
+        let began = Timestamp::next_tick(&checkout.root)?;
         let execute = |command, what: &str| {
             let mut job = Job::new(
                 self.inside(&run, &checkout, command)?,
@@ -74,7 +74,7 @@ impl Coordinator {
             .setup
             .as_ref()
             .map_or(Ok(Ok(())), |setup| execute(process::shell(setup), "setup"));
-        let ended = Moment::fence(&checkout.root)?;
+        let ended = Timestamp::next_tick(&checkout.root)?;
 
         // Where the slice had work before, what is there now is still its work.
         let own = self.repo.diff(self.repo.tree_of(record.fork)?, before.tree)?;

@@ -19,8 +19,8 @@ use crate::git::{Checkout, Oid, RefUpdates};
 use crate::report::{SliceState, some_of};
 use crate::store::{Intent, Run, Saved, Stage};
 use crate::system::files::{self, as_path};
-use crate::system::{Moment, each, platform, unique};
-use crate::worktree::{Mark, rescue};
+use crate::system::{Timestamp, each, platform, unique};
+use crate::worktree::{WorktreeMeta, rescue};
 
 /// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
 const HOLD: &str = "slicetree is deleting this worktree\n";
@@ -76,12 +76,12 @@ impl Coordinator {
             branch_tip =
                 worktree.branch.as_ref().map_or(Ok(None), |branch| repo.branch_tip(branch))?;
             parents.extend(branch_tip);
-            let home = worktree.home(repo);
+            let home = worktree.checkout(repo);
             for commit in if home.git_dir.is_dir() { home.private_commits()? } else { Vec::new() } {
                 parents.extend(repo.has_commit(commit)?.then_some(commit));
             }
         }
-        let at = Moment::now();
+        let at = Timestamp::now();
         Ok(Saved {
             id: format!("{}-{}-{}", at.0, work.name(), &unique()[..6]),
             at,
@@ -150,7 +150,7 @@ impl Session<'_> {
             let home = work
                 .found
                 .as_ref()
-                .map_or_else(|| worktree.home(&self.repo), |(checkout, _)| checkout.clone());
+                .map_or_else(|| worktree.checkout(&self.repo), |(checkout, _)| checkout.clone());
             if home.git_dir.join("locked").exists() {
                 notes.push(format!(
                     "the worktree of {} stays, since `git worktree lock` was used on it",
@@ -165,7 +165,7 @@ impl Session<'_> {
                 .unwrap_or(&self.repo.common_dir)
                 .to_owned();
             if !areas.contains_key(&near) {
-                areas.insert(near.clone(), self.store.area(&near)?);
+                areas.insert(near.clone(), self.store.temp_area(&near)?);
             }
             let area = &areas[&near];
             let aside = Checkout {
@@ -375,7 +375,7 @@ impl Session<'_> {
 
     /// Deletes the idle scratch worktrees of the runs that `is_over` accepts.
     pub fn remove_scratch(&self, is_over: impl Fn(&str) -> bool) -> Result<()> {
-        for (record, _) in Mark::all(&self.repo)?
+        for (record, _) in WorktreeMeta::all(&self.repo)?
             .into_iter()
             .filter(|(_, mark)| mark.slice.is_none() && is_over(&mark.run))
         {
@@ -383,9 +383,9 @@ impl Session<'_> {
                 continue;
             };
             let root = Checkout::of_record(&record)?.map(|checkout| checkout.root);
-            let area = self
-                .store
-                .area(root.as_deref().and_then(Path::parent).unwrap_or(&self.repo.common_dir))?;
+            let area = self.store.temp_area(
+                root.as_deref().and_then(Path::parent).unwrap_or(&self.repo.common_dir),
+            )?;
             root.iter().try_for_each(|root| files::rename_new(root, &area.files.join("files")))?;
             files::rename_new(&record, &area.records.join("record"))?;
         }

@@ -12,10 +12,10 @@ use super::Session;
 use crate::coordinator::work::Work;
 use crate::error::Result;
 use crate::git::{Change, Checkout, Oid};
-use crate::merge::{Survey, Update};
+use crate::merge::{CheckoutUpdate, UpdatePlan};
 use crate::report::{SliceState, quote};
 use crate::store::{Intent, Run};
-use crate::system::{Moment, unique};
+use crate::system::{Timestamp, unique};
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Syncing {
@@ -28,7 +28,7 @@ struct Syncing {
     incoming: Oid,
     /// What the merge changes.
     paths: BTreeSet<BString>,
-    began: Moment,
+    began: Timestamp,
 }
 
 impl Intent for Syncing {
@@ -53,7 +53,7 @@ impl Session<'_> {
             work: work.tree,
             incoming,
             paths: changes.iter().map(|change| change.path.clone()).collect(),
-            began: Moment::fence(&checkout.git_dir)?,
+            began: Timestamp::next_tick(&checkout.git_dir)?,
         })
     }
 
@@ -93,11 +93,12 @@ impl Session<'_> {
 
         let mut changes = repo.diff(now.files, sync.work)?;
         changes.retain(|change| sync.paths.contains(&change.path));
-        let survey = Survey::of(repo, checkout, &changes, false)?;
-        let staging = self.store.area(&checkout.root)?.files.join(unique());
-        Update::prepare(repo, checkout, survey, None, [now.files, sync.work], staging)?.apply()?;
+        let survey = UpdatePlan::of(repo, checkout, &changes, false)?;
+        let staging = self.store.temp_area(&checkout.root)?.files.join(unique());
+        CheckoutUpdate::prepare(repo, checkout, survey, None, [now.files, sync.work], staging)?
+            .apply()?;
         // The locks of the gits that follow must be recognised too, if this is interrupted.
-        let began = Moment::fence(&checkout.git_dir)?;
+        let began = Timestamp::next_tick(&checkout.git_dir)?;
         self.store.begin(&Syncing { began, ..sync.clone() })?;
         checkout.stage(sync.work)?;
         checkout.forget_merge_of(sync.incoming)?;

@@ -34,13 +34,13 @@ pub(crate) fn submodules(
             }
             files::remove(&present.root)?;
         }
-        follow_link(checkout, worktree, &path, commit, notes)?;
+        update_submodule(checkout, worktree, &path, commit, notes)?;
     }
     Ok(())
 }
 
 /// Gives the submodule at `path` in `worktree` a commit from the one in `checkout`. Says whether it has it.
-pub(crate) fn fetch_link(
+pub(crate) fn fetch_submodule_commit(
     checkout: &Checkout,
     worktree: &Checkout,
     path: &[u8],
@@ -49,14 +49,14 @@ pub(crate) fn fetch_link(
     match (Checkout::at(&worktree.file(path))?, Checkout::at(&checkout.file(path))?) {
         (Some(own), _) if own.has(commit)? => Ok(true),
         (Some(own), Some(original)) if original.has(commit)? => {
-            own.keep_from(&original, commit).map(|_| true)
+            own.fetch_and_keep(&original, commit).map(|_| true)
         }
         _ => Ok(false),
     }
 }
 
 /// Brings the submodule at `path` in `worktree` to `commit`, and its own in turn, without the network.
-pub(crate) fn follow_link(
+pub(crate) fn update_submodule(
     checkout: &Checkout,
     worktree: &Checkout,
     path: &BString,
@@ -67,8 +67,8 @@ pub(crate) fn follow_link(
     let original = Checkout::at(&checkout.file(path))?;
     let moved = match (Checkout::at(&dir)?, &original) {
         (Some(own), _) if own.head()?.commit == Some(commit) => return Ok(()),
-        (Some(own), _) if fetch_link(checkout, worktree, path, commit)? => {
-            own.place_at(commit).map(|()| own)?
+        (Some(own), _) if fetch_submodule_commit(checkout, worktree, path, commit)? => {
+            own.check_out(commit).map(|()| own)?
         }
         (None, None) => return Ok(()),
         (None, Some(original)) if original.has(commit)? => {
@@ -83,7 +83,7 @@ pub(crate) fn follow_link(
         }
     };
     for (inner, commit) in moved.submodules()? {
-        follow_link(original.as_ref().unwrap_or(&moved), &moved, &inner, commit, notes)?;
+        update_submodule(original.as_ref().unwrap_or(&moved), &moved, &inner, commit, notes)?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::system::both;
 
 /// Makes the commits of one operation. Unsigned ones share one date.
-pub(crate) struct Scribe<'a> {
+pub(crate) struct CommitWriter<'a> {
     repo: &'a Repo,
     checkout: &'a Checkout,
     /// The author and committer lines, unless git refuses to give them.
@@ -19,12 +19,12 @@ pub(crate) struct Scribe<'a> {
 }
 
 impl Repo {
-    pub fn scribe<'a>(&'a self, checkout: &'a Checkout) -> Scribe<'a> {
-        Scribe { repo: self, checkout, lines: OnceLock::new() }
+    pub fn commit_writer<'a>(&'a self, checkout: &'a Checkout) -> CommitWriter<'a> {
+        CommitWriter { repo: self, checkout, lines: OnceLock::new() }
     }
 }
 
-impl Scribe<'_> {
+impl CommitWriter<'_> {
     pub fn commit(
         &self,
         tree: Oid,

@@ -12,9 +12,9 @@ use crate::error::{At, Result};
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
-pub(crate) struct Moment(pub i64, pub u32);
+pub(crate) struct Timestamp(pub i64, pub u32);
 
-impl Moment {
+impl Timestamp {
     pub fn now() -> Self {
         let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self(since.as_secs() as i64, since.subsec_nanos())
@@ -28,10 +28,10 @@ impl Moment {
 
     /// A reading of the clock of `dir`'s file system that every earlier change is at or
     /// before, and every later change is after.
-    pub fn fence(dir: &Path) -> Result<Self> {
+    pub fn next_tick(dir: &Path) -> Result<Self> {
         let read = || {
             super::files::touch(dir)?;
-            rustix::fs::stat(dir).map(|stat| Stamp::from(stat).changed)
+            rustix::fs::stat(dir).map(|stat| FileStat::from(stat).changed)
         };
         let fence = read().at(dir)?;
         while read().at(dir)? <= fence {
@@ -52,9 +52,9 @@ impl Moment {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub modified: Moment,
-    pub changed: Moment,
+pub(crate) struct FileStat {
+    pub modified: Timestamp,
+    pub changed: Timestamp,
     pub size: u64,
     pub inode: u64,
     pub device: u64,
@@ -63,16 +63,16 @@ pub(crate) struct Stamp {
     pub group: u32,
 }
 
-impl Stamp {
+impl FileStat {
     /// `None` if nothing is there. A link is not followed.
     pub fn of(path: &Path) -> Result<Option<Self>> {
         Ok(rustix::fs::lstat(path).found_at(path)?.map(Self::from))
     }
 
-    /// Whether any change after `then` must have given the file another stamp. File times advance
+    /// Whether any change after `then` must have given the file another stat. File times advance
     /// in ticks of up to 10 ms, and on some file systems in whole seconds.
-    pub fn was_settled(&self, then: Moment) -> bool {
-        let nanos = |moment: Moment| i128::from(moment.0) * 1_000_000_000 + i128::from(moment.1);
+    pub fn predates_tick(&self, then: Timestamp) -> bool {
+        let nanos = |time: Timestamp| i128::from(time.0) * 1_000_000_000 + i128::from(time.1);
         self.changed.1 != 0 && nanos(then) - nanos(self.changed) > 11_000_000
     }
 
@@ -85,13 +85,13 @@ impl Stamp {
     }
 }
 
-impl From<Stat> for Stamp {
+impl From<Stat> for FileStat {
     // The fields' types differ between platforms.
     #[allow(clippy::unnecessary_cast)]
     fn from(stat: Stat) -> Self {
         Self {
-            modified: Moment(stat.st_mtime as i64, stat.st_mtime_nsec as u32),
-            changed: Moment(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
+            modified: Timestamp(stat.st_mtime as i64, stat.st_mtime_nsec as u32),
+            changed: Timestamp(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
             size: stat.st_size as u64,
             inode: stat.st_ino as u64,
             device: stat.st_dev as u64,
