@@ -85,6 +85,18 @@ impl Error {
         Self::Refused { message: message.into(), hint: hint.into() }
     }
 
+    /// The message, followed by the hint if it has one.
+    pub(crate) fn with_hint(&self) -> String {
+        match self {
+            Self::Refused { message, hint } => format!("{message}; {hint}"),
+            other => other.to_string(),
+        }
+    }
+
+    pub(crate) fn is_permission_denied(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::PermissionDenied)
+    }
+
     pub(crate) fn git(action: impl Into<String>, detail: impl std::fmt::Display) -> Self {
         Self::Git { action: action.into(), detail: detail.to_string() }
     }

@@ -37,24 +37,35 @@
 //! # }
 //! ```
 
+mod agent;
+mod check;
 pub mod claude;
+mod context;
 pub mod contract;
-mod coordinator;
 mod error;
+mod facade;
 mod git;
+mod inspect;
+mod jobs;
+mod land;
 mod merge;
+mod ops;
+mod options;
 pub mod plan;
 mod process;
 pub mod report;
+mod state;
 mod store;
 mod system;
+mod txn;
 mod worktree;
 
-pub use coordinator::{
-    CheckOptions, ClaimOptions, Coordinator, DiffOptions, MergeOptions, RunOptions, StartOptions,
-    TryOptions, init,
-};
 pub use error::{Error, Result};
+pub use facade::Coordinator;
+pub use ops::init;
+pub use options::{
+    CheckOptions, ClaimOptions, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
+};
 pub use plan::Plan;
 pub use process::Cancel;
 pub use report::Report;

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::IMPLEMENTER;
-use crate::coordinator::{Coordinator, Seat, Writer};
+use crate::agent::guard::WriteGuard;
+use crate::agent::{AgentWorktree, subagent};
+use crate::context::Context;
 use crate::error::{Error, Result};
 
 /// The client names a subagent's worktree this, followed by the subagent's id.
@@ -85,12 +87,11 @@ pub fn hook(input: &[u8], project: Option<&Path>) -> Reply {
     };
     let failure = match catch_unwind(|| payload.answer(project)) {
         Ok(Ok(reply)) => return reply,
-        Ok(Err(Error::Refused { message, hint })) => format!("{message}; {hint}"),
-        Ok(Err(error)) => error.to_string(),
+        Ok(Err(error)) => error.with_hint(),
         Err(_) => "it stopped on a bug of its own".into(),
     };
     let is_implementer = payload.must_claim()
-        || matches!(payload.seat(project), Ok(Some(seat)) if seat.slice().is_some());
+        || matches!(payload.worktree(project), Ok(Some(own)) if own.slice().is_some());
     match payload.hook_event_name.as_str() {
         "PreToolUse" if is_implementer => Reply::saying(
             2,
@@ -128,17 +129,17 @@ fn without_surrogates(input: &[u8]) -> Vec<u8> {
 
 impl Payload {
     fn answer(&self, project: Option<&Path>) -> Result<Reply> {
-        let at = |seat: Seat| Coordinator::discover(seat.checkout.root);
-        let tenancy = || self.seat(project)?.map(at).transpose();
+        let at = |own: AgentWorktree| Context::discover(&own.checkout.root);
+        let in_worktree = || self.worktree(project)?.map(at).transpose();
         Ok(match self.hook_event_name.as_str() {
             "PreToolUse" => Reply::verdict(self.guard()?),
             "WorktreeCreate" => {
                 let name = required(&self.name, "name")?;
-                let repo = Coordinator::discover(&self.cwd)?;
-                let folder = repo.reserve(name, name.starts_with(AGENT))?;
+                let cx = Context::discover(&self.cwd)?;
+                let folder = crate::ops::reserve(&cx, name, name.starts_with(AGENT))?;
                 Reply::printing(folder.into_os_string().into_vec())
             }
-            "SubagentStart" => match tenancy()?.map(|repo| repo.tenant_starts()).transpose()? {
+            "SubagentStart" => match in_worktree()?.map(|cx| subagent::starts(&cx)).transpose()? {
                 Some(None) if self.must_claim() => {
                     let output =
                         json!({"hookEventName": "SubagentStart", "additionalContext": GREETING});
@@ -148,13 +149,13 @@ impl Payload {
             },
             "SubagentStop" => {
                 let said = self.last_assistant_message.as_deref().unwrap_or_default();
-                let stop = |repo: Coordinator| repo.tenant_stops(self.must_claim(), said);
-                Reply::verdict(tenancy()?.map_or(Ok(None), stop)?)
+                let stop = |cx: Context| subagent::stops(&cx, self.must_claim(), said);
+                Reply::verdict(in_worktree()?.map_or(Ok(None), stop)?)
             }
             "WorktreeRemove" => {
                 let folder = required(&self.worktree_path, "worktree_path")?;
-                let notes = match Seat::at(folder)? {
-                    Some(seat) => at(seat)?.tenant_leaves()?,
+                let notes = match AgentWorktree::at(folder)? {
+                    Some(own) => subagent::leaves(&at(own)?)?,
                     None => vec![format!("{} is left alone", folder.display())],
                 };
                 match notes.is_empty() {
@@ -168,20 +169,18 @@ impl Payload {
 
     fn guard(&self) -> Result<Option<String>> {
         let tool = self.tool_name.as_deref().unwrap_or_default();
-        let Some(name) = self.tenant().filter(|_| WRITING_TOOLS.contains(&tool)) else {
+        let Some(name) = self.agent_name().filter(|_| WRITING_TOOLS.contains(&tool)) else {
             return Ok(None);
         };
         let path =
             ["file_path", "notebook_path"].iter().find_map(|key| self.tool_input[key].as_str());
         let path = self.cwd.join(required(&path, "file_path")?);
         required(&path.is_absolute().then_some(()), "cwd")?;
-        let must_claim = self.must_claim();
-        let writer = Writer { name: &name, must_claim };
-        writer.objection(&path)
+        WriteGuard { name: &name, must_claim: self.must_claim() }.objection(&path)
     }
 
     /// What a subagent's worktree is reserved as. The orchestrator has no id.
-    fn tenant(&self) -> Option<String> {
+    fn agent_name(&self) -> Option<String> {
         self.agent_id.as_ref().map(|id| format!("{AGENT}{id}"))
     }
 
@@ -189,12 +188,12 @@ impl Payload {
         self.agent_id.is_some() && self.agent_type.as_deref() == Some(IMPLEMENTER)
     }
 
-    fn seat(&self, project: Option<&Path>) -> Result<Option<Seat>> {
-        let Some(name) = self.tenant() else {
+    fn worktree(&self, project: Option<&Path>) -> Result<Option<AgentWorktree>> {
+        let Some(name) = self.agent_name() else {
             return Ok(None);
         };
         let mut places = [self.cwd.as_path()].into_iter().chain(project);
-        places.find_map(|place| Seat::around(place, &name).transpose()).transpose()
+        places.find_map(|place| AgentWorktree::around(place, &name).transpose()).transpose()
     }
 }
 

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use slicetree::{CheckOptions, ClaimOptions, Coordinator, DiffOptions, Error, Plan, Report};
+use slicetree::report::quote;
+use slicetree::{
+    Cancel, CheckOptions, ClaimOptions, Coordinator, DiffOptions, Error, Plan, Report,
+};
 
 use super::args::{Cli, Command, Format, Global, Run, Subject};
 use super::failure::{Failure, Result};
 use super::json::{self, Value};
 use super::output::Output;
 use super::progress::{Detail, Progress};
-use super::render::{Action, markdown, patch, text, wording};
+use super::render::{Action, markdown, patch, text};
 use super::{DONE, claude, completions, manual, plan_file, signatures};
 
 /// Runs a command, and returns its exit status.
@@ -17,6 +20,8 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
     let Cli { command, global } = cli;
     enter(&global)?;
     let repo = || discover(&global);
+    let steps =
+        |operation: &dyn Fn(&Coordinator) -> _| watch(repo()?, output, Detail::Steps, operation);
     // A child's output must not get into a document.
     let divert = output.format != Format::Text;
 
@@ -37,22 +42,23 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         }
         Command::Run(args) => (Action::Run { merge: !args.no_merge }, run(args, &global, output)?),
         Command::Check { slices, verify } => {
-            let check = |repo: &Coordinator| repo.check(&CheckOptions { slices, verify });
-            (Action::Check, watch(repo()?, output, Detail::Steps, check)?)
+            let options = CheckOptions::default().slices(slices).verify(verify);
+            let check = |repo: &Coordinator| repo.check(&options);
+            (Action::Check, steps(&check)?)
         }
         Command::Merge(args) => {
             let action = if args.dry_run { Action::DryRun } else { Action::Merge };
             (action, watch(repo()?, output, Detail::Steps, |repo| repo.merge(&args.options()))?)
         }
-        Command::Open { slice } => {
-            (Action::Open, watch(repo()?, output, Detail::Steps, |repo| repo.open(&slice))?)
-        }
+        Command::Open { slice } => (Action::Open, steps(&|repo| repo.open(&slice))?),
         Command::Claim { slice, take_over } => {
-            let claim = |repo: &Coordinator| repo.claim(&slice, &ClaimOptions { take_over });
-            (Action::Open, watch(repo()?, output, Detail::Steps, claim)?)
+            let claim = |repo: &Coordinator| {
+                repo.claim(&slice, &ClaimOptions::default().take_over(take_over))
+            };
+            (Action::Open, steps(&claim)?)
         }
         Command::Restore { slice: Some(slice) } => {
-            (Action::Restore, watch(repo()?, output, Detail::Steps, |repo| repo.restore(&slice))?)
+            (Action::Restore, steps(&|repo| repo.restore(&slice))?)
         }
         Command::Exec { slice, command } => {
             let exec = |repo: &Coordinator| repo.exec(&slice, &command, divert);
@@ -65,14 +71,23 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         }
         Command::Amend(plan) => {
             let repo = repo()?;
-            (Action::Amend, repo.amend(&plan_file::load(&plan, &repo)?)?)
+            let plan = plan_file::load(&plan, &repo)?;
+            (Action::Amend, watch(repo, output, Detail::Steps, |repo| repo.amend(&plan))?)
         }
-        Command::Sync { slice, with } => (Action::Sync, repo()?.sync(&slice, &with)?),
-        Command::Adopt { slice, source } => (Action::Adopt, repo()?.adopt(&slice, &source)?),
-        Command::Clean { all } => (Action::Clean, repo()?.clean(all)?),
-        Command::Discard { slices } => (Action::Discard, repo()?.discard(&slices)?),
+        Command::Sync { slice, with, into } => {
+            let sync = |repo: &Coordinator| match &into {
+                Some(branch) => repo.sync_into(&slice, &with, branch),
+                None => repo.sync(&slice, &with),
+            };
+            (Action::Sync, steps(&sync)?)
+        }
+        Command::Adopt { slice, source } => {
+            (Action::Adopt, steps(&|repo| repo.adopt(&slice, &source))?)
+        }
+        Command::Clean { all } => (Action::Clean, steps(&|repo| repo.clean(all))?),
+        Command::Discard { slices } => (Action::Discard, steps(&|repo| repo.discard(&slices))?),
         Command::Restore { slice: None } => (Action::ListSaves, repo()?.recoverable()?),
-        Command::Undo => (Action::Undo, repo()?.undo()?),
+        Command::Undo => (Action::Undo, steps(&Coordinator::undo)?),
 
         Command::Status => return status(repo()?, &global, output),
         Command::Claude(command) => return claude::dispatch(command, &global, output),
@@ -103,8 +118,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
     };
     let status = output.report(action, &report)?;
     if !output.lists_paths(action) {
-        let among_others = || repo().is_ok_and(|repo| repo.runs().is_ok_and(|runs| runs.len() > 1));
-        output.suggest(|| wording::next_step(action, &report, among_others));
+        output.suggest(|| report.next_step);
     }
     Ok(status)
 }
@@ -120,14 +134,17 @@ pub fn enter(global: &Global) -> Result<()> {
 /// The repository around the current folder, with the run that `--run` chose.
 pub fn discover(global: &Global) -> Result<Coordinator> {
     let here = std::env::current_dir().map_err(Failure::at("."))?;
-    let repo = Coordinator::discover(here)?;
+    let mut repo = Coordinator::discover(&here)?;
+    if !global.directories.is_empty() {
+        repo = repo.with_hints_from(here);
+    }
     Ok(match &global.run {
         Some(name) => repo.with_run(name),
         None => repo,
     })
 }
 
-/// Runs an operation that may start children, showing its progress and letting signals end them.
+/// Runs an operation that may start children or wait, showing its progress and obeying signals.
 fn watch(
     repo: Coordinator,
     output: &Output,
@@ -135,9 +152,9 @@ fn watch(
     operation: impl FnOnce(&Coordinator) -> slicetree::Result<Report>,
 ) -> Result<Report> {
     let (_progress, observer) = Progress::start(output, detail);
-    let repo = repo.with_events(observer);
-    repo.cancel_handle().on_signals();
-    Ok(operation(&repo)?)
+    let cancel = Cancel::default();
+    cancel.on_signals();
+    Ok(operation(&repo.with_events(observer).with_cancel(&cancel))?)
 }
 
 fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
@@ -158,21 +175,22 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
 
 /// Unlike the other commands on a run, this one has an answer when there is none, or several.
 fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8> {
-    let names = match repo.status() {
-        // The errors leave out kept experiments and unclaimed worktrees.
-        Err(Error::NoRun | Error::SeveralRuns(_)) => repo.runs()?,
-        report => {
-            let mut report = report?;
-            if global.run.is_none() {
-                let others =
-                    repo.runs()?.into_iter().filter(|name| Some(name) != report.run.as_ref());
-                report.notes.extend(others.map(|name| {
-                    format!("also active: `slicetree --run {} status`", text::quote(&name))
-                }));
+    let names =
+        match repo.status() {
+            // The errors leave out kept experiments and unclaimed worktrees.
+            Err(Error::NoRun | Error::SeveralRuns(_)) => repo.runs()?,
+            report => {
+                let mut report = report?;
+                if global.run.is_none() {
+                    let others =
+                        repo.runs()?.into_iter().filter(|name| Some(name) != report.run.as_ref());
+                    report.notes.extend(others.map(|name| {
+                        format!("also active: `slicetree --run {} status`", quote(&name))
+                    }));
+                }
+                return output.report(Action::Status, &report);
             }
-            return output.report(Action::Status, &report);
-        }
-    };
+        };
     let mut runs = Vec::new();
     let mut spares = if names.is_empty() { repo.spares()? } else { None };
     for name in names {
@@ -200,7 +218,7 @@ fn init(path: &Path, output: &Output) -> Result<u8> {
     let start = if path == Path::new(slicetree::plan::DEFAULT_FILES[0]) {
         "slicetree start".to_owned()
     } else {
-        format!("slicetree start {}", text::quote(&path.to_string_lossy()))
+        format!("slicetree start {}", quote(path.as_os_str().as_encoded_bytes()))
     };
     output.wrote(&[path.into()], &format!("Wrote {}.", path.display()))?;
     output.suggest(|| {
@@ -219,7 +237,7 @@ fn man(folder: &Path, output: &Output) -> Result<u8> {
 fn diff(repo: &Coordinator, slice: Option<&str>, stat: bool, output: &Output) -> Result<u8> {
     // In a patch, git's colors could not be told from escape sequences in the files themselves.
     let color = stat && output.format == Format::Text && output.has_color();
-    let bytes = repo.diff(slice, &DiffOptions { stat, color })?;
+    let bytes = repo.diff(slice, &DiffOptions::default().stat(stat).color(color))?;
     let text = || String::from_utf8_lossy(&bytes);
     match output.format {
         Format::Json => return output.answer(&bytes, &Value::Diff(text().into_owned())),

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use slicetree::Error;
 use slicetree::plan::PlanError;
+use slicetree::report::quote;
 
 use super::COULD_NOT_RUN;
-use super::render::text::{list, quote};
+use super::render::text::list;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
-use slicetree::report::{Event, Report, SCHEMA, Spares};
+use slicetree::report::{Event, Report, SCHEMA, Spares, is_unprintable};
 
 use super::failure::Failure;
-use super::render::text::is_unsafe;
 
 /// What `slicetree --json` prints. The lines before it in `run --events` are each an `Event`.
 #[derive(Serialize, JsonSchema)]
@@ -98,7 +97,7 @@ pub fn encode(value: &impl Serialize, pretty: bool) -> String {
     let json = json.expect("documents have only string keys, and paths are made text first");
     let mut safe = String::with_capacity(json.len() + 1);
     for c in json.chars() {
-        if c != '\n' && is_unsafe(c) {
+        if c != '\n' && is_unprintable(c) {
             safe += &format!("\\u{:04x}", u32::from(c));
         } else {
             safe.push(c);

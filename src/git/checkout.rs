@@ -50,14 +50,20 @@ impl Checkout {
 
     /// The linked worktree that a record describes, if it is there and points back.
     pub fn of_record(record: &Path) -> Result<Option<Self>> {
-        let Some(dot_git) = files::read_line(&record.join("gitdir"))? else {
+        let Some(Self { root, .. }) = Self::named_by(record)? else {
             return Ok(None);
         };
-        let root = record.join(as_path(&dot_git)).with_file_name("");
         let Some(root) = fs::canonicalize(&root).found_at(&root)? else {
             return Ok(None);
         };
         Ok(Self::at(&root)?.filter(|checkout| checkout.git_dir == record))
+    }
+
+    /// The linked worktree that a record describes, whether or not it is there.
+    pub(super) fn named_by(record: &Path) -> Result<Option<Self>> {
+        let dot_git = files::read_line(&record.join("gitdir"))?;
+        let root = dot_git.map(|dot_git| record.join(as_path(&dot_git)).with_file_name(""));
+        Ok(root.map(|root| Self { root, git_dir: record.into() }))
     }
 
     /// The same checkout, with its files somewhere else.

@@ -4,12 +4,13 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
 use super::Oid;
 use crate::error::{At, Error, Result};
-use crate::process::environment;
+use crate::process::{self, Cancel, environment};
 use crate::system::both;
 
 const OLDEST: (u32, u32) = (2, 39);
@@ -80,13 +81,31 @@ impl Git {
             }
             None => child.wait_with_output(),
         };
-        let output = output.at(&self.name)?;
+        Self::expect(self.name.clone(), output.at(&self.name)?, expected)
+    }
+
+    /// As [`output`](Self::output), for a call with no input that runs a hook.
+    pub fn output_within(
+        self,
+        expected: &[i32],
+        timeout: Option<Duration>,
+        cancel: &Cancel,
+    ) -> Result<Output> {
+        match process::output_within(self.command, timeout, cancel)? {
+            Some(output) => Self::expect(self.name, output, expected),
+            None => cancel
+                .check()
+                .and(Err(Error::git(self.name, "a hook was stopped at the plan's `timeout`"))),
+        }
+    }
+
+    fn expect(name: String, output: Output, expected: &[i32]) -> Result<Output> {
         if output.status.code().is_some_and(|code| expected.contains(&code)) {
             return Ok(output);
         }
         Err(match output.stderr.trim() {
-            [] => Error::git(self.name, output.status),
-            said => Error::git(self.name, said.as_bstr()),
+            [] => Error::git(name, output.status),
+            said => Error::git(name, said.as_bstr()),
         })
     }
 

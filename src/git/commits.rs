@@ -1,6 +1,6 @@
 //! Commits and the history between them.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use gix_object::Kind;
 
 use super::{Oid, Repo};
@@ -25,7 +25,14 @@ pub(crate) struct Author {
 
 const PRIVATE_EMAIL: &str = "slicetree@invalid";
 
+/// Marks the commits that `sync` and `open` make, which say nothing worth keeping.
+pub(crate) const SYNC_TRAILER: &str = "Slicetree-Sync: true";
+
 impl Commit {
+    pub fn is_by_sync(&self) -> bool {
+        self.message.lines().any(|line| line == SYNC_TRAILER.as_bytes())
+    }
+
     /// Whether they share all that a rebase leaves alone.
     pub fn is_rebased_copy_of(&self, other: &Self) -> bool {
         self.author == other.author && self.message == other.message

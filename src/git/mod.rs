@@ -30,8 +30,7 @@ mod working;
 
 pub(crate) use checkout::{Checkout, Head};
 pub(crate) use commit_writer::CommitWriter;
-pub(crate) use commits::{Author, Commit};
-pub(crate) use hooks::Hooks;
+pub(crate) use commits::{Author, Commit, SYNC_TRAILER};
 pub(crate) use index::Index;
 pub(crate) use index_lock::IndexLock;
 pub(crate) use merge::{Stages, TreeMerge};

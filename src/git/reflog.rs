@@ -29,6 +29,11 @@ impl ReflogEntry {
         self.action().ends_with(b"(pick)") || self.action().ends_with(b"(continue)")
     }
 
+    /// Whether it may have moved `HEAD` to other content and left the files as they were.
+    pub fn may_keep_files(&self) -> bool {
+        matches!(self.action(), b"reset" | b"") || self.message.ends_with(b"'ours' strategy.")
+    }
+
     fn is_jump(&self) -> bool {
         matches!(self.action(), b"reset" | b"checkout")
     }
@@ -54,7 +59,7 @@ impl Checkout {
     /// The moves of `branch` or else of this checkout's `HEAD`, oldest first.
     pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<ReflogEntry>> {
         let name = branch.map_or_else(|| "HEAD".into(), refs::of_branch);
-        let step = |id: &[u8], message: &[u8]| {
+        let entry = |id: &[u8], message: &[u8]| {
             Some(ReflogEntry { to: Oid::parse(id).ok()?, message: message.into() })
         };
         if self.uses_reftable() {
@@ -70,7 +75,7 @@ impl Checkout {
             ];
             let lines = fields(&self.git_without_files(&log).run()?);
             let lines = lines.iter().rev().filter_map(|line| line.split_once_str(" "));
-            return Ok(lines.filter_map(|(id, message)| step(id, message)).collect());
+            return Ok(lines.filter_map(|(id, message)| entry(id, message)).collect());
         }
         let dir = match branch {
             Some(_) => self.common_dir()?,
@@ -79,7 +84,7 @@ impl Checkout {
         let file = dir.join("logs").join(name);
         let parse = |line: &[u8]| {
             let (ids, message) = line.split_once_str("\t").unwrap_or((line, b""));
-            step(ids.split_str(" ").nth(1)?, message)
+            entry(ids.split_str(" ").nth(1)?, message)
         };
         let log = fs::read(&file).found_at(&file)?.unwrap_or_default();
         Ok(log.lines().filter_map(parse).collect())

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use super::command::fields;
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Error, Result};
+use crate::process::Cancel;
 use crate::system::files::{self, as_bytes, as_path};
 use crate::system::{FileStat, Timestamp};
 
@@ -144,7 +145,14 @@ impl Repo {
     }
 
     /// Makes the updates. While git is at it, `pending` lists the locks it may take.
-    pub fn update_refs(&self, updates: &RefUpdates, reason: &str, pending: &Path) -> Result<()> {
+    /// A `reference-transaction` hook is ended at `timeout`, or by `cancel`.
+    pub fn update_refs(
+        &self,
+        updates: &RefUpdates,
+        reason: &str,
+        pending: &Path,
+        (timeout, cancel): (Option<Duration>, &Cancel),
+    ) -> Result<()> {
         if updates.names.is_empty() {
             return Ok(());
         }
@@ -187,6 +195,9 @@ impl Repo {
                 .git(&[&patience[..], &["update-ref", "-m", reason, "-z", "--stdin"]].concat())
                 .env("GIT_DIR", git_dir);
             git.command.stdin(file);
+            if self.hooks_of(&self.here).has("reference-transaction") {
+                return git.output_within(&[0, 128], timeout, cancel);
+            }
             git.output(&[0, 128])
         });
         // Git releases its locks itself unless it was killed.

@@ -119,7 +119,11 @@ impl Repo {
     pub fn checkouts(&self) -> Result<Vec<Checkout>> {
         let mut checkouts = Vec::from_iter(self.main_checkout());
         for record in files::children(&self.records_dir())? {
-            checkouts.extend(Checkout::of_record(&record)?);
+            checkouts.extend(match Checkout::of_record(&record) {
+                // Its record still says which branch it has.
+                Err(error) if error.is_permission_denied() => Checkout::named_by(&record)?,
+                other => other?,
+            });
         }
         Ok(checkouts)
     }

@@ -28,10 +28,10 @@ impl Checkout {
     }
 
     /// The files at or below `roots` that are neither tracked nor ignored. A repository of its
-    /// own is listed once, with a trailing `/`.
-    pub fn untracked(&self, roots: &[BString]) -> Result<Vec<BString>> {
+    /// own is listed once, with a trailing `/`. Also gives the folders that cannot be listed.
+    pub fn untracked(&self, roots: &[BString]) -> Result<(Vec<BString>, Vec<BString>)> {
         if roots.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         // Git compares every path with every root, so past a few it is quicker to list all.
         let limit = roots.iter().filter(|_| roots.len() <= 64).map(|root| as_path(root));
@@ -39,10 +39,10 @@ impl Checkout {
             .git(&["ls-files", "-z", "--others", "--exclude-standard", "--"])
             .args(limit)
             .output(&[0])?;
-        if listed.stderr.contains_str("could not open directory") {
-            return Err(Error::git("git ls-files", listed.stderr.trim().as_bstr()));
-        }
-        Ok(fields(&listed.stdout))
+        let warnings = listed.stderr.split_str("could not open directory '").skip(1);
+        let unlisted =
+            warnings.map(|rest| rest.rsplit_once_str("/': ").map_or(rest, |(dir, _)| dir));
+        Ok((fields(&listed.stdout), unlisted.map(BString::from).collect()))
     }
 
     /// The ignored files, with a folder that holds nothing else listed once.

@@ -184,7 +184,7 @@ impl Merger<'_> {
         ) {
             return Ok(None);
         }
-        if self.plan.regenerate.iter().any(|rule| rule.files.matches(path)) {
+        if self.plan.is_regenerated(path) {
             return Ok(Some(ours));
         }
         let mode =
@@ -202,7 +202,7 @@ impl Merger<'_> {
             .map_or_else(Vec::new, |[base, ours, theirs]| lines::hunks([&base, &ours, &theirs])))
     }
 
-    fn texts(&self, stages: Stages) -> Result<Option<[Vec<u8>; 3]>> {
+    pub(super) fn texts(&self, stages: Stages) -> Result<Option<[Vec<u8>; 3]>> {
         let mut texts: [Vec<u8>; 3] = Default::default();
         for (text, entry) in
             texts.iter_mut().zip(stages).filter_map(|(text, entry)| Some((text, entry?)))

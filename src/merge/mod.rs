@@ -3,6 +3,7 @@
 mod checkout;
 mod combine;
 pub(crate) mod lines;
+mod presence;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,8 @@ pub(crate) struct Move {
     pub creates: bool,
     /// Where the target is checked out.
     pub checkouts: Vec<Checkout>,
-    pub reach: LandMode,
+    #[serde(rename = "reach")]
+    pub mode: LandMode,
     /// Where the ref is before the move.
     pub head: Oid,
     /// What the files hold before and after. These are on the target only if the ref moves.
@@ -30,7 +32,7 @@ pub(crate) struct Move {
 impl Move {
     /// Where the ref is after the move.
     pub fn head_after(&self) -> Oid {
-        if self.reach == LandMode::Commit { self.new } else { self.head }
+        if self.mode == LandMode::Commit { self.new } else { self.head }
     }
 }
 

@@ -1,7 +1,6 @@
 //! The plan: which slices there are, what each owns, and the contracts between them.
 //!
-//! Nothing here knows git. The `Serialize` and `Deserialize` impls are the form that is stored
-//! with a run; what people write is read by [`Plan::load`] and its siblings.
+//! Nothing here knows git. What people write is read by [`Plan::load`] and its siblings.
 
 mod error;
 mod name;
@@ -9,7 +8,9 @@ mod order;
 mod overlap;
 mod pattern;
 mod read;
+pub(crate) mod stored;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -19,7 +20,7 @@ use crate::contract::{Contract, ContractError};
 pub use error::PlanError;
 pub(crate) use name::{made_valid, nearest};
 pub use overlap::Overlap;
-pub use pattern::{Patterns, fold_path};
+pub(crate) use pattern::{Patterns, fold_path};
 
 /// The plans that need no naming, in order of preference.
 pub const DEFAULT_FILES: [&str; 2] = ["slices.toml", "slices.json"];
@@ -44,71 +45,82 @@ pub const STARTER: &str = include_str!("starter.toml");
 /// assert_eq!(plan.overlaps(&|_| false)?[0].example, "src/store/example.test.ts");
 /// # Ok::<(), slicetree::plan::PlanError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     /// The name of the run.
-    pub name: String,
+    pub(crate) name: String,
     /// What every implementer should know.
-    pub context: Option<String>,
+    pub(crate) context: Option<String>,
     /// The command that prepares each new worktree.
-    pub setup: Option<String>,
+    pub(crate) setup: Option<String>,
     /// The command that tests the merged result.
-    pub verify: Option<String>,
+    pub(crate) verify: Option<String>,
     /// The implementer of slices that name none.
-    pub command: Option<String>,
+    pub(crate) command: Option<String>,
     /// How many tries a slice gets, unless it says otherwise.
-    pub rounds: Option<u32>,
+    pub(crate) rounds: Option<u32>,
     /// How long a command may take, unless the slice says otherwise.
-    pub timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// The shape of the landed commits.
-    pub history: History,
+    pub(crate) history: History,
     /// Paths that any slice may touch.
-    pub shared: Patterns,
+    pub(crate) shared: Patterns,
     /// Shared paths in which insertions at one spot are all kept.
-    pub append: Patterns,
+    pub(crate) append: Patterns,
     /// Shared paths that are rebuilt on the merged tree, in the order written.
-    pub regenerate: Vec<Regenerate>,
+    pub(crate) regenerate: Vec<Regenerate>,
     /// Paths whose public declarations must survive unchanged.
-    pub frozen: Patterns,
+    pub(crate) frozen: Patterns,
     /// Contracts that belong to no one slice.
-    pub contracts: Vec<ContractSpec>,
+    pub(crate) contracts: Vec<ContractSpec>,
     /// The slices, in the order written.
-    pub slices: Vec<Slice>,
+    pub(crate) slices: Vec<Slice>,
+    pub(crate) file: PlanFile,
+}
+
+/// The file that a plan was read from, which makes no difference to what the plan says.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PlanFile(pub Option<PathBuf>);
+
+impl PartialEq for PlanFile {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// One implementer's share of the work.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Slice {
     /// Safe as a file name, a ref component and a command-line argument.
     pub name: String,
     /// What it owns.
-    pub files: Patterns,
+    pub(crate) files: Patterns,
     /// What the implementer is asked to do.
-    pub task: Option<String>,
+    pub(crate) task: Option<String>,
     /// The command that tests its work.
-    pub verify: Option<String>,
+    pub(crate) verify: Option<String>,
     /// Its implementer.
-    pub command: Option<String>,
+    pub(crate) command: Option<String>,
     /// The message of its landed commit.
-    pub message: Option<String>,
+    pub(crate) message: Option<String>,
     /// Whether it may end with no change.
-    pub optional: bool,
+    pub(crate) optional: bool,
     /// How many tries it gets.
-    pub rounds: Option<u32>,
+    pub(crate) rounds: Option<u32>,
     /// How long its command may take.
-    pub timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     /// The slices whose results it starts from.
-    pub after: Vec<String>,
+    pub(crate) after: Vec<String>,
     /// The slices whose contracts it relies on while they are being written.
-    pub uses: Vec<String>,
+    pub(crate) uses: Vec<String>,
     /// What it must provide.
-    pub contracts: Vec<ContractSpec>,
+    pub(crate) contracts: Vec<ContractSpec>,
 }
 
 /// The shape of the landed commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum History {
+pub(crate) enum History {
     /// One commit for each changed slice.
     #[default]
     Squash,
@@ -118,26 +130,26 @@ pub enum History {
 
 /// Generated files and the command that rebuilds them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Regenerate {
+pub(crate) struct Regenerate {
     /// The generated files.
-    pub files: Patterns,
+    pub(crate) files: Patterns,
     /// The shell command that writes them.
-    pub command: String,
+    pub(crate) command: String,
 }
 
 /// A contract as the plan states it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ContractSpec {
+pub(crate) struct ContractSpec {
     /// The file, directory or glob that it is about, normalised.
-    pub key: String,
+    pub(crate) key: String,
     /// The key, as a pattern.
-    pub files: Patterns,
+    pub(crate) files: Patterns,
     /// The declarations, or the text to find.
-    pub body: String,
+    pub(crate) body: String,
     /// Whether it asks for a plain match.
-    pub is_text: bool,
+    pub(crate) is_text: bool,
     /// The line of the plan on which the body starts.
-    pub line: usize,
+    pub(crate) line: usize,
 }
 
 impl ContractSpec {
@@ -152,15 +164,26 @@ impl ContractSpec {
 
 impl Plan {
     /// A plan whose one slice owns everything. The run and the slice are both called `name`.
-    pub fn experiment(name: &str, frozen: &[String]) -> Result<Self, PlanError> {
+    pub(crate) fn experiment(name: &str, frozen: &[String]) -> Result<Self, PlanError> {
         let name = name::checked(name)?;
-        let slice = Slice {
-            name: name.clone(),
-            files: Patterns::new(&["**".to_owned()])?,
-            optional: true,
-            ..Slice::default()
-        };
-        Ok(Self { name, frozen: Patterns::new(frozen)?, slices: vec![slice], ..Self::default() })
+        let slice = serde_json::json!({ "name": name, "files": "**", "optional": true });
+        let plan = Self::from_json(&serde_json::json!({ "slice": [slice] }).to_string())?;
+        Ok(Self { name, frozen: Patterns::new(frozen)?, ..plan })
+    }
+
+    /// The name of the run.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The slices, in the order written.
+    pub fn slices(&self) -> &[Slice] {
+        &self.slices
+    }
+
+    /// The slice's own implementer, or else the plan's.
+    pub(crate) fn command_of<'a>(&'a self, slice: &'a Slice) -> Option<&'a str> {
+        slice.command.as_deref().or(self.command.as_deref())
     }
 
     /// The slice of this name, typed in either Unicode form.
@@ -170,17 +193,21 @@ impl Plan {
     }
 
     /// How many tries the slice gets: its own `rounds`, or the plan's, or 3.
-    pub fn rounds_of(&self, slice: &Slice) -> u32 {
+    pub(crate) fn rounds_of(&self, slice: &Slice) -> u32 {
         slice.rounds.or(self.rounds).unwrap_or(3)
     }
 
     /// Whether `shared`, `append` or `regenerate` covers the path.
-    pub fn is_shared(&self, path: &[u8]) -> bool {
+    pub(crate) fn is_shared(&self, path: &[u8]) -> bool {
         self.shared_lists().any(|list| list.matches(path))
     }
 
+    pub(crate) fn is_regenerated(&self, path: &[u8]) -> bool {
+        self.regenerate.iter().any(|rule| rule.files.matches(path))
+    }
+
     /// Whether the slice owns the path, or the path is shared.
-    pub fn may_touch(&self, slice: &Slice, path: &[u8]) -> bool {
+    pub(crate) fn may_touch(&self, slice: &Slice, path: &[u8]) -> bool {
         slice.files.matches(path) || self.is_shared(path)
     }
 

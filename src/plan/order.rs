@@ -7,7 +7,7 @@ use super::Plan;
 
 impl Plan {
     /// Whether `later` starts from the result of `earlier`, directly or through other slices.
-    pub fn is_after(&self, later: &str, earlier: &str) -> bool {
+    pub(crate) fn is_after(&self, later: &str, earlier: &str) -> bool {
         self.predecessors(later).contains_key(earlier)
     }
 

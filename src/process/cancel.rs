@@ -8,41 +8,53 @@ use tokio::sync::watch;
 
 use crate::error::{At, Error, Result};
 
-/// Stops a [`Coordinator`](crate::Coordinator)'s operations from another thread or on a signal.
+/// Stops the operations that it is given to, from another thread or on a signal.
 ///
 /// Every child's process group is ended, all work is kept, and the operation returns
-/// [`Error::Interrupted`].
+/// [`Error::Interrupted`]. See [`with_cancel`](crate::Coordinator::with_cancel).
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
-    signal: watch::Sender<Option<i32>>,
+    whole: watch::Sender<Option<i32>>,
+    /// Stops only one part of an operation.
+    part: watch::Sender<Option<i32>>,
     wants_signals: Arc<AtomicBool>,
 }
 
 impl Cancel {
     /// Cancels, as if by the signal with this number.
     pub fn cancel(&self, signal: i32) {
-        self.signal.send_replace(Some(signal));
+        self.whole.send_replace(Some(signal));
     }
 
-    /// Makes SIGINT, SIGTERM and SIGHUP cancel, from the moment that the first child starts.
+    /// Makes SIGINT, SIGTERM and SIGHUP cancel, from the moment that the first child starts or
+    /// a result begins to land.
     ///
     /// Until then a signal ends the process as usual, which is safe at any instant.
     pub fn on_signals(&self) {
         self.wants_signals.store(true, Ordering::SeqCst);
     }
 
+    /// A handle that this one cancels, and that [`cancel_part`](Self::cancel_part) cancels alone.
+    pub(crate) fn for_part(&self) -> Self {
+        Self { part: watch::Sender::default(), ..self.clone() }
+    }
+
+    pub(crate) fn cancel_part(&self) {
+        self.part.send_replace(Some(SignalKind::terminate().as_raw_value()));
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        self.signal.borrow().map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
+        let signal = self.whole.borrow().or(*self.part.borrow());
+        signal.map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
     }
 
     pub(super) async fn wait(&self) -> i32 {
-        self.signal
-            .subscribe()
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|signal| *signal)
-            .unwrap_or_default()
+        let (mut whole, mut part) = (self.whole.subscribe(), self.part.subscribe());
+        let signal = tokio::select! {
+            signal = whole.wait_for(Option::is_some) => signal.ok().and_then(|signal| *signal),
+            signal = part.wait_for(Option::is_some) => signal.ok().and_then(|signal| *signal),
+        };
+        signal.unwrap_or_default()
     }
 
     /// Installs the signal handlers if they are wanted, and fails if already cancelled.

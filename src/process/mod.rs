@@ -2,41 +2,41 @@
 
 mod cancel;
 pub(crate) mod environment;
+mod watchdog;
 
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::pin::pin;
+use std::process::{Command, ExitStatus, Output, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::error::{At, Error, Result};
-use crate::system::{files, platform, unique};
+use crate::report::{Ending, Failure, UserCommand};
+use crate::system::{files, platform};
 pub use cancel::Cancel;
+use watchdog::Watchdog;
 
 /// Marks every descendant of a job, so that one which left the process group is still found.
-const MARK: &str = "SLICETREE_JOB";
+const JOB_VARIABLE: &str = "SLICETREE_JOB";
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
+/// How often a job shows in its `alive_file` that it is running.
+pub(crate) const HEARTBEAT: Duration = Duration::from_millis(50);
 
 /// A command that runs unattended, in a process group of its own, with its output in a log.
 pub(crate) struct Job {
+    pub role: UserCommand,
     pub command: Command,
     pub log: PathBuf,
     pub input: Option<PathBuf>,
     pub timeout: Option<Duration>,
-    pub mark: String,
-}
-
-/// Why a job did not succeed.
-#[derive(Clone, Debug)]
-pub(crate) struct Failure {
-    pub timed_out: bool,
-    /// Completes "the command …".
-    pub how: String,
-    /// The end of its log.
-    pub output: String,
+    /// The value of [`JOB_VARIABLE`].
+    pub id: String,
+    /// With this, the job does not outlive slicetree, and the file's time tells when it last ran.
+    pub alive_file: Option<PathBuf>,
 }
 
 /// A line of the plan, run as the shell reads it.
@@ -47,10 +47,6 @@ pub(crate) fn shell(script: &str) -> Command {
 }
 
 impl Job {
-    pub fn new(command: Command, log: PathBuf) -> Self {
-        Self { command, log, input: None, timeout: None, mark: unique() }
-    }
-
     pub fn run(mut self, cancel: &Cancel) -> Result<Result<(), Failure>> {
         cancel.listen()?;
         files::make_parent(&self.log)?;
@@ -58,49 +54,95 @@ impl Job {
         let input = self.input.as_ref().map(|path| File::open(path).at(path)).transpose()?;
         self.command.stdin(input.map_or_else(Stdio::null, Stdio::from));
         self.command.stdout(log.try_clone().at(&self.log)?).stderr(log);
-        self.command.env(MARK, &self.mark).process_group(0);
+        self.command.env(JOB_VARIABLE, &self.id).process_group(0);
         let program = PathBuf::from(self.command.get_program());
+        let mut watchdog = self.alive_file.as_deref().map(Watchdog::start).transpose()?;
 
         let status = runtime()?.block_on(async {
             let mut child = tokio::process::Command::from(self.command).spawn().at(&program)?;
-            let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-            // The group may be gone already, which is the aim.
-            let signal_group = |signal| group.map(|group| kill_process_group(group, signal));
+            let group = pid_of(&child);
+            watchdog.iter_mut().zip(group).for_each(|(watchdog, group)| watchdog.watch(group));
+            let beat = async {
+                while let Some(file) = &self.alive_file {
+                    let _ = files::touch(file);
+                    tokio::time::sleep(HEARTBEAT).await;
+                }
+                std::future::pending().await
+            };
             let status = tokio::select! {
                 status = child.wait() => Some(status.at(&program)?),
-                () = tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)) => None,
-                _ = cancel.wait() => None,
+                () = limit(self.timeout, cancel) => None,
+                () = beat => None,
             };
             if status.is_none() {
-                signal_group(Signal::TERM);
+                signal_group(group, Signal::TERM);
                 let _ = tokio::time::timeout(GRACE, child.wait()).await;
             }
-            signal_group(Signal::KILL);
+            signal_group(group, Signal::KILL);
             if status.is_none() {
-                end_marked(&self.mark)?;
+                end_job(&self.id)?;
                 child.wait().await.at(&program)?;
             }
             Ok::<_, Error>(status)
         })?;
         cancel.check()?;
 
-        let how = match status.map(exit_code) {
+        let ending = match status.map(exit_code) {
             Some(0) => return Ok(Ok(())),
-            Some(code) => format!("exited with status {code}"),
-            None => format!(
-                "was stopped at its `timeout` of {}",
-                humantime::format_duration(self.timeout.unwrap_or_default())
-            ),
+            Some(code) => Ending::Exited(code),
+            None => Ending::TimedOut(self.timeout.unwrap_or_default()),
         };
-        Ok(Err(Failure { timed_out: status.is_none(), how, output: files::tail(&self.log)? }))
+        Ok(Err(Failure { command: self.role, ending, output: files::tail(&self.log)? }))
     }
 }
 
-/// Ends whatever is left of the job with this mark.
-pub(crate) fn end_marked(mark: &str) -> Result<()> {
+/// Runs a command for its output, and ends it with its children when it is cancelled or out of
+/// time. `None` in that case.
+pub(crate) fn output_within(
+    mut command: Command,
+    timeout: Option<Duration>,
+    cancel: &Cancel,
+) -> Result<Option<Output>> {
+    cancel.listen()?;
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let program = PathBuf::from(command.get_program());
+    runtime()?.block_on(async {
+        let child = tokio::process::Command::from(command).spawn().at(&program)?;
+        let (group, mut output) = (pid_of(&child), pin!(child.wait_with_output()));
+        tokio::select! {
+            output = &mut output => return output.map(Some).at(&program),
+            () = limit(timeout, cancel) => {}
+        }
+        signal_group(group, Signal::TERM);
+        let _ = tokio::time::timeout(GRACE, output).await;
+        signal_group(group, Signal::KILL);
+        Ok(None)
+    })
+}
+
+async fn limit(timeout: Option<Duration>, cancel: &Cancel) {
+    let _ = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), cancel.wait()).await;
+}
+
+fn pid_of(child: &tokio::process::Child) -> Option<Pid> {
+    child.id().and_then(|id| Pid::from_raw(id as i32))
+}
+
+/// The group may be gone already, which is the aim.
+fn signal_group(group: Option<Pid>, signal: Signal) {
+    let _ = group.map(|group| kill_process_group(group, signal));
+}
+
+/// Whether this process is part of the job with this id.
+pub(crate) fn is_inside_job(id: &str) -> bool {
+    std::env::var_os(JOB_VARIABLE).is_some_and(|own| own == id)
+}
+
+/// Ends whatever is left of the job with this id.
+pub(crate) fn end_job(id: &str) -> Result<()> {
     // A process can fork while the list is read, so read it until it is empty.
     for _ in 0..200 {
-        let left = platform::processes_marked(&format!("{MARK}={mark}"))?;
+        let left = platform::processes_marked(&format!("{JOB_VARIABLE}={id}"))?;
         if left.is_empty() {
             break;
         }
@@ -122,9 +164,7 @@ pub(crate) fn run_attached(command: Command, cancel: &Cancel) -> Result<i32> {
             status = child.wait() => return status.map(exit_code).at(&program),
             signal = cancel.wait() => signal,
         };
-        if let Some((pid, signal)) =
-            child.id().and_then(|id| Pid::from_raw(id as i32)).zip(Signal::from_named_raw(signal))
-        {
+        if let Some((pid, signal)) = pid_of(&child).zip(Signal::from_named_raw(signal)) {
             let _ = kill_process(pid, signal);
         }
         child.wait().await.map(exit_code).at(&program)

@@ -73,4 +73,14 @@ pub enum Event {
     },
     /// The slices are being merged.
     Merging,
+    /// Another command has held a lock for a while, and this one waits for it.
+    Locked {
+        /// What it waits for, in a few words.
+        waits_for: String,
+    },
+    /// One of the repository's hooks begins.
+    Hook {
+        /// Its name, such as `post-merge`.
+        name: String,
+    },
 }

@@ -35,47 +35,6 @@ pub struct Finding {
     pub conflict: Option<Conflict>,
 }
 
-impl Finding {
-    pub(crate) fn new(
-        kind: FindingKind,
-        message: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Self {
-        Self {
-            kind,
-            slices: Vec::new(),
-            path: None,
-            line: None,
-            symbol: None,
-            message: message.into(),
-            hint: hint.into(),
-            expected: None,
-            found: None,
-            output: None,
-            conflict: None,
-        }
-    }
-
-    pub(crate) fn of<S: AsRef<str>>(mut self, slices: impl IntoIterator<Item = S>) -> Self {
-        self.slices = slices.into_iter().map(|slice| slice.as_ref().to_owned()).collect();
-        self
-    }
-
-    pub(crate) fn on(mut self, path: impl AsRef<[u8]>) -> Self {
-        self.path = Some(String::from_utf8_lossy(path.as_ref()).into_owned());
-        self
-    }
-
-    pub(crate) fn with_output(mut self, output: String) -> Self {
-        self.output = Some(output).filter(|text| !text.is_empty());
-        self
-    }
-
-    pub(crate) fn names(&self, slice: &str) -> bool {
-        self.slices.iter().any(|name| name == slice)
-    }
-}
-
 /// Which check found something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -96,7 +55,7 @@ pub enum FindingKind {
     Command,
 }
 
-/// How the changes to one path clash.
+/// How the changes to one path conflict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Conflict {

@@ -2,6 +2,11 @@
 
 mod event;
 mod finding;
+mod invocation;
+mod problem;
+mod remedy;
+mod shell;
+mod wording;
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +15,13 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use event::Event;
 pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
+pub(crate) use invocation::{Invocation, Request};
+pub(crate) use problem::{
+    Cause, Ending, Failure, MergeConflict, Problem, Reproduce, Revert, Unwanted, UserCommand,
+    VerifyScope,
+};
+pub(crate) use shell::quote_path;
+pub use shell::{is_unprintable, quote};
 
 /// The version of the JSON documents. Keys are added without changing it.
 pub const SCHEMA: u32 = 1;
@@ -48,15 +60,9 @@ pub struct Report {
     /// The exit status of the command that `try` or `exec` ran; 128+N after signal N.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_status: Option<i32>,
-}
-
-impl Report {
-    /// Derives the fields that follow from the others.
-    pub(crate) fn finish(mut self) -> Self {
-        self.schema = SCHEMA;
-        self.ok = self.findings.is_empty();
-        self
-    }
+    /// What usually comes next, for a reader. Commands stand between backticks.
+    #[serde(skip)]
+    pub next_step: Option<String>,
 }
 
 /// One slice, as the operation left it.
@@ -194,32 +200,6 @@ pub struct Spares {
 
 fn lossy_path<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
     path.as_deref().map(Path::to_string_lossy).serialize(out)
-}
-
-/// One word of a command that can be pasted into a shell.
-pub(crate) fn quote(word: impl AsRef<[u8]>) -> String {
-    let word = word.as_ref();
-    // A command substitution drops a final newline, so only plain quotes can keep one.
-    let is_showable =
-        |text: &&str| text.ends_with('\n') || !text.contains(|c: char| c == '`' || c.is_control());
-    if let Some(quoted) =
-        str::from_utf8(word).ok().filter(is_showable).and_then(|text| shlex::try_quote(text).ok())
-    {
-        return quoted.into();
-    }
-    let spell = |&byte: &u8| {
-        if byte.is_ascii_alphanumeric() || b"/._ ".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("\\{byte:03o}")
-        }
-    };
-    format!("\"$(printf '{}')\"", word.iter().map(spell).collect::<String>())
-}
-
-/// As [`quote`], for a path.
-pub(crate) fn quote_path(path: &Path) -> String {
-    quote(path.as_os_str().as_encoded_bytes())
 }
 
 /// The first few of `items`, and how many more there are.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::Store;
 use crate::error::{At, Result};
+use crate::git::Checkout;
 use crate::process::remove_in_background;
 use crate::system::{FileStat, each, files, platform, unique};
 
@@ -19,6 +20,13 @@ pub(crate) struct TempArea {
     pub records: PathBuf,
     /// A rename can move things between here and the folder that the area was made for.
     pub files: PathBuf,
+}
+
+impl TempArea {
+    /// A place in it for a worktree and its record.
+    pub fn checkout(&self, name: &str) -> Checkout {
+        Checkout { root: self.files.join(name), git_dir: self.records.join(format!("{name}.git")) }
+    }
 }
 
 impl Store {
@@ -71,7 +79,8 @@ impl Store {
             return waste.iter().try_for_each(|path| files::remove(path));
         }
         for path in waste {
-            fs::rename(&path, bag.join(unique())).found_at(&path)?;
+            // What cannot be moved stays for another try, and holds up nothing else.
+            let _ = files::rename_dir(&path, &bag.join(unique()));
         }
         remove_in_background(&bag);
         Ok(())

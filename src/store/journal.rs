@@ -10,9 +10,11 @@ use crate::error::{Error, Result};
 use crate::report::quote_path;
 use crate::system::{files, raw_path};
 
-/// A step that takes several writes. At most one of each kind is open, under the state lock.
-pub(crate) trait Intent: Serialize + DeserializeOwned {
-    const NAME: &str;
+/// The name of a journal entry: the kind of step and, unless it bears on all runs, its run.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct EntryName {
+    pub kind: String,
+    pub run: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -24,17 +26,25 @@ struct Entry<T> {
 }
 
 impl Store {
-    fn journal_file(&self, name: &str) -> PathBuf {
-        self.dir.join("journal").join(format!("{name}.json"))
+    pub fn journal_file(&self, EntryName { kind, run }: &EntryName) -> PathBuf {
+        let run = run.as_ref().map(|run| format!(".{run}")).unwrap_or_default();
+        self.dir.join("journal").join(format!("{kind}{run}.json"))
     }
 
-    pub fn begin<T: Intent>(&self, intent: &T) -> Result<()> {
-        let entry = Entry { store: self.dir.clone(), step: intent };
-        super::write(&self.journal_file(T::NAME), &entry)
+    pub fn journal(&self) -> Result<Vec<EntryName>> {
+        let parse = |name: String| match name.split_once('.') {
+            Some((kind, run)) => EntryName { kind: kind.into(), run: Some(run.into()) },
+            None => EntryName { kind: name, run: None },
+        };
+        Ok(super::json_names(&self.dir.join("journal"))?.into_iter().map(parse).collect())
     }
 
-    pub fn pending<T: Intent>(&self) -> Result<Option<T>> {
-        match super::read::<Entry<T>>(&self.journal_file(T::NAME))? {
+    pub fn write_entry(&self, name: &EntryName, step: &impl Serialize) -> Result<()> {
+        super::write(&self.journal_file(name), &Entry { store: self.dir.clone(), step })
+    }
+
+    pub fn read_entry<T: DeserializeOwned>(&self, name: &EntryName) -> Result<Option<T>> {
+        match super::read::<Entry<T>>(&self.journal_file(name))? {
             Some(entry) if entry.store != self.dir => {
                 let then = quote_path(entry.store.parent().unwrap_or(&entry.store));
                 Err(Error::refused(
@@ -46,13 +56,12 @@ impl Store {
         }
     }
 
-    pub fn end<T: Intent>(&self) -> Result<()> {
-        files::remove(&self.journal_file(T::NAME))
+    pub fn remove_entry(&self, name: &EntryName) -> Result<()> {
+        files::remove(&self.journal_file(name))
     }
 
     pub fn has_pending(&self) -> Result<bool> {
-        Ok(!super::json_names(&self.dir.join("journal"))?.is_empty()
-            || self.pending_refs_file().exists())
+        Ok(!self.journal()?.is_empty() || self.pending_refs_file().exists())
     }
 
     /// Exists while git updates refs.

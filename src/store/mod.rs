@@ -1,8 +1,9 @@
 //! What slicetree keeps under `slicetree/` in the common git directory. docs/safety.md has the layout.
 
 mod area;
+mod format_1;
 mod journal;
-mod run;
+mod runs;
 mod saved;
 
 use std::fs::{self, File, TryLockError};
@@ -11,18 +12,19 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::{At, Error, Result};
 use crate::system::{FileStat, files};
-pub(crate) use journal::Intent;
-pub(crate) use run::{Progress, Run, SliceRecord, Stage, Target};
+pub(crate) use journal::EntryName;
 pub(crate) use saved::{Landing, Saved};
 
 /// The version of every stored file.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// How long recovery refs, rescued files and logs are kept.
 const LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 
+#[derive(Clone)]
 pub(crate) struct Store {
     dir: PathBuf,
 }
@@ -48,20 +50,11 @@ impl Store {
         Self { dir: common_dir.join("slicetree") }
     }
 
-    fn lock_file(&self, name: &str) -> Result<File> {
+    /// `None` if someone else holds the lock with this name.
+    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
         let path = self.dir.join("locks").join(name);
         files::make_parent(&path)?;
-        File::options().create(true).append(true).open(&path).at(&path)
-    }
-
-    /// Waits for the lock with this name.
-    pub fn lock(&self, name: &str) -> Result<Lock> {
-        let file = self.lock_file(name)?;
-        file.lock().at(&self.dir).map(|()| Lock(file))
-    }
-
-    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
-        let file = self.lock_file(name)?;
+        let file = File::options().create(true).append(true).open(&path).at(&path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(None),
             other => other.at(&self.dir).map(|()| Some(Lock(file))),
@@ -70,11 +63,6 @@ impl Store {
 
     pub fn spares_dir(&self) -> PathBuf {
         self.dir.join("spares")
-    }
-
-    /// The folder of a run's logs and briefs, which outlives the run.
-    pub fn logs_dir(&self, run: &Run) -> PathBuf {
-        self.dir.join("logs").join(format!("{}-{}", run.name(), run.id))
     }
 
     /// The folders of logs that nothing was added to for as long as they are kept.
@@ -94,19 +82,21 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(text) = fs::read(path).found_at(path)? else {
         return Ok(None);
     };
-    let detail = match serde_json::from_slice::<Envelope<T>>(&text) {
-        Ok(Envelope { format: FORMAT, data }) => return Ok(Some(data)),
-        failed => match serde_json::from_slice::<serde_json::Value>(&text)
-            .ok()
-            .and_then(|value| value.get("format")?.as_u64())
-        {
-            Some(format) if format != u64::from(FORMAT) => format!(
-                "it has format {format} and this slicetree reads format {FORMAT}; upgrade slicetree"
-            ),
-            _ => failed.err().map(|error| error.to_string()).unwrap_or_default(),
-        },
+    let current = serde_json::from_slice::<Envelope<T>>(&text);
+    if let Ok(Envelope { format: FORMAT, data }) = current {
+        return Ok(Some(data));
+    }
+    let mut value: Value = serde_json::from_slice(&text).unwrap_or_default();
+    let data = match value["format"].as_u64() {
+        Some(1) => format_1::upgrade(&mut value)
+            .and_then(|()| serde_json::from_value(value["data"].take()))
+            .map_err(|error| error.to_string()),
+        Some(format) if format != u64::from(FORMAT) => Err(format!(
+            "it has format {format} and this slicetree reads up to format {FORMAT}; upgrade slicetree"
+        )),
+        _ => current.map(|envelope| envelope.data).map_err(|error| error.to_string()),
     };
-    Err(Error::State { path: path.into(), detail })
+    data.map(Some).map_err(|detail| Error::State { path: path.into(), detail })
 }
 
 fn write<T: Serialize>(path: &Path, data: &T) -> Result<()> {

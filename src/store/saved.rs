@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Run, SliceRecord, Store, is_expired};
+use super::{Store, is_expired};
 use crate::error::{At, Error, Result};
 use crate::git::Oid;
 use crate::merge::Move;
 use crate::report::{Landed, SliceState};
+use crate::state::{Attempt, Run, SliceRecord};
 use crate::system::{Timestamp, files};
 
 /// A worktree as it was when it was deleted.
@@ -34,6 +35,12 @@ pub(crate) struct Saved {
 impl Saved {
     pub fn reference(id: &str) -> String {
         format!("refs/slicetree/saved/{id}")
+    }
+
+    pub fn attempt(&self) -> Result<&Attempt> {
+        let nothing =
+            || Error::refused(format!("the save {} holds no worktree", self.id), "name another");
+        self.slice.attempt().ok_or_else(nothing)
     }
 }
 
@@ -88,15 +95,17 @@ impl Store {
         Ok(())
     }
 
-    /// Newest first.
-    pub fn saves(&self) -> Result<Vec<Saved>> {
-        let dirs = files::children(&self.dir.join("saved"))?;
-        let mut saves = dirs
-            .iter()
-            .filter_map(|dir| super::read::<Saved>(&dir.join("saved.json")).transpose())
-            .collect::<Result<Vec<_>>>()?;
+    /// The saves, newest first, and what is wrong with those that cannot be read.
+    pub fn saves(&self) -> Result<(Vec<Saved>, Vec<Error>)> {
+        let (mut saves, mut damaged) = (Vec::new(), Vec::new());
+        for dir in files::children(&self.dir.join("saved"))? {
+            match super::read::<Saved>(&dir.join("saved.json")) {
+                Ok(saved) => saves.extend(saved),
+                Err(error) => damaged.push(error),
+            }
+        }
         saves.sort_by_key(|saved| std::cmp::Reverse(saved.at));
-        Ok(saves)
+        Ok((saves, damaged))
     }
 
     pub fn run_of(&self, saved: &Saved) -> Result<Run> {
@@ -112,17 +121,10 @@ impl Store {
         super::write(&self.landing_file(&landing.id), landing)
     }
 
-    /// The newest landing of `run`, or of any.
-    pub fn last_landing(&self, run: Option<&str>) -> Result<Option<Landing>> {
-        for id in super::json_names(&self.dir.join("landings"))?.iter().rev() {
-            let landing = super::read::<Landing>(&self.landing_file(id))?;
-            if let Some(landing) =
-                landing.filter(|landing| run.is_none_or(|run| run == landing.run.name()))
-            {
-                return Ok(Some(landing));
-            }
-        }
-        Ok(None)
+    /// Newest first, each read only when it is reached.
+    pub fn landings(&self) -> Result<impl Iterator<Item = Result<Landing>>> {
+        let ids = super::json_names(&self.dir.join("landings"))?.into_iter().rev();
+        Ok(ids.filter_map(|id| super::read(&self.landing_file(&id)).transpose()))
     }
 
     /// The saves and landings that have had their 14 days, each with its ref.

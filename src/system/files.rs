@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, FileType, RenameFlags, Timespec, Timestamps};
+use rustix::fs::{Access, AtFlags, CWD, FileType, RenameFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -39,6 +39,12 @@ pub(crate) fn leading_dirs(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub(crate) fn exists(path: &Path) -> Result<bool> {
     Ok(FileStat::of(path)?.is_some())
+}
+
+/// Whether this user may not read the file at `path`, or list and enter the folder.
+pub(crate) fn is_unreadable(path: &Path) -> bool {
+    let needs = if path.is_dir() { Access::READ_OK | Access::EXEC_OK } else { Access::READ_OK };
+    !path.is_symlink() && rustix::fs::access(path, needs) == Err(Errno::ACCESS)
 }
 
 /// What is in `dir`, sorted; nothing if it does not exist.
@@ -117,6 +123,34 @@ pub(crate) fn rename_new(from: &Path, to: &Path) -> Result<()> {
         Err(Errno::INVAL | Errno::NOTSUP) => fs::rename(from, to).at(to),
         other => other.at(to),
     }
+}
+
+/// Whether [`rename_dir`] may take the folder out of its parent.
+pub(crate) fn can_move_dir(dir: &Path) -> bool {
+    let is_writable = |dir| rustix::fs::access(dir, Access::WRITE_OK).is_ok();
+    let is_own = || {
+        FileStat::of(dir)
+            .ok()
+            .flatten()
+            .is_some_and(|it| it.user == rustix::process::geteuid().as_raw())
+    };
+    dir.parent().is_some_and(is_writable) && (is_writable(dir) || is_own())
+}
+
+/// As [`rename_new`], also for a read-only folder, which cannot change parents as it is.
+pub(crate) fn rename_dir(from: &Path, to: &Path) -> Result<()> {
+    let renamed = rename_new(from, to);
+    let is_read_only = |stat: &FileStat| stat.is_dir() && stat.mode & 0o200 == 0;
+    let Some(stat) =
+        renamed.is_err().then(|| FileStat::of(from).ok()?).flatten().filter(is_read_only)
+    else {
+        return renamed;
+    };
+    let set_mode =
+        |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).at(path);
+    set_mode(from, stat.mode | 0o200)?;
+    let renamed = rename_new(from, to);
+    set_mode(if renamed.is_ok() { to } else { from }, stat.mode).and(renamed)
 }
 
 /// Moves a file or folder, to another file system too. `to` appears whole or not at all.
@@ -203,11 +237,13 @@ pub(crate) fn prune_parents(root: &Path, path: &[u8]) {
     }
 }
 
-/// The bytes in all files at or below `path`.
-pub(crate) fn size(path: &Path) -> Result<u64> {
-    match FileStat::of(path)? {
-        Some(stat) if stat.is_dir() => children(path)?.iter().map(|child| size(child)).sum(),
-        other => Ok(other.map_or(0, |stat| stat.size)),
+/// The bytes in all files at or below `path`, as far as they can be seen.
+pub(crate) fn size(path: &Path) -> u64 {
+    match FileStat::of(path).unwrap_or_default() {
+        Some(stat) if stat.is_dir() => {
+            children(path).iter().flatten().map(|child| size(child)).sum()
+        }
+        other => other.map_or(0, |stat| stat.size),
     }
 }
 

@@ -14,15 +14,27 @@ use crate::system::{Timestamp, each, files};
 /// A worktree to build.
 pub(crate) struct BuildRequest {
     pub worktree: Worktree,
-    pub mark: WorktreeMeta,
+    pub meta: WorktreeMeta,
     /// Where it is built.
     pub draft: Checkout,
+    pub content: Content,
+}
+
+/// What a new worktree holds.
+pub(crate) struct Content {
     pub head: Oid,
     /// The trees of its index and of its files.
     pub staged: Oid,
     pub files: Oid,
     /// Folders of rescued files to put back.
     pub rescued: Vec<PathBuf>,
+}
+
+impl Content {
+    /// The commit `head`, with nothing uncommitted.
+    pub fn at(repo: &Repo, head: Oid) -> Result<Self> {
+        repo.tree_of(head).map(|tree| Self { head, staged: tree, files: tree, rescued: Vec::new() })
+    }
 }
 
 /// Builds each request like the user's `checkout`, in the folder `area`, ready to be [`place`]d. Gives notes.
@@ -45,13 +57,17 @@ pub(crate) fn build(
             &request.draft,
             checkout,
             request.worktree.branch.as_deref(),
-            request.head,
+            request.content.head,
         )?;
-        request.mark.write(&request.draft.git_dir)?;
+        request.meta.write(&request.draft.git_dir)?;
         match pool.get(position) {
-            Some(spare) if !request.draft.is_sparse() => {
-                spares.reuse(spare, &request.draft, request.files, modified, includes.is_some())
-            }
+            Some(spare) if !request.draft.is_sparse() => spares.reuse(
+                spare,
+                &request.draft,
+                request.content.files,
+                modified,
+                includes.is_some(),
+            ),
             _ => Ok(false),
         }
     })?;
@@ -59,7 +75,7 @@ pub(crate) fn build(
     let mut by_tree = BTreeMap::<Oid, Vec<&Checkout>>::new();
     for (request, _) in requests.iter().zip(reused).filter(|(_, reused)| !reused) {
         fs::create_dir(&request.draft.root).at(&request.draft.root)?;
-        by_tree.entry(request.files).or_default().push(&request.draft);
+        by_tree.entry(request.content.files).or_default().push(&request.draft);
     }
     for (tree, drafts) in by_tree {
         let index = fill(repo, checkout, tree, &drafts, modified)?;
@@ -70,7 +86,7 @@ pub(crate) fn build(
 
     let notes = each(requests.iter_mut(), |request| {
         let mut notes = Vec::new();
-        let has_submodules = repo.entry_at(request.files, b".gitmodules")?.is_some();
+        let has_submodules = repo.entry_at(request.content.files, b".gitmodules")?.is_some();
         if has_submodules || includes.is_some() {
             let began = Timestamp::next_tick(&request.draft.root)?;
             if has_submodules {
@@ -79,14 +95,22 @@ pub(crate) fn build(
             if let Some(includes) = &includes {
                 includes.copy_to(&request.draft, &mut notes)?;
             }
-            request.worktree.furnished.push((began, Timestamp::next_tick(&request.draft.root)?));
+            request
+                .worktree
+                .generated_during
+                .push((began, Timestamp::next_tick(&request.draft.root)?));
         }
-        request
-            .rescued
-            .iter()
-            .try_for_each(|rescued| rescue::put_back(rescued, &request.draft.root))?;
-        if request.staged != request.files {
-            request.draft.stage(request.staged)?;
+        for rescued in &request.content.rescued {
+            let unreadable = rescue::put_back(rescued, &request.draft.root)?;
+            notes.extend(unreadable.iter().map(|path| {
+                format!(
+                    "{} cannot be read, so it is not brought back and stays there",
+                    path.display()
+                )
+            }));
+        }
+        if request.content.staged != request.content.files {
+            request.draft.stage(request.content.staged)?;
         }
         request.draft.link_for(&request.worktree.checkout(repo))?;
         Ok(notes)

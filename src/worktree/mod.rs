@@ -1,5 +1,6 @@
 //! Making worktrees, seeing all that is in them, and taking them apart.
 
+mod agent;
 pub(crate) mod draft;
 mod fill;
 mod listings;
@@ -10,6 +11,7 @@ mod snapshot;
 mod spares;
 pub(crate) mod uncommitted;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -19,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Repo};
 use crate::report::quote_path;
 use crate::system::{Timestamp, files, raw_path};
+pub(crate) use agent::Agent;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use spares::Spares;
 
@@ -30,12 +33,24 @@ pub(crate) struct Worktree {
     /// The name of its record in the git directory. No other worktree ever has the same.
     pub record: String,
     pub branch: Option<String>,
-    /// Whether `post-checkout` and `setup` have run to their end.
-    pub ready: bool,
+    pub setup: Setup,
     /// The spans of time in which only slicetree and `setup` wrote in it.
-    pub furnished: Vec<(Timestamp, Timestamp)>,
+    pub generated_during: Vec<(Timestamp, Timestamp)>,
     /// What `setup` did to files that git does not ignore.
     pub setup_changes: Vec<(BString, Option<Entry>)>,
+}
+
+/// How far `post-checkout` and `setup` have come in a worktree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Setup {
+    Due,
+    /// They are running, or were killed. The slice had changed the paths in `own` before.
+    Begun {
+        at: Timestamp,
+        own: BTreeSet<BString>,
+    },
+    Done,
 }
 
 /// Kept in a worktree's record: the proof that slicetree made it, and what for.
@@ -59,16 +74,20 @@ impl WorktreeMeta {
         files::write_json(&record.join(Self::FILE), self)
     }
 
-    /// The records that slicetree made, with their marks.
+    /// The records that slicetree made. One that cannot be read is left alone.
     pub fn all(repo: &Repo) -> Result<Vec<(PathBuf, Self)>> {
-        let marked = |record: PathBuf| {
-            Self::read(&record).map(|mark| mark.map(|mark| (record, mark))).transpose()
-        };
-        files::children(&repo.records_dir())?.into_iter().filter_map(marked).collect()
+        let with_meta = |record: PathBuf| Self::read(&record).ok()?.map(|meta| (record, meta));
+        Ok(files::children(&repo.records_dir())?.into_iter().filter_map(with_meta).collect())
     }
 }
 
 impl Worktree {
+    /// One that is on no branch, and needs no `setup`.
+    pub fn new(path: PathBuf, record: String) -> Self {
+        let (generated_during, setup_changes) = Default::default();
+        Self { path, record, branch: None, setup: Setup::Done, generated_during, setup_changes }
+    }
+
     /// Where it belongs, whether or not it is there.
     pub fn checkout(&self, repo: &Repo) -> Checkout {
         Checkout {
@@ -100,4 +119,9 @@ impl Worktree {
         }
         Ok(found)
     }
+}
+
+/// The file whose time tells when `setup` last ran in a worktree.
+pub(crate) fn setup_alive_file(checkout: &Checkout) -> PathBuf {
+    checkout.git_dir.join("slicetree-setup-alive")
 }

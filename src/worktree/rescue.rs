@@ -1,6 +1,7 @@
 //! Choosing what must outlive a worktree although no snapshot holds it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use bstr::BString;
 
@@ -26,11 +27,24 @@ pub(crate) fn worth_keeping(
 
 /// Whether slicetree or `setup` wrote the file that has this stat, and nobody since.
 pub(crate) fn is_generated(worktree: &Worktree, stat: &FileStat) -> bool {
-    worktree.furnished.iter().any(|(began, ended)| *began < stat.changed && stat.changed <= *ended)
+    worktree
+        .generated_during
+        .iter()
+        .any(|(began, ended)| *began < stat.changed && stat.changed <= *ended)
 }
 
-/// Copies rescued files over a new worktree.
-pub(crate) fn put_back(from: &Path, to: &Path) -> Result<()> {
+/// Copies rescued files over a new worktree. Gives those that cannot be read.
+pub(crate) fn put_back(from: &Path, to: &Path) -> Result<Vec<PathBuf>> {
+    if files::is_unreadable(from) {
+        return Ok(vec![from.into()]);
+    }
+    let unreadable = Mutex::new(Vec::new());
+    let collected = || unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_readable = |path: &Path, _| {
+        let is_unreadable = files::is_unreadable(path);
+        collected().extend(is_unreadable.then(|| path.to_owned()));
+        !is_unreadable
+    };
     for child in files::children(from)? {
         let place = to.join(child.file_name().unwrap_or_default());
         let is_dir = |path: &Path| path.is_dir() && !path.is_symlink();
@@ -38,13 +52,13 @@ pub(crate) fn put_back(from: &Path, to: &Path) -> Result<()> {
             // Its git directory was in the old worktree's record, and is saved beside these files.
             continue;
         } else if is_dir(&child) && is_dir(&place) && !child.join(".git").exists() {
-            put_back(&child, &place)?;
-        } else {
+            collected().extend(put_back(&child, &place)?);
+        } else if is_readable(&child, false) {
             files::remove(&place)?;
-            files::copy(&child, &place)?;
+            files::copy_some(&child, &place, &is_readable)?;
         }
     }
-    Ok(())
+    Ok(std::mem::take(&mut collected()))
 }
 
 fn is_cache(dir: &Path) -> bool {
@@ -77,11 +91,12 @@ impl Selector<'_> {
         if is_cache(&full) {
             return Ok(false);
         }
-        // What cannot be listed cannot be judged, so it is kept.
-        let Ok(children) = files::children(&full) else {
+        // Nothing is known of what cannot be listed, so it is kept.
+        if files::is_unreadable(&full) {
             kept.push(path.into());
             return Ok(true);
-        };
+        }
+        let children = files::children(&full)?;
 
         let (before, is_git_dir) = (kept.len(), full.ends_with(".git"));
         let mut whole = true;

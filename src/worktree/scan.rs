@@ -30,6 +30,8 @@ pub(super) struct Scan {
     pub unknown: Vec<BString>,
     /// The folders of submodules, unless empty.
     pub submodules: Vec<BString>,
+    /// Tracked folders that this user may not look into.
+    pub unreadable: Vec<BString>,
     /// The modes that tracked folders have.
     pub dir_modes: BTreeSet<u32>,
     /// The fingerprints of [`Listings`] that are true.
@@ -107,6 +109,7 @@ impl Scan {
         self.suspects.extend(other.suspects);
         self.unknown.extend(other.unknown);
         self.submodules.extend(other.submodules);
+        self.unreadable.extend(other.unreadable);
         self.dir_modes.extend(other.dir_modes);
         self.fingerprints.extend(other.fingerprints);
     }
@@ -114,6 +117,17 @@ impl Scan {
 
 impl Scanner<'_> {
     fn visit(&self, base: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
+        let path = folder.path;
+        match self.compare(base, folder, scan) {
+            Err(error) if error.is_permission_denied() && !path.is_empty() => {
+                scan.unreadable.push(path.into())
+            }
+            other => other?,
+        }
+        Ok(())
+    }
+
+    fn compare(&self, base: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
         let skip = if folder.path.is_empty() { 0 } else { folder.path.len() + 1 };
         let mut own = None;
         if folder.range.len() >= OPEN_FROM {

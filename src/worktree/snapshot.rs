@@ -9,7 +9,7 @@ use super::scan::Scan;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Entry, Head, Index, Oid, Repo};
 use crate::report::quote_path;
-use crate::system::{FileStat, Timestamp};
+use crate::system::{FileStat, Timestamp, files};
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {
@@ -25,6 +25,8 @@ pub(crate) struct Snapshot {
     pub nested: Vec<BString>,
     /// Files whose names git does not allow in a tree.
     pub refused: Vec<BString>,
+    /// Files and folders that this user may not read. The trees have them as the index does.
+    pub unreadable: Vec<BString>,
     pub unmerged: Vec<BString>,
     /// Submodules that are checked out, with the commit each is at.
     pub submodules: Vec<(BString, Option<Oid>)>,
@@ -42,12 +44,12 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub fn take(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        Self::look(repo, checkout, None)
+        Self::read(repo, checkout, None)
     }
 
     /// Looks again, at the worktree in its new place. `None` if it now holds anything else.
     pub fn confirm(&self, repo: &Repo, moved: &Checkout) -> Result<Option<Self>> {
-        let now = Self::look(repo, moved, Some(self))?;
+        let now = Self::read(repo, moved, Some(self))?;
         Ok(((&now.head, now.staged, now.tree) == (&self.head, self.staged, self.tree))
             .then_some(now))
     }
@@ -60,7 +62,7 @@ impl Snapshot {
             && !self.refused.iter().any(|refused| refused == path)
     }
 
-    fn look(repo: &Repo, checkout: &Checkout, earlier: Option<&Self>) -> Result<Self> {
+    fn read(repo: &Repo, checkout: &Checkout, earlier: Option<&Self>) -> Result<Self> {
         let head = checkout.head()?;
         let index = read_index(repo, checkout)?;
         let scan = Scan::of(checkout, &index, true)?;
@@ -75,10 +77,17 @@ impl Snapshot {
             copied.iter().filter(|path| index.find(path).is_some()).cloned().collect();
         let mut read = scan.suspects;
         read.retain(|(path, _)| !copied.contains(path));
-        for path in checkout.untracked(&scan.unknown)? {
+        let is_unreadable =
+            |(path, _): &mut (BString, _)| files::is_unreadable(&checkout.file(path));
+        let unreadable_files: Vec<_> =
+            read.extract_if(.., is_unreadable).map(|(path, _)| path).collect();
+        let (untracked, mut unreadable) = checkout.untracked(&scan.unknown)?;
+        unreadable.extend(scan.unreadable.into_iter().chain(unreadable_files));
+        for path in untracked {
             match path.strip_suffix(b"/") {
                 Some(dir) => nested.push(dir.into()),
                 None if copied.contains(&path) => left_out.push(path),
+                None if files::is_unreadable(&checkout.file(&path)) => unreadable.push(path),
                 None => {
                     read.extend(FileStat::of(&checkout.file(&path))?.map(|stat| (path, Some(stat))))
                 }
@@ -88,6 +97,8 @@ impl Snapshot {
         for path in scan.unknown.iter().filter(|path| index.find(path).is_some()) {
             nested.extend(FileStat::of(&checkout.file(path).join(".git"))?.map(|_| path.clone()));
         }
+        unreadable.sort();
+        unreadable.dedup();
         nested.sort();
         nested.dedup();
         read.sort_by(|one, other| one.0.cmp(&other.0));
@@ -153,7 +164,8 @@ impl Snapshot {
             .collect();
         unmerged.dedup();
         let tracked_copies = left_out.iter().filter(|path| index.find(path).is_some()).cloned();
-        let loose = scan.unknown.into_iter().chain(scan.submodules).chain(tracked_copies).collect();
+        let loose = scan.unknown.into_iter().chain(scan.submodules).chain(tracked_copies);
+        let loose = loose.chain(unreadable.iter().cloned()).collect();
         let bytes = index.iter().map(|tracked| tracked.size()).sum();
         Ok(Self {
             head,
@@ -162,6 +174,7 @@ impl Snapshot {
             left_out,
             nested,
             refused,
+            unreadable,
             unmerged,
             submodules,
             loose,

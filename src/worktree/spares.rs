@@ -188,6 +188,7 @@ impl<'a> Spares<'a> {
         let fresh_mode = FileStat::of(&draft.git_dir)?.map(|stat| stat.mode);
         if Some(&fs::read(spare.join("settings")).at(spare)?[..]) != self.settings()
             || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
+            || !scan.unreadable.is_empty()
             || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
         {
             return Ok(false);

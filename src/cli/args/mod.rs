@@ -179,6 +179,9 @@ pub enum Command {
         /// Also bring in this slice's current work, which never counts as the other's (repeatable)
         #[arg(long, value_name = "OTHER", add = completions::slices())]
         with: Vec<String>,
+        /// The branch that the slice is to land on [default: the run's target]
+        #[arg(long, value_name = "BRANCH")]
+        into: Option<String>,
     },
 
     /// Give a run an edited plan, keeping all work

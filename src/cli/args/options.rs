@@ -34,12 +34,11 @@ pub struct StartFlags {
 
 impl StartFlags {
     pub fn options(self, lazy: bool) -> StartOptions {
-        StartOptions {
-            base: self.base,
-            into: self.into,
-            with_uncommitted: self.with_uncommitted,
-            lazy,
-        }
+        StartOptions::default()
+            .base(self.base)
+            .into(self.into)
+            .with_uncommitted(self.with_uncommitted)
+            .lazy(lazy)
     }
 }
 
@@ -59,13 +58,6 @@ struct LandingFlags {
     no_hooks: bool,
 }
 
-impl LandingFlags {
-    fn options(self) -> MergeOptions {
-        let Self { partial, no_commit, drop_outside, no_hooks } = self;
-        MergeOptions { partial, no_commit, drop_outside, no_hooks, ..MergeOptions::default() }
-    }
-}
-
 #[derive(Args)]
 pub struct Merge {
     /// The slices to land, with those they use or come after [default: all]
@@ -83,12 +75,10 @@ pub struct Merge {
 
 impl Merge {
     pub fn options(self) -> MergeOptions {
-        MergeOptions {
-            slices: self.slices,
-            dry_run: self.dry_run,
-            into: self.into,
-            ..self.landing.options()
-        }
+        let LandingFlags { partial, no_commit, drop_outside, no_hooks } = self.landing;
+        let options =
+            MergeOptions::default().slices(self.slices).dry_run(self.dry_run).into(self.into);
+        options.partial(partial).no_commit(no_commit).drop_outside(drop_outside).no_hooks(no_hooks)
     }
 }
 
@@ -123,15 +113,13 @@ pub struct Run {
 impl Run {
     /// `feedback` is the text of the file that the flag names.
     pub fn options(self, feedback: Option<String>) -> RunOptions {
-        RunOptions {
-            start: self.start.options(false),
-            merge: self.landing.options(),
-            jobs: self.jobs.map(NonZeroUsize::get),
-            no_merge: self.no_merge,
-            slices: self.slices,
-            feedback,
-            export: self.export,
-        }
+        let LandingFlags { partial, no_commit, drop_outside, no_hooks } = self.landing;
+        let options = RunOptions::default()
+            .start(self.start.options(false))
+            .jobs(self.jobs)
+            .export(self.export);
+        let options = options.no_merge(self.no_merge).slices(self.slices).feedback(feedback);
+        options.partial(partial).no_commit(no_commit).drop_outside(drop_outside).no_hooks(no_hooks)
     }
 }
 
@@ -156,9 +144,7 @@ pub struct Try {
 
 impl Try {
     pub fn split(self, stdout_to_stderr: bool) -> (Vec<OsString>, TryOptions) {
-        (
-            self.command,
-            TryOptions { name: self.name, frozen: self.frozen, base: self.base, stdout_to_stderr },
-        )
+        let options = TryOptions::default().name(self.name).frozen(self.frozen).base(self.base);
+        (self.command, options.stdout_to_stderr(stdout_to_stderr))
     }
 }

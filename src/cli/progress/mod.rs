@@ -41,8 +41,14 @@ impl Progress {
     pub fn start(output: &Output, detail: Detail) -> (Self, Observer) {
         let output = output.clone();
         let wanted = move |event: &Event| match detail {
-            Detail::Nothing => false,
-            Detail::Steps => matches!(event, Event::Setup { .. } | Event::Verifying { .. }),
+            Detail::Nothing => matches!(event, Event::Locked { .. }),
+            Detail::Steps => matches!(
+                event,
+                Event::Setup { .. }
+                    | Event::Verifying { .. }
+                    | Event::Locked { .. }
+                    | Event::Hook { .. }
+            ),
             Detail::Slices => true,
         };
         if output.events {
@@ -140,6 +146,8 @@ fn describe(event: &Event) -> Option<String> {
         Event::Verifying { slices } if slices.is_empty() => "verifying the target alone".into(),
         Event::Verifying { slices } => format!("verifying {}", few(slices)),
         Event::Merging => "merging".into(),
+        Event::Locked { waits_for } => format!("waiting for {waits_for}"),
+        Event::Hook { name } => format!("running the {name} hook"),
         _ => return None,
     })
 }

@@ -2,16 +2,13 @@
 
 use std::borrow::Borrow;
 
-/// Whether a terminal would obey this character, or reorder text for it, instead of showing it.
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+use slicetree::report::is_unprintable;
 
 /// Text that stays on its line and shows what it holds.
 pub fn escape(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if is_unsafe(c) {
+        if is_unprintable(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -37,11 +34,6 @@ pub fn spans(message: &str) -> Vec<(&str, bool)> {
         return vec![(message, false)];
     }
     message.split('`').zip([false, true].into_iter().cycle()).collect()
-}
-
-/// One word of a command that can be pasted into a shell.
-pub fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
 }
 
 /// "1 file", "2 files".

@@ -8,7 +8,7 @@ use slicetree::report::{
 };
 
 use super::Action;
-use super::text::{age, count, list, quote, short, size};
+use super::text::{age, count, list, short, size};
 
 /// "tag-filter → main".
 pub fn title(report: &Report) -> Option<String> {
@@ -175,30 +175,4 @@ fn success(action: Action, report: &Report) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-/// The command that usually comes next. `among_others` says whether it must name its run.
-pub fn next_step(
-    action: Action,
-    report: &Report,
-    among_others: impl Fn() -> bool,
-) -> Option<String> {
-    let command = |name| match &report.run {
-        Some(run) if among_others() => format!("`slicetree --run {} {name}`", quote(run)),
-        _ => format!("`slicetree {name}`"),
-    };
-    match action {
-        _ if !report.ok => None,
-        Action::Start => {
-            Some(format!("when the work is done, {} checks and lands it", command("merge")))
-        }
-        Action::Run { merge: false } => {
-            Some(format!("{} shows the work, and {} lands it", command("diff"), command("merge")))
-        }
-        Action::ListSaves => Some(format!(
-            "`slicetree restore {}` brings the newest back",
-            quote(&report.recoverable.first()?.id)
-        )),
-        _ => None,
-    }
 }

@@ -16,7 +16,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::error::{PlanError, Problem};
-use super::{Plan, name};
+use super::{Plan, PlanFile, name};
 use source::Source;
 use tree::Node;
 
@@ -36,6 +36,8 @@ impl Plan {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let bytes = File::open(path).and_then(read_bounded).map_err(unreadable);
         let plan = bytes.and_then(|bytes| parse(&bytes, format, &name::made_valid(&stem)));
+        let file = PlanFile(std::path::absolute(path).ok());
+        let plan = plan.map(|plan| Self { file, ..plan });
         plan.map_err(|error| PlanError { file: Some(path.to_owned()), ..error })
     }
 

@@ -54,7 +54,11 @@ const SLICE: &str = "[[slice]]\nname = \"a\"\nfiles = \"a\"\n";
 
 #[test]
 fn every_key_is_read() {
-    let plan = serde_json::to_value(Plan::from_toml(TOML).unwrap()).unwrap();
+    let plan = crate::plan::stored::StoredPlan::serialize(
+        &Plan::from_toml(TOML).unwrap(),
+        serde_json::value::Serializer,
+    )
+    .unwrap();
     let unset = json!({
         "task": null, "verify": null, "command": null, "message": null, "optional": false,
         "rounds": null, "timeout": null, "after": [], "uses": [], "contracts": [],
@@ -93,7 +97,7 @@ fn every_key_is_read() {
         ],
     });
     assert_eq!(plan, expected);
-    let restored: Plan = serde_json::from_value(plan).unwrap();
+    let restored = crate::plan::stored::StoredPlan::deserialize(plan).unwrap();
     assert_eq!(restored, Plan::from_toml(TOML).unwrap());
     assert!(restored.may_touch(&restored.slices[1], b"a.lock"));
     assert!(!restored.may_touch(&restored.slices[1], b"README.md"));

@@ -42,6 +42,7 @@ pub(super) fn plan(
         slices: (slices.into_iter().zip(&names))
             .map(|(At(_, slice), name)| reader.slice(slice, name))
             .collect::<Result<_, _>>()?,
+        file: Default::default(),
     };
     for (name, offset) in names.iter().zip(after_offsets) {
         if let Some((cycle, offset)) = plan.cycle_through(name).zip(offset) {

@@ -1,0 +1,16 @@
+//! Implementers: their rounds, whether `run` starts them or hooks tell of them, and their claims.
+
+pub(crate) mod brief;
+pub(crate) mod claim;
+pub(crate) mod guard;
+mod next;
+mod round;
+pub(crate) mod schedule;
+pub(crate) mod setup;
+mod step;
+pub(crate) mod subagent;
+pub(crate) mod unclaimed;
+mod watch;
+mod worktree;
+
+pub(crate) use worktree::AgentWorktree;

@@ -1,0 +1,59 @@
+//! The round engine: what is checked when an implementer has finished, and what follows from it.
+//! `run` and the subagent hooks differ only in who starts the implementer.
+
+use crate::check;
+use crate::context::Context;
+use crate::error::Result;
+use crate::inspect::Inspection;
+use crate::report::{Invocation, Problem};
+use crate::state::{Needs, Remark, Run, Transition};
+
+/// What becomes of a slice that has problems.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    SentBack,
+    OutOfRounds,
+}
+
+/// The slice with all that it `needs`.
+pub(super) fn inspect<'a>(
+    cx: &'a Context,
+    run: &'a Run,
+    slice: &str,
+    needs: Needs,
+    drop_outside: bool,
+) -> Result<Inspection<'a>> {
+    let mut view = Inspection::of(cx, run, None, &run.closure(&[slice], needs)?)?;
+    if drop_outside {
+        view.drop_outside()?;
+    }
+    Ok(view)
+}
+
+/// The checks at the end of a round.
+pub(super) fn check(
+    cx: &Context,
+    run: &Run,
+    slice: &str,
+    drop_outside: bool,
+) -> Result<Vec<Problem>> {
+    let view = inspect(cx, run, slice, Needs::ToStart, drop_outside)?;
+    Ok(check::alone(&view, &[slice.into()])?.1)
+}
+
+pub(super) fn remarks(problems: &[Problem], invocation: &Invocation) -> Vec<Remark> {
+    let remark = |it: &Problem| Remark {
+        finding: it.finding(invocation),
+        advice: it.advice_for_implementer(invocation),
+    };
+    problems.iter().map(remark).collect()
+}
+
+/// Gives the slice another round to mend `remarks` if it has one left, and fails it otherwise.
+pub(super) fn reject(run: &mut Run, slice: &str, remarks: Vec<Remark>) -> Result<Verdict> {
+    if run.has_round_left(slice)? {
+        run.apply(slice, Transition::SendBack(remarks)).map(|()| Verdict::SentBack)
+    } else {
+        run.apply(slice, Transition::Fail(remarks)).map(|()| Verdict::OutOfRounds)
+    }
+}

@@ -1,0 +1,235 @@
+//! Taking a run's slices through their rounds, and on to the merge.
+//!
+//! The stored state decides every step, and is read again whenever it changes. So another command
+//! can discard a slice, amend the plan or end the run at any moment.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc;
+
+use super::next::{self, Step};
+use super::step::SliceRun;
+use super::watch::{self, Watch};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::land::{self, Merged};
+use crate::options::MergeOptions;
+use crate::report::{Cause, Event, FindingKind, Invocation, Problem};
+use crate::state::{Needs, Run, SliceRecord};
+use crate::txn::{StateLock, open};
+
+/// The slices that are taking a step, each as it was before, with the context that cancels the step.
+type Workers = BTreeMap<String, (SliceRecord, Context)>;
+
+pub(crate) struct Scheduler<'a> {
+    pub cx: &'a Context,
+    /// Says which run it is. Its state is out of date.
+    pub run: &'a Run,
+    pub invocation: &'a Invocation,
+    pub jobs: usize,
+}
+
+impl Scheduler<'_> {
+    /// Works until the result has landed or no slice can go on. Before each merge, `on_pause` is called.
+    pub fn complete(&self, on_pause: &dyn Fn(&Run) -> Result<()>) -> Result<Merged> {
+        let options = self.invocation.merge_options();
+        loop {
+            let run = self.run_rounds()?;
+            on_pause(&run)?;
+            let has_passed = |slice: &String| run.slice(slice).is_ok_and(SliceRecord::has_passed);
+            let mut slices = run.names(|record| !record.is_discarded());
+            let count = slices.len();
+            slices.retain(|slice| {
+                run.closure(&[slice], Needs::ToLand)
+                    .is_ok_and(|needed| needed.iter().all(has_passed))
+            });
+            let at_work = run.names(|record| record.job().is_some()).into_iter();
+            let at_work: Vec<_> =
+                at_work.map(|it| Cause::RoundUnfinished { is_claimed: true }.of([it])).collect();
+            if slices.len() < count && (!options.partial || slices.is_empty()) {
+                return Ok(Merged::nothing(run, at_work));
+            }
+
+            self.cx.emit(Event::Merging);
+            // With every slice named, none is held back for the sake of an earlier round.
+            let strict = MergeOptions { slices, partial: false, ..options.clone() };
+            let Some(mut merged) = self.merge(&run, &strict)? else { continue };
+            if !merged.has_landed()
+                && self.send_back(&merged.run, &merged.problems, &BTreeSet::new())?
+            {
+                continue;
+            }
+            if options.partial && !merged.has_landed() && !merged.problems.is_empty() {
+                let Some(partial) = self.merge(&run, &MergeOptions { partial: true, ..strict })?
+                else {
+                    continue;
+                };
+                merged = partial;
+            }
+            merged.problems.extend(at_work);
+            return Ok(merged);
+        }
+    }
+
+    /// `None` if the plan was amended, or a slice discarded or restored, before the result could land.
+    fn merge(&self, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
+        let discarded = |run: &Run| run.names(SliceRecord::is_discarded);
+        let is_same = |now: &Run| now.plan == run.plan && discarded(now) == discarded(run);
+        watch::as_long_as(self.cx, run, &is_same, |cx| land::merge(cx, run, options, &is_same))
+            .or_else(|error| {
+                self.cx.cancel.check()?;
+                let now = StateLock::take(self.cx)?.reload(run)?;
+                if is_same(&now) && !matches!(error, Error::Interrupted(_)) {
+                    Err(error)
+                } else {
+                    Ok(None)
+                }
+            })
+    }
+
+    /// Works until no slice can take a step, and gives the run as it then is. After an error
+    /// nothing more is begun, and the implementers that are running may finish.
+    fn run_rounds(&self) -> Result<Run> {
+        let (sender, results) = mpsc::channel();
+        let (mut watch, mut workers) = (Watch::new(self.cx, self.run), Workers::new());
+        std::thread::scope(|scope| {
+            // Begins what can be begun, and gives the run if nothing can.
+            let advance = |watch: &mut Watch<'_>, workers: &mut Workers| loop {
+                let run = watch.read()?;
+                self.cancel_obsolete(workers, run.as_ref())?;
+                let run = run.map_or_else(|| self.cx.require_active(self.run), Ok)?;
+                let Some(steps) =
+                    self.next_steps(&run, &workers.keys().map(String::as_str).collect())?
+                else {
+                    return Ok(run);
+                };
+                for (slice, step) in steps {
+                    let (cx, run, sender) = (self.cx.for_part(), run.clone(), sender.clone());
+                    workers.insert(slice.clone(), (run.slice(&slice)?.clone(), cx.clone()));
+                    scope.spawn(move || {
+                        let worker =
+                            SliceRun { cx, run: &run, slice: &slice, invocation: self.invocation };
+                        let result = catch_unwind(AssertUnwindSafe(|| worker.take(step)));
+                        let _ = sender.send((slice, result));
+                    });
+                }
+            };
+            let mut outcome = advance(&mut watch, &mut workers);
+            while !workers.is_empty() {
+                if let Some((slice, result)) = watch.wait(&results)?
+                    && let Some((record, cx)) = workers.remove(&slice)
+                    && let Err(error) = result.unwrap_or_else(|panic| resume_unwind(panic))
+                    && !self.is_superseded(&record, &cx)
+                {
+                    outcome = outcome.and(Err(error));
+                }
+                if outcome.is_ok() {
+                    outcome = advance(&mut watch, &mut workers);
+                } else if let Ok(run) = watch.read() {
+                    let _ = self.cancel_obsolete(&workers, run.as_ref());
+                }
+            }
+            outcome.and_then(|run| self.tell_held_back(&run).map(|()| run))
+        })
+    }
+
+    /// Cancels the steps whose slices another command has taken from them.
+    fn cancel_obsolete(&self, workers: &Workers, run: Option<&Run>) -> Result<()> {
+        for (record, part) in workers.values().filter(|(_, part)| part.cancel.check().is_ok()) {
+            let is_current = |now: &Run| SliceRun::is_current(record, now);
+            // A step that closes its own slice is at its end, and finishes that under the state lock.
+            if !run.is_some_and(is_current) {
+                let _lock = StateLock::take(self.cx)?;
+                part.cancel.cancel_part();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a step failed only because another command took its slice away.
+    fn is_superseded(&self, record: &SliceRecord, part: &Context) -> bool {
+        let is_gone = |lock: StateLock<'_>| {
+            lock.reload(self.run).is_ok_and(|now| !SliceRun::is_current(record, &now))
+        };
+        self.cx.cancel.check().is_ok()
+            && (part.cancel.check().is_err() || StateLock::take(self.cx).is_ok_and(is_gone))
+    }
+
+    /// The steps to begin now; `None` if there is nothing to do but wait. One slice whose step
+    /// needs a worktree gets it, and begins at the next call.
+    fn next_steps(&self, run: &Run, busy: &BTreeSet<&str>) -> Result<Option<Vec<(String, Step)>>> {
+        self.cx.cancel.check()?;
+        let steps = next::steps(run, busy, self.jobs)?;
+        let Some((slice, _)) =
+            steps.iter().find(|(slice, _)| !run.slice(slice).is_ok_and(SliceRecord::is_open))
+        else {
+            return Ok((!steps.is_empty()).then_some(steps));
+        };
+        let lock = StateLock::take(self.cx)?;
+        let mut now = lock.reload(run)?;
+        let is_still_due = now.plan == run.plan && now.slice(slice)? == run.slice(slice)?;
+        let problems = if is_still_due {
+            open::slices(&lock, &mut now, std::slice::from_ref(slice))?
+        } else {
+            Vec::new()
+        };
+        drop(lock);
+        if !problems.is_empty() && !self.send_back(&now, &problems, busy)? {
+            self.on(&now, slice).fail("the slices before it conflict", &problems)?;
+        }
+        let is_open =
+            |(slice, _): &&(String, Step)| run.slice(slice).is_ok_and(SliceRecord::is_open);
+        Ok(Some(steps.iter().filter(|_| problems.is_empty()).filter(is_open).cloned().collect()))
+    }
+
+    fn on<'a>(&'a self, run: &'a Run, slice: &'a str) -> SliceRun<'a> {
+        SliceRun { cx: self.cx.for_part(), run, slice, invocation: self.invocation }
+    }
+
+    /// Sends problems that showed only beside other slices back to those that can mend them. Says
+    /// whether that was possible for all.
+    fn send_back(&self, run: &Run, problems: &[Problem], busy: &BTreeSet<&str>) -> Result<bool> {
+        let can_go_on = |slice: &&String| {
+            let has_command =
+                run.planned(slice).is_ok_and(|planned| run.plan.command_of(planned).is_some());
+            has_command
+                && run.has_round_left(slice).is_ok_and(|left| left)
+                && !run.slice(slice).is_ok_and(SliceRecord::is_discarded)
+        };
+        let mut blamed = BTreeMap::<&String, Vec<Problem>>::new();
+        let mut is_mendable = !problems.is_empty();
+        for problem in problems {
+            // A conflict is resolved once, by the later slice. A file in the way is the user's.
+            let slices = match problem.kind() {
+                FindingKind::Blocked => &[],
+                FindingKind::Conflict => &problem.slices[problem.slices.len().saturating_sub(1)..],
+                _ => &problem.slices[..],
+            };
+            is_mendable &= slices.iter().any(|slice| can_go_on(&slice));
+            slices.iter().for_each(|slice| blamed.entry(slice).or_default().push(problem.clone()));
+        }
+        // If all can be mended, those with rounds left go on. Otherwise those with none fail.
+        for (slice, problems) in
+            blamed.into_iter().filter(|(slice, _)| can_go_on(slice) == is_mendable)
+        {
+            let (worker, record) = (self.on(run, slice), run.slice(slice)?);
+            if busy.contains(slice.as_str()) {
+                return Ok(false);
+            } else if (is_mendable || record.is_open())
+                && let Err(error) = worker.reject(problems)
+                && !self.is_superseded(record, &worker.cx)
+            {
+                return Err(error);
+            }
+        }
+        Ok(is_mendable)
+    }
+
+    fn tell_held_back(&self, run: &Run) -> Result<()> {
+        for (slice, other) in next::held_back(run, &BTreeSet::new())? {
+            self.cx.note(format!("{slice} is held back, since it waits on {other}"));
+            self.cx.emit(Event::Failed { slice, reason: format!("waits on {other}") });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Getting a new worktree ready for work: the `post-checkout` hook, then the plan's `setup`.
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::git::Change;
+use crate::inspect::setup::{self, Writer};
+use crate::inspect::{self, Work};
+use crate::jobs::Runner;
+use crate::report::{Cause, Event, Problem};
+use crate::state::{Run, SliceRecord, Transition};
+use crate::system::{Timestamp, each, files};
+use crate::txn::StateLock;
+use crate::worktree::{Setup, Worktree, setup_alive_file};
+
+/// Sets up those of `slices` that need it.
+pub(crate) fn slices(cx: &Context, run: &Run, slices: &[impl AsRef<str>]) -> Result<Vec<Problem>> {
+    let due = slices.iter().map(AsRef::as_ref).filter(|slice| run.slice(slice).is_ok_and(is_due));
+    Ok(each(due, |slice| one(cx, run, slice))?.into_iter().flatten().collect())
+}
+
+pub(crate) fn is_due(record: &SliceRecord) -> bool {
+    record.worktree().is_some_and(|worktree| worktree.setup != Setup::Done)
+}
+
+fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
+    let _turn = cx.lock(
+        &[format!("setup.{}.{slice}", run.name())],
+        &format!("another command's `setup` of {slice}"),
+    )?;
+    let run = cx.require_active(run)?;
+    let record = run.slice(slice)?;
+    let Some(stored) = record.worktree().filter(|_| is_due(record)) else { return Ok(None) };
+    let Some(checkout) = stored.locate(&cx.repo)? else { return Ok(None) };
+    cx.emit(Event::Setup { slice: slice.into() });
+    let runner = Runner { is_setup: true, ..Runner::new(cx, &run, &checkout, slice) };
+    runner.end_leftovers()?;
+    let store = |worktree: &Worktree| {
+        StateLock::take(cx)?
+            .update(&run, |run| run.apply(slice, Transition::UpdateWorktree(worktree.clone())))
+    };
+
+    // What is the slice's now stays so. A file that a killed `setup` may have written is not,
+    // if this one writes it again.
+    let (before, last_ran) = (inspect::examine_one(cx, &run, slice)?, setup::last_ran(&checkout)?);
+    let is_own = |it: &&Change| {
+        it.new.is_none() || setup::writer(&stored.setup, last_ran, &checkout, it) == Writer::Slice
+    };
+    let own = before.changes.iter().filter(is_own).map(|change| change.path.clone()).collect();
+    let mut worktree = before.record.worktree().unwrap_or(stored).clone();
+    worktree.setup = Setup::Begun { at: Timestamp::next_tick(&checkout.root)?, own };
+    let begun = store(&worktree)?;
+
+    let outcome = runner.post_checkout(before.head).and_then(|()| runner.setup());
+    // The end gets a tick of its own, so that nothing written before or after it is in doubt.
+    Timestamp::next_tick(&checkout.root)?;
+    files::write(&setup_alive_file(&checkout), "ended\n")?;
+    Timestamp::next_tick(&checkout.root)?;
+    let Work { record, .. } = inspect::examine_one(cx, &begun, slice)?;
+    let setup = if matches!(outcome, Ok(Ok(()))) { Setup::Done } else { Setup::Due };
+    store(&Worktree { setup, ..record.worktree().unwrap_or(&worktree).clone() })?;
+    Ok(outcome?.err().map(|failure| Cause::Command(failure).of([slice])))
+}

@@ -1,0 +1,223 @@
+//! The steps that `run` takes for one slice. Each reads the stored state and ends by changing it.
+
+use super::next::{self, Step};
+use super::round::{self, Verdict};
+use super::{brief, setup};
+use crate::context::Context;
+use crate::error::Result;
+use crate::inspect::{self, Work};
+use crate::jobs::Runner;
+use crate::land::verify;
+use crate::process::{self, Job};
+use crate::report::{
+    Cause, Ending, Event, FindingKind, Invocation, Problem, Reproduce, SliceState, UserCommand,
+};
+use crate::state::{Needs, Phase, Run, SliceRecord, Transition};
+use crate::system::{files, unique};
+use crate::txn::idle::{self, Occupants};
+use crate::txn::{StateLock, remove, sync};
+
+pub(super) struct SliceRun<'a> {
+    pub cx: Context,
+    /// The run as it was when the step was chosen.
+    pub run: &'a Run,
+    pub slice: &'a str,
+    pub invocation: &'a Invocation,
+}
+
+impl SliceRun<'_> {
+    /// Whether the slice in `now` is still the one that this step is about.
+    pub fn is_current(record: &SliceRecord, now: &Run) -> bool {
+        let is_same =
+            |now: &SliceRecord| now.has_worktree_of(record) || now.life() == record.life();
+        now.slice(&record.name)
+            .is_ok_and(|now| is_same(now) && (record.has_failed() || !now.has_failed()))
+    }
+
+    /// The state lock and the run, unless another command has taken the slice from this step.
+    fn lock(&self) -> Result<(StateLock<'_>, Run)> {
+        let lock = StateLock::take(&self.cx)?;
+        let run = lock.reload(self.run)?;
+        if !Self::is_current(self.run.slice(self.slice)?, &run) {
+            self.cx.cancel.cancel_part();
+            self.cx.cancel.check()?;
+        }
+        Ok((lock, run))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Run) -> Result<T>) -> Result<(Run, T)> {
+        let (_lock, mut run) = self.lock()?;
+        let value = change(&mut run)?;
+        self.cx.store.save_run(&run).map(|()| (run, value))
+    }
+
+    fn apply(&self, transition: Transition) -> Result<Run> {
+        Ok(self.update(|run| run.apply(self.slice, transition))?.0)
+    }
+
+    fn drops_outside(&self) -> bool {
+        self.invocation.merge_options().drop_outside
+    }
+
+    pub fn take(&self, step: Step) -> Result<()> {
+        if step == Step::Implement { self.implement() } else { self.verify(step == Step::Verify) }
+    }
+
+    fn implement(&self) -> Result<()> {
+        let (cx, slice) = (&self.cx, self.slice);
+        let problems = setup::slices(cx, self.run, &[slice])?;
+        if !problems.is_empty() {
+            return self.fail("setup failed", &problems);
+        }
+        let mut run = cx.require_active(self.run)?;
+        if run.slice(slice)?.phase() != Some(&Phase::Implemented) {
+            let Some(script) = run.plan.command_of(run.planned(slice)?) else {
+                return self.fail("no command", &[Cause::NoCommand.of([slice])]);
+            };
+            let job = self.implementer(&run, script)?;
+            let (begun, log) = (
+                self.apply(Transition::BeginRound { job: job.id.clone() })?,
+                job.log.display().to_string(),
+            );
+            let (round, rounds) = (begun.slice(slice)?.rounds().next(), begun.last_round(slice)?);
+            cx.emit(Event::Round { slice: slice.into(), round, rounds, log });
+            let outcome = job.run(&cx.cancel)?;
+            run = self.apply(Transition::EndRound { succeeded: outcome.is_ok() })?;
+            if let Err(failure) = outcome {
+                let timed_out = matches!(failure.ending, Ending::TimedOut(_));
+                let problems = vec![Cause::Command(failure).of([slice])];
+                return if timed_out {
+                    self.fail("timed out", &problems)
+                } else {
+                    self.reject(problems)
+                };
+            }
+        }
+
+        cx.emit(Event::Checking { slice: slice.into() });
+        let problems = round::check(cx, &run, slice, self.drops_outside())?;
+        if !problems.is_empty() {
+            return self.reject(problems);
+        }
+        let on = next::awaited(&self.apply(Transition::PassChecks)?, slice)?;
+        if !on.is_empty() {
+            cx.emit(Event::Waiting { slice: slice.into(), on });
+        }
+        Ok(())
+    }
+
+    fn implementer(&self, run: &Run, script: &str) -> Result<Job> {
+        let (cx, slice, round) = (&self.cx, self.slice, run.slice(self.slice)?.rounds().next());
+        let [brief, log] =
+            ["md", "log"].map(|extension| cx.store.round_file(run, slice, round, extension));
+        files::write(&brief, brief::brief(cx, run, slice)?)?;
+        let checkout = inspect::worktree_of(cx, run, slice)?;
+        let mut job = Runner::new(cx, run, &checkout, slice)
+            .job(UserCommand::Implementer, process::shell(script))?;
+        job.command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
+        Ok(Job {
+            log,
+            input: Some(brief),
+            timeout: run.planned(slice)?.timeout.or(job.timeout),
+            id: unique(),
+            ..job
+        })
+    }
+
+    /// Runs the slice's verify command, if it `may`, and deletes its worktree if it changed nothing.
+    fn verify(&self, may: bool) -> Result<()> {
+        let (cx, run, slice) = (&self.cx, self.run, self.slice);
+        let verifies = may && run.planned(slice)?.verify.is_some();
+        let view = round::inspect(
+            cx,
+            run,
+            slice,
+            if verifies { Needs::ToLand } else { Needs::ToStart },
+            self.drops_outside(),
+        )?;
+        let problems =
+            if verifies { verify::each_slice(&view, &[slice.into()])? } else { Vec::new() };
+        if !problems.is_empty() {
+            return self.reject(problems);
+        }
+        let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;
+        let shortfall = idle.first().map_or(Ok(None), |work| self.shortfall(work))?;
+        let remark = round::remarks(shortfall.as_slice(), self.invocation).pop();
+        let (lock, mut now) = self.lock()?;
+        now.apply(slice, remark.map_or(Transition::PassVerify, Transition::FailUnchanged))?;
+        cx.store.save_run(&now)?;
+        if !idle.is_empty() {
+            inspect::tell_notes(cx, &view.works)?;
+            remove::save_and_remove(&lock, &now, &idle, SliceState::Unchanged, false)?;
+        }
+        cx.emit(match shortfall {
+            Some(_) => Event::Failed { slice: slice.into(), reason: "changed nothing".into() },
+            None => Event::Passed { slice: slice.into(), changed: idle.is_empty() },
+        });
+        Ok(())
+    }
+
+    /// The problem of a slice that changed nothing, unless something shows its task done.
+    fn shortfall(&self, work: &Work) -> Result<Option<Problem>> {
+        let planned = self.run.planned(self.slice)?;
+        let is_shown_done =
+            !planned.contracts.is_empty() || planned.verify.is_some() || work.record.has_landed();
+        if planned.task.is_none() || planned.optional || is_shown_done {
+            return Ok(None);
+        }
+        let log = self.cx.store.round_file(self.run, self.slice, work.record.rounds().ended, "log");
+        Ok(Some(Cause::ChangedNothing { output: files::tail(&log)? }.of([self.slice])))
+    }
+
+    pub fn fail(&self, reason: &str, problems: &[Problem]) -> Result<()> {
+        self.apply(Transition::Fail(round::remarks(problems, self.invocation)))?;
+        self.cx.emit(Event::Failed { slice: self.slice.into(), reason: reason.into() });
+        Ok(())
+    }
+
+    /// Gives the slice another round, in a worktree where it can see what went wrong, or fails it.
+    pub fn reject(&self, mut problems: Vec<Problem>) -> Result<()> {
+        let (cx, slice, run) = (&self.cx, self.slice, self.cx.require_active(self.run)?);
+        if run.plan.command_of(run.planned(slice)?).is_none() {
+            return self.fail("no command", &problems);
+        }
+        if run.has_round_left(slice)? && run.slice(slice)?.is_open() {
+            problems = self.bring_in_others(&run, problems)?;
+        }
+        let remarks = round::remarks(&problems, self.invocation);
+        let findings = remarks.iter().map(|remark| remark.finding.clone()).collect();
+        let (run, verdict) = self.update(|run| round::reject(run, slice, remarks))?;
+        cx.emit(match verdict {
+            Verdict::SentBack => Event::SentBack { slice: slice.into(), findings },
+            Verdict::OutOfRounds => {
+                let (rounds, resume) = (run.plan.rounds_of(run.planned(slice)?), self.invocation.resume());
+                cx.note(format!("{slice} reached the limit of `rounds` ({rounds}); `{resume}` gives it as many again"));
+                Event::Failed { slice: slice.into(), reason: format!("out of rounds ({rounds})") }
+            }
+        });
+        Ok(())
+    }
+
+    /// Syncs the slice with the work that its conflicts and failed tests involve. Gives the
+    /// problems as they then stand.
+    fn bring_in_others(&self, run: &Run, mut problems: Vec<Problem>) -> Result<Vec<Problem>> {
+        let needs_others = |problem: &&Problem| {
+            matches!(problem.kind(), FindingKind::Verify | FindingKind::Conflict)
+        };
+        let involved: Vec<_> =
+            problems.iter().filter(needs_others).flat_map(|it| it.slices.clone()).collect();
+        if involved.is_empty() {
+            return Ok(problems);
+        }
+        let mut with = run.closure(&involved, Needs::ToLand)?;
+        with.retain(|other| other != self.slice);
+        let (_, left) = sync::sync(&self.cx, run, self.slice, &with, None)?;
+        problems.retain(|problem| problem.kind() != FindingKind::Conflict || left.is_empty());
+        for problem in problems.iter_mut().filter(|_| left.is_empty()) {
+            if let Cause::Verify { reproduce, .. } = &mut problem.cause {
+                *reproduce = Reproduce::Ready;
+            }
+        }
+        Ok([problems, left].concat())
+    }
+}

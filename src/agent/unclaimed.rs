@@ -1,0 +1,43 @@
+//! Deleting the worktrees that were made for an agent and never claimed.
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::inspect::{self, Inspection};
+use crate::report::{Invocation, SliceState, quote_path};
+use crate::state::{Run, is_unclaimed};
+use crate::txn::idle::{self, Kept, Occupants};
+use crate::txn::{StateLock, remove};
+
+/// Deletes those that are unchanged and idle. It follows a landing, so a failure is only a note.
+pub(crate) fn sweep(cx: &Context) {
+    let sweep = |name: &String| {
+        let lock = StateLock::take(cx)?;
+        lock.find(name)?.map_or(Ok(()), |run| remove_if_idle(&lock, &run, Occupants::Unknown))
+    };
+    for name in cx.store.run_names().unwrap_or_default().iter().filter(|name| is_unclaimed(name)) {
+        sweep(name)
+            .unwrap_or_else(|error| cx.note(format!("an unclaimed worktree is kept: {error}")));
+    }
+}
+
+/// Deletes the worktree of the unclaimed `run`, unless it holds work or is in use.
+pub(super) fn remove_if_idle(lock: &StateLock<'_>, run: &Run, occupants: Occupants) -> Result<()> {
+    let (cx, view) = (lock.cx, Inspection::of(lock.cx, run, None, &run.names(|_| true))?);
+    let (idle, kept) = idle::sort(&view, view.works.values(), occupants)?;
+    match kept.first() {
+        Some((_, Kept::InUse | Kept::ImplementerAtWork)) => return Ok(()),
+        Some((work, _)) if let Some(root) = work.root() => {
+            let own = cx.invocation(run);
+            cx.note(format!(
+                "{} holds work that is no slice's, and is kept; `{} adopt SLICE {}` makes it one's, and `{} diff`, `merge` or `discard` acts on it alone",
+                root.display(),
+                Invocation { names_run: false, ..own.clone() }.program(),
+                quote_path(root),
+                own.program()
+            ));
+        }
+        Some(_) => {}
+        None => remove::save_and_remove(lock, run, &idle, SliceState::Unchanged, true)?,
+    }
+    inspect::tell_notes(cx, &view.works)
+}

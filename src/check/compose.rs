@@ -1,0 +1,89 @@
+//! Merging slices onto the target one after another, and saying who conflicts with whom.
+
+use crate::error::Result;
+use crate::git::Oid;
+use crate::inspect::{Inspection, Work};
+use crate::merge::TreeConflict;
+use crate::report::{Cause, ConflictKind, MergeConflict, Problem};
+use crate::system::files::leading_dirs;
+
+pub(crate) struct Composed {
+    /// A stand-in for the result, with one commit for each step.
+    pub commit: Oid,
+    pub tree: Oid,
+    /// Each changed slice, with the tree once it is merged.
+    pub steps: Vec<(String, Oid)>,
+    pub problems: Vec<Problem>,
+    /// The slices of which something is missing from the tree, because it conflicts.
+    pub conflicted: Vec<String>,
+}
+
+/// Merges `slices` onto the commit `onto`, in their order.
+pub(crate) fn compose(view: &Inspection<'_>, slices: &[String], onto: Oid) -> Result<Composed> {
+    let repo = &view.cx.repo;
+    let (steps, problems, conflicted) = Default::default();
+    let mut composed =
+        Composed { commit: onto, tree: repo.tree_of(onto)?, steps, problems, conflicted };
+    for work in view.changed(slices) {
+        let (tree, conflicts) = view.merger().merge(work.fork_tree, composed.tree, work.tree)?;
+        composed.conflicted.extend(conflicts.first().map(|_| work.name().into()));
+        let earlier: Vec<_> = composed.steps.iter().map(|(slice, _)| slice.clone()).collect();
+        for conflict in conflicts {
+            composed.problems.push(describe(view, work, &conflict, &earlier, Cause::Conflict)?);
+        }
+        composed.tree = tree;
+        composed.steps.push((work.name().into(), tree));
+        let message = format!("Trial merge of slice {}", work.name());
+        composed.commit = repo.private_commit(tree, &[composed.commit], &message)?;
+    }
+    Ok(composed)
+}
+
+/// Describes a conflict of `work` with the target and the `earlier` slices.
+pub(crate) fn describe(
+    view: &Inspection<'_>,
+    work: &Work,
+    conflict: &TreeConflict,
+    earlier: &[String],
+    cause: impl FnOnce(Box<MergeConflict>) -> Cause,
+) -> Result<Problem> {
+    let has_lines = matches!(conflict.kind, ConflictKind::Content | ConflictKind::AddAdd);
+    let hunks = if has_lines { view.merger().hunks(conflict.stages)? } else { Vec::new() };
+    let sides = [2, 1].map(|stage| conflict.stages[stage].map(|entry| entry.id.short()));
+    let cause = cause(Box::new(MergeConflict { kind: conflict.kind, hunks, sides }));
+    let slices = opponents(view, conflict, earlier)?.into_iter().chain([work]).map(Work::name);
+    let root = work.record.worktree().map_or(&view.run.root, |worktree| &worktree.path);
+    Ok(cause.of(slices).on(&conflict.paths[0]).within(root))
+}
+
+/// The earlier slices that a conflict is with: those that changed its lines, or else its paths.
+fn opponents<'a>(
+    view: &'a Inspection<'_>,
+    conflict: &TreeConflict,
+    earlier: &'a [String],
+) -> Result<Vec<&'a Work>> {
+    let (path, [base, _, theirs]) = (&conflict.paths[0], conflict.stages);
+    let is_involved = |work: &&Work| {
+        // A renamed folder shows as deletions in it.
+        let moved_folder = |dir| {
+            conflict.kind == ConflictKind::DirectoryRename
+                && work.renames.iter().any(|(old, _)| old.starts_with(dir))
+        };
+        conflict
+            .paths
+            .iter()
+            .any(|path| work.touches(path) || leading_dirs(path).last().is_some_and(moved_folder))
+    };
+    let involved: Vec<&Work> = view.changed(earlier).filter(is_involved).collect();
+    let conflicts_with =
+        |ours| view.merger().hunks([base, ours, theirs]).map(|hunks| !hunks.is_empty());
+    let mut same_lines = Vec::new();
+    for work in &involved {
+        if work.change(path).map_or(Ok(false), |change| conflicts_with(change.new))? {
+            same_lines.push(*work);
+        }
+    }
+    let is_target =
+        same_lines.is_empty() && conflicts_with(view.cx.repo.entry_at(view.target.tree, path)?)?;
+    Ok(if same_lines.is_empty() && !is_target { involved } else { same_lines })
+}

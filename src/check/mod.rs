@@ -1,0 +1,39 @@
+//! The checks that need no command to run: trees in, typed problems out.
+
+pub(crate) mod blocked;
+pub(crate) mod compose;
+pub(crate) mod contracts;
+pub(crate) mod history;
+pub(crate) mod obstacles;
+pub(crate) mod readiness;
+pub(crate) mod scope;
+pub(crate) mod submodules;
+mod tree_source;
+
+use crate::error::Result;
+use crate::git::Oid;
+use crate::inspect::Inspection;
+use crate::report::Problem;
+use crate::state::Needs;
+use crate::system::each;
+use compose::{Composed, compose};
+
+/// Merges `slices` onto the target. The problems are all but those of contracts and checkouts.
+pub(crate) fn together(view: &Inspection<'_>, slices: &[String]) -> Result<Composed> {
+    let mut composed = compose(view, slices, view.target.onto)?;
+    let blocked = each(slices, |slice| blocked::problems(view, view.work(slice)))?.concat();
+    composed.problems.splice(0..0, blocked.into_iter().chain(scope::problems(view, slices)?));
+    composed.problems.extend(history::problems(view, slices)?);
+    Ok(composed)
+}
+
+/// Checks each of `named` on its own snapshot, and their merge with what they build on, which it gives.
+pub(crate) fn alone(view: &Inspection<'_>, named: &[String]) -> Result<(Oid, Vec<Problem>)> {
+    let Composed { commit, mut problems, .. } =
+        together(view, &view.run.closure(named, Needs::ToStart)?)?;
+    problems.retain(|problem| named.iter().any(|slice| problem.names(slice)));
+    for slice in named {
+        problems.extend(contracts::of_slice(view, view.work(slice))?);
+    }
+    Ok((commit, problems))
+}

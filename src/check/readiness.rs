@@ -1,0 +1,64 @@
+//! Whether all the work that a landing needs is there: finished, begun, and on the target.
+
+use crate::error::Result;
+use crate::inspect::{Inspection, delivery};
+use crate::process;
+use crate::report::{Cause, Problem};
+use crate::state::{Life, Needs, Place};
+use crate::worktree::Agent;
+
+/// The work of an implementer that failed or is still running lands only if it is `named`. With
+/// none named, every slice that has a task and could have begun must have work.
+pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem> {
+    let (run, mut problems) = (view.run, Vec::new());
+    for (record, planned) in run.slices.iter().zip(&run.plan.slices) {
+        let (name, work) = (&record.name, view.works.get(&record.name));
+        // An implementer may check its own work.
+        let is_running = record.job().is_some_and(|job| !process::is_inside_job(job));
+        let is_required = planned.task.is_some() && !planned.optional && !record.has_landed();
+        let cause = match record.life() {
+            Life::Open(_)
+                if work.is_some()
+                    && (is_running || record.broke_off())
+                    && !named.contains(name) =>
+            {
+                let checkout =
+                    work.and_then(|work| work.found.as_ref()).map(|(checkout, _)| checkout);
+                let agent = checkout.and_then(|checkout| Agent::read(&checkout.git_dir).ok()?);
+                Cause::RoundUnfinished { is_claimed: agent.is_some() }
+            }
+            Life::Waiting(_) if named.is_empty() && is_required && run.is_turn_of(name) => {
+                Cause::NoWork { has_failed: false }
+            }
+            Life::Failed(_) if named.is_empty() && is_required => {
+                Cause::NoWork { has_failed: true }
+            }
+            _ => continue,
+        };
+        problems.push(cause.of([name]));
+    }
+    problems
+}
+
+/// The slices that need work which landed somewhere else than on this target.
+pub(crate) fn landed_elsewhere(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
+    let (missing, mut problems) = (delivery::missing(view, slices)?, Vec::new());
+    for work in view.changed(slices).filter(|_| !missing.is_empty()) {
+        let needs = view.run.closure(&[work.name()], Needs::ToLand)?;
+        for (needed, delivery) in
+            missing.iter().filter(|(slice, _)| needs.iter().any(|it| it == slice))
+        {
+            problems.push(elsewhere(view, needed, &delivery.place).of([work.name()]));
+        }
+    }
+    problems.dedup();
+    Ok(problems)
+}
+
+pub(crate) fn elsewhere(view: &Inspection<'_>, needed: &str, place: &Place) -> Cause {
+    let branch = match place {
+        Place::Target => view.run.target.branch.clone().filter(|_| !view.run.uncommitted),
+        Place::Elsewhere(branch) => branch.clone(),
+    };
+    Cause::LandedElsewhere { needed: needed.into(), branch }
+}

@@ -1,0 +1,70 @@
+//! What each slice owns: in the plan, and against the real changes.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::git::{Change, Oid, Repo};
+use crate::inspect::{Inspection, Work};
+use crate::plan::{Overlap, Plan, fold_path};
+use crate::report::{Cause, ChangeKind, Problem};
+
+/// The paths that two slices of `plan` could both own. The commit `base` tells what is a folder.
+pub(crate) fn of_plan(repo: &Repo, plan: &Plan, base: Option<Oid>) -> Result<Vec<Problem>> {
+    let (tree, failure) = (base.map(|base| repo.tree_of(base)).transpose()?, Cell::new(None));
+    let is_dir =
+        |path: &str| match tree.map(|tree| repo.entry_at(tree, path.as_bytes())).transpose() {
+            Ok(entry) => entry.flatten().is_some_and(|entry| entry.is_tree()),
+            Err(error) => failure.replace(Some(error)).is_some(),
+        };
+    let overlaps = plan.overlaps(&is_dir)?;
+    let problem = |Overlap { slices, patterns, example, hint, .. }| {
+        Cause::PatternsOverlap { patterns, advice: hint }.of(slices).on(example)
+    };
+    failure.take().map_or_else(|| Ok(overlaps.into_iter().map(problem).collect()), Err)
+}
+
+pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
+    let (plan, mut problems) = (&view.run.plan, Vec::new());
+    let mut seen = HashMap::<Vec<u8>, Vec<(&Work, &Change)>>::new();
+    for work in view.changed(slices) {
+        let slice = view.run.planned(work.name())?;
+        let forbidden = work.changes.iter().filter(|change| !plan.may_touch(slice, &change.path));
+        problems.extend(forbidden.map(|change| outside(plan, work, change)));
+        for change in &work.changes {
+            let earlier = seen.entry(fold_path(&change.path)).or_default();
+            problems
+                .extend(earlier.iter().filter_map(|first| overlap(plan, *first, (work, change))));
+            earlier.push((work, change));
+        }
+    }
+    Ok(problems)
+}
+
+fn outside(plan: &Plan, work: &Work, Change { path, old, new }: &Change) -> Problem {
+    let change = match (old, new) {
+        (None, _) => ChangeKind::Added,
+        (_, None) => ChangeKind::Deleted,
+        _ => ChangeKind::Modified,
+    };
+    let owners = plan.owners(path).iter().map(|owner| owner.name.clone()).collect();
+    let problem = Cause::Outside { change, owners, fork: work.fork.short() }.of([work.name()]);
+    Problem { root: work.root().map(Into::into), ..problem.on(path) }
+}
+
+fn overlap(
+    plan: &Plan,
+    (first, one): (&Work, &Change),
+    (second, other): (&Work, &Change),
+) -> Option<Problem> {
+    let (a, b) = (first.name(), second.name());
+    let cause = if one.path == other.path {
+        let is_allowed = plan.is_shared(&one.path) || plan.is_after(a, b) || plan.is_after(b, a);
+        (!is_allowed).then_some(Cause::BothChanged)
+    } else {
+        let are_both_new = one.old.is_none() && other.old.is_none();
+        let is_renamed = second.change(&one.path).is_some_and(|own| own.new.is_none());
+        (are_both_new && !is_renamed).then(|| Cause::DiffersOnlyInCase { other: one.path.clone() })
+    };
+    Some(cause?.of(if a == b { vec![a] } else { vec![a, b] }).on(&other.path))
+}

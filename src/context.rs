@@ -1,0 +1,231 @@
+//! What one operation works with: the repository, the store, and its caller.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::contract::Checker;
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Oid, Repo};
+use crate::plan::{DEFAULT_FILES, Plan};
+use crate::process::Cancel;
+use crate::report::{Event, Invocation, Landed, Report, SCHEMA};
+use crate::state::{Run, is_unclaimed};
+use crate::store::{self, Store};
+use crate::worktree::Spares;
+
+/// How long a lock is waited for in silence.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub repo: Arc<Repo>,
+    pub store: Store,
+    /// The run that the caller named.
+    pub chosen: Option<String>,
+    /// The folder that commands in hints are to name with `-C`.
+    pub directory: Option<PathBuf>,
+    pub observer: Option<Observer>,
+    pub cancel: Cancel,
+    pub cache: Arc<CheckCache>,
+    progress: Arc<Mutex<Progress>>,
+}
+
+/// What need not be worked out twice within one operation.
+#[derive(Default)]
+pub(crate) struct CheckCache {
+    pub contracts: Checker,
+    /// The verify commands that passed, each with its tree.
+    passed: Mutex<HashSet<(String, Oid)>>,
+}
+
+/// What all the threads of one operation add to.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub notes: Vec<String>,
+    held_locks: HashSet<String>,
+    /// The plan's `timeout`, once a run is known.
+    pub timeout: Option<Duration>,
+    pub recovered: Option<Recovered>,
+}
+
+/// An interrupted step that this operation finished, and that may have ended `run`.
+#[derive(Clone)]
+pub(crate) struct Recovered {
+    pub run: String,
+    pub step: RecoveredStep,
+}
+
+#[derive(Clone)]
+pub(crate) enum RecoveredStep {
+    Landing(Landed),
+    Undo,
+    Discard,
+    Removal,
+}
+
+pub(crate) struct Lock<'a> {
+    cx: &'a Context,
+    pub name: String,
+    file: Option<store::Lock>,
+}
+
+impl Drop for Lock<'_> {
+    fn drop(&mut self) {
+        let mut progress = self.cx.progress();
+        self.file = None;
+        progress.held_locks.remove(&self.name);
+    }
+}
+
+impl CheckCache {
+    pub fn passed(&self) -> MutexGuard<'_, HashSet<(String, Oid)>> {
+        self.passed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Context {
+    pub fn discover(dir: &Path) -> Result<Self> {
+        let repo = Repo::discover(dir)?;
+        let store = Store::new(&repo.common_dir);
+        let (chosen, directory, observer, cancel, cache, progress) = Default::default();
+        Ok(Self { repo: repo.into(), store, chosen, directory, observer, cancel, cache, progress })
+    }
+
+    /// The same caller and repository, with nothing left from an earlier operation.
+    pub fn for_new_operation(&self) -> Self {
+        Self { cache: Arc::default(), progress: Arc::default(), ..self.clone() }
+    }
+
+    /// For a part of this operation that can be cancelled alone.
+    pub fn for_part(&self) -> Self {
+        Self { cancel: self.cancel.for_part(), ..self.clone() }
+    }
+
+    pub fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.observer.iter().for_each(|observer| observer(&event));
+    }
+
+    /// Adds something worth knowing to the report, once.
+    pub fn note(&self, note: impl Into<String>) {
+        let (note, notes) = (note.into(), &mut self.progress().notes);
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    /// Completes a report with the notes so far, and the fields that follow from the others.
+    pub fn finish(&self, report: Report) -> Report {
+        let notes = self.progress().notes.clone();
+        Report { schema: SCHEMA, ok: report.findings.is_empty(), notes, ..report }
+    }
+
+    /// Limits the waits for locks and for git's hooks to the plan's `timeout`.
+    pub fn limit_waits(&self, plan: &Plan) {
+        self.progress().timeout = plan.timeout;
+    }
+
+    pub fn try_lock(&self, name: &str) -> Result<Option<Lock<'_>>> {
+        let mut progress = self.progress();
+        let file = self.store.try_lock(name)?;
+        progress.held_locks.extend(file.as_ref().map(|_| name.into()));
+        Ok(file.map(|file| Lock { cx: self, name: name.into(), file: Some(file) }))
+    }
+
+    /// Waits for any one of the locks with these `names`. `holder` says who may have them.
+    pub fn lock(&self, names: &[impl AsRef<str>], holder: &str) -> Result<Lock<'_>> {
+        let (mut since, mut pause, mut has_told) =
+            (Instant::now(), Duration::from_micros(200), false);
+        loop {
+            for name in names {
+                if let Some(lock) = self.try_lock(name.as_ref())? {
+                    return Ok(lock);
+                }
+            }
+            self.cancel.check()?;
+            let progress = self.progress();
+            // Threads of this operation have limits of their own.
+            if names.iter().any(|name| progress.held_locks.contains(name.as_ref())) {
+                since = Instant::now();
+            }
+            let timeout = progress.timeout.filter(|timeout| since.elapsed() > *timeout);
+            drop(progress);
+            if !has_told && since.elapsed() > PATIENCE {
+                self.emit(Event::Locked { waits_for: holder.into() });
+                has_told = true;
+            }
+            if let Some(timeout) = timeout.map(humantime::format_duration) {
+                return Err(Error::refused(
+                    format!("gave up waiting for {holder} at the plan's `timeout` of {timeout}"),
+                    "repeat the command once that has ended",
+                ));
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(10));
+        }
+    }
+
+    pub fn load(&self, name: &str) -> Result<Run> {
+        self.store.run(name)?.map_or_else(
+            || match &self.store.run_names()?[..] {
+                [] => Err(Error::NoRun),
+                names => Err(Error::unknown("run", name, names.iter().map(String::as_str))),
+            },
+            Ok,
+        )
+    }
+
+    /// The present state of `run`, unless it has ended or another has taken its name.
+    pub fn reload(&self, run: &Run) -> Result<Option<Run>> {
+        Ok(self.store.run(run.name())?.filter(|now| now.id == run.id))
+    }
+
+    /// As [`reload`](Self::reload), for an operation that cannot go on without the run.
+    pub fn require_active(&self, run: &Run) -> Result<Run> {
+        self.reload(run)?.ok_or_else(|| {
+            Error::refused(
+                format!("another command has ended or replaced run {}", run.name()),
+                format!("`{} restore` lists its saved work", self.invocation(run).program()),
+            )
+        })
+    }
+
+    pub fn spares(&self) -> Spares<'_> {
+        Spares::new(&self.repo, self.store.spares_dir())
+    }
+
+    /// Where the run was started or, if that is gone, the nearest thing.
+    pub fn user_checkout(&self, run: &Run) -> Checkout {
+        let started = Some(run.target.checkout.clone()).filter(|checkout| {
+            checkout.root.is_dir() && checkout.git_dir.starts_with(&self.repo.common_dir)
+        });
+        started.or_else(|| self.repo.main_checkout()).unwrap_or_else(|| self.repo.here.clone())
+    }
+
+    /// How the caller would address `run` again.
+    pub fn invocation(&self, run: &Run) -> Invocation {
+        let is_alone = self
+            .store
+            .run_names()
+            .is_ok_and(|names| names.iter().all(|name| name == run.name() || is_unclaimed(name)));
+        let default = DEFAULT_FILES
+            .iter()
+            .map(|name| self.repo.here.root.join(name))
+            .find(|file| file.exists());
+        Invocation {
+            directory: self.directory.clone(),
+            run: run.name().into(),
+            names_run: self.chosen.is_some() || run.experiment || !is_alone,
+            target: run.target.name().into(),
+            plan_file: run.plan.file.0.clone().filter(|file| Some(file) != default.as_ref()),
+            request: Default::default(),
+        }
+    }
+}

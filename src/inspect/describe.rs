@@ -1,0 +1,63 @@
+//! A run and its slices as a report shows them.
+
+use super::Works;
+use crate::context::Context;
+use crate::report::{Invocation, Problem, Report, SliceReport, SliceState};
+use crate::state::{Life, Run, SliceRecord};
+use crate::system::files;
+
+/// A report on every slice of the run, with the changes of those in `works`.
+pub(crate) fn report(
+    cx: &Context,
+    run: &Run,
+    works: &Works,
+    problems: &[Problem],
+    invocation: &Invocation,
+) -> Report {
+    Report {
+        run: Some(run.name().into()),
+        target: Some(invocation.target.clone()),
+        slices: run.slices.iter().map(|record| slice(cx, run, record, works)).collect(),
+        findings: problems.iter().map(|problem| problem.finding(invocation)).collect(),
+        ..Report::default()
+    }
+}
+
+/// A report on `slices` alone, for a command that neither checks nor lands.
+pub(crate) fn report_on(
+    cx: &Context,
+    run: &Run,
+    slices: &[impl AsRef<str>],
+    works: &Works,
+    problems: &[Problem],
+) -> Report {
+    let mut report = report(cx, run, works, problems, &cx.invocation(run));
+    report.slices.retain(|slice| slices.iter().any(|name| name.as_ref() == slice.name));
+    report
+}
+
+fn slice(cx: &Context, run: &Run, record: &SliceRecord, works: &Works) -> SliceReport {
+    let work = works.get(&record.name);
+    let round = record.rounds().ended.saturating_add(record.job().is_some().into());
+    let state = match (record.life(), work) {
+        (Life::Waiting(_), _) => SliceState::Waiting,
+        (Life::Failed(_), _) if round == 0 => SliceState::Waiting,
+        (Life::Discarded(_), _) => SliceState::Discarded,
+        (Life::Open(_), None) => SliceState::Open,
+        (Life::Open(_), Some(work)) if work.is_changed() => SliceState::Changed,
+        _ if record.has_landed() => SliceState::Landed,
+        _ => SliceState::Unchanged,
+    };
+    let mut slice = SliceReport::new(&record.name, state);
+    slice.files = work.map(|work| work.file_changes()).unwrap_or_default();
+    if let Some(worktree) = record.worktree() {
+        slice.path = work.map_or(Some(&*worktree.path), |work| work.root()).map(Into::into);
+        slice.branch.clone_from(&worktree.branch);
+    }
+    if round > 0 {
+        let log = cx.store.round_file(run, &record.name, round, "log");
+        (slice.rounds, slice.last_words, slice.log) =
+            (Some(round), files::tail(&log).ok(), Some(log));
+    }
+    slice
+}

@@ -1,0 +1,253 @@
+//! Keeping a slice's fork at the last thing that it took in and did not make.
+
+use std::collections::HashSet;
+
+use bstr::BString;
+
+use super::{TargetState, delivery, reset};
+use crate::context::Context;
+use crate::error::Result;
+use crate::git::{Checkout, Commit, Oid, ReflogEntry};
+use crate::state::{Delivery, Fork, Run};
+
+/// Works out the fork of one slice.
+pub(crate) struct ForkFinder<'a> {
+    pub cx: &'a Context,
+    pub run: &'a Run,
+    pub slice: &'a str,
+    pub target: &'a TargetState,
+}
+
+impl ForkFinder<'_> {
+    /// The fork of a worktree at `head` whose files make the tree `files`. Also gives a path whose
+    /// change cannot be told from the target's.
+    pub(super) fn current(
+        &self,
+        stored: &Fork,
+        worktree: Option<&Checkout>,
+        head: Oid,
+        files: Oid,
+    ) -> Result<(Fork, Option<BString>)> {
+        let (repo, mut fork) = (&self.cx.repo, stored.clone());
+        if let Some(merging) = fork.merging
+            && repo.is_ancestor(merging, head)?
+        {
+            (fork.commit, fork.merging) = (merging, None);
+        }
+        let reflog = worktree.map_or(Ok(Vec::new()), |worktree| worktree.reflog(None))?;
+        let start = fork.clone();
+        if head != fork.commit {
+            fork = self.past_reflog(fork, &reflog, head)?;
+        }
+        let (fork, doubtful) = reset::correct(self, &start, fork, &reflog, files)?;
+        Ok((self.past_own_landings(fork)?.0, doubtful))
+    }
+
+    /// Moves the fork past the slice's earlier landings that the target has. Gives those too.
+    pub fn past_own_landings(&self, mut fork: Fork) -> Result<(Fork, Vec<Delivery>)> {
+        let (cx, mut held) = (self.cx, Vec::new());
+        for landed in std::mem::take(&mut fork.landed_before) {
+            if delivery::is_reverted(cx, self.run, self.target, &landed)? {
+                fork.landed_before.push(landed);
+                continue;
+            }
+            let [old, new] = delivery::trees(cx, self.run, &landed)?;
+            let (tree, _) =
+                self.target.merger(cx, self.run).merge(old, cx.repo.tree_of(fork.commit)?, new)?;
+            fork.commit = cx.repo.private_commit(
+                tree,
+                &[fork.commit, landed.work],
+                "Fork with landed work",
+            )?;
+            held.push(landed);
+        }
+        Ok((fork, held))
+    }
+
+    fn past_reflog(&self, mut fork: Fork, reflog: &[ReflogEntry], head: Oid) -> Result<Fork> {
+        let (repo, tip) = (&self.cx.repo, self.target.tip);
+        let former = self.former_tips(reflog, fork.commit)?;
+        let foreign = [&[fork.commit], &former[..]].concat();
+        for taken in former {
+            if repo.is_ancestor(taken, head)? {
+                fork.commit = self.with(&fork, head, taken)?;
+            }
+        }
+        fork.commit = self.past_target(&fork, head)?;
+        if !reflog.iter().all(ReflogEntry::is_commit) {
+            fork = self.past_predecessors(fork, head)?;
+        }
+        if reflog.iter().any(ReflogEntry::is_replay) {
+            let originals = foreign.iter().map(|&commit| repo.commits(commit, &[tip]));
+            let originals = originals.collect::<Result<Vec<_>>>()?.concat();
+            fork.commit = self.past_replays(reflog, &originals, fork.commit, head)?;
+        }
+        Ok(fork)
+    }
+
+    /// The fork once it is moved past what `head` shares with the target.
+    fn past_target(&self, fork: &Fork, head: Oid) -> Result<Oid> {
+        if [fork.commit, self.run.origin].contains(&self.target.tip) {
+            return Ok(fork.commit);
+        }
+        let shared = self.cx.repo.merge_base(head, self.target.tip)?;
+        shared.map_or(Ok(fork.commit), |shared| self.with(fork, head, shared))
+    }
+
+    /// The fork of work that was done somewhere else; `None` if it shares no history with the target.
+    pub fn of_adopted(&self, head: Oid) -> Result<Option<Fork>> {
+        let (repo, attempt) = (&self.cx.repo, self.run.slice(self.slice)?.attempt());
+        let mut fork = attempt.map_or(Fork::at(self.run.base), |attempt| attempt.fork.clone());
+        if !repo.is_ancestor(fork.commit, head)? {
+            let Some(shared) = repo.merge_base(head, self.target.tip)? else { return Ok(None) };
+            fork = Fork { landed_before: fork.landed_before, ..Fork::at(shared) };
+        }
+        (fork.commit, fork.merging) = (self.past_target(&fork, head)?, None);
+        self.past_predecessors(fork, head).map(Some)
+    }
+
+    /// Moves the fork past the commits that `head` has of the slices which this one comes after,
+    /// and of its own landings.
+    fn past_predecessors(&self, mut fork: Fork, head: Oid) -> Result<Fork> {
+        let (cx, run) = (self.cx, self.run);
+        for landed in run.slice(self.slice)?.deliveries() {
+            if !delivery::is_reverted(cx, run, self.target, landed)? {
+                fork = self.past_slice(fork, head, self.slice, landed.work, landed.fork)?;
+            }
+        }
+        for other in run.slices.iter().filter(|other| run.plan.is_after(self.slice, &other.name)) {
+            let mut heads: Vec<_> =
+                other.deliveries().iter().map(|it| (it.work, it.fork)).collect();
+            if let Some(attempt) = other.attempt() {
+                let checkout =
+                    Some(attempt.worktree.checkout(&cx.repo)).filter(|it| it.git_dir.is_dir());
+                let theirs = checkout.map_or(Ok(None), |it| it.head().map(|head| head.commit))?;
+                heads.extend(theirs.map(|theirs| (theirs, Some(attempt.fork.commit))));
+            } else if other.is_discarded() {
+                let saves = cx
+                    .store
+                    .saves()?
+                    .0
+                    .into_iter()
+                    .filter(|it| it.run_id == run.id && it.slice.name == other.name);
+                heads.extend(
+                    saves.map(|saved| (saved.head, saved.slice.attempt().map(|it| it.fork.commit))),
+                );
+            }
+            for (theirs, their_fork) in heads {
+                fork = self.past_slice(fork, head, &other.name, theirs, their_fork)?;
+            }
+        }
+        Ok(fork)
+    }
+
+    /// Moves the fork past what `head` has of the commits that the slice `other` made up to `theirs`.
+    pub fn past_slice(
+        &self,
+        mut fork: Fork,
+        head: Oid,
+        other: &str,
+        theirs: Oid,
+        their_fork: Option<Oid>,
+    ) -> Result<Fork> {
+        // What the other slice took in is not its work, and may be this one's.
+        if let Some(shared) = self.cx.repo.merge_base(head, theirs)?
+            && !self.cx.repo.is_ancestor(shared, their_fork.unwrap_or(self.run.base))?
+        {
+            let commit = self.with(&fork, head, shared)?;
+            fork.builds_on
+                .extend((commit != fork.commit && other != self.slice).then(|| other.into()));
+            fork.commit = commit;
+        }
+        Ok(fork)
+    }
+
+    /// The fork of a slice at `head` that has taken in someone else's commit `taken`.
+    fn with(&self, fork: &Fork, head: Oid, taken: Oid) -> Result<Oid> {
+        let (repo, current) = (&self.cx.repo, fork.commit);
+        for known in [current].into_iter().chain(fork.landed_before.iter().map(|it| it.work)) {
+            if repo.is_ancestor(taken, known)? {
+                return Ok(current);
+            }
+        }
+        let still_applies =
+            reset::is_correction(&repo.commit(current)?) || repo.is_ancestor(current, head)?;
+        if !still_applies || repo.is_ancestor(current, taken)? {
+            return Ok(taken);
+        }
+        // It merged a commit that lacks its fork, so neither of the two is its own work.
+        let merged = repo.merge_commits(&self.cx.user_checkout(self.run), current, taken)?;
+        repo.private_commit(merged.tree, &[current, taken], "Fork")
+    }
+
+    /// A rebase onto the target replays, below the slice's own commits, those `originals` that
+    /// it started from and that the target lacks. Gives the last such copy, or else `fork`.
+    fn past_replays(
+        &self,
+        reflog: &[ReflogEntry],
+        originals: &[Commit],
+        mut fork: Oid,
+        head: Oid,
+    ) -> Result<Oid> {
+        let repo = &self.cx.repo;
+        let mut written = Vec::new();
+        for entry in reflog.iter().filter(|entry| !entry.is_to_existing() && !entry.is_replay()) {
+            if repo.has_commit(entry.to)? {
+                written.push(repo.commit(entry.to)?);
+            }
+        }
+        for commit in repo.commits(head, &[fork])? {
+            let is_among =
+                |others: &[Commit]| others.iter().any(|other| commit.is_rebased_copy_of(other));
+            // An original that the slice amended holds work of its own.
+            if commit.parents != [fork] || !is_among(originals) || is_among(&written) {
+                break;
+            }
+            fork = commit.id;
+        }
+        Ok(fork)
+    }
+
+    /// The commits that the slice took from the target and that the target has dropped since.
+    /// History no longer tells them from the slice's own, but the reflogs do.
+    fn former_tips(&self, reflog: &[ReflogEntry], fork: Oid) -> Result<Vec<Oid>> {
+        let (repo, target) = (&self.cx.repo, &self.run.target);
+        let mut taken = Vec::new();
+        for entry in reflog.iter().filter(|entry| entry.may_bring_in(target.name())) {
+            if entry.is_to_existing() {
+                taken.push(entry.to);
+            } else if repo.has_commit(entry.to)? {
+                taken.extend(repo.commit(entry.to)?.parents.into_iter().skip(1));
+            }
+        }
+        taken.retain(|commit| ![fork, self.target.tip].contains(commit));
+        if taken.is_empty() {
+            return Ok(taken);
+        }
+        let tips = self.cx.user_checkout(self.run).reflog(target.branch.as_deref())?;
+        let made = reflog.iter().filter(|entry| !entry.is_to_existing());
+        let made: HashSet<_> = made.map(|entry| entry.to).collect();
+        let mut former = Vec::new();
+        for commit in taken {
+            if !tips.iter().any(|entry| entry.to == commit) || !repo.has_commit(commit)? {
+                continue;
+            }
+            // A commit that the slice made stays its own, even if the target had it for a while.
+            let dropped = repo.commits(commit, &[fork, self.target.tip])?;
+            if !dropped.is_empty() && !dropped.iter().any(|commit| made.contains(&commit.id)) {
+                former.push(commit);
+            }
+        }
+        Ok(former)
+    }
+
+    /// The fork that a worktree had when `reflog` was all that had happened in it.
+    pub(super) fn after(&self, start: &Fork, reflog: &[ReflogEntry]) -> Result<Oid> {
+        match reflog.last() {
+            Some(last) if last.to != start.commit && self.cx.repo.has_commit(last.to)? => {
+                Ok(self.past_reflog(start.clone(), reflog, last.to)?.commit)
+            }
+            _ => Ok(start.commit),
+        }
+    }
+}

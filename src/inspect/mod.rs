@@ -1,0 +1,134 @@
+//! Finding out how things stand: a slice's work, its fork, and the target. No ref, worktree or
+//! stored state changes here.
+
+pub(crate) mod delivery;
+pub(crate) mod describe;
+pub(crate) mod fork;
+mod reset;
+pub(crate) mod setup;
+pub(crate) mod target;
+mod work;
+
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::git::Checkout;
+use crate::merge::Merger;
+use crate::plan::DEFAULT_FILES;
+use crate::report::some_of;
+use crate::state::Run;
+use crate::system::{both, each};
+use crate::worktree::uncommitted;
+pub(crate) use target::TargetState;
+pub(crate) use work::{Work, Works, tell_notes};
+
+/// The target and some slices' work at one moment, which is all that the checks look at.
+pub(crate) struct Inspection<'a> {
+    pub cx: &'a Context,
+    pub run: &'a Run,
+    pub target: TargetState,
+    pub works: Works,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn of(
+        cx: &'a Context,
+        run: &'a Run,
+        into: Option<&str>,
+        slices: &[String],
+    ) -> Result<Self> {
+        let target = TargetState::of(cx, run, into)?;
+        let works = each(slices, |slice| Ok((slice.clone(), Work::of(cx, run, slice, &target)?)))?;
+        Ok(Self { cx, run, works: works.into_iter().collect(), target })
+    }
+
+    /// As [`of`](Self::of), but a slice that cannot be looked into is only a note.
+    pub fn of_readable(cx: &'a Context, run: &'a Run, slices: &[String]) -> Result<Self> {
+        let (target, mut works) = (TargetState::of(cx, run, None)?, Works::new());
+        for (slice, work) in
+            slices.iter().zip(each(slices, |slice| Ok(Work::of(cx, run, slice, &target)))?)
+        {
+            match work {
+                Ok(work) => drop(works.insert(slice.clone(), work)),
+                Err(error) => {
+                    cx.note(format!("{slice} cannot be looked into: {}", error.with_hint()))
+                }
+            }
+        }
+        Ok(Self { cx, run, target, works })
+    }
+
+    /// Inspects, and notes whatever will not land, in the slices and in the user's checkout.
+    pub fn with_notes(
+        cx: &Context,
+        run: &Run,
+        inspect: impl FnOnce() -> Result<Self>,
+    ) -> Result<Self> {
+        let (this, stray_edits) = both(inspect, || stray_edits(cx, run));
+        let this = this?;
+        tell_notes(cx, &this.works)?;
+        stray_edits.into_iter().for_each(|note| cx.note(note));
+        Ok(this)
+    }
+
+    /// Leaves out of each slice's work what it does not own.
+    pub fn drop_outside(&mut self) -> Result<()> {
+        self.works.values_mut().try_for_each(|work| work.drop_outside(&self.cx.repo, self.run))
+    }
+
+    pub fn work(&self, slice: &str) -> &Work {
+        &self.works[slice]
+    }
+
+    /// The work of those of `slices` that have something to land.
+    pub fn changed<'s>(&'s self, slices: &'s [String]) -> impl Iterator<Item = &'s Work> {
+        slices.iter().map(|slice| self.work(slice)).filter(|work| !work.changes.is_empty())
+    }
+
+    pub fn changed_names(&self, slices: &[String]) -> Vec<String> {
+        self.changed(slices).map(|work| work.name().into()).collect()
+    }
+
+    pub fn merger(&self) -> Merger<'_> {
+        self.target.merger(self.cx, self.run)
+    }
+}
+
+/// The work of one slice, measured against the run's own target.
+pub(crate) fn examine_one(cx: &Context, run: &Run, slice: &str) -> Result<Work> {
+    Work::of(cx, run, slice, &TargetState::of(cx, run, None)?)
+}
+
+/// An implementer that edits the user's checkout, not its worktree, leaves its slice unchanged.
+fn stray_edits(cx: &Context, run: &Run) -> Option<String> {
+    let checkout = cx.user_checkout(run);
+    let now = match uncommitted::list(&cx.repo, &checkout) {
+        Ok(now) => now,
+        Err(error) => {
+            return Some(format!("your checkout was not searched for stray edits: {error}"));
+        }
+    };
+    let changed = now.iter().filter(|(path, version)| run.dirty.get(*path) != Some(version));
+    let changed =
+        changed.map(|(path, _)| path).filter(|path| !DEFAULT_FILES.contains(&path.as_str()));
+    let (root, paths) = (checkout.root.display(), some_of(changed));
+    (!paths.is_empty())
+        .then(|| format!("changed in {root} since the start, and so in no slice: {paths}"))
+}
+
+/// The worktree of a slice that must have one.
+pub(crate) fn worktree_of(cx: &Context, run: &Run, slice: &str) -> Result<Checkout> {
+    let (record, on) = (run.slice(slice)?, |command| cx.invocation(run).on(command, slice));
+    let Some(worktree) = record.worktree() else {
+        let command = on(if record.is_discarded() { "restore" } else { "open" });
+        return Err(Error::refused(
+            format!("slice {slice} has no worktree"),
+            format!("`{command}` gives it one"),
+        ));
+    };
+    worktree.locate(&cx.repo)?.ok_or_else(|| {
+        Error::refused(
+            format!("the worktree of {slice} was removed by hand"),
+            format!("`{}` makes it again, with the work that was committed", on("open")),
+        )
+    })
+}

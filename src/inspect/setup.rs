@@ -1,0 +1,75 @@
+//! Telling what `setup` wrote from what the slice did, also after slicetree was killed meanwhile.
+
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::git::{Change, Checkout};
+use crate::plan::Plan;
+use crate::process::HEARTBEAT;
+use crate::system::{FileStat, Timestamp};
+use crate::worktree::{Setup, Worktree, setup_alive_file};
+
+/// For this long after its last sign of life, a killed `setup` may still have been writing.
+const DOUBT: Duration = HEARTBEAT.saturating_mul(3);
+
+#[derive(PartialEq)]
+pub(crate) enum Writer {
+    Setup,
+    Slice,
+    Either,
+}
+
+/// When a `setup` that has begun last ran.
+pub(crate) fn last_ran(checkout: &Checkout) -> Result<Timestamp> {
+    Ok(FileStat::of(&setup_alive_file(checkout))?.map(|stat| stat.modified).unwrap_or_default())
+}
+
+/// Who made `change`, if `setup` was running from its beginning until `ended`.
+pub(crate) fn writer(
+    setup: &Setup,
+    ended: Timestamp,
+    checkout: &Checkout,
+    change: &Change,
+) -> Writer {
+    let file = checkout.file(&change.path);
+    // The folder tells when a file was deleted at the latest.
+    let changed =
+        file.ancestors().find_map(|path| FileStat::of(path).ok()?).map(|stat| stat.changed);
+    match (setup, changed) {
+        (Setup::Begun { at, own }, Some(changed))
+            if changed > *at && !own.contains(&change.path) =>
+        {
+            if changed < ended {
+                Writer::Setup
+            } else if change.new.is_none() || changed.age() + DOUBT > ended.age() {
+                Writer::Either
+            } else {
+                Writer::Slice
+            }
+        }
+        _ => Writer::Slice,
+    }
+}
+
+/// Records in `worktree` which of `changes` its `setup` made by the time it `ended`. One in doubt
+/// stays the slice's if it could land, so that no work is left behind.
+pub(crate) fn attribute(
+    worktree: &mut Worktree,
+    checkout: &Checkout,
+    (plan, slice): (&Plan, &str),
+    changes: &[Change],
+    ended: Timestamp,
+) {
+    let Setup::Begun { at, .. } = worktree.setup else { return };
+    let could_land =
+        |change: &Change| plan.slice(slice).is_some_and(|it| plan.may_touch(it, &change.path));
+    let is_setups = |change: &&Change| match writer(&worktree.setup, ended, checkout, change) {
+        Writer::Either => !could_land(change),
+        writer => writer == Writer::Setup,
+    };
+    let written: Vec<_> =
+        changes.iter().filter(is_setups).map(|it| (it.path.clone(), it.new)).collect();
+    worktree.setup_changes.extend(written);
+    worktree.generated_during.push((at, ended));
+    worktree.setup = Setup::Due;
+}

@@ -1,0 +1,198 @@
+//! Making the commits that land, as the repository wants them made.
+
+use std::fs;
+
+use bstr::BString;
+
+use super::message;
+use super::scratch::{ScratchWorktree, Which};
+use super::trial::{TrialOptions, keep_from_gc};
+use crate::check::blocked;
+use crate::check::compose::Composed;
+use crate::error::{At, Result};
+use crate::git::{Author, CommitWriter, Oid};
+use crate::inspect::{Inspection, Work};
+use crate::merge::LandMode;
+use crate::plan::History;
+use crate::report::{Cause, Problem, some_of};
+use crate::system::{each, files};
+use crate::worktree::Snapshot;
+
+/// A commit, or why there is none.
+type Made = Result<Result<Oid, Vec<Problem>>>;
+
+struct Draft {
+    tree: Oid,
+    parents: Vec<Oid>,
+    message: BString,
+    author: Option<Author>,
+}
+
+struct Committer<'a> {
+    view: &'a Inspection<'a>,
+    /// `None` for stand-ins.
+    writer: Option<CommitWriter<'a>>,
+    runs_hooks: bool,
+    scratch: Option<ScratchWorktree<'a>>,
+    /// The trial merge and the commits made so far.
+    made: Vec<Oid>,
+}
+
+/// Turns a clean trial merge into the commits that land, and regenerates files on top.
+pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOptions) -> Made {
+    if composed.steps.is_empty() {
+        return Ok(Ok(composed.commit));
+    }
+    let (repo, commits) = (&view.cx.repo, options.mode == LandMode::Commit);
+    let hooks = repo.hooks_of(&view.target.checkout);
+    let runs_hooks =
+        commits && options.hooks && (hooks.has("pre-commit") || hooks.has("commit-msg"));
+    let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
+    let writer = (options.for_real && commits).then(|| repo.commit_writer(&view.target.checkout));
+    let mut committer =
+        Committer { view, writer, runs_hooks, scratch: None, made: vec![composed.commit] };
+    if runs_hooks || regenerates {
+        keep_from_gc(view, &committer.made)?;
+        committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
+    }
+    let made = match committer.slices(composed)? {
+        Ok(commit) if regenerates => committer.regenerated(commit)?,
+        other => other,
+    };
+    // `git gc` may have run while a signature was awaited.
+    made.iter()
+        .try_for_each(|commit| repo.require_objects(view.target.tree, repo.tree_of(*commit)?))?;
+    Ok(made)
+}
+
+impl Committer<'_> {
+    fn slices(&mut self, composed: &Composed) -> Made {
+        let (view, repo, target) = (self.view, &self.view.cx.repo, &self.view.target);
+        let keeps_history = view.run.plan.history == History::Merge;
+        let messages = each(&composed.steps, |(name, _)| {
+            let Work { head, fork, .. } = *view.work(name);
+            let commits =
+                if keeps_history { Vec::new() } else { repo.commits(head, &[fork, target.tip])? };
+            Ok(message::squash(view.run.planned(name)?, &commits))
+        })?;
+
+        let (mut tip, mut expected) = (target.onto, target.tree);
+        for ((name, step), (message, author)) in composed.steps.iter().zip(messages) {
+            let (work, tip_tree) = (view.work(name), repo.tree_of(tip)?);
+            let (mut draft, mut own_tree) =
+                (Draft { tree: *step, parents: vec![tip], message, author }, work.tree);
+            if keeps_history {
+                let mut own = work.head;
+                if work.tree != repo.tree_of(own)? {
+                    let rest = Draft {
+                        tree: work.tree,
+                        parents: vec![own],
+                        message: draft.message,
+                        author: None,
+                    };
+                    own = match self.commit(rest, Some(work))? {
+                        Ok(commit) => commit,
+                        refused => return Ok(refused),
+                    };
+                    own_tree = repo.tree_of(own)?;
+                }
+                draft.parents.push(own);
+                draft.message = format!("Merge slice {name}\n").into();
+            }
+            // Once a hook has rewritten something, the trial's trees no longer apply.
+            if tip_tree != expected || own_tree != work.tree {
+                let (tree, conflicts) = view.merger().merge(work.fork_tree, tip_tree, own_tree)?;
+                if let Some(conflict) = conflicts.first() {
+                    return Ok(Err(vec![
+                        Cause::ConflictWithHook.of([name]).on(&conflict.paths[0]),
+                    ]));
+                }
+                draft.tree = tree;
+            }
+            expected = *step;
+            if draft.tree != tip_tree {
+                tip = match self.commit(draft, Some(work))? {
+                    Ok(commit) => commit,
+                    refused => return Ok(refused),
+                };
+            }
+        }
+        Ok(Ok(tip))
+    }
+
+    fn regenerated(&mut self, commit: Oid) -> Made {
+        let (repo, Some(scratch)) = (&self.view.cx.repo, &mut self.scratch) else {
+            return Ok(Ok(commit));
+        };
+        let tree = match scratch.regenerate(commit)? {
+            Ok(tree) => tree,
+            Err(failure) => return Ok(Err(vec![Cause::Command(failure).of_no_slice()])),
+        };
+        let changes = repo.diff(repo.tree_of(commit)?, tree)?;
+        if changes.is_empty() {
+            return Ok(Ok(commit));
+        }
+        let message =
+            format!("Regenerate {}\n", some_of(changes.iter().map(|change| &change.path))).into();
+        self.commit(Draft { tree, parents: vec![commit], message, author: None }, None)
+    }
+
+    fn commit(&mut self, mut draft: Draft, work: Option<&Work>) -> Made {
+        let problems = self.run_hooks(&mut draft, work)?;
+        if !problems.is_empty() {
+            return Ok(Err(problems));
+        }
+        let Draft { tree, parents, message, author } = draft;
+        let commit = match &self.writer {
+            Some(writer) => writer.commit(tree, &parents, &message, author.as_ref())?,
+            None => {
+                self.view.cx.repo.private_commit(tree, &parents, message.to_string().trim_end())?
+            }
+        };
+        self.made.push(commit);
+        // While hooks run, the scratch worktree's HEAD keeps one line of commits from `git gc`, not two.
+        if self.runs_hooks && self.view.run.plan.history == History::Merge {
+            keep_from_gc(self.view, &self.made)?;
+        }
+        Ok(Ok(commit))
+    }
+
+    /// Lets the hooks see the draft as `git commit` would show it, and takes over what they change.
+    fn run_hooks(&mut self, draft: &mut Draft, work: Option<&Work>) -> Result<Vec<Problem>> {
+        let (view, repo, name) = (self.view, &self.view.cx.repo, work.map(Work::name));
+        let Some(scratch) = self.scratch.as_mut().filter(|_| self.runs_hooks) else {
+            return Ok(Vec::new());
+        };
+        let mut outcome = scratch.stage(draft.parents[0], draft.tree)?;
+        let file = scratch.checkout.git_dir.join("COMMIT_EDITMSG");
+        files::write(&file, &draft.message)?;
+        for (hook, args) in [("pre-commit", &[][..]), ("commit-msg", &[&file])] {
+            outcome = if outcome.is_ok() { scratch.runner().hook(hook, args)? } else { outcome };
+        }
+        if let Err(failure) = outcome {
+            return Ok(vec![Cause::Command(failure).of(name)]);
+        }
+
+        let message = fs::read(&file).at(&file)?;
+        if message != draft.message {
+            draft.message = repo.tidy_message(message)?;
+        }
+        if draft.message.is_empty() {
+            return Ok(vec![Cause::EmptyMessage.of(name)]);
+        }
+        let (plan, slice) = (&view.run.plan, name.map(|name| view.run.planned(name)).transpose()?);
+        let (staged, mut problems) = (Snapshot::take(repo, &scratch.checkout)?.staged, Vec::new());
+        for change in repo.diff(std::mem::replace(&mut draft.tree, staged), staged)? {
+            problems.extend(
+                work.map_or(Ok(Vec::new()), |work| blocked::of_change(view, work, &change))?,
+            );
+            if !slice.map_or_else(
+                || plan.is_shared(&change.path),
+                |slice| plan.may_touch(slice, &change.path),
+            ) {
+                problems.push(Cause::HookChangedOutside.of(name).on(&change.path));
+            }
+        }
+        Ok(problems)
+    }
+}

@@ -1,0 +1,261 @@
+//! Landing slices: the trial with its commits and verify commands, and then the move of the target.
+
+mod commits;
+mod culprit;
+mod message;
+mod scratch;
+pub(crate) mod trial;
+pub(crate) mod verify;
+
+use crate::check::{obstacles, readiness};
+use crate::context::{Context, Lock};
+use crate::error::{Error, Result};
+use crate::git::RefUpdates;
+use crate::inspect::{Inspection, Work, Works, describe, target};
+use crate::jobs::Runner;
+use crate::merge::{LandMode, Move};
+use crate::options::MergeOptions;
+use crate::report::{
+    Cause, FindingKind, Invocation, Landed, Problem, Report, SliceState, quote, some_of,
+};
+use crate::state::{Needs, Run, SliceRecord};
+use crate::store::Landing;
+use crate::system::{Timestamp, each};
+use crate::txn::idle::{self, Occupants};
+use crate::txn::move_target::{Outcome, TargetMove};
+use crate::txn::{StateLock, remove, save};
+use trial::{Trial, TrialOptions};
+
+/// How often the result is computed anew because the target moved meanwhile.
+const ATTEMPTS: usize = 5;
+
+/// What came of a merge.
+pub(crate) struct Merged {
+    /// The run afterwards, also if it has ended.
+    pub run: Run,
+    pub works: Works,
+    pub problems: Vec<Problem>,
+    /// In a dry run.
+    trial: Option<Trial>,
+    landed: Option<(Landed, Move)>,
+}
+
+/// Checks, verifies and lands slices. `None` if the run changed in a way that is not `acceptable`.
+pub(crate) fn merge(
+    cx: &Context,
+    run: &Run,
+    options: &MergeOptions,
+    acceptable: &dyn Fn(&Run) -> bool,
+) -> Result<Option<Merged>> {
+    // Merges take turns, so that one does not keep overtaking another's verify.
+    let _turn = (!options.dry_run).then(|| lock(cx)).transpose()?;
+    for _ in 0..ATTEMPTS {
+        let run = cx.require_active(run)?;
+        if !acceptable(&run) {
+            return Ok(None);
+        }
+        if let Some(merged) = attempt(cx, &run, options)? {
+            return Ok(Some(merged));
+        }
+    }
+    let problems = vec![Cause::KeptChanging { attempts: ATTEMPTS }.of_no_slice()];
+    Ok(Some(Merged::nothing(cx.require_active(run)?, problems)))
+}
+
+pub(crate) fn lock(cx: &Context) -> Result<Lock<'_>> {
+    cx.lock(&["landing"], "another merge in this repository")
+}
+
+/// The `named` slices, or all that have begun, with what they come after or use.
+pub(crate) fn selection(run: &Run, named: &[String]) -> Result<Vec<String>> {
+    run.closure(&if named.is_empty() { run.begun() } else { named.into() }, Needs::ToLand)
+}
+
+/// `None` if the target or the run changed before the result could land.
+fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
+    let selected = selection(run, &options.slices)?;
+    let mut view = Inspection::with_notes(cx, run, || {
+        Inspection::of(cx, run, options.into.as_deref(), &selected)
+    })?;
+    if options.drop_outside {
+        view.drop_outside()?;
+    }
+    let (state, mode) = (&view.target, view.target.land_mode(options.no_commit));
+    let checkouts = || target::checkouts_of(&cx.repo, state.branch.as_deref(), &state.checkout);
+    if mode != LandMode::Commit && checkouts()?.is_empty() {
+        return Err(Error::refused(
+            format!(
+                "{} is checked out nowhere, so a result cannot be left uncommitted",
+                state.name()
+            ),
+            format!("`git switch {}` first, or leave out --no-commit", quote(state.name())),
+        ));
+    }
+    let (passing, trial, problems) = select_passing(&view, &selected, options, mode)?;
+    let landing: Vec<&Work> =
+        passing.iter().map(|slice| view.work(slice)).filter(|work| work.is_changed()).collect();
+    for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
+        cx.note(format!(
+            "left out of {}, and recoverable for 14 days: {}",
+            work.name(),
+            some_of(&work.dropped)
+        ));
+    }
+    let mut merged = Merged::nothing(run.clone(), problems);
+    if options.dry_run {
+        return Ok(Some(Merged { trial: Some(trial), works: view.works, ..merged }));
+    }
+
+    cx.cancel.check()?;
+    let lock = StateLock::take(cx)?;
+    let now = lock.reload(run)?;
+    if now.plan != run.plan
+        || selected.iter().any(|slice| now.slice(slice).ok() != run.slice(slice).ok())
+    {
+        return Ok(None);
+    }
+    lock.expire()?;
+    let is_unnamed =
+        |work: &&Work| !merged.problems.iter().any(|problem| problem.names(work.name()));
+    let (idle, _) = idle::sort(&view, view.works.values().filter(is_unnamed), Occupants::Finished)?;
+    if !landing.is_empty() {
+        let moved = Move {
+            branch: state.branch.clone(),
+            creates: state.is_missing,
+            checkouts: if mode == LandMode::Files {
+                vec![state.checkout.clone()]
+            } else {
+                checkouts()?
+            },
+            mode,
+            head: state.tip,
+            old: state.onto,
+            new: trial.commit,
+        };
+        let landed = Landed {
+            target: state.name().into(),
+            commit: (mode == LandMode::Commit).then(|| trial.commit.into()),
+            slices: landing.iter().map(|work| work.name().into()).collect(),
+            tested: trial.tested,
+        };
+        let saves =
+            |works, reason| each(works, |work: &&Work| save::draft(&cx.repo, &now, work, reason));
+        let (at, saved) = (Timestamp::now(), saves(&landing, SliceState::Landed)?);
+        let id = format!("{:012}-{:09}", at.0, at.1);
+        let step = TargetMove {
+            moving: moved.clone(),
+            idle: saves(&idle, SliceState::Unchanged)?,
+            landing: Landing { id, moved, landed, run: now.clone(), saves: saved, undone: false },
+        };
+        match step.apply(&lock, Some(&view.works))? {
+            Outcome::Overtaken => return Ok(None),
+            Outcome::Blocked(problems) => {
+                merged.problems.extend(obstacles::with_slices(&view, &passing, problems))
+            }
+            outcome => {
+                if let Outcome::Unfinished(error) = outcome {
+                    merged
+                        .problems
+                        .push(Cause::LandingUnfinished { error: error.with_hint() }.of_no_slice());
+                }
+                // Nothing that fails from here on may hide the landing.
+                merged.run =
+                    cx.reload(&now).unwrap_or_default().unwrap_or_else(|| step.run_if_ended(cx));
+                let landed = Some((step.landing.landed, step.moving));
+                return Ok(Some(Merged { landed, works: view.works, ..merged }));
+            }
+        }
+    }
+    remove::save_and_remove(&lock, &now, &idle, SliceState::Unchanged, merged.problems.is_empty())?;
+    let run = cx.reload(&now)?.unwrap_or_else(|| now.ended(false));
+    Ok(Some(Merged { run, works: view.works, ..merged }))
+}
+
+/// The slices that may land, the last trial, and every problem. With `partial`, slices are held
+/// back until the rest pass.
+fn select_passing(
+    view: &Inspection<'_>,
+    selected: &[String],
+    options: &MergeOptions,
+    mode: LandMode,
+) -> Result<(Vec<String>, Trial, Vec<Problem>)> {
+    let (mut slices, mut all) = (selected.to_vec(), Vec::new());
+    let mut unfinished = readiness::unfinished(view, &options.slices);
+    loop {
+        // Nothing slow runs for a result that is already known not to land.
+        let is_hopeful = unfinished.is_empty();
+        let (hooks, for_real) = (is_hopeful && !options.no_hooks, is_hopeful && !options.dry_run);
+        let mut trial =
+            trial::run(view, &slices, TrialOptions { mode, verify: is_hopeful, hooks, for_real })?;
+        let found: Vec<_> = unfinished.drain(..).chain(trial.problems.drain(..)).collect();
+        if found.is_empty() {
+            return Ok((slices, trial, all));
+        }
+
+        // Slices with a fault of their own go first. Of two that conflict, the later one does.
+        let is_own = |problem: &&Problem| {
+            problem.slices.len() == 1 || problem.kind() == FindingKind::Blocked
+        };
+        let mut held: Vec<String> =
+            found.iter().filter(is_own).flat_map(|it| it.slices.clone()).collect();
+        if held.is_empty() {
+            held.extend(found.iter().filter_map(|problem| problem.slices.last().cloned()));
+        }
+        let (earlier, count) = (all.len(), slices.len());
+        for problem in found {
+            if !all[..earlier].contains(&problem) {
+                all.push(problem);
+            }
+        }
+        let is_free = |needed: Vec<String>| !needed.iter().any(|slice| held.contains(slice));
+        slices.retain(|slice| view.run.closure(&[slice], Needs::ToLand).is_ok_and(is_free));
+        let is_stuck = is_hopeful && slices.len() == count;
+        if !options.partial || is_stuck || view.changed(&slices).next().is_none() {
+            return Ok((Vec::new(), trial, all));
+        }
+    }
+}
+
+impl Merged {
+    pub fn nothing(run: Run, problems: Vec<Problem>) -> Self {
+        Self { run, works: Works::new(), problems, trial: None, landed: None }
+    }
+
+    pub fn has_landed(&self) -> bool {
+        self.landed.is_some()
+    }
+
+    /// Runs the `post-merge` hook, and reports. It cannot fail, since the result may have landed.
+    pub fn finish(self, cx: &Context, invocation: &Invocation) -> Report {
+        if let Some(Err(error)) =
+            self.landed.as_ref().map(|(_, moved)| post_merge(cx, &self.run, moved))
+        {
+            cx.note(format!("the post-merge hook did not run to its end: {error}"));
+        }
+        let waiting = some_of(self.run.names(SliceRecord::is_waiting));
+        if !waiting.is_empty() && self.problems.is_empty() && self.trial.is_none() {
+            let (open, program) = (invocation.on("open", "SLICE"), invocation.program());
+            cx.note(format!(
+                "the run goes on, since {waiting} never began; `{open}` or `{program} discard`"
+            ));
+        }
+        Report {
+            landed: self.landed.map(|(landed, _)| landed),
+            trial: self.trial.as_ref().map(|trial| trial.commit.into()),
+            tested: self.trial.map(|trial| trial.tested),
+            ..describe::report(cx, &self.run, &self.works, &self.problems, invocation)
+        }
+    }
+}
+
+fn post_merge(cx: &Context, run: &Run, moved: &Move) -> Result<()> {
+    for checkout in moved.checkouts.iter().filter(|it| cx.repo.hooks_of(it).has("post-merge")) {
+        let mut updates = RefUpdates::default();
+        updates.in_checkout(checkout);
+        updates.set("ORIG_HEAD", moved.head);
+        StateLock::take(cx)?.update_refs(&updates, "land")?;
+        let is_squash = if moved.mode == LandMode::Commit { "0" } else { "1" };
+        Runner::new(cx, run, checkout, "_landing").post_hook("post-merge", &[is_squash])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! The scratch worktree in which hooks, `regenerate` and verify commands run. It keeps its
+//! ignored files, and so its build output, until the run ends.
+
+use std::time::Duration;
+
+use crate::context::Lock;
+use crate::error::{At, Result};
+use crate::git::{Change, Checkout, Oid};
+use crate::inspect::Inspection;
+use crate::jobs::{Outcome, Runner};
+use crate::report::UserCommand;
+use crate::system::{FileStat, Timestamp, cores, files, unique};
+use crate::txn::{StateLock, create, remove};
+use crate::worktree::{Snapshot, Worktree, populate};
+
+pub(super) struct ScratchWorktree<'a> {
+    view: &'a Inspection<'a>,
+    worktree: Worktree,
+    pub checkout: Checkout,
+    /// Whether `setup` has run since the last cleaning.
+    is_set_up: bool,
+    _lock: Lock<'a>,
+}
+
+/// Which of a run's scratch worktrees will do.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Which {
+    /// The merged result always gets the same one, with its build output.
+    First,
+    /// Slices are verified side by side.
+    AnyFree,
+}
+
+impl<'a> ScratchWorktree<'a> {
+    /// Takes one, making it at `commit` if need be.
+    pub fn take(view: &'a Inspection<'a>, which: Which, commit: Oid) -> Result<Self> {
+        let (cx, run, prefix) = (view.cx, view.run, format!("{}.", view.run.name()));
+        let numbers = 1..=if which == Which::First { 1 } else { cores() };
+        let record =
+            |n| if n == 1 { format!("{prefix}_verify") } else { format!("{prefix}_verify{n}") };
+        let lock = cx.lock(
+            &numbers.map(record).collect::<Vec<_>>(),
+            "another command's verify in this run",
+        )?;
+        let worktree =
+            Worktree::new(create::path(cx, run, &lock.name[prefix.len()..]), lock.name.clone());
+        let this = Self {
+            view,
+            checkout: worktree.checkout(&cx.repo),
+            worktree,
+            is_set_up: false,
+            _lock: lock,
+        };
+        this.runner().end_leftovers()?;
+        let found = this.worktree.locate(&cx.repo);
+        if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout)) {
+            this.checkout.forget_locks()?;
+            this.or_replace(commit, || this.checkout.clean_scratch())?;
+        } else {
+            this.replace(commit)?;
+        }
+        Ok(this)
+    }
+
+    /// Puts a new worktree at `commit` in the place of whatever is left of this one.
+    fn replace(&self, commit: Oid) -> Result<()> {
+        let lock = StateLock::take(self.view.cx)?;
+        lock.reload(self.view.run)?;
+        if files::exists(&self.checkout.git_dir)? {
+            remove::scratch_worktree(&lock, &self.checkout.git_dir)?;
+        }
+        create::scratch(&lock, self.view.run, self.worktree.clone(), commit)?;
+        drop(lock);
+        self.runner().post_checkout(commit)?;
+        self.checkout.clean_scratch()
+    }
+
+    /// A command may leave files that git cannot change, as in a read-only folder. Then `change`
+    /// is made in a new worktree.
+    fn or_replace(&self, commit: Oid, change: impl Fn() -> Result<()>) -> Result<()> {
+        change().or_else(|_| self.replace(commit).and_then(|()| change()))
+    }
+
+    /// Each one has logs of its own.
+    pub fn runner(&self) -> Runner<'_> {
+        let log_name = format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
+        Runner::new(self.view.cx, self.view.run, &self.checkout, &log_name)
+    }
+
+    /// Makes it hold `tree`, staged on `head`, with `setup` done at least once.
+    pub fn stage(&mut self, head: Oid, tree: Oid) -> Outcome {
+        self.or_replace(head, || self.switch(head, tree))?;
+        if self.view.run.plan.setup.is_some() && !self.is_set_up {
+            if let Err(failure) = self.runner().setup()? {
+                return Ok(Err(failure));
+            }
+            self.is_set_up = true;
+            // What `setup` did to tracked files is not part of what is tested.
+            self.checkout.fill(tree)?;
+        }
+        Ok(Ok(()))
+    }
+
+    fn switch(&self, head: Oid, tree: Oid) -> Result<()> {
+        let repo = &self.view.cx.repo;
+        // Python trusts its compiled copy of a file that has the same size and the same second.
+        let before = self.checkout.head()?.commit.map_or(Ok(tree), |head| repo.tree_of(head))?;
+        let is_this_second =
+            |stat: FileStat| (0..1050).contains(&millis_since_second(stat.modified));
+        for change in repo.diff(before, tree)?.iter().filter(|change| change.path.ends_with(b".py"))
+        {
+            while FileStat::of(&self.checkout.file(&change.path))?.is_some_and(is_this_second) {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        }
+        self.checkout.reset_scratch(head, tree)?;
+        if repo.entry_at(tree, b".gitmodules")?.is_some() {
+            populate::submodules(&self.view.target.checkout, &self.checkout, &mut Vec::new())?;
+        }
+        Ok(())
+    }
+
+    /// Makes it hold `commit` and nothing else that git does not ignore. Since a slice may have
+    /// changed what `setup` installs, that is then due again. Gives the commit's tree.
+    fn start_over(&mut self, commit: Oid) -> Result<Oid> {
+        let tree = self.view.cx.repo.tree_of(commit)?;
+        self.or_replace(commit, || {
+            self.switch(commit, tree).and_then(|()| self.checkout.clean_scratch())
+        })?;
+        self.is_set_up = false;
+        Ok(tree)
+    }
+
+    pub fn verify(&mut self, commit: Oid, script: &str) -> Outcome {
+        let tree = self.start_over(commit)?;
+        if self.view.run.plan.setup.is_some()
+            && let Err(failure) = self.stage(commit, tree)?
+        {
+            return Ok(Err(failure));
+        }
+        self.runner().script(UserCommand::Verify(script.into()), script)
+    }
+
+    /// The tree of `commit` with the files that the plan regenerates built anew.
+    pub fn regenerate(&mut self, commit: Oid) -> Outcome<Oid> {
+        let (repo, plan, tree) =
+            (&self.view.cx.repo, &self.view.run.plan, self.start_over(commit)?);
+        for rule in &plan.regenerate {
+            let regenerate = || {
+                self.runner().script(UserCommand::Regenerate(rule.command.clone()), &rule.command)
+            };
+            let mut outcome = regenerate()?;
+            // A lock file must be rebuilt before `setup` can work, but a generator may need `setup`.
+            if outcome.is_err() && plan.setup.is_some() && self.runner().setup()?.is_ok() {
+                outcome = regenerate()?;
+            }
+            if let Err(failure) = outcome {
+                return Ok(Err(failure));
+            }
+        }
+        let (snapshot, is_generated) =
+            (Snapshot::take(repo, &self.checkout)?, |path: &[u8]| plan.is_regenerated(path));
+        if let Some(path) = snapshot.unreadable.iter().find(|path| is_generated(path)) {
+            return Err(std::io::ErrorKind::PermissionDenied).at(self.checkout.file(path));
+        }
+        let changes = repo.diff(tree, snapshot.tree)?;
+        repo.edit(
+            tree,
+            changes.iter().filter(|change| is_generated(&change.path)).map(Change::forwards),
+        )
+        .map(Ok)
+    }
+}
+
+/// How long ago the second began in which `time` falls; negative if it is still to come.
+fn millis_since_second(time: Timestamp) -> i64 {
+    let now = Timestamp::now();
+    (now.0 - time.0) * 1000 + i64::from(now.1 / 1_000_000)
+}

@@ -1,0 +1,76 @@
+//! A landing worked out to its end, with nothing moved. `check` is the same code, stopped early.
+
+use super::{commits, verify};
+use crate::check::{self, contracts, obstacles, readiness};
+use crate::error::Result;
+use crate::git::{Oid, RefUpdates};
+use crate::inspect::Inspection;
+use crate::merge::LandMode;
+use crate::report::Problem;
+use crate::txn::{StateLock, open};
+
+/// How far a trial goes.
+#[derive(Clone, Copy)]
+pub(crate) struct TrialOptions {
+    pub mode: LandMode,
+    /// Whether to run `regenerate` and the verify commands.
+    pub verify: bool,
+    pub hooks: bool,
+    /// Whether to make the commits that will land, rather than stand-ins.
+    pub for_real: bool,
+}
+
+/// Some slices merged onto the target, and what is wrong with that.
+pub(crate) struct Trial {
+    pub commit: Oid,
+    pub problems: Vec<Problem>,
+    /// Whether a verify command passed on exactly this result.
+    pub tested: bool,
+}
+
+/// Tries the landing of `slices`, which must include all that they need.
+pub(crate) fn run(
+    view: &Inspection<'_>,
+    slices: &[String],
+    options: TrialOptions,
+) -> Result<Trial> {
+    let mut composed = check::together(view, slices)?;
+    let (mut commit, mut problems) = (composed.commit, std::mem::take(&mut composed.problems));
+    problems.extend(view.target.problem.clone());
+    problems.extend(readiness::landed_elsewhere(view, slices)?);
+    if problems.is_empty() && (options.verify || options.hooks) {
+        open::keep_submodule_commits(view, slices)?.into_iter().for_each(|note| view.cx.note(note));
+        match commits::make(view, &composed, options)? {
+            Ok(made) => commit = made,
+            Err(found) => problems = found,
+        }
+    }
+
+    let tree = view.cx.repo.tree_of(commit)?;
+    problems.extend(contracts::of_result(view, tree, slices, &composed.conflicted)?);
+    // A landing that runs nothing slow finds what is in the way when it looks under lock.
+    let will_verify = options.verify && verify::is_due(view, slices);
+    if !options.for_real || will_verify || !problems.is_empty() {
+        problems.extend(obstacles::on_target(view, slices, tree, options.mode)?);
+    }
+    let mut tested = false;
+    if problems.is_empty() && will_verify {
+        keep_from_gc(view, &[commit])?;
+        problems = verify::landing(view, slices, commit)?;
+        tested = view.cx.cache.passed().iter().any(|(_, passed)| *passed == tree);
+    }
+    Ok(Trial { commit, problems, tested })
+}
+
+/// Protects the slices' work and `commits` from `git gc` before something slow runs.
+pub(super) fn keep_from_gc(view: &Inspection<'_>, commits: &[Oid]) -> Result<()> {
+    let (repo, mut all) = (&view.cx.repo, [commits, &[view.target.onto]].concat());
+    for work in view.works.values() {
+        for tree in [work.files, work.staged, work.tree] {
+            all.push(repo.private_commit(tree, &[work.head, work.fork], "Snapshot")?);
+        }
+    }
+    let (lock, mut updates) = (StateLock::take(view.cx)?, RefUpdates::default());
+    updates.set(&lock.reload(view.run)?.trial_ref(), repo.keep_alive_commit(&all)?);
+    lock.update_refs(&updates, "trial")
+}

@@ -1,0 +1,128 @@
+//! `adopt`: taking a slice's result from work that was done somewhere else.
+
+use std::fs;
+
+use super::export::bundle_refs;
+use super::open::set_up_with_work;
+use super::select::current;
+use crate::context::Context;
+use crate::error::{At, Error, Result};
+use crate::git::{Checkout, Oid};
+use crate::inspect::fork::ForkFinder;
+use crate::inspect::{self, TargetState};
+use crate::report::{Report, SliceState};
+use crate::state::{Fork, Origin, Run, Transition};
+use crate::txn::create::{self, WorktreeSpec};
+use crate::txn::{StateLock, remove};
+use crate::worktree::Snapshot;
+use crate::worktree::draft::Content;
+
+pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
+    let run = current(cx)?;
+    let lock = StateLock::take(cx)?;
+    let mut run = lock.reload(&run)?;
+    let (target, (content, known_fork)) =
+        (TargetState::of(cx, &run, None)?, read_source(cx, &run, slice, source)?);
+    let finder = ForkFinder { cx, run: &run, slice, target: &target };
+    let fork = match known_fork {
+        Some(commit) => Fork::at(commit),
+        None => finder.of_adopted(content.head)?.ok_or_else(|| {
+            let message = format!("{source} shares no history with {}", run.target.name());
+            Error::refused(message, "fetch its whole history, or name another source")
+        })?,
+    };
+
+    if run.slice(slice)?.is_open() {
+        let work = inspect::examine_one(cx, &run, slice)?;
+        let reason = if work.is_changed() { SliceState::Discarded } else { SliceState::Unchanged };
+        remove::save_and_remove(&lock, &run, &[&work], reason, false)?;
+        run = lock.reload(&run)?;
+        if run.slice(slice)?.is_open() {
+            let why = cx.progress().notes.join("; ");
+            return Err(Error::refused(why, "repeat the command once nothing is working in it"));
+        } else if work.is_changed() {
+            cx.note(format!(
+                "the earlier work of {slice} is saved; `{} restore` lists it",
+                cx.invocation(&run).program()
+            ));
+        }
+    }
+    // A successor that was adopted first may hold these commits, which are not its work.
+    for later in run.names(|it| it.is_open() && run.plan.is_after(&it.name, slice)) {
+        let work = inspect::examine_one(cx, &run, &later)?;
+        if let Some(attempt) = work.record.attempt() {
+            let finder = ForkFinder { cx, run: &run, slice: &later, target: &target };
+            let moved = finder.past_slice(
+                attempt.fork.clone(),
+                work.head,
+                slice,
+                content.head,
+                Some(fork.commit),
+            )?;
+            run.apply(&later, Transition::MoveFork(moved))?;
+        }
+    }
+    create::worktrees(
+        &lock,
+        &mut run,
+        vec![WorktreeSpec { slice: slice.into(), content, origin: Origin::Adopted(fork) }],
+    )?;
+    drop(lock);
+    set_up_with_work(cx, &run, &[slice.into()])
+}
+
+/// What the slice's worktree is to hold, and its fork if the source says.
+fn read_source(
+    cx: &Context,
+    run: &Run,
+    slice: &str,
+    source: &str,
+) -> Result<(Content, Option<Oid>)> {
+    let repo = &cx.repo;
+    let path = fs::canonicalize(repo.here.root.join(&repo.prefix).join(source)).found_at(source)?;
+    if let Some(checkout) = path.as_deref().map(Checkout::at).transpose()?.flatten() {
+        if checkout.common_dir()? != repo.common_dir {
+            let message = format!("{source} belongs to another repository");
+            return Err(Error::refused(message, "commit there, `git fetch` it, and adopt the ref"));
+        }
+        let Snapshot { head, tree, staged, nested, unreadable, .. } =
+            Snapshot::take(repo, &checkout)?;
+        let unfit =
+            checkout.unfinished()?.map(|command| format!("is in the middle of a {command}"));
+        let unfit = unfit.or(nested.first().map(|path| format!("holds a repository at {path}")));
+        if let Some(unfit) =
+            unfit.or(unreadable.first().map(|path| format!("has {path}, which cannot be read")))
+        {
+            return Err(Error::refused(format!("{source} {unfit}"), "put that right first"));
+        }
+        return Ok((
+            Content {
+                head: head.commit.ok_or(Error::NoCommit)?,
+                staged,
+                files: tree,
+                rescued: Vec::new(),
+            },
+            None,
+        ));
+    }
+    if let Some(commit) = repo.resolve(source)? {
+        return Ok((Content::at(repo, commit)?, None));
+    }
+    let Some(bundle) = path.filter(|path| path.is_file()) else {
+        let message = format!("`{source}` is no revision, worktree or bundle");
+        return Err(Error::refused(message, "`git fetch` first if it is on a remote"));
+    };
+    let refs = repo.read_bundle(&bundle)?;
+    let [work, fork] = bundle_refs(run, slice)
+        .map(|wanted| refs.iter().find(|(name, _)| *name == wanted).map(|(_, id)| *id));
+    // A bundle that git made of one branch will do too.
+    let branches: Vec<_> =
+        refs.iter().filter(|(name, _)| name.starts_with("refs/heads/")).collect();
+    let work = work
+        .or(branches.first().filter(|_| branches.len() == 1).map(|(_, id)| *id))
+        .ok_or_else(|| {
+            let message = format!("{source} holds no work of slice {slice} of run {}", run.name());
+            Error::refused(message, "`git bundle list-heads` shows what it holds")
+        })?;
+    Ok((Content::at(repo, work)?, fork))
+}

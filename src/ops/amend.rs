@@ -1,0 +1,42 @@
+//! `amend`: giving a run an edited plan.
+
+use crate::check::scope;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::inspect::{Works, describe};
+use crate::plan::Plan;
+use crate::report::Report;
+use crate::txn::StateLock;
+
+pub(crate) fn amend(cx: &Context, plan: &Plan) -> Result<Report> {
+    cx.limit_waits(plan);
+    let lock = StateLock::take(cx)?;
+    let mut run = lock.reload(&cx.load(cx.chosen.as_ref().unwrap_or(&plan.name))?)?;
+    let invocation = cx.invocation(&run);
+    if plan.name != run.name() {
+        let message = format!("this plan is for run {}, not {}", plan.name, run.name());
+        return Err(Error::refused(message, "name that run's plan file"));
+    }
+    if let Some(lost) = run.names(|it| it.is_open() && plan.slice(&it.name).is_none()).first() {
+        return Err(Error::refused(
+            format!("the edited plan has no slice {lost}, which has a worktree"),
+            format!(
+                "keep it in the plan, or drop it first with `{}`",
+                invocation.on("discard", lost)
+            ),
+        ));
+    }
+    let problems = scope::of_plan(&cx.repo, plan, Some(run.base))?;
+    if problems.is_empty() {
+        for new in plan.slices.iter().filter(|slice| run.slice(&slice.name).is_err()) {
+            cx.note(format!(
+                "{} is new; `{}` gives it a worktree",
+                new.name,
+                invocation.on("open", &new.name)
+            ));
+        }
+        run.amend(plan);
+        cx.store.save_run(&run)?;
+    }
+    Ok(describe::report(cx, &run, &Works::new(), &problems, &invocation))
+}

@@ -1,0 +1,60 @@
+//! `discard`: dropping slices, recoverably.
+
+use super::select::{already_ended, current};
+use crate::context::Context;
+use crate::error::Result;
+use crate::inspect::{self, Inspection, describe};
+use crate::process;
+use crate::report::{Report, SliceState};
+use crate::state::{SliceRecord, Transition};
+use crate::store::Store;
+use crate::txn::{StateLock, remove};
+
+pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
+    if let Some(report) = already_ended(cx, false)? {
+        return Ok(report);
+    }
+    let run = current(cx)?;
+    let lock = StateLock::take(cx)?;
+    let mut run = lock.reload(&run)?;
+    slices.iter().try_for_each(|slice| run.position(slice).map(drop))?;
+    let chosen =
+        run.names(|it| slices.contains(&it.name) || slices.is_empty() && !it.is_discarded());
+    let (open, closed): (Vec<_>, Vec<_>) =
+        chosen.iter().cloned().partition(|it| run.slice(it).is_ok_and(SliceRecord::is_open));
+    // An implementer is ended first, so that all it wrote is saved.
+    for slice in &open {
+        run.slice(slice)?
+            .job()
+            .filter(|job| !process::is_inside_job(job))
+            .map_or(Ok(()), process::end_job)?;
+    }
+    let works = Inspection::of(cx, &run, None, &open)?.works;
+    inspect::tell_notes(cx, &works)?;
+
+    closed.iter().try_for_each(|slice| run.apply(slice, Transition::Discard))?;
+    // A live `run` must leave them alone even if their worktrees turn out to stay.
+    if cx.try_lock(&Store::runner_lock(&run))?.is_none() {
+        open.iter().try_for_each(|slice| run.apply(slice, Transition::Stop))?;
+    }
+    cx.store.save_run(&run)?;
+    let invocation = cx.invocation(&run);
+    remove::save_and_remove(
+        &lock,
+        &run,
+        &works.values().collect::<Vec<_>>(),
+        SliceState::Discarded,
+        true,
+    )?;
+    let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(true));
+    for slice in open
+        .iter()
+        .filter(|it| works[*it].is_changed() && after.slice(it).is_ok_and(SliceRecord::is_over))
+    {
+        cx.note(format!(
+            "`{}` brings {slice} back within 14 days",
+            invocation.on("restore", slice)
+        ));
+    }
+    Ok(describe::report_on(cx, &after, &chosen, &works, &[]))
+}

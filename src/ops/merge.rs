@@ -1,0 +1,64 @@
+//! `merge`, and `check`, which finds the same without merging.
+
+use super::select::{already_ended, current};
+use crate::agent::unclaimed;
+use crate::check::{self, readiness};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::inspect::{Inspection, describe};
+use crate::land::trial::{self, Trial, TrialOptions};
+use crate::land::{self, verify};
+use crate::options::{CheckOptions, MergeOptions};
+use crate::report::{Report, Request};
+use crate::state::{Needs, Run};
+
+pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
+    if let Some(report) = already_ended(cx, true)? {
+        return Ok(report);
+    }
+    let run = current(cx)?;
+    let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
+    let report =
+        land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?.finish(cx, &invocation);
+    if !options.dry_run {
+        unclaimed::sweep(cx);
+    }
+    Ok(report)
+}
+
+pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
+    check_run(cx, &current(cx)?, options)
+}
+
+pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Result<Report> {
+    let CheckOptions { slices: named, verify } = options;
+    let slices = if named.is_empty() || *verify {
+        land::selection(run, named)
+    } else {
+        run.closure(named, Needs::ToStart)
+    }?;
+    let view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
+    let Trial { commit, problems, tested } = if named.is_empty() {
+        let mode = view.target.land_mode(false);
+        let mut trial = trial::run(
+            &view,
+            &slices,
+            TrialOptions { mode, verify: *verify, hooks: false, for_real: false },
+        )?;
+        trial.problems.extend(readiness::unfinished(&view, &[]));
+        trial
+    } else {
+        let (commit, mut problems) = check::alone(&view, named)?;
+        if *verify && problems.is_empty() {
+            problems = verify::each_slice(&view, named)?;
+        }
+        let tested = *verify
+            && problems.is_empty()
+            && verify::own_commands(&view, named).count() == named.len();
+        Trial { commit, problems, tested }
+    };
+    let invocation = cx.invocation(run).with_request(Request::Check(options.clone()));
+    let mut report = describe::report(cx, run, &view.works, &problems, &invocation);
+    report.slices.retain(|slice| named.is_empty() || named.contains(&slice.name));
+    Ok(Report { trial: Some(commit.into()), tested: Some(tested), ..report })
+}

@@ -1,0 +1,116 @@
+//! `restore`: listing saved work and bringing it back.
+
+use std::collections::BTreeSet;
+
+use super::open::set_up_with_work;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::inspect::fork::ForkFinder;
+use crate::inspect::{TargetState, Work, delivery};
+use crate::report::{Invocation, Recoverable, Report};
+use crate::state::Fork;
+use crate::store::Saved;
+use crate::system::{each, files};
+use crate::txn::{StateLock, create, save};
+
+pub(crate) fn recoverable(cx: &Context) -> Result<Report> {
+    StateLock::recover_if_idle(cx)?;
+    let described = each(saves(cx)?, |saved| {
+        let unreadable = |error| cx.note(format!("the save {} cannot be read: {error}", saved.id));
+        Ok(describe(cx, &saved).map_err(unreadable).unwrap_or_default())
+    })?;
+    let recoverable: Vec<_> = described.into_iter().flatten().collect();
+    let invocation = Invocation { directory: cx.directory.clone(), ..Invocation::default() };
+    let next_step = recoverable
+        .first()
+        .map(|it| format!("`{}` brings the newest back", invocation.on("restore", &it.id)));
+    Ok(Report { recoverable, next_step, ..Report::default() })
+}
+
+/// `None` if the save holds no change, no commit of its own and no rescued file.
+fn describe(cx: &Context, saved: &Saved) -> Result<Option<Recoverable>> {
+    let (repo, work) = (&cx.repo, Work::of_save(&cx.repo, saved)?);
+    let mut kept = files::children(&cx.store.saved_dir(&saved.id))?;
+    kept.retain(|kept| kept.is_dir());
+    let mut is_empty = work.files == work.fork_tree && kept.is_empty();
+    let known: Vec<_> = saved.slice.commits().collect();
+    for parent in repo.commit(saved.commit)?.parents.into_iter().filter(|it| !known.contains(it)) {
+        is_empty = is_empty && repo.is_ancestor(parent, work.fork)?;
+    }
+    let changes = repo.diff(work.fork_tree, work.files)?.into_iter();
+    let sizes = changes
+        .filter_map(|it| it.new.filter(|new| !new.is_submodule()))
+        .map(|new| repo.blob_size(new.id));
+    let bytes = sizes.sum::<Result<u64>>()? + kept.iter().map(|dir| files::size(dir)).sum::<u64>();
+    Ok((!is_empty).then(|| Recoverable {
+        id: saved.id.clone(),
+        run: saved.run.clone(),
+        slice: saved.slice.name.clone(),
+        reason: saved.reason,
+        reference: Saved::reference(&saved.id),
+        rescued: Some(cx.store.rescue_dir(&saved.id)).filter(|dir| dir.exists()),
+        age_seconds: saved.at.age().as_secs(),
+        bytes,
+    }))
+}
+
+pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
+    let lock = StateLock::take(cx)?;
+    let saves = saves(cx)?;
+    let meant =
+        || saves.iter().filter(|saved| saved.id == slice_or_id || saved.slice.name == slice_or_id);
+    let holds_something = |saved: &&Saved| !matches!(describe(cx, saved), Ok(None));
+    let Some(saved) = meant().find(holds_something).or_else(|| meant().next()) else {
+        let known: BTreeSet<_> = saves.iter().map(|saved| saved.slice.name.as_str()).collect();
+        return Err(Error::unknown("saved slice", slice_or_id, known));
+    };
+    let (slice, mut run) = (
+        &saved.slice.name,
+        save::run_for(&lock, &cx.store.run_of(saved)?, std::slice::from_ref(saved))?,
+    );
+    cx.limit_waits(&run.plan);
+    match run.slice(slice)?.attempt() {
+        None => {
+            // What has landed since the save is no change any more, unless the target has lost it.
+            let mut fork = saved.attempt()?.fork.clone();
+            let landed_before =
+                [std::mem::take(&mut fork.landed_before), delivery::since(cx, saved)?].concat();
+            let finder =
+                ForkFinder { cx, run: &run, slice, target: &TargetState::of(cx, &run, None)? };
+            let (fork, held) = finder.past_own_landings(Fork { landed_before, ..fork })?;
+            let spec = save::spec(cx, saved, fork, [saved.slice.deliveries(), &held].concat())?;
+            create::worktrees(&lock, &mut run, vec![spec])?;
+        }
+        Some(it)
+            if it.restored_from.as_ref() == Some(&saved.id)
+                && it.worktree.locate(&cx.repo)?.is_some() =>
+        {
+            cx.note(format!("{slice} is back already, and is left as it is"));
+        }
+        Some(_) => {
+            let [discard, restore] = [("discard", slice), ("restore", &saved.id)]
+                .map(|(it, on)| cx.invocation(&run).on(it, on));
+            return Err(Error::refused(
+                format!("slice {slice} has a worktree, which is not overwritten"),
+                format!("`{discard}` saves and deletes it; then `{restore}`"),
+            ));
+        }
+    }
+    drop(lock);
+    set_up_with_work(cx, &run, std::slice::from_ref(slice))
+}
+
+/// The saves of the chosen run, or of all, newest first.
+fn saves(cx: &Context) -> Result<Vec<Saved>> {
+    // A crash can leave a save without its ref, but then its worktree was not deleted.
+    let references: BTreeSet<_> =
+        cx.repo.refs(&["refs/slicetree/saved"])?.into_iter().map(|(name, _)| name).collect();
+    let (mut saves, damaged) = cx.store.saves()?;
+    damaged.iter().for_each(|error| cx.note(format!("a save is passed over: {error}")));
+    saves.retain(|saved| {
+        cx.chosen.as_ref().is_none_or(|run| *run == saved.run)
+            && saved.slice.is_open()
+            && references.contains(&Saved::reference(&saved.id))
+    });
+    Ok(saves)
+}

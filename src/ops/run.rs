@@ -1,0 +1,163 @@
+//! `run`: from a plan to tested, merged work.
+
+use super::select::{already_ended, current};
+use super::{export, start};
+use crate::agent::schedule::Scheduler;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::inspect::{Inspection, Works, describe};
+use crate::options::RunOptions;
+use crate::plan::Plan;
+use crate::process;
+use crate::report::{Event, Invocation, Report, Request};
+use crate::state::{Run, SliceRecord, Transition};
+use crate::store::Store;
+use crate::txn::StateLock;
+
+const DEFAULT_JOBS: usize = 20;
+
+pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Result<Report> {
+    let is_ours = |report: &Report| plan.is_none_or(|plan| report.run.as_ref() == Some(&plan.name));
+    if let Some(report) = already_ended(cx, true)?.filter(is_ours) {
+        return Ok(report);
+    }
+    let plan = plan.map_or_else(|| current(cx).map(|run| run.plan), |plan| Ok(plan.clone()))?;
+    require_runnable(cx, &plan, options)?;
+    cx.cancel.listen()?;
+    let start::Begun { run, problems, .. } =
+        start::begin(cx, &plan, &options.start, start::Purpose::Run)?;
+    let request =
+        Request::Run { merge: options.merge(), jobs: options.jobs, export: options.export.clone() };
+    let invocation = cx.invocation(&run).with_request(request);
+    let export_report = |report: Report| {
+        let report = cx.finish(report);
+        options
+            .export
+            .iter()
+            .try_for_each(|dir| export::report(cx, &run, &report, dir))
+            .map(|()| report)
+    };
+    if !problems.is_empty() {
+        return export_report(Report {
+            slices: Vec::new(),
+            ..describe::report(cx, &run, &Works::new(), &problems, &invocation)
+        });
+    }
+    let Some(_only) = cx.try_lock(&Store::runner_lock(&run))? else {
+        let message = format!("another `slicetree run` is working on run {}", plan.name);
+        return Err(Error::refused(message, "wait for it, or stop it"));
+    };
+
+    let export_work =
+        |run: &Run| options.export.iter().try_for_each(|dir| export::work(cx, run, dir));
+    match resume(cx, &run, options)
+        .and_then(|()| complete(cx, &run, options, &invocation, &export_work))
+    {
+        Ok(report) if report.landed.is_some() => {
+            Ok(export_report(report.clone()).unwrap_or_else(|error| {
+                cx.note(format!("the report was not exported: {error}"));
+                report
+            }))
+        }
+        Ok(report) => export_report(report),
+        Err(error) => {
+            // The first error is the one to report, whatever becomes of the export.
+            let error = cx.cancel.check().err().unwrap_or(error);
+            cx.note(error.to_string());
+            let report = Report {
+                ok: false,
+                ..cx.finish(describe::report_on(cx, &run, &[""; 0], &Works::new(), &[]))
+            };
+            let _ = (
+                export_work(&run),
+                options.export.iter().try_for_each(|dir| export::report(cx, &run, &report, dir)),
+            );
+            Err(error)
+        }
+    }
+}
+
+fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
+    let run = StateLock::take(cx)?.update(run, |run| {
+        for slice in run.names(|_| true) {
+            // Its slicetree was killed, and it must not work beside its successor.
+            run.slice(&slice)?.job().map_or(Ok(()), process::end_job)?;
+            if options.slices.contains(&slice) {
+                run.apply(&slice, Transition::RequestRound { feedback: options.feedback.clone() })?;
+            }
+            run.apply(&slice, Transition::Resume)?;
+        }
+        Ok(())
+    })?;
+    cx.emit(Event::Started { run: run.name().into(), slices: run.names(|_| true) });
+    Ok(())
+}
+
+fn complete(
+    cx: &Context,
+    run: &Run,
+    options: &RunOptions,
+    invocation: &Invocation,
+    on_pause: &dyn Fn(&Run) -> Result<()>,
+) -> Result<Report> {
+    let jobs = options.jobs.map_or(DEFAULT_JOBS, usize::from);
+    let mut merged = Scheduler { cx, run, invocation, jobs }.complete(on_pause)?;
+    // A merge looks only at the slices that it may land.
+    let (now, unseen) = (
+        merged.run.clone(),
+        merged.run.names(|it| it.is_open() && !merged.works.contains_key(&it.name)),
+    );
+    if !unseen.is_empty()
+        && let Ok(view) =
+            Inspection::with_notes(cx, &now, || Inspection::of_readable(cx, &now, &unseen))
+    {
+        merged.works.extend(view.works);
+    }
+
+    let mut report = merged.finish(cx, invocation);
+    let remarks =
+        now.slices.iter().filter(|it| it.has_failed()).flat_map(|it| &it.rounds().remarks);
+    let mut findings = Vec::new();
+    for finding in remarks.map(|remark| remark.finding.clone()).chain(report.findings) {
+        findings.extend((!findings.contains(&finding)).then_some(finding));
+    }
+    report.findings = findings;
+    if options.no_merge && report.findings.is_empty() {
+        let (program, merge) =
+            (invocation.program(), invocation.merge(&options.merge().dry_run(false)));
+        report.next_step = Some(format!("`{program} diff` shows the work, and `{merge}` lands it"));
+    }
+    Ok(report)
+}
+
+fn require_runnable(cx: &Context, plan: &Plan, options: &RunOptions) -> Result<()> {
+    if let Some(name) = options.slices.iter().find(|name| plan.slice(name).is_none()) {
+        return Err(Error::unknown(
+            "slice",
+            name,
+            plan.slices.iter().map(|slice| slice.name.as_str()),
+        ));
+    }
+    if options.feedback.is_some() && options.slices.is_empty() {
+        return Err(Error::refused(
+            "the feedback is for no slice",
+            "name the slices that get another round",
+        ));
+    }
+    let stored = cx.store.run(&plan.name)?;
+    let needs_implementer = |name: &String| {
+        let record = stored.as_ref().and_then(|run| run.slice(name).ok());
+        options.slices.contains(name) || record.is_none_or(SliceRecord::needs_implementer)
+    };
+    match plan
+        .slices
+        .iter()
+        .find(|slice| plan.command_of(slice).is_none() && needs_implementer(&slice.name))
+    {
+        None => Ok(()),
+        Some(slice) => Err(Error::refused(
+            format!("slice {} has no `command` to run", slice.name),
+            "give it or the whole plan one, or use `slicetree start` and `slicetree merge` around your own implementers",
+        )),
+    }
+}

@@ -1,0 +1,74 @@
+//! Which run a command is about.
+
+use crate::context::{Context, Recovered, RecoveredStep};
+use crate::error::{Error, Result};
+use crate::report::Report;
+use crate::state::{Run, is_unclaimed};
+use crate::txn::StateLock;
+use crate::worktree::WorktreeMeta;
+
+pub(crate) fn runs(cx: &Context) -> Result<Vec<String>> {
+    StateLock::recover_if_idle(cx)?;
+    cx.store.run_names()
+}
+
+/// The run that was named, or whose worktree the caller is in, or else the only one. Its
+/// `timeout` then limits the operation's waits.
+pub(crate) fn current(cx: &Context) -> Result<Run> {
+    let mut names = runs(cx)?;
+    names.retain(|name| !is_unclaimed(name));
+    let here = || {
+        WorktreeMeta::read(&cx.repo.here.git_dir)
+            .map(|it| it.map(|it| it.run).filter(|it| names.contains(it)))
+    };
+    let run = match cx.chosen.clone().map_or_else(here, |name| Ok(Some(name)))? {
+        Some(name) => cx.load(&name)?,
+        None => only_one(cx, &names)?,
+    };
+    cx.limit_waits(&run.plan);
+    Ok(run)
+}
+
+fn only_one(cx: &Context, names: &[String]) -> Result<Run> {
+    let runs = names.iter().filter_map(|name| cx.store.run(name).transpose());
+    let mut runs = runs.collect::<Result<Vec<_>>>()?;
+    if runs.iter().any(|run| !run.experiment) {
+        runs.retain(|run| !run.experiment);
+    }
+    match runs.len() {
+        0 | 1 => runs.pop().ok_or(Error::NoRun),
+        _ => Err(Error::SeveralRuns(runs.into_iter().map(|run| run.plan.name).collect())),
+    }
+}
+
+/// The report of a command that had nothing left to do once its earlier, interrupted self was
+/// finished. Without this it would fail, or turn to another run. A command that is for `landing`
+/// has not succeeded if the run was discarded.
+pub(super) fn already_ended(cx: &Context, landing: bool) -> Result<Option<Report>> {
+    if !cx.store.has_pending()? {
+        return Ok(None);
+    }
+    let here = WorktreeMeta::read(&cx.repo.here.git_dir)?.map(|meta| meta.run);
+    StateLock::take(cx)?;
+    let Some(Recovered { run, step }) = cx.progress().recovered.clone() else { return Ok(None) };
+    let is_meant = match cx.chosen.clone().or(here) {
+        Some(meant) => meant == run,
+        None => {
+            current(cx).map_or_else(|error| matches!(error, Error::NoRun), |other| other.experiment)
+        }
+    };
+    if !is_meant || cx.store.run_names()?.contains(&run) {
+        return Ok(None);
+    }
+    let landed = match step {
+        RecoveredStep::Discard if landing => {
+            return Err(Error::refused(
+                "the run has ended: a `discard` that was interrupted is now finished",
+                "`slicetree restore` lists what can be brought back",
+            ));
+        }
+        RecoveredStep::Landing(landed) => Some(landed),
+        _ => None,
+    };
+    Ok(Some(Report { run: Some(run), landed, ..Report::default() }))
+}

@@ -1,0 +1,140 @@
+//! The options of the operations. Each type starts from `default()`, and may gain fields.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Declares a type of options, with a public field and a setter of the same name for each.
+macro_rules! options {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: $type,)*
+        }
+
+        impl $name {
+            $($(#[$field_doc])*
+            #[must_use]
+            pub fn $field(mut self, $field: impl Into<$type>) -> Self {
+                self.$field = $field.into();
+                self
+            })*
+        }
+    };
+}
+
+options! {
+    /// How a run begins.
+    StartOptions {
+        /// The revision that slices start from, instead of `HEAD`.
+        base: Option<String>,
+        /// The branch that results land on, instead of the current one. It is created if missing.
+        into: Option<String>,
+        /// Create each worktree only when its slice is opened, claimed or run.
+        lazy: bool,
+        /// Start from the working files as they are. The result then lands uncommitted.
+        with_uncommitted: bool,
+    }
+}
+
+options! {
+    /// What to check.
+    CheckOptions {
+        /// The slices to check, each on its own snapshot. If empty, the merge of all is checked.
+        slices: Vec<String>,
+        /// Also run the verify commands.
+        verify: bool,
+    }
+}
+
+options! {
+    /// What to merge, and how.
+    ///
+    /// ```
+    /// let options = slicetree::MergeOptions::default().dry_run(true).slices(["ui".to_owned()]);
+    /// assert!(options.dry_run && !options.partial);
+    /// ```
+    MergeOptions {
+        /// The slices to land, with those they come after or use. If empty, all.
+        slices: Vec<String>,
+        /// Do everything up to the landing, hooks and verify included, and stop there.
+        dry_run: bool,
+        /// Land the slices that pass, even if others do not.
+        partial: bool,
+        /// Leave the result as staged changes in the checkout.
+        no_commit: bool,
+        /// Leave out changes to files that a slice does not own. They stay recoverable.
+        drop_outside: bool,
+        /// Skip the `pre-commit` and `commit-msg` hooks.
+        no_hooks: bool,
+        /// The branch to land on, instead of the run's target. It is created if missing.
+        into: Option<String>,
+    }
+}
+
+options! {
+    /// How a plan is run.
+    RunOptions {
+        /// How the run begins. An active run that began in another way is refused.
+        start: StartOptions,
+        /// How many slices are worked on at once. The default is 20.
+        jobs: Option<NonZeroUsize>,
+        /// Stop before landing, for review.
+        no_merge: bool,
+        /// Land the slices that pass, even if others do not.
+        partial: bool,
+        /// Leave the result as staged changes in the checkout.
+        no_commit: bool,
+        /// Leave out changes to files that a slice does not own. They stay recoverable.
+        drop_outside: bool,
+        /// Skip the `pre-commit` and `commit-msg` hooks.
+        no_hooks: bool,
+        /// Slices that get another round although they have finished.
+        slices: Vec<String>,
+        /// What the briefs of `slices` tell them. With no slice, it is refused.
+        feedback: Option<String>,
+        /// A folder that gets the report, the logs and a bundle of the work, on failure too.
+        export: Option<PathBuf>,
+    }
+}
+
+options! {
+    /// How an experiment is set up.
+    TryOptions {
+        /// The name of its run and of its one slice. By default a new one is made up.
+        name: Option<String>,
+        /// Patterns of the paths whose public declarations must survive.
+        frozen: Vec<String>,
+        /// The revision to start from, instead of the checkout with its uncommitted changes.
+        base: Option<String>,
+        /// Send the command's standard output to standard error.
+        stdout_to_stderr: bool,
+    }
+}
+
+options! {
+    /// How a slice is claimed.
+    ClaimOptions {
+        /// Take the slice from a claimant that never said that it stopped, because it was killed.
+        take_over: bool,
+    }
+}
+
+options! {
+    /// The form of a diff.
+    DiffOptions {
+        /// Give a summary for each file instead of a patch.
+        stat: bool,
+        /// Colour it for a terminal.
+        color: bool,
+    }
+}
+
+impl RunOptions {
+    /// The merge that ends the run.
+    pub(crate) fn merge(&self) -> MergeOptions {
+        let Self { partial, no_commit, drop_outside, no_hooks, no_merge: dry_run, .. } = *self;
+        MergeOptions { partial, no_commit, drop_outside, no_hooks, dry_run, ..Default::default() }
+    }
+}

@@ -1,0 +1,267 @@
+//! Reasons not to merge, as data. `wording` turns one into a [`Finding`](super::Finding).
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bstr::BString;
+
+use super::{ChangeKind, ConflictKind, FindingKind, Hunk, SliceState};
+use crate::contract::Violation;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Problem {
+    /// The slices it is about. Of two that conflict, the later comes last.
+    pub slices: Vec<String>,
+    pub path: Option<BString>,
+    /// The top of the worktree or checkout in which it is mended.
+    pub root: Option<PathBuf>,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cause {
+    // Ownership.
+    PatternsOverlap {
+        patterns: [String; 2],
+        advice: String,
+    },
+    BothChanged,
+    DiffersOnlyInCase {
+        other: BString,
+    },
+    Outside {
+        change: ChangeKind,
+        owners: Vec<String>,
+        fork: String,
+    },
+    HookChangedOutside,
+    /// `blamed` is the state of the first slice.
+    Contract {
+        violation: Box<Violation>,
+        is_frozen: bool,
+        blamed: Option<SliceState>,
+    },
+
+    // Merging.
+    Conflict(Box<MergeConflict>),
+    /// `sync` left these paths unmerged in the worktree.
+    LeftInConflict {
+        conflict: Option<Box<MergeConflict>>,
+        paths: Vec<BString>,
+    },
+    ConflictWithHook,
+    UnwantedHistory(Unwanted),
+    /// `branch` is `None` for a result that was left uncommitted.
+    LandedElsewhere {
+        needed: String,
+        branch: Option<String>,
+    },
+
+    // A slice's worktree.
+    UnfinishedInWorktree {
+        command: &'static str,
+    },
+    Unresolved,
+    ConflictMarkers {
+        line: usize,
+    },
+    NestedRepository,
+    ForbiddenName,
+    Unreadable,
+    UncommittedInSubmodule,
+    UnpushedSubmodule {
+        commit: String,
+    },
+    Ignored {
+        was_copied: bool,
+    },
+    BehindFork {
+        fork: String,
+    },
+    PartlyReset,
+
+    // The target and its checkouts.
+    UnfinishedInCheckout {
+        command: &'static str,
+    },
+    /// `unhide` has the options of `git update-index` that let `git stash` see the file.
+    UncommittedInTheWay {
+        unhide: Vec<&'static str>,
+    },
+    UntrackedInTheWay {
+        free_name: PathBuf,
+    },
+    UnresolvedInCheckout,
+    ReadOnlyFolder,
+    IndexLocked {
+        lock: PathBuf,
+    },
+    SwitchedAway {
+        branch: Option<String>,
+    },
+    TargetGone,
+    KeptChanging {
+        attempts: usize,
+    },
+    LandingUnfinished {
+        error: String,
+    },
+    UndoOvertaken,
+    MovedSinceLanding(Revert),
+    BuildsOnLanding(Revert),
+
+    // Implementers and commands.
+    /// It has no worktree and no result. Either it never began, or its last round failed.
+    NoWork {
+        has_failed: bool,
+    },
+    RoundUnfinished {
+        is_claimed: bool,
+    },
+    NoCommand,
+    ChangedNothing {
+        output: String,
+    },
+    /// An implementer, `setup`, `regenerate` or a commit hook failed.
+    Command(Failure),
+    EmptyMessage,
+    Verify {
+        failure: Failure,
+        scope: VerifyScope,
+        reproduce: Reproduce,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct MergeConflict {
+    pub kind: ConflictKind,
+    pub hunks: Vec<Hunk>,
+    /// The objects of the slice and of the other side, abbreviated; `None` where it is deleted.
+    pub sides: [Option<String>; 2],
+}
+
+/// What a slice's own commits would bring into the target under `history = "merge"`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Unwanted {
+    Commit(String),
+    DiscardedSlice(String),
+    UncommittedBase,
+    Path(BString),
+}
+
+/// How git takes back the landing between two commits.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Revert {
+    Commits([String; 2]),
+    Merges([String; 2]),
+    Patch([String; 2]),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum VerifyScope {
+    /// A slice's own command, on its work and that of these others.
+    Slice { with: Vec<String> },
+    /// The plan's command, which fails because of the problem's slices.
+    Plan,
+}
+
+/// What it takes to see a failure in the worktree of the last slice.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Reproduce {
+    Open,
+    Sync { with: Vec<String> },
+    Ready,
+}
+
+/// A command of the user's that did not succeed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Failure {
+    pub command: UserCommand,
+    pub ending: Ending,
+    /// The end of its log.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum UserCommand {
+    Implementer,
+    Setup,
+    Verify(String),
+    Regenerate(String),
+    Hook(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ending {
+    Exited(i32),
+    TimedOut(Duration),
+    NotStarted,
+}
+
+impl Cause {
+    pub fn of<S: AsRef<str>>(self, slices: impl IntoIterator<Item = S>) -> Problem {
+        let slices = slices.into_iter().map(|slice| slice.as_ref().to_owned()).collect();
+        Problem { slices, path: None, root: None, cause: self }
+    }
+
+    pub fn of_no_slice(self) -> Problem {
+        self.of::<&str>([])
+    }
+}
+
+impl Problem {
+    pub fn on(self, path: impl AsRef<[u8]>) -> Self {
+        Self { path: Some(path.as_ref().into()), ..self }
+    }
+
+    pub fn within(self, root: impl Into<PathBuf>) -> Self {
+        Self { root: Some(root.into()), ..self }
+    }
+
+    pub fn names(&self, slice: &str) -> bool {
+        self.slices.iter().any(|name| name == slice)
+    }
+
+    pub fn kind(&self) -> FindingKind {
+        use Cause::*;
+        match &self.cause {
+            PatternsOverlap { .. } | BothChanged | DiffersOnlyInCase { .. } => FindingKind::Overlap,
+            Outside { .. } | HookChangedOutside => FindingKind::Outside,
+            Contract { .. } => FindingKind::Contract,
+            Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
+            Verify { .. } | EmptyMessage => FindingKind::Verify,
+            Command(Failure { command: UserCommand::Hook(_), .. }) => FindingKind::Verify,
+            Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {
+                FindingKind::Command
+            }
+            NoWork { has_failed: true } => FindingKind::Command,
+            _ => FindingKind::Blocked,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.command {
+            UserCommand::Implementer => write!(out, "the implementer"),
+            UserCommand::Setup => write!(out, "`setup`"),
+            UserCommand::Verify(script) => write!(out, "verify (`{script}`)"),
+            UserCommand::Regenerate(script) => write!(out, "regenerate (`{script}`)"),
+            UserCommand::Hook(hook) => write!(out, "the {hook} hook"),
+        }?;
+        write!(out, " {}", self.ending)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Exited(status) => write!(out, "exited with status {status}"),
+            Self::TimedOut(limit) => {
+                write!(out, "was stopped at its `timeout` of {}", humantime::format_duration(limit))
+            }
+            Self::NotStarted => write!(out, "could not run"),
+        }
+    }
+}

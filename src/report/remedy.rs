@@ -1,0 +1,319 @@
+//! The ways out of each problem, and whom each is for.
+
+use std::path::PathBuf;
+
+use super::problem::{Reproduce, Revert};
+use super::{
+    Cause, ChangeKind, Ending, Invocation, Problem, SliceState, UserCommand, quote, quote_path,
+    some_of,
+};
+use crate::options::MergeOptions;
+use crate::system::files::as_path;
+
+pub(super) struct Remedy {
+    pub audience: Audience,
+    pub advice: String,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Audience {
+    /// It stays within the slice, so its implementer may follow it, and so may the owner.
+    Implementer,
+    /// It changes the plan, the run or the user's checkout.
+    Owner,
+}
+
+fn implementer(advice: impl Into<String>) -> Remedy {
+    Remedy { audience: Audience::Implementer, advice: advice.into() }
+}
+
+fn owner(advice: impl Into<String>) -> Remedy {
+    Remedy { audience: Audience::Owner, advice: advice.into() }
+}
+
+/// `path` in the problem's worktree or checkout.
+pub(super) fn file(problem: &Problem, path: &[u8]) -> PathBuf {
+    problem.root.clone().unwrap_or_default().join(as_path(path))
+}
+
+fn git(problem: &Problem) -> String {
+    format!("git -C {}", quote_path(&problem.root.clone().unwrap_or_default()))
+}
+
+fn conclude_merge(problem: &Problem) -> String {
+    format!("{0} add -A && {0} commit --no-edit", git(problem))
+}
+
+/// The shell lines that resolve a conflict.
+pub(super) fn conflict_steps(problem: &Problem, invocation: &Invocation) -> Vec<String> {
+    let file = quote_path(&file(problem, &problem.path.clone().unwrap_or_default()));
+    let sync = matches!(problem.cause, Cause::Conflict(_))
+        .then(|| invocation.sync(problem.slice(), problem.others()));
+    let resolve = format!("# resolve the conflict in {}", file.replace('\n', "\\n"));
+    sync.into_iter().chain([resolve, conclude_merge(problem)]).chain(invocation.retry()).collect()
+}
+
+pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
+    use Cause::*;
+    let (name, target, git) = (problem.slice(), &invocation.target, git(problem));
+    let path = problem.path.clone().unwrap_or_default();
+    let (in_tree, on_disk) = (quote(&path), quote_path(&file(problem, &path)));
+    let on = |command| invocation.on(command, name);
+    let (amend, resume) = (invocation.amend(), invocation.resume());
+    let then_retry =
+        invocation.retry().map(|retry| format!(", then `{retry}`")).unwrap_or_default();
+    let merge_but = |change: &dyn Fn(MergeOptions) -> MergeOptions| {
+        let options = change(invocation.merge_options());
+        let merge = invocation.merge(&options);
+        if options.dry_run { format!(", as `{merge}` shows") } else { format!(": `{merge}`") }
+    };
+    let no_hooks = || owner(format!("land without hooks{}", merge_but(&|it| it.no_hooks(true))));
+    let other_branch = || merge_but(&|it| MergeOptions { into: Some("BRANCH".into()), ..it });
+    let finish = |command: &str| {
+        let last = if command == "merge" {
+            "commit --no-edit".into()
+        } else {
+            format!("{command} --continue")
+        };
+        [
+            format!("resolve any conflicts, then `{git} add -u && {git} {last}`"),
+            format!("give it up: `{git} {command} --abort`"),
+        ]
+    };
+    let revert = |revert: &Revert| {
+        let how = match revert {
+            Revert::Commits([old, new]) => {
+                format!("`git revert {old}..{new}` takes it back with new commits")
+            }
+            Revert::Merges([old, new]) => format!(
+                "`git rev-list --first-parent {old}..{new} | xargs git revert -m 1` takes it back with new commits"
+            ),
+            Revert::Patch([old, new]) => {
+                format!("`git diff --binary {new} {old} | git apply` takes the changes back out")
+            }
+        };
+        owner(format!("{how}, and `{}` brings a slice back", invocation.on("restore", "SLICE")))
+    };
+
+    match &problem.cause {
+        PatternsOverlap { advice, .. } => vec![owner(advice)],
+        BothChanged => vec![
+            implementer("keep the change in the slice that owns the file"),
+            owner(format!("list it under `shared` in the plan, then `{amend}`")),
+        ],
+        DiffersOnlyInCase { .. } => vec![implementer("rename one of the two")],
+        Outside { change, fork, .. } => {
+            let undo = problem.root.as_ref().map(|_| match change {
+                ChangeKind::Added => format!("take it back: `rm {on_disk}`"),
+                _ => format!(
+                    "take it back: `{git} --literal-pathspecs checkout {fork} -- {in_tree}`"
+                ),
+            });
+            let others = [
+                format!("land without it{}", merge_but(&|it| it.drop_outside(true))),
+                format!("let {name} own or share it in the plan, then `{amend}`"),
+            ];
+            undo.map(implementer).into_iter().chain(others.map(owner)).collect()
+        }
+        HookChangedOutside => {
+            vec![owner(format!("list it under `shared` in the plan, then `{amend}`")), no_hooks()]
+        }
+        Contract { is_frozen, blamed, .. } => {
+            let first = problem.slices.first().map_or("", String::as_str);
+            let on = |command| invocation.on(command, first);
+            let mend = match blamed {
+                Some(SliceState::Open) => implementer(format!(
+                    "make the code match in the worktree of {first}, and confirm with `{}`",
+                    on("check")
+                )),
+                Some(SliceState::Discarded) => {
+                    owner(format!("bring the work back with `{}`", on("restore")))
+                }
+                Some(_) => owner(format!("`{}`, and make the code match there", on("open"))),
+                None => owner(format!("make the code match on {target}")),
+            };
+            let rule = if *is_frozen { "`frozen`" } else { "the contract" };
+            vec![mend, owner(format!("change {rule} in the plan, then `{amend}`"))]
+        }
+
+        Conflict(_) => {
+            let (sync, conclude) =
+                (invocation.sync(name, problem.others()), conclude_merge(problem));
+            let retry =
+                invocation.retry().map(|retry| format!(" and `{retry}`")).unwrap_or_default();
+            vec![implementer(format!(
+                "`{sync}`, resolve the conflict in {on_disk}, then `{conclude}`{retry}"
+            ))]
+        }
+        LeftInConflict { paths, .. } => {
+            let files = some_of(paths.iter().map(|path| quote_path(&file(problem, path))));
+            vec![implementer(format!(
+                "resolve the conflict in {files}, then `{}`",
+                conclude_merge(problem)
+            ))]
+        }
+        ConflictWithHook => vec![
+            implementer("run the pre-commit hook in the slices that change that file"),
+            no_hooks(),
+        ],
+        UnwantedHistory(_) => vec![owner(format!(
+            "take `history` out of the plan, then `{amend}`, so that only the slice's own changes land"
+        ))],
+        LandedElsewhere { needed, branch } => {
+            let first = match branch {
+                Some(branch) => vec![
+                    format!(
+                        "land there too{}",
+                        merge_but(&|it| MergeOptions { into: Some(branch.clone()), ..it })
+                    ),
+                    format!("merge {branch} into {target}{then_retry}"),
+                ],
+                None => vec![format!("commit that work on {target}{then_retry}")],
+            };
+            let again =
+                format!("land it here as well: `{}`{then_retry}", invocation.on("restore", needed));
+            first.into_iter().chain([again]).map(owner).collect()
+        }
+
+        UnfinishedInWorktree { command } => finish(command).map(implementer).into(),
+        Unresolved => vec![implementer(format!("resolve it, then `{git} add -u`"))],
+        ConflictMarkers { .. } => vec![implementer(
+            "resolve the conflict and delete the markers; if they are meant, give the file another conflict-marker-size in .gitattributes",
+        )],
+        NestedRepository => vec![implementer(format!(
+            "move {on_disk} out of the worktree, or delete its .git and stage its files to make them part of the slice"
+        ))],
+        ForbiddenName => vec![implementer("rename or delete it")],
+        Unreadable => {
+            vec![implementer(format!("`chmod u+rX {on_disk}`, or move it out of the worktree"))]
+        }
+        UncommittedInSubmodule => vec![implementer(format!(
+            "commit them in {on_disk}, with the submodule checked out, or take them back"
+        ))],
+        UnpushedSubmodule { .. } => vec![implementer(format!(
+            "push that commit from the submodule in the slice's worktree, or fetch it into {on_disk}"
+        ))],
+        Ignored { was_copied: true } => vec![owner(format!(
+            "a file that .worktreeinclude copied never lands; take it out of `files`, then `{amend}`"
+        ))],
+        Ignored { was_copied: false } => vec![implementer(format!(
+            "if it should land, `{git} --literal-pathspecs add -f -- {in_tree}`; if not, delete it"
+        ))],
+        BehindFork { fork } => {
+            vec![implementer(format!("commit its work, then `{git} merge --no-edit {fork}`"))]
+        }
+        PartlyReset => vec![implementer(format!(
+            "`{}` brings in the rest; then change what is meant to change",
+            invocation.sync(name, &[])
+        ))],
+
+        UnfinishedInCheckout { command } => finish(command).map(owner).into(),
+        UncommittedInTheWay { unhide } => {
+            let unhide: String = unhide
+                .iter()
+                .map(|option| format!("{git} update-index {option} -- {in_tree} && "))
+                .collect();
+            vec![owner(format!(
+                "commit them, or set them aside with `{unhide}{git} --literal-pathspecs stash push -- {in_tree}`; then repeat the command"
+            ))]
+        }
+        UntrackedInTheWay { free_name } => vec![owner(format!(
+            "move it away with `mv -n {on_disk} {}`; then repeat the command",
+            quote_path(free_name)
+        ))],
+        UnresolvedInCheckout => vec![owner(format!(
+            "resolve it, then `{git} --literal-pathspecs add -- {in_tree}`; then repeat the command"
+        ))],
+        ReadOnlyFolder => vec![owner(format!("`chmod u+w {on_disk}`; then repeat the command"))],
+        IndexLocked { lock } => vec![owner(format!(
+            "let it finish; if no git is running there, `rm {}`",
+            quote_path(lock)
+        ))],
+        SwitchedAway { branch } => vec![
+            owner(format!(
+                "go back with `{git} switch {}`",
+                branch.as_ref().map_or_else(|| "--detach".into(), quote)
+            )),
+            owner(format!("choose a branch{}", other_branch())),
+        ],
+        TargetGone => vec![owner(format!(
+            "name a branch for the result, which is created if missing{}",
+            other_branch()
+        ))],
+        KeptChanging { .. } => {
+            vec![owner(format!("nothing was lost; let the other commands finish{then_retry}"))]
+        }
+        LandingUnfinished { .. } => {
+            vec![owner(format!("mend that, and `{} status` finishes it", invocation.program()))]
+        }
+        UndoOvertaken => vec![owner("go back to it, and repeat the command")],
+        MovedSinceLanding(how) => vec![revert(how)],
+        BuildsOnLanding(how) => vec![owner(format!("`{}` first", on("discard"))), revert(how)],
+
+        NoWork { .. } => vec![
+            owner(format!("give it to an implementer, as `{}` or `{resume}` does", on("open"))),
+            owner(format!("do without it: `{}`{then_retry}", on("discard"))),
+        ],
+        RoundUnfinished { is_claimed } => {
+            let again = match is_claimed {
+                true => format!(
+                    "wait for its subagent or, if that was interrupted, have a new one run `{} --take-over`",
+                    invocation.for_implementer().on("claim", name)
+                ),
+                false => format!("`{resume}` gives it another round"),
+            };
+            let named = merge_but(&|mut it| {
+                it.slices.push(name.into());
+                it
+            });
+            vec![owner(format!("{again}; if its work is complete as it is, name it{named}"))]
+        }
+        NoCommand => {
+            vec![owner(format!("give it or the whole plan one, then `{amend}` and `{resume}`"))]
+        }
+        ChangedNothing { .. } => vec![
+            implementer("finish the task"),
+            owner(format!("see whether it was denied permission, then `{resume}`")),
+            owner(format!("do without it: `{}`", on("discard"))),
+        ],
+        Command(failure) => match (&failure.command, failure.ending) {
+            (UserCommand::Implementer, ending) => {
+                let first = match ending {
+                    Ending::TimedOut(_) => "raise `timeout` and amend the plan",
+                    _ => "see the log",
+                };
+                vec![
+                    implementer("finish the task"),
+                    owner(format!("{first}, then `{resume}` gives it another round")),
+                ]
+            }
+            (UserCommand::Setup, _) => {
+                vec![owner("mend `setup` in the plan, or what it needs, and repeat the command")]
+            }
+            (UserCommand::Hook("commit-msg"), _) => {
+                vec![
+                    owner(format!("give the slice a `message` in the plan, then `{amend}`")),
+                    no_hooks(),
+                ]
+            }
+            (UserCommand::Hook(_), _) => vec![implementer("mend what it reports"), no_hooks()],
+            _ => vec![implementer(format!(
+                "mend what it reports in the slice that causes it{then_retry}"
+            ))],
+        },
+        EmptyMessage => vec![owner("mend the hook"), no_hooks()],
+        Verify { .. } if problem.slices.is_empty() => {
+            vec![owner(format!("mend {target} or the verify command first{then_retry}"))]
+        }
+        Verify { reproduce, .. } => vec![match reproduce {
+            Reproduce::Open => owner(format!("`{}`, and mend it there", on("open"))),
+            Reproduce::Sync { with } => implementer(format!(
+                "`{}` lets you reproduce it in that worktree; mend it there{then_retry}",
+                invocation.sync(name, with)
+            )),
+            Reproduce::Ready => implementer(
+                "your worktree now holds all the work that this failed on; reproduce it there and mend your part",
+            ),
+        }],
+    }
+}

@@ -1,0 +1,257 @@
+//! What a finding says of each problem.
+
+use super::problem::{MergeConflict, Unwanted, VerifyScope};
+use super::remedy::{self, Audience};
+use super::{
+    Cause, ChangeKind, Conflict, ConflictKind, Finding, Invocation, Problem, UserCommand,
+    quote_path,
+};
+
+impl Problem {
+    /// The finding for whoever runs the plan, with every remedy.
+    pub fn finding(&self, invocation: &Invocation) -> Finding {
+        let remedies = remedy::remedies(self, invocation);
+        let advice: Vec<_> = remedies.into_iter().map(|remedy| remedy.advice).collect();
+        let mut finding = Finding {
+            kind: self.kind(),
+            slices: self.slices.clone(),
+            path: self.path.as_ref().map(ToString::to_string),
+            line: None,
+            symbol: None,
+            message: self.message(invocation),
+            hint: advice.join("; or "),
+            expected: None,
+            found: None,
+            output: None,
+            conflict: None,
+        };
+        match &self.cause {
+            Cause::Contract { violation, .. } => {
+                (finding.line, finding.symbol) = (violation.line, violation.symbol.clone());
+                finding.expected.clone_from(&violation.expected);
+                finding.found.clone_from(&violation.found);
+            }
+            Cause::Conflict(conflict) | Cause::LeftInConflict { conflict: Some(conflict), .. } => {
+                finding.line = conflict.hunks.first().map(|hunk| hunk.theirs.line);
+                finding.conflict = Some(Conflict {
+                    kind: conflict.kind,
+                    slice: self.slice().into(),
+                    with: self.others().into(),
+                    hunks: conflict.hunks.clone(),
+                    commands: remedy::conflict_steps(self, invocation),
+                });
+            }
+            Cause::ConflictMarkers { line } => finding.line = Some(*line),
+            Cause::Command(failure) | Cause::Verify { failure, .. } => {
+                finding.output = Some(failure.output.clone());
+            }
+            Cause::ChangedNothing { output } => finding.output = Some(output.clone()),
+            _ => {}
+        }
+        finding.output.take_if(|output| output.is_empty());
+        finding
+    }
+
+    /// What the slice's implementer can do about it, if anything.
+    pub fn advice_for_implementer(&self, invocation: &Invocation) -> Option<String> {
+        let mut remedies = remedy::remedies(self, &invocation.for_implementer()).into_iter();
+        remedies.find(|remedy| remedy.audience == Audience::Implementer).map(|it| it.advice)
+    }
+
+    /// The last slice, which is the one to mend it.
+    pub(super) fn slice(&self) -> &str {
+        self.slices.last().map_or("", String::as_str)
+    }
+
+    pub(super) fn others(&self) -> &[String] {
+        self.slices.split_last().map_or(&[], |(_, others)| others)
+    }
+
+    fn message(&self, invocation: &Invocation) -> String {
+        use Cause::*;
+        let (name, others, target) =
+            (self.slice(), self.others().join(" and "), &invocation.target);
+        let (path, top) =
+            (self.path.clone().unwrap_or_default(), self.root.clone().unwrap_or_default());
+        let root = top.display();
+        let commit = format!(
+            "the commit of {}",
+            self.slices.last().map_or("the regenerated files", String::as_str)
+        );
+        match &self.cause {
+            PatternsOverlap { patterns: [one, other], .. } => {
+                format!("{others} (`{one}`) and {name} (`{other}`) would both own {path}")
+            }
+            BothChanged => format!("{others} and {name} both changed {path}"),
+            DiffersOnlyInCase { other } => format!(
+                "{other} and {path} differ only in letter case or Unicode form, so some systems take them for one file"
+            ),
+            Outside { change, owners, .. } => {
+                let verb = match change {
+                    ChangeKind::Added => "added",
+                    ChangeKind::Deleted => "deleted",
+                    _ => "changed",
+                };
+                match &owners[..] {
+                    [] => format!("{name} {verb} {path}, which no slice owns"),
+                    _ => format!("{name} {verb} {path}, which belongs to {}", owners.join(" and ")),
+                }
+            }
+            HookChangedOutside => {
+                format!("a commit hook changed {path} in {commit}, which does not own it")
+            }
+            Contract { violation, .. } => violation.message.clone(),
+
+            Conflict(conflict) | LeftInConflict { conflict: Some(conflict), .. } => {
+                self.conflict_message(conflict, target)
+            }
+            LeftInConflict { .. } => format!("git left a conflict in {path}"),
+            ConflictWithHook => {
+                format!("{name} conflicts with what the pre-commit hook made of {path}")
+            }
+            UnwantedHistory(unwanted) => {
+                let what = match unwanted {
+                    Unwanted::Commit(commit) => {
+                        format!("commit {commit}, which {target} does not have")
+                    }
+                    Unwanted::DiscardedSlice(other) => {
+                        format!("the work of {other}, which was discarded")
+                    }
+                    Unwanted::UncommittedBase => {
+                        "the uncommitted changes that it started from".into()
+                    }
+                    Unwanted::Path(path) => format!("{path}, which is left out"),
+                };
+                format!("the commits of {name} would bring in {what}")
+            }
+            LandedElsewhere { needed, branch } => {
+                let place = branch.as_ref().map_or_else(
+                    || format!("without a commit on {target}"),
+                    |branch| format!("on {branch}"),
+                );
+                format!(
+                    "{name} needs the work of {needed}, which landed {place}, and {target} does not have it"
+                )
+            }
+
+            UnfinishedInWorktree { command } => format!("{name} is in the middle of a {command}"),
+            Unresolved => format!("{name} has an unresolved conflict in {path}"),
+            ConflictMarkers { .. } => format!("{name} left conflict markers in {path}"),
+            NestedRepository => format!(
+                "{name} has a git repository of its own at {path}, whose files would not land"
+            ),
+            ForbiddenName => {
+                format!("{name} wrote {path}, a name that git does not allow, so it would not land")
+            }
+            Unreadable => {
+                format!("{path} in the worktree of {name} cannot be read, so it cannot be checked")
+            }
+            UncommittedInSubmodule => {
+                format!("{name} has uncommitted changes inside submodule {path}, which cannot land")
+            }
+            UnpushedSubmodule { commit } => {
+                format!("{name} points submodule {path} at commit {commit}, which nobody else has")
+            }
+            Ignored { .. } => {
+                format!("{name} wrote {path}, but git ignores it, so it would not land")
+            }
+            BehindFork { fork } => format!(
+                "{name} left commit {fork}, which it started from, and would take back what that has in {path}"
+            ),
+            PartlyReset => format!(
+                "{name} was reset to another commit, and its files have only some of that commit's changes; {path} may or may not be meant to go back"
+            ),
+
+            UnfinishedInCheckout { command } => format!("{root} is in the middle of a {command}"),
+            UncommittedInTheWay { .. } => {
+                format!("{path} has uncommitted changes in {root}, which would be overwritten")
+            }
+            UntrackedInTheWay { .. } => {
+                format!("{path} in {root} is not tracked, and would be overwritten")
+            }
+            UnresolvedInCheckout => format!("{path} has an unresolved conflict in {root}"),
+            ReadOnlyFolder => format!("{} is not writable", quote_path(&remedy::file(self, &path))),
+            IndexLocked { .. } => format!("another git is at work in {root}"),
+            SwitchedAway { branch } => format!(
+                "the result belongs in {root}, which is no longer on {}",
+                branch.as_deref().unwrap_or("a detached HEAD")
+            ),
+            TargetGone => format!("the target, {target}, has been renamed or deleted"),
+            KeptChanging { attempts } => {
+                format!("the target or the run changed during each of {attempts} attempts to land")
+            }
+            LandingUnfinished { error } => format!(
+                "the result has landed, but what follows a landing is not finished: {error}"
+            ),
+            UndoOvertaken => "the target has moved or is no longer checked out".into(),
+            MovedSinceLanding(_) => format!(
+                "{target} has moved since the landing, and undoing it would drop the later commits"
+            ),
+            BuildsOnLanding(_) => {
+                format!("slice {name} of run {} builds on the landing", invocation.run)
+            }
+
+            NoWork { has_failed: false } => format!("{name} has a task and never began"),
+            NoWork { has_failed: true } => format!("{name} has failed, and has no work to land"),
+            RoundUnfinished { .. } => {
+                format!("the implementer of {name} has not finished successfully")
+            }
+            NoCommand => format!("slice {name} has no `command` to run"),
+            ChangedNothing { .. } => format!(
+                "the implementer of {name} changed nothing, and no contract or verify command shows its task done"
+            ),
+            Command(failure) => match (&failure.command, &self.slices[..]) {
+                (UserCommand::Implementer, _) => {
+                    format!("the implementer of {name} {}; its work is kept", failure.ending)
+                }
+                (UserCommand::Hook(_), _) => format!("{failure} on {commit}"),
+                (_, []) => format!("{failure} on the merged result"),
+                _ => format!("{failure} in {name}"),
+            },
+            EmptyMessage => format!("the commit-msg hook left no message for {commit}"),
+            Verify { failure, scope, .. } => match (scope, &self.slices[..]) {
+                (VerifyScope::Slice { with }, _) if with.is_empty() => {
+                    format!("{failure} on the work of {name}")
+                }
+                (VerifyScope::Slice { with }, _) => {
+                    format!("{failure} on the work of {name}, together with {}", with.join(" and "))
+                }
+                (_, []) => format!(
+                    "{failure} on the merged result, and the target ({target}) already fails without any slice"
+                ),
+                (_, [_]) => format!("{failure} because of {name}"),
+                _ => format!("{failure} on {others} and {name} together, which do not fail apart"),
+            },
+        }
+    }
+
+    fn conflict_message(&self, conflict: &MergeConflict, target: &str) -> String {
+        let (name, path) = (self.slice(), self.path.clone().unwrap_or_default());
+        let other = match self.others() {
+            [] => format!("the target ({target})"),
+            others => others.join(" and "),
+        };
+        let what = match conflict.kind {
+            ConflictKind::Content if conflict.hunks.is_empty() => {
+                format!("changed {path} in ways that do not merge")
+            }
+            ConflictKind::Content => format!("changed the same lines of {path}"),
+            ConflictKind::AddAdd => format!("both added {path}, differently"),
+            ConflictKind::ModifyDelete => format!(
+                "disagree on {path}: {} deleted it, and the other changed it",
+                if conflict.sides[0].is_none() { name } else { &other }
+            ),
+            ConflictKind::Rename => format!("disagree on where {path} goes, or whether it stays"),
+            ConflictKind::DirectoryRename => {
+                format!("disagree on {path}: one moved its folder, and the other put it there")
+            }
+            ConflictKind::FileDirectory => format!("have different kinds of thing at {path}"),
+            ConflictKind::Binary => format!("both changed the binary file {path}"),
+            ConflictKind::Submodule => {
+                let commits: Vec<_> = conflict.sides.iter().flatten().cloned().collect();
+                format!("moved submodule {path} to different commits, {}", commits.join(" and "))
+            }
+        };
+        format!("{name} and {other} {what}")
+    }
+}

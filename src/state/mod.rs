@@ -1,0 +1,14 @@
+//! Runs, slices and attempts, and the transitions between their states. Nothing here reads or
+//! writes anything. docs/architecture.md has the diagram.
+
+mod run;
+mod slice;
+#[cfg(test)]
+mod tests;
+mod transition;
+
+pub(crate) use run::{Needs, Run, Target, is_unclaimed, unclaimed_name};
+pub(crate) use slice::{
+    Attempt, Delivery, Fault, Fork, Life, Phase, Place, Remark, Rounds, SliceRecord,
+};
+pub(crate) use transition::{Origin, Transition};

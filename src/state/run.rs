@@ -1,0 +1,222 @@
+//! A started plan, with its slices.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Life, Place, SliceRecord, Transition};
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Oid};
+use crate::plan::stored::StoredPlan;
+use crate::plan::{Plan, Slice};
+use crate::system::raw_path;
+use crate::worktree::uncommitted::Uncommitted;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Run {
+    /// Tells this run from earlier ones of the same name.
+    pub id: String,
+    #[serde(with = "StoredPlan")]
+    pub plan: Plan,
+    /// The commit that was checked out, or given as the base.
+    pub origin: Oid,
+    /// What the slices start from: `origin`, or a snapshot of the checkout on top of it.
+    pub base: Oid,
+    pub target: Target,
+    /// The base holds uncommitted changes, so results are merged with the working files.
+    pub uncommitted: bool,
+    /// It is chosen only by name, or when there is no other.
+    pub experiment: bool,
+    /// The folder of its worktrees.
+    #[serde(with = "raw_path")]
+    pub root: PathBuf,
+    /// What was uncommitted in the checkout at the start.
+    pub dirty: Uncommitted,
+    /// In plan order.
+    pub slices: Vec<SliceRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Target {
+    /// `None` for the detached `HEAD` of `checkout`.
+    pub branch: Option<String>,
+    /// Whether the branch did not exist at the start, so that the first landing makes it.
+    pub is_new: bool,
+    /// Where the run was started.
+    pub checkout: Checkout,
+}
+
+/// Which of the slices that one depends on are meant.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needs {
+    /// Those that it comes after, or has the work of.
+    ToStart,
+    /// Also those that it uses.
+    ToLand,
+}
+
+/// A worktree that is no slice's is a run of one slice, so every crash-safe step applies to it.
+/// Its run has a name that no plan can have.
+pub(crate) fn unclaimed_name(id: &str) -> String {
+    format!("_{id}")
+}
+
+pub(crate) fn is_unclaimed(run: &str) -> bool {
+    run.starts_with('_')
+}
+
+impl Target {
+    pub fn name(&self) -> &str {
+        self.branch.as_deref().unwrap_or("HEAD")
+    }
+}
+
+impl Run {
+    pub fn name(&self) -> &str {
+        &self.plan.name
+    }
+
+    pub fn position(&self, slice: &str) -> Result<usize> {
+        let names = || self.slices.iter().map(|record| record.name.as_str());
+        let position = names().position(|name| name == slice);
+        position.ok_or_else(|| Error::unknown("slice", slice, names()))
+    }
+
+    pub fn slice(&self, slice: &str) -> Result<&SliceRecord> {
+        Ok(&self.slices[self.position(slice)?])
+    }
+
+    pub fn planned(&self, slice: &str) -> Result<&Slice> {
+        Ok(&self.plan.slices[self.position(slice)?])
+    }
+
+    pub fn names(&self, wanted: impl Fn(&SliceRecord) -> bool) -> Vec<String> {
+        let records = self.slices.iter().filter(|record| wanted(record));
+        records.map(|record| record.name.clone()).collect()
+    }
+
+    pub fn apply(&mut self, slice: &str, transition: Transition) -> Result<()> {
+        let position = self.position(slice)?;
+        self.slices[position] = self.slices[position].apply(transition).ok_or_else(|| {
+            Error::refused(
+                format!("slice {slice} is in no state for this; another command has changed it"),
+                "`status` shows where it stands",
+            )
+        })?;
+        Ok(())
+    }
+
+    /// Takes an edited plan, in which every open slice must be.
+    pub fn amend(&mut self, plan: &Plan) {
+        let kept = |name| self.slice(name).cloned().unwrap_or_else(|_| SliceRecord::waiting(name));
+        self.slices = plan.slices.iter().map(|slice| kept(&slice.name)).collect();
+        self.plan = plan.clone();
+    }
+
+    /// This run with no worktree left. What was not over is closed, or else discarded.
+    pub fn ended(&self, discarded: bool) -> Self {
+        let end = |record: &SliceRecord| {
+            let closed = record.apply(Transition::Close).filter(|_| !discarded);
+            let ended = closed.or_else(|| record.apply(Transition::Discard));
+            ended.filter(|_| !record.is_over()).unwrap_or_else(|| record.clone())
+        };
+        Self { slices: self.slices.iter().map(end).collect(), ..self.clone() }
+    }
+
+    /// Whether the slice may get another round without being asked for one.
+    pub fn has_round_left(&self, slice: &str) -> Result<bool> {
+        Ok(self.slice(slice)?.rounds().ended < self.last_round(slice)?)
+    }
+
+    pub fn last_round(&self, slice: &str) -> Result<u32> {
+        let granted_at = self.slice(slice)?.rounds().granted_at;
+        Ok(granted_at.saturating_add(self.plan.rounds_of(self.planned(slice)?)))
+    }
+
+    /// Whether every slice that this one comes after is over.
+    pub fn is_turn_of(&self, slice: &str) -> bool {
+        let mut after = self.planned(slice).into_iter().flat_map(|slice| &slice.after);
+        after.all(|earlier| self.slice(earlier).is_ok_and(SliceRecord::is_over))
+    }
+
+    /// Whether it had worktrees, and all were deleted unchanged.
+    pub fn is_untouched(&self) -> bool {
+        let was_closed = |record: &SliceRecord| !record.is_waiting() && !record.is_discarded();
+        self.slices.iter().any(was_closed)
+            && self.slices.iter().all(|record| !record.is_open() && !record.has_landed())
+    }
+
+    pub fn has_landed(&self) -> bool {
+        self.slices.iter().any(SliceRecord::has_landed)
+    }
+
+    pub fn has_landed_on_target(&self) -> bool {
+        let mut deliveries = self.slices.iter().flat_map(SliceRecord::deliveries);
+        deliveries.any(|delivery| delivery.place == Place::Target)
+    }
+
+    /// The slices that a bare `merge` is about: all that had a worktree and are not discarded.
+    pub fn begun(&self) -> Vec<String> {
+        self.names(|record| !matches!(record.life(), Life::Waiting(_) | Life::Discarded(_)))
+    }
+
+    /// `slices` and all that they need. The order is the plan's, except that a slice follows those
+    /// it comes after or builds on.
+    pub fn closure(&self, slices: &[impl AsRef<str>], needs: Needs) -> Result<Vec<String>> {
+        let (mut wanted, mut queue) =
+            (BTreeSet::new(), Vec::from_iter(slices.iter().map(AsRef::as_ref)));
+        while let Some(slice) = queue.pop() {
+            if wanted.insert(slice) {
+                let uses = self.planned(slice)?.uses.iter().filter(|_| needs == Needs::ToLand);
+                queue.extend(self.predecessors(slice)?.chain(uses).map(String::as_str));
+            }
+        }
+        let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+        for record in self.slices.iter().filter(|record| wanted.contains(record.name.as_str())) {
+            self.visit(&record.name, &mut seen, &mut order)?;
+        }
+        Ok(order)
+    }
+
+    fn predecessors<'a>(
+        &'a self,
+        slice: &str,
+    ) -> Result<impl Iterator<Item = &'a String> + use<'a>> {
+        // A slice that it built on may have left the plan.
+        let built_on = self.slice(slice)?.builds_on().filter(|other| self.position(other).is_ok());
+        Ok(self.planned(slice)?.after.iter().chain(built_on))
+    }
+
+    fn visit<'a>(
+        &'a self,
+        slice: &'a str,
+        seen: &mut BTreeSet<&'a str>,
+        order: &mut Vec<String>,
+    ) -> Result<()> {
+        if seen.insert(slice) {
+            let after = &self.planned(slice)?.after;
+            // A slice that has taken in its own successor still lands before it.
+            let is_earlier =
+                |other: &&String| after.contains(other) || !self.plan.is_after(other, slice);
+            for earlier in self.predecessors(slice)?.filter(is_earlier) {
+                self.visit(earlier, seen, order)?;
+            }
+            order.push(slice.into());
+        }
+        Ok(())
+    }
+
+    /// The commits that this state names, which must not be collected.
+    pub fn commits(&self) -> Vec<Oid> {
+        [self.base].into_iter().chain(self.slices.iter().flat_map(SliceRecord::commits)).collect()
+    }
+
+    pub fn trial_ref(&self) -> String {
+        format!("refs/slicetree/trials/{}", self.name())
+    }
+
+    pub fn keep_ref(&self) -> String {
+        format!("refs/slicetree/runs/{}", self.name())
+    }
+}

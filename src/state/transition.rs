@@ -1,0 +1,200 @@
+//! Every way in which a slice's state can change.
+
+use std::mem::take;
+
+use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Remark, Rounds, SliceRecord};
+use crate::git::Oid;
+use crate::worktree::Worktree;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Transition {
+    /// It gets a worktree.
+    Open(Worktree, Origin),
+    /// Its worktree has moved, or `setup` has begun or ended in it.
+    UpdateWorktree(Worktree),
+    MoveFork(Fork),
+
+    /// A `run` takes it up, with as many rounds as the plan gives. Whatever passed is checked again.
+    Resume,
+    /// It is to get another round, although it may have finished.
+    RequestRound {
+        feedback: Option<String>,
+    },
+    /// An agent takes it up, with as many rounds as the plan gives. With a `job` a round begins.
+    Claim {
+        job: Option<String>,
+    },
+    BeginRound {
+        job: String,
+    },
+    EndRound {
+        succeeded: bool,
+    },
+    PassChecks,
+    PassVerify,
+    SendBack(Vec<Remark>),
+    Fail(Vec<Remark>),
+    FailUnchanged(Remark),
+    /// Its implementer is gone or was ended, so its work may be half done.
+    Stop,
+
+    /// Its work has landed, and only what it writes after `snapshot` is a change.
+    Land {
+        delivery: Delivery,
+        snapshot: Oid,
+    },
+    /// A landing is taken back, and its worktree never went.
+    Unland {
+        before: SliceRecord,
+    },
+    /// Its worktree is deleted with nothing left to land.
+    Close,
+    Discard,
+}
+
+/// What a new worktree continues.
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Fresh(Fork),
+    /// Finished work from somewhere else.
+    Adopted(Fork),
+    /// The save with this id, which holds the slice as it was `before`.
+    Saved {
+        id: String,
+        before: SliceRecord,
+        fork: Fork,
+        deliveries: Vec<Delivery>,
+    },
+}
+
+impl SliceRecord {
+    /// The state after `transition`; `None` if that makes no sense in the present one.
+    pub fn apply(&self, transition: Transition) -> Option<Self> {
+        use Transition::*;
+        let (mut rounds, mut deliveries) = (self.rounds().clone(), self.deliveries.clone());
+        if matches!(transition, Resume | Claim { .. }) {
+            rounds.granted_at = rounds.ended;
+        }
+        let life = match (&self.life, transition) {
+            (Life::Open(_), Close) => self.closed(rounds),
+            (Life::Open(_), Discard) => Life::Discarded(rounds),
+            (Life::Open(attempt), transition) => {
+                let attempt = Attempt { rounds, ..(**attempt).clone() };
+                Life::Open(self.advanced(attempt, transition, &mut deliveries)?.into())
+            }
+
+            (life, Open(worktree, origin)) => {
+                let (mut phase, mut restored_from) = (Phase::Queued { broke_off: false }, None);
+                let fork = match origin {
+                    Origin::Fresh(fork) => {
+                        phase =
+                            if matches!(life, Life::Done(_)) { Phase::Implemented } else { phase };
+                        fork
+                    }
+                    Origin::Adopted(fork) => {
+                        (phase, rounds.remarks, rounds.feedback) =
+                            (Phase::Implemented, Vec::new(), None);
+                        fork
+                    }
+                    Origin::Saved { id, before, fork, deliveries: held } => {
+                        phase = match before.phase()?.clone() {
+                            Phase::Implementing { .. } => Phase::Failed(Fault::BrokeOff),
+                            phase => phase,
+                        };
+                        // Logs are numbered by round, so the count never goes back.
+                        let ended = rounds.ended.max(before.rounds().ended);
+                        rounds = Rounds { ended, ..before.rounds().clone() };
+                        (deliveries, restored_from) = (held, Some(id));
+                        fork
+                    }
+                };
+                Life::Open(Attempt { worktree, fork, rounds, phase, restored_from }.into())
+            }
+            (_, RequestRound { feedback }) => Life::Waiting(Rounds { feedback, ..rounds }),
+            (Life::Waiting(_) | Life::Failed(_), Resume) => Life::Waiting(rounds),
+            (Life::Unused(_), Resume) => Life::Unused(rounds),
+            (Life::Done(_), Resume) => Life::Done(rounds),
+            (Life::Discarded(_), Resume | Discard) => Life::Discarded(rounds),
+            (Life::Discarded(_), _) => return None,
+            (_, SendBack(remarks)) => Life::Waiting(Rounds { remarks, ..rounds }),
+            (Life::Waiting(_) | Life::Unused(_), Fail(remarks)) => {
+                Life::Failed(Rounds { remarks, ..rounds })
+            }
+            (_, Discard) if self.has_landed() => Life::Done(rounds),
+            (_, Discard) => Life::Discarded(rounds),
+            _ => return None,
+        };
+        Some(Self { name: self.name.clone(), life, deliveries })
+    }
+
+    fn closed(&self, rounds: Rounds) -> Life {
+        match self.phase() {
+            Some(Phase::Failed(Fault::ChangedNothing)) => Life::Failed(rounds),
+            Some(Phase::Implemented | Phase::Checked | Phase::Passed) => Life::Done(rounds),
+            _ if self.has_landed() => Life::Done(rounds),
+            _ => Life::Unused(rounds),
+        }
+    }
+
+    /// The transitions in which an attempt keeps its worktree.
+    fn advanced(
+        &self,
+        mut attempt: Attempt,
+        transition: Transition,
+        deliveries: &mut Vec<Delivery>,
+    ) -> Option<Attempt> {
+        use Transition::*;
+        let Attempt { worktree, fork, rounds, phase, .. } = &mut attempt;
+        let is_at_work = self.job().is_some();
+        let queued = Phase::Queued { broke_off: self.broke_off() || is_at_work };
+        match (&*phase, transition) {
+            (_, UpdateWorktree(now)) if now.record == worktree.record => *worktree = now,
+            (_, MoveFork(now)) => *fork = now,
+
+            (Phase::Implemented | Phase::Checked | Phase::Passed, Resume) => {
+                *phase = Phase::Implemented
+            }
+            (_, Resume) => *phase = queued,
+            (_, RequestRound { feedback }) => (*phase, rounds.feedback) = (queued, feedback),
+            (_, Claim { job: Some(job) }) | (Phase::Queued { .. }, BeginRound { job }) => {
+                *phase = Phase::Implementing { job };
+            }
+            // Nobody will announce the end of this claimant's round.
+            (Phase::Implementing { .. }, Claim { job: None }) => {
+                *phase = Phase::Queued { broke_off: false }
+            }
+            (_, Claim { job: None }) => {}
+            (Phase::Implementing { .. }, EndRound { succeeded }) => {
+                rounds.ended = rounds.ended.saturating_add(1);
+                *phase = if succeeded { Phase::Implemented } else { queued };
+                if succeeded {
+                    (rounds.remarks, rounds.feedback) = (Vec::new(), None);
+                }
+            }
+            (Phase::Implemented, PassChecks) => *phase = Phase::Checked,
+            (Phase::Checked, PassVerify) => *phase = Phase::Passed,
+            (_, SendBack(remarks)) if !is_at_work => (*phase, rounds.remarks) = (queued, remarks),
+            (_, Fail(remarks)) if !is_at_work => {
+                let fault = if self.broke_off() { Fault::BrokeOff } else { Fault::Findings };
+                (*phase, rounds.remarks) = (Phase::Failed(fault), remarks);
+            }
+            (Phase::Checked, FailUnchanged(remark)) => {
+                (*phase, rounds.remarks) = (Phase::Failed(Fault::ChangedNothing), vec![remark]);
+            }
+            (_, Stop) => *phase = Phase::Failed(Fault::BrokeOff),
+
+            (_, Land { delivery, snapshot }) => {
+                *fork = Fork { builds_on: take(&mut fork.builds_on), ..Fork::at(snapshot) };
+                // Recovery from a crash may repeat this.
+                if !deliveries.contains(&delivery) {
+                    deliveries.push(delivery);
+                }
+            }
+            (_, Unland { before }) => {
+                (*fork, *deliveries) = (before.attempt()?.fork.clone(), before.deliveries);
+            }
+            _ => return None,
+        }
+        Some(attempt)
+    }
+}

@@ -1,0 +1,50 @@
+//! The files of the active runs.
+
+use std::path::PathBuf;
+
+use super::Store;
+use crate::error::Result;
+use crate::state::Run;
+use crate::system::{FileStat, files};
+
+impl Store {
+    pub(super) fn run_file(&self, name: &str) -> PathBuf {
+        self.dir.join("runs").join(format!("{name}.json"))
+    }
+
+    pub fn run_names(&self) -> Result<Vec<String>> {
+        super::json_names(&self.dir.join("runs"))
+    }
+
+    pub fn run(&self, name: &str) -> Result<Option<Run>> {
+        if name.contains('/') { Ok(None) } else { super::read(&self.run_file(name)) }
+    }
+
+    /// Changes whenever the run does, and is quicker to read.
+    pub fn run_version(&self, name: &str) -> Result<Option<FileStat>> {
+        FileStat::of(&self.run_file(name))
+    }
+
+    pub fn save_run(&self, run: &Run) -> Result<()> {
+        super::write(&self.run_file(run.name()), run)
+    }
+
+    pub fn remove_run(&self, run: &Run) -> Result<()> {
+        files::remove(&self.run_file(run.name()))
+    }
+
+    /// The lock that a live `slicetree run` holds.
+    pub fn runner_lock(run: &Run) -> String {
+        format!("run.{}.{}", run.name(), run.id)
+    }
+
+    /// The folder of a run's logs and briefs, which outlives the run.
+    pub fn logs_dir(&self, run: &Run) -> PathBuf {
+        self.dir.join("logs").join(format!("{}-{}", run.name(), run.id))
+    }
+
+    /// The log or the brief of one round.
+    pub fn round_file(&self, run: &Run, slice: &str, round: u32, extension: &str) -> PathBuf {
+        self.logs_dir(run).join(format!("{slice}.{round}.{extension}"))
+    }
+}

@@ -1,0 +1,276 @@
+//! Creating worktrees, all or none.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{StateLock, Step};
+use crate::context::Context;
+use crate::error::{At, Error, Result};
+use crate::git::{Checkout, Oid, RefUpdates, Repo};
+use crate::jobs::PORTS;
+use crate::report::{quote, quote_path};
+use crate::state::{Origin, Run, Transition};
+use crate::system::{files, unique};
+use crate::worktree::draft::{self, BuildRequest, Content};
+use crate::worktree::{Setup, Worktree, WorktreeMeta};
+
+/// Above what servers commonly use, and below what Linux hands out by itself.
+const PORT_RANGE: std::ops::Range<u16> = 20_000..32_000;
+
+/// A slice's new worktree.
+pub(crate) struct WorktreeSpec {
+    pub slice: String,
+    pub content: Content,
+    pub origin: Origin,
+}
+
+/// Worktrees that are built, and about to be moved into place.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Creation {
+    /// The state to store once they are; `None` for a scratch worktree.
+    run: Option<Run>,
+    scratch_of: Option<String>,
+    /// Where each one is built, and where it goes.
+    places: Vec<(Checkout, Checkout)>,
+    branches: Vec<(String, Oid)>,
+}
+
+/// Creates the worktrees, and stores `run` with them.
+pub(crate) fn worktrees(
+    lock: &StateLock<'_>,
+    run: &mut Run,
+    specs: Vec<WorktreeSpec>,
+) -> Result<()> {
+    let cx = lock.cx;
+    if !specs.is_empty() {
+        require_room(cx, run, specs.iter().map(|spec| spec.slice.as_str()))?;
+    }
+    let needs_setup =
+        run.plan.setup.is_some() || cx.repo.hooks_of(&cx.user_checkout(run)).has("post-checkout");
+    let (mut wanted, mut origins) = (Vec::new(), Vec::new());
+    for WorktreeSpec { slice, content, origin } in specs {
+        let mut worktree = Worktree::new(path(cx, run, &slice), format!("{slice}-{}", unique()));
+        worktree.branch = Some(branch_name(run, &slice));
+        worktree.setup = if needs_setup { Setup::Due } else { Setup::Done };
+        if let Origin::Saved { before, .. } = &origin {
+            worktree
+                .setup_changes
+                .extend(before.worktree().into_iter().flat_map(|it| it.setup_changes.clone()));
+        }
+        wanted.push((Some(slice.clone()), worktree, content));
+        origins.push((slice, origin));
+    }
+    let requests = build(cx, run, wanted)?;
+    for (request, (slice, origin)) in requests.iter().zip(origins) {
+        run.apply(&slice, Transition::Open(request.worktree.clone(), origin))?;
+    }
+    publish(lock, Some(run.clone()), None, &requests)
+}
+
+/// Creates a scratch worktree, which is on no branch and in no stored state.
+pub(crate) fn scratch(
+    lock: &StateLock<'_>,
+    run: &Run,
+    worktree: Worktree,
+    commit: Oid,
+) -> Result<()> {
+    require_absent(&worktree.path, ", or give the plan another `name`")?;
+    let requests =
+        build(lock.cx, run, vec![(None, worktree, Content::at(&lock.cx.repo, commit)?)])?;
+    publish(lock, None, Some(run.name().into()), &requests)
+}
+
+/// The folder that worktrees are named after and, by default, stand beside.
+pub(crate) fn main_folder(repo: &Repo, otherwise: &Checkout) -> PathBuf {
+    repo.main_checkout().map_or_else(|| otherwise.root.clone(), |main| main.root)
+}
+
+pub(crate) fn path(cx: &Context, run: &Run, name: &str) -> PathBuf {
+    let mut folder =
+        main_folder(&cx.repo, &run.target.checkout).file_name().unwrap_or_default().to_owned();
+    folder.push(format!(".{}.{name}", run.name()));
+    run.root.join(folder)
+}
+
+fn branch_name(run: &Run, slice: &str) -> String {
+    format!("slices/{}/{slice}", run.name())
+}
+
+/// Fails if the folder or the branch that one of these slices would get is there already.
+pub(crate) fn require_room<'a>(
+    cx: &Context,
+    run: &Run,
+    slices: impl IntoIterator<Item = &'a str>,
+) -> Result<()> {
+    let taken = cx.repo.refs(&["refs/heads/slices"])?;
+    for slice in slices {
+        require_absent(&path(cx, run, slice), ", or give the plan another `name`")?;
+        let wanted = format!("{}/", branch_name(run, slice));
+        let is_in_the_way =
+            |name: &&str| wanted.starts_with(&format!("{name}/")) || name.starts_with(&wanted);
+        if let Some(branch) = taken
+            .iter()
+            .filter_map(|(name, _)| name.strip_prefix("refs/heads/"))
+            .find(is_in_the_way)
+        {
+            let rename =
+                format!("git branch -m {} {}", quote(branch), quote(format!("old-{branch}")));
+            return Err(Error::refused(
+                format!("branch {branch} is in the way of slice {slice}, and is left alone"),
+                format!("rename it with `{rename}`, or give the plan another `name`"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn require_absent(path: &Path, otherwise: &str) -> Result<()> {
+    if files::exists(path)? {
+        return Err(Error::refused(
+            format!("{} already exists, and is left alone", path.display()),
+            format!("move it away with `mv {0} {0}.old`{otherwise}", quote_path(path)),
+        ));
+    }
+    Ok(())
+}
+
+fn build(
+    cx: &Context,
+    run: &Run,
+    wanted: Vec<(Option<String>, Worktree, Content)>,
+) -> Result<Vec<BuildRequest>> {
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    fs::create_dir_all(&run.root).at(&run.root)?;
+    let (area, mut ports, mut requests) =
+        (cx.store.temp_area(&run.root)?, free_ports(&cx.repo)?, Vec::new());
+    for (slice, worktree, content) in wanted {
+        let none_left = || {
+            Error::refused("every port range is taken by a worktree", "merge or discard some runs")
+        };
+        let meta = WorktreeMeta {
+            run: run.name().into(),
+            slice,
+            port: ports.next().ok_or_else(none_left)?,
+        };
+        requests.push(BuildRequest {
+            draft: area.checkout(&worktree.record),
+            meta,
+            worktree,
+            content,
+        });
+    }
+    let notes =
+        draft::build(&cx.repo, &cx.user_checkout(run), &cx.spares(), &area.files, &mut requests)?;
+    notes.into_iter().for_each(|note| cx.note(note));
+    Ok(requests)
+}
+
+/// The first port of each free range. Repositories start at different ones, so they rarely meet.
+fn free_ports(repo: &Repo) -> Result<impl Iterator<Item = u16>> {
+    let taken: BTreeSet<u16> =
+        WorktreeMeta::all(repo)?.into_iter().map(|(_, meta)| meta.port).collect();
+    let all = PORT_RANGE.step_by(PORTS.into());
+    let (count, hash) =
+        (all.len(), BuildHasherDefault::<DefaultHasher>::new().hash_one(&repo.common_dir));
+    Ok(all
+        .cycle()
+        .skip(hash as usize % count)
+        .take(count)
+        .filter(move |port| !taken.contains(port)))
+}
+
+fn publish(
+    lock: &StateLock<'_>,
+    run: Option<Run>,
+    scratch_of: Option<String>,
+    requests: &[BuildRequest],
+) -> Result<()> {
+    let places = requests.iter().map(|it| (it.draft.clone(), it.worktree.checkout(&lock.cx.repo)));
+    let branches =
+        requests.iter().filter_map(|it| Some((it.worktree.branch.clone()?, it.content.head)));
+    let mut updates =
+        run.as_ref().map_or_else(|| Ok(RefUpdates::default()), |run| lock.keep_commits(run))?;
+    let creation =
+        Creation { run, scratch_of, places: places.collect(), branches: branches.collect() };
+    for (branch, head) in &creation.branches {
+        updates.advance(Some(branch), None, *head);
+    }
+    lock.begin(&creation)?;
+    // If rolling back fails too, the journal entry stays for the next command.
+    let placed = lock.update_refs(&updates, "create").and_then(|()| creation.place());
+    placed.inspect_err(|_| drop(creation.roll_back(lock)))?;
+    creation.finish(lock)
+}
+
+impl Creation {
+    fn place(&self) -> Result<()> {
+        for (draft, destination) in &self.places {
+            if files::exists(&draft.root)? {
+                require_absent(&destination.root, ", and repeat the command")?;
+            }
+            draft::place(draft, destination)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&self, lock: &StateLock<'_>) -> Result<()> {
+        self.run.iter().try_for_each(|run| lock.cx.store.save_run(run))?;
+        lock.end(self)
+    }
+
+    fn stored_run(&self, cx: &Context) -> Result<Option<Run>> {
+        self.run.as_ref().map_or(Ok(None), |run| cx.store.run(run.name()))
+    }
+
+    fn roll_back(&self, lock: &StateLock<'_>) -> Result<()> {
+        for (draft, destination) in self.places.iter().rev() {
+            for (built, placed) in
+                [(&draft.git_dir, &destination.git_dir), (&draft.root, &destination.root)]
+            {
+                if !files::exists(built)? {
+                    files::rename_new(placed, built)?;
+                }
+            }
+        }
+        let mut updates = RefUpdates::default();
+        match self.stored_run(lock.cx)? {
+            Some(stored) => updates = lock.keep_commits(&stored)?,
+            None => self.run.iter().for_each(|run| updates.delete(&run.keep_ref())),
+        }
+        for (branch, head) in &self.branches {
+            if lock.cx.repo.branch_tip(branch)? == Some(*head) {
+                updates.delete_branch(branch, *head);
+            }
+        }
+        lock.update_refs(&updates, "roll back")?;
+        lock.end(self)
+    }
+}
+
+impl Step for Creation {
+    const KIND: &str = "create";
+
+    fn run(&self) -> Option<&str> {
+        self.run.as_ref().map(Run::name).or(self.scratch_of.as_deref())
+    }
+
+    /// Once a worktree has been in place someone may have written in it, so the rest follow.
+    fn recover(self, lock: &StateLock<'_>) -> Result<()> {
+        let stored = self.stored_run(lock.cx)?;
+        let is_unplaced = self.places.iter().all(|(draft, _)| draft.root.exists());
+        let verb = if is_unplaced && (stored.is_none() || stored != self.run) {
+            self.roll_back(lock).map(|()| "rolled back")
+        } else {
+            self.place().and_then(|()| self.finish(lock)).map(|()| "finished")
+        };
+        verb.map(|verb| {
+            lock.cx.note(format!("{verb} the creation of worktrees that was interrupted"))
+        })
+    }
+}

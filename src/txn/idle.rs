@@ -1,0 +1,68 @@
+//! The one rule for when a worktree may be deleted without being asked for.
+
+use crate::check::blocked;
+use crate::error::Result;
+use crate::inspect::{Inspection, Work};
+use crate::report::Problem;
+use crate::system::platform;
+use crate::worktree::Agent;
+
+/// What is known of who works in the worktrees.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occupants {
+    Unknown,
+    /// The caller is leaving, so its own working directory is no use of one.
+    CallerLeaves,
+    /// An implementer with no process in its worktree is gone, although it never said so.
+    OnlyProcesses,
+    /// The work is finished. A folder that a process is still in is kept with its save.
+    Finished,
+}
+
+/// Why a worktree stays.
+pub(crate) enum Kept {
+    InUse,
+    ImplementerAtWork,
+    Changed,
+    Blocked(Box<Problem>),
+}
+
+/// The open slices among `works` whose worktrees may go, and those that must stay.
+pub(crate) fn sort<'a>(
+    view: &Inspection<'_>,
+    works: impl IntoIterator<Item = &'a Work>,
+    occupants: Occupants,
+) -> Result<(Vec<&'a Work>, Vec<(&'a Work, Kept)>)> {
+    let works: Vec<_> = works.into_iter().filter(|work| work.record.is_open()).collect();
+    let roots =
+        works.iter().filter_map(|work| work.root()).filter(|_| occupants != Occupants::Finished);
+    let mut uses = platform::uses(&roots.collect::<Vec<_>>())?;
+    uses.retain(|used| !(used.by_caller && occupants == Occupants::CallerLeaves));
+
+    let (mut idle, mut kept) = (Vec::new(), Vec::new());
+    for work in works {
+        // A subagent has no process between its tool calls.
+        let is_at_work = || -> Result<bool> {
+            let agent = work.found.as_ref().map_or(Ok(None), |(it, _)| Agent::read(&it.git_dir))?;
+            Ok(work.record.job().is_some() || agent.is_some_and(|agent| agent.is_at_work()))
+        };
+        let why = if work
+            .root()
+            .is_some_and(|root| uses.iter().any(|used| used.path.starts_with(root)))
+        {
+            Some(Kept::InUse)
+        } else if matches!(occupants, Occupants::Unknown | Occupants::CallerLeaves) && is_at_work()?
+        {
+            Some(Kept::ImplementerAtWork)
+        } else if work.is_changed() {
+            Some(Kept::Changed)
+        } else {
+            blocked::problems(view, work)?.into_iter().next().map(|it| Kept::Blocked(it.into()))
+        };
+        match why {
+            Some(why) => kept.push((work, why)),
+            None => idle.push(work),
+        }
+    }
+    Ok((idle, kept))
+}

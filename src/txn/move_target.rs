@@ -1,0 +1,362 @@
+//! Moving the target and the checkouts that have it, for a landing or for its undoing.
+//!
+//! Everything that can fail is done before the one step that decides: the update of the target's
+//! ref or, for a result that stays uncommitted, of the landing's. After it there are only renames.
+
+use serde::{Deserialize, Serialize};
+
+use super::{StateLock, Step, create, remove, save};
+use crate::check::obstacles;
+use crate::context::{Context, Recovered, RecoveredStep};
+use crate::error::{Error, Result};
+use crate::git::{Change, Checkout, IndexLock, Oid, RefUpdates, Repo};
+use crate::inspect::{Inspection, Works, delivery, target};
+use crate::merge::{CheckoutUpdate, LandMode, Move, ObstacleKind, UpdatePlan};
+use crate::report::{Cause, Problem, SliceState, some_of};
+use crate::state::{Run, Transition};
+use crate::store::{Landing, Saved};
+use crate::system::unique;
+
+/// The checkouts whose index may be locked. They stay locked until they have followed the move,
+/// since a commit of the old index on the new target would revert the landing.
+#[derive(Serialize, Deserialize)]
+pub(super) struct IndexLocks(Vec<Checkout>);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TargetMove {
+    pub landing: Landing,
+    /// The landing's move, or its reverse if the landing is marked undone.
+    pub moving: Move,
+    /// Unchanged slices, whose worktrees go along with those that land.
+    pub idle: Vec<Saved>,
+}
+
+pub(crate) enum Outcome {
+    Done,
+    /// The target has moved, and the rest is left in the journal for the next command.
+    Unfinished(Error),
+    Blocked(Vec<Problem>),
+    /// The target is no longer where the result was computed from.
+    Overtaken,
+}
+
+impl TargetMove {
+    /// Moves the target. Then a landing deletes the worktrees of `works`, and an undo brings its
+    /// slices back.
+    pub fn apply(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<Outcome> {
+        lock.require_unstuck(|stuck| stuck.entry.run.is_none())?;
+        // From here on a signal must not keep a move from being reported.
+        lock.cx.cancel.listen()?;
+        let locks = IndexLocks(self.moving.checkouts.clone());
+        lock.begin(&locks)?;
+        let updates = match self.decide(lock) {
+            Ok(Ok(updates)) => updates,
+            Ok(Err(outcome)) => return locks.recover(lock).map(|()| outcome),
+            Err(error) => return locks.recover(lock).and(Err(error)),
+        };
+        let rest = follow(lock.cx, updates).and_then(|()| locks.release(lock));
+        Ok(rest
+            .and_then(|()| self.finalize(lock, works))
+            .map_or_else(Outcome::Unfinished, |()| Outcome::Done))
+    }
+
+    /// Gets the checkouts ready and moves the ref. Gives what is left to do in the checkouts.
+    fn decide(&self, lock: &StateLock<'_>) -> Result<Result<Vec<CheckoutUpdate>, Outcome>> {
+        let (repo, moving) = (&lock.cx.repo, &self.moving);
+        let updates = match prepare_checkouts(lock.cx, moving, false)? {
+            Ok(updates) => updates,
+            Err(problems) => return Ok(Err(Outcome::Blocked(problems))),
+        };
+        if !is_unmoved(repo, moving)? {
+            return Ok(Err(Outcome::Overtaken));
+        }
+        let mut refs = self.recovery_refs(repo)?;
+        if moving.mode == LandMode::Commit {
+            refs.advance(
+                moving.branch.as_deref(),
+                (!moving.creates).then_some(moving.old),
+                moving.new,
+            );
+            moving.checkouts.iter().take(1).for_each(|checkout| refs.in_checkout(checkout));
+        }
+        let verb = if self.landing.undone { "undo" } else { "land" };
+        lock.begin(self)?;
+        match lock.update_refs(&refs, &format!("{verb} {}", self.landing.landed.slices.join(", ")))
+        {
+            Ok(()) => Ok(Ok(updates)),
+            // Git was stopped after the target had moved, perhaps in a hook.
+            Err(error) if self.has_happened(repo)? => {
+                let is_whole = self.landing.undone
+                    || self.refs().all(|(it, _)| repo.refs(&[&it]).is_ok_and(|it| !it.is_empty()));
+                lock.cx.note(format!("after the {verb}: {error}"));
+                Ok(if is_whole { Ok(updates) } else { Err(Outcome::Unfinished(error)) })
+            }
+            Err(error) => {
+                self.roll_back(lock)?;
+                if is_unmoved(repo, moving)? { Err(error) } else { Ok(Err(Outcome::Overtaken)) }
+            }
+        }
+    }
+
+    /// The run, if this landing has ended it.
+    pub fn run_if_ended(&self, cx: &Context) -> Run {
+        let mut run = self.landing.run.clone();
+        // Only the report depends on this.
+        let _ = record(cx, &self.landing, &mut run);
+        run.ended(false)
+    }
+
+    fn saves(&self) -> impl Iterator<Item = &Saved> {
+        self.landing.saves.iter().chain(&self.idle)
+    }
+
+    /// The refs of a landing, each with its save; none for an undo.
+    fn refs(&self) -> impl Iterator<Item = (String, Option<&Saved>)> {
+        let saves = self.saves().map(|saved| (Saved::reference(&saved.id), Some(saved)));
+        saves.chain([(Landing::reference(&self.landing.id), None)]).filter(|_| !self.landing.undone)
+    }
+
+    /// The refs that keep all that recovery and `undo` will need.
+    fn recovery_refs(&self, repo: &Repo) -> Result<RefUpdates> {
+        let (Landing { run, moved, .. }, mut updates) = (&self.landing, RefUpdates::default());
+        let all =
+            [run.commits(), vec![moved.old, moved.new], self.saves().map(|it| it.commit).collect()]
+                .concat();
+        for (name, saved) in self.refs() {
+            updates.set(
+                &name,
+                saved.map_or_else(|| repo.keep_alive_commit(&all), |saved| Ok(saved.commit))?,
+            );
+        }
+        Ok(updates)
+    }
+
+    /// Gives up a move that has not happened. No worktree has been touched yet.
+    fn roll_back(&self, lock: &StateLock<'_>) -> Result<()> {
+        let mut updates = RefUpdates::default();
+        self.refs().for_each(|(name, _)| updates.delete(&name));
+        // A ref too many does no harm, and must not keep the checkouts locked.
+        let _ = lock.update_refs(&updates, "roll back");
+        lock.end(self)
+    }
+
+    fn has_happened(&self, repo: &Repo) -> Result<bool> {
+        let Self { landing, moving, .. } = self;
+        if moving.mode != LandMode::Commit {
+            return Ok(
+                landing.undone || !repo.refs(&[&Landing::reference(&landing.id)])?.is_empty()
+            );
+        }
+        let landed = landing.moved.new;
+        let holds_landing = match position(repo, moving)? {
+            Some(tip) => repo.has_commit(landed)? && repo.is_ancestor(landed, tip)?,
+            None => false,
+        };
+        Ok(holds_landing != landing.undone || moving.old == moving.new && holds_landing)
+    }
+
+    /// Brings the stored state and the worktrees in line with a move that has happened. After a
+    /// crash it can be called again, without `works`.
+    fn finalize(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
+        if self.landing.undone { self.bring_back(lock) } else { self.record_landing(lock, works) }?;
+        lock.cx.store.save_landing(&self.landing)?;
+        lock.end(self)
+    }
+
+    fn record_landing(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
+        let cx = lock.cx;
+        let Some(mut run) = lock.find(self.landing.run.name())? else { return Ok(()) };
+        self.saves().try_for_each(|saved| cx.store.save(saved))?;
+        record(cx, &self.landing, &mut run)?;
+        cx.store.save_run(&run)?;
+
+        if let Some(works) = works {
+            let saved = self
+                .saves()
+                .filter_map(|saved| Some((saved.clone(), works.get(&saved.slice.name)?)));
+            remove::remove(lock, &run, saved.collect(), true)?;
+        } else {
+            let open = run
+                .names(|it| it.is_open() && self.saves().any(|saved| saved.slice.name == it.name));
+            let works = Inspection::of_readable(cx, &run, &open)?.works;
+            let unchanged: Vec<_> = works.values().filter(|work| !work.is_changed()).collect();
+            remove::save_and_remove(lock, &run, &unchanged, SliceState::Unchanged, true)?;
+        }
+        cx.reload(&run)?.map_or(Ok(()), |run| lock.update_refs(&lock.keep_commits(&run)?, "land"))
+    }
+
+    fn bring_back(&self, lock: &StateLock<'_>) -> Result<()> {
+        let Landing { run, saves, .. } = &self.landing;
+        let (mut run, mut specs) = (save::run_for(lock, run, saves)?, Vec::new());
+        for saved in saves {
+            if run.slice(&saved.slice.name)?.is_open() {
+                run.apply(&saved.slice.name, Transition::Unland { before: saved.slice.clone() })?;
+            } else {
+                specs.push(save::as_it_was(lock.cx, saved)?);
+            }
+        }
+        create::worktrees(lock, &mut run, specs)
+    }
+
+    /// Makes the checkouts follow a move that was decided before a crash.
+    fn catch_up(&self, cx: &Context, what: &str) -> Result<()> {
+        let mut moving = self.moving.clone();
+        // A checkout that the user has taken elsewhere since is theirs again.
+        let is_current =
+            moving.mode != LandMode::Commit || position(&cx.repo, &moving)? == Some(moving.new);
+        let is_gone = |it: &mut Checkout| {
+            !(is_current && it.root.is_dir() && it.branch().is_ok_and(|on| on == moving.branch))
+        };
+        for checkout in moving.checkouts.extract_if(.., is_gone) {
+            let (root, old, new) =
+                (checkout.root.display(), moving.old.short(), moving.new.short());
+            cx.note(format!(
+                "{root} has moved on since, so it is left as it is and may lack some of the {what}; `git diff {old} {new}` shows all of it"
+            ));
+        }
+        let updates = prepare_checkouts(cx, &moving, true)?.map_err(|problems| {
+            let finding = problems[0].finding(&cx.invocation(&self.landing.run));
+            Error::refused(finding.message, finding.hint)
+        });
+        follow(cx, updates?)
+    }
+}
+
+impl Step for TargetMove {
+    const KIND: &str = "land";
+    const IS_SHARED: bool = true;
+
+    fn run(&self) -> Option<&str> {
+        Some(self.landing.run.name())
+    }
+
+    fn recover(self, lock: &StateLock<'_>) -> Result<()> {
+        let (cx, what) = (lock.cx, if self.landing.undone { "undo" } else { "landing" });
+        // Once the checkouts are unlocked the move is a fact, whatever became of the target since.
+        if let Some(locks) = cx.store.read_entry::<IndexLocks>(&IndexLocks(Vec::new()).name())? {
+            if !self.has_happened(&cx.repo)? {
+                self.roll_back(lock)?;
+                cx.note(format!("rolled back the {what} that was interrupted"));
+                return Ok(());
+            }
+            lock.update_refs(&self.recovery_refs(&cx.repo)?, "recover")?;
+            self.catch_up(cx, what)?;
+            locks.release(lock)?;
+        }
+        self.finalize(lock, None)?;
+        cx.note(format!("finished the {what} that was interrupted"));
+        let Landing { run, landed, undone, .. } = self.landing;
+        let step = if undone { RecoveredStep::Undo } else { RecoveredStep::Landing(landed) };
+        cx.progress().recovered = Some(Recovered { run: run.plan.name, step });
+        Ok(())
+    }
+}
+
+/// Records in `run` that the landing's slices have landed.
+fn record(cx: &Context, landing: &Landing, run: &mut Run) -> Result<()> {
+    for saved in &landing.saves {
+        if run.slice(&saved.slice.name)?.is_open() {
+            let delivery = delivery::of_landing(cx, landing, saved)?;
+            run.apply(&saved.slice.name, Transition::Land { delivery, snapshot: saved.commit })?;
+        }
+    }
+    Ok(())
+}
+
+/// The run `then` as it ended, after the landings that are recorded of it.
+pub(crate) fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
+    let mut run = then.clone();
+    let is_later = |it: &Landing| !it.undone && it.run.id == then.id;
+    // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
+    for landing in cx.store.landings().into_iter().flatten().flatten().filter(is_later) {
+        if landing.saves.iter().all(|saved| {
+            then.slice(&saved.slice.name).is_ok_and(|it| it.has_worktree_of(&saved.slice))
+        }) {
+            let _ = record(cx, &landing, &mut run);
+            landing
+                .saves
+                .iter()
+                .for_each(|saved| drop(run.apply(&saved.slice.name, Transition::Close)));
+        }
+    }
+    run.ended(discarded)
+}
+
+impl IndexLocks {
+    fn release(&self, lock: &StateLock<'_>) -> Result<()> {
+        self.0.iter().try_for_each(IndexLock::release)?;
+        lock.end(self)
+    }
+}
+
+impl Step for IndexLocks {
+    const KIND: &str = "locks";
+
+    fn run(&self) -> Option<&str> {
+        None
+    }
+
+    /// Releases them, unless their move is still open.
+    fn recover(self, lock: &StateLock<'_>) -> Result<()> {
+        let is_needed = lock.cx.store.journal()?.iter().any(|entry| entry.kind == TargetMove::KIND);
+        if is_needed { Ok(()) } else { self.release(lock) }
+    }
+}
+
+/// Locks each checkout and writes its new files aside. If `forced`, the user's work is stepped
+/// around instead of stopping the move.
+fn prepare_checkouts(
+    cx: &Context,
+    moving: &Move,
+    forced: bool,
+) -> Result<Result<Vec<CheckoutUpdate>, Vec<Problem>>> {
+    let (repo, staged, mut updates) = (&cx.repo, moving.mode != LandMode::Files, Vec::new());
+    let (old, new) = (repo.tree_of(moving.old)?, repo.tree_of(moving.new)?);
+    let changes = repo.diff(old, new)?;
+    for checkout in moving.checkouts.iter().filter(|_| !changes.is_empty()) {
+        let lock = if staged { IndexLock::take(checkout)? } else { None };
+        if staged && lock.is_none() {
+            let cause = Cause::IndexLocked { lock: IndexLock::path(checkout) };
+            return Ok(Err(vec![cause.of_no_slice().within(&checkout.root)]));
+        }
+        let plan = UpdatePlan::of(repo, checkout, &changes, staged)?;
+        let problems = if forced { Vec::new() } else { obstacles::in_the_way(checkout, &plan)? };
+        if !problems.is_empty() {
+            return Ok(Err(problems));
+        }
+        let is_staged = |change: &&Change| {
+            plan.obstacles
+                .iter()
+                .any(|it| it.kind == ObstacleKind::Staged && it.path == change.path)
+        };
+        let trees = [old, repo.edit(new, changes.iter().filter(is_staged).map(Change::backwards))?];
+        let staging = cx.store.temp_area(&checkout.root)?.files.join(unique());
+        updates.push(CheckoutUpdate::prepare(repo, checkout, plan, lock, trees, staging)?);
+    }
+    Ok(Ok(updates))
+}
+
+fn follow(cx: &Context, updates: Vec<CheckoutUpdate>) -> Result<()> {
+    let left = updates.into_iter().map(CheckoutUpdate::apply).collect::<Result<Vec<_>>>()?.concat();
+    if !left.is_empty() {
+        cx.note(format!(
+            "these files were being edited, so they keep your version: {}",
+            some_of(left)
+        ));
+    }
+    Ok(())
+}
+
+/// Whether the target, and who has it checked out, are as they were when the move was planned.
+fn is_unmoved(repo: &Repo, moving: &Move) -> Result<bool> {
+    for checkout in &moving.checkouts {
+        if checkout.branch()? != moving.branch {
+            return Ok(false);
+        }
+    }
+    Ok(position(repo, moving)? == (!moving.creates).then_some(moving.head))
+}
+
+fn position(repo: &Repo, moving: &Move) -> Result<Option<Oid>> {
+    target::tip_of(repo, moving.branch.as_deref(), moving.checkouts.first().unwrap_or(&repo.here))
+}

@@ -1,0 +1,250 @@
+//! Bringing the target, and other slices' work, into a slice's worktree.
+//!
+//! `git merge` itself writes in the worktree, so that conflicts are left as git leaves them, and git
+//! writes in place. But the slice's work is committed first, so the merge can be taken back.
+
+use std::collections::BTreeSet;
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::open::base_commit;
+use super::{StateLock, Step, save};
+use crate::check::{blocked, compose, obstacles};
+use crate::context::Context;
+use crate::error::Result;
+use crate::git::{Checkout, Oid, SYNC_TRAILER};
+use crate::inspect::{self, Inspection, Work};
+use crate::jobs::Runner;
+use crate::merge::{CheckoutUpdate, TreeConflict, UpdatePlan};
+use crate::report::{Cause, Problem, SliceState, quote};
+use crate::state::{Fork, Needs, Run, Transition};
+use crate::system::{Timestamp, unique};
+use crate::worktree::populate;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Syncing {
+    run: String,
+    slice: String,
+    checkout: Checkout,
+    branch: Option<String>,
+    /// The tree of the slice's work, and the commit that is merged into it.
+    work: Oid,
+    incoming: Oid,
+    /// What the merge changes.
+    paths: BTreeSet<BString>,
+    began: Timestamp,
+}
+
+/// Saves and commits the slice's work, then merges in the branch `into` or else the target, with
+/// the work of the slices in `with` and of those it already builds on. Gives its work from before.
+pub(crate) fn sync(
+    cx: &Context,
+    run: &Run,
+    slice: &str,
+    with: &[String],
+    into: Option<&str>,
+) -> Result<(Work, Vec<Problem>)> {
+    let lock = StateLock::take(cx)?;
+    let run = lock.reload(run)?;
+    let checkout = inspect::worktree_of(cx, &run, slice)?;
+    let mut others = run.closure(&[with, &[slice.into()]].concat(), Needs::ToStart)?;
+    let mut view = Inspection::of(cx, &run, into, &others)?;
+    let work = view.work(slice).clone();
+    view.drop_outside()?;
+    others.retain(|other| other != slice);
+
+    let mut problems = blocked::problems(&view, &work)?;
+    problems.retain(|problem| problem.cause != Cause::PartlyReset);
+    if problems.is_empty() {
+        match merge_in(&lock, &view, &work, &checkout, &others)? {
+            Ok(Some(merged)) => {
+                drop(lock);
+                Runner::new(cx, &merged, &checkout, slice).post_hook("post-merge", &["0"])?;
+            }
+            Ok(None) => cx.note(format!("{slice} is up to date")),
+            Err(found) => problems = found,
+        }
+    }
+    Ok((work, problems))
+}
+
+/// Gives the run afterwards; `None` if there was nothing to merge.
+fn merge_in(
+    lock: &StateLock<'_>,
+    view: &Inspection<'_>,
+    work: &Work,
+    checkout: &Checkout,
+    others: &[String],
+) -> Result<Result<Option<Run>, Vec<Problem>>> {
+    let (cx, repo, slice, mut run) = (lock.cx, &lock.cx.repo, work.name(), view.run.clone());
+    let (incoming, sources) = match base_commit(view, work, others)? {
+        Ok(base) => base,
+        Err(problems) => return Ok(Err(problems)),
+    };
+    let incoming_tree = repo.tree_of(incoming)?;
+    let Some(attempt) = work.record.attempt().filter(|_| incoming_tree != work.fork_tree) else {
+        return Ok(Ok(None));
+    };
+    // The same merge as a landing would make, so that git is overruled where the plan knows better.
+    let (merged, conflicts) = view.merger().merge(work.fork_tree, incoming_tree, work.tree)?;
+    let changes = repo.diff(work.tree, merged)?;
+    let mut in_the_way =
+        obstacles::in_the_way(checkout, &UpdatePlan::of(repo, checkout, &changes, false)?)?;
+    if !in_the_way.is_empty() {
+        in_the_way.iter_mut().for_each(|problem| problem.slices.push(slice.into()));
+        return Ok(Err(in_the_way));
+    }
+
+    save::store(lock, &[save::draft(repo, &run, work, SliceState::Changed)?])?;
+    let builds_on = &attempt.fork.builds_on | &sources;
+    let fork = Fork { merging: Some(incoming), builds_on, ..attempt.fork.clone() };
+    run.apply(slice, Transition::MoveFork(fork.clone()))?;
+    run.apply(slice, Transition::UpdateWorktree(attempt.worktree.clone()))?;
+    let step = Syncing {
+        run: run.name().into(),
+        slice: slice.into(),
+        checkout: checkout.clone(),
+        branch: checkout.branch()?,
+        work: work.tree,
+        incoming,
+        paths: changes.into_iter().map(|change| change.path).collect(),
+        began: Timestamp::next_tick(&checkout.git_dir)?,
+    };
+    lock.begin(&step)?;
+    commit_work(lock, &run, work, checkout)?;
+    cx.store.save_run(&run)?;
+
+    let (user_checkout, mut links) =
+        (&view.target.checkout, repo.diff(work.fork_tree, incoming_tree)?);
+    links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
+    for (path, link) in links.iter().filter_map(|change| Some((&change.path, change.new?))) {
+        populate::fetch_submodule_commit(user_checkout, checkout, path, link.id)?;
+    }
+    let message = format!("Merge {} into slice {slice}\n\n{SYNC_TRAILER}", view.target.name());
+    let mut unmerged = checkout.begin_merge(incoming, &message)?;
+    let is_resolved = |path: &mut BString| {
+        run.plan.is_shared(path) && !conflicts.iter().any(|it| it.involves(path))
+    };
+    checkout.resolve_from(merged, &unmerged.extract_if(.., is_resolved).collect::<Vec<_>>())?;
+    // Git leaves submodules behind, and the next `git add -A` would move their links back.
+    links.retain(|change| !unmerged.contains(&change.path));
+    let mut notes = Vec::new();
+    for (path, commit) in
+        if links.is_empty() { Default::default() } else { checkout.submodules()? }
+    {
+        if links.iter().any(|change| change.path == path) {
+            populate::update_submodule(user_checkout, checkout, &path, commit, &mut notes)?;
+        }
+    }
+    notes.into_iter().for_each(|note| cx.note(note));
+    if !unmerged.is_empty() {
+        lock.end(&step)?;
+        return left_in_conflict(view, work, checkout, others, &conflicts, unmerged).map(Err);
+    }
+
+    if checkout.unfinished()?.is_some() {
+        checkout.conclude_merge()?;
+    }
+    run.apply(slice, Transition::MoveFork(Fork { commit: incoming, merging: None, ..fork }))?;
+    cx.store.save_run(&run)?;
+    let names: Vec<_> = [view.target.name().into()].into_iter().chain(sources).collect();
+    cx.note(format!("{slice} now has {}", names.join(" and ")));
+    lock.end(&step).map(|()| Ok(Some(run)))
+}
+
+/// Makes the worktree's `HEAD` hold all its work and descend from its fork.
+fn commit_work(lock: &StateLock<'_>, run: &Run, work: &Work, checkout: &Checkout) -> Result<()> {
+    let (repo, mut updates, mut parents) =
+        (&lock.cx.repo, lock.keep_commits(run)?, vec![work.head]);
+    parents.extend((!repo.is_ancestor(work.fork, work.head)?).then_some(work.fork));
+    if parents.len() > 1 || work.tree != repo.tree_of(work.head)? {
+        let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
+        let commit =
+            repo.commit_writer(checkout).commit(work.tree, &parents, message.as_bytes(), None)?;
+        updates.in_checkout(checkout);
+        updates.advance(
+            None,
+            work.found.as_ref().and_then(|(_, snapshot)| snapshot.head.commit),
+            commit,
+        );
+    }
+    lock.update_refs(&updates, "sync")?;
+    checkout.stage(work.tree)
+}
+
+/// A problem for each conflict that git left in a worktree, where one may span several paths.
+fn left_in_conflict(
+    view: &Inspection<'_>,
+    work: &Work,
+    checkout: &Checkout,
+    others: &[String],
+    conflicts: &[TreeConflict],
+    mut unmerged: Vec<BString>,
+) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    for conflict in conflicts {
+        let paths: Vec<_> = unmerged.extract_if(.., |path| conflict.involves(path)).collect();
+        if !paths.is_empty() {
+            let cause = |conflict| Cause::LeftInConflict { conflict: Some(conflict), paths };
+            problems.push(compose::describe(view, work, conflict, others, cause)?);
+        }
+    }
+    let unforeseen = |path: BString| {
+        Cause::LeftInConflict { conflict: None, paths: vec![path.clone()] }
+            .of([work.name()])
+            .on(path)
+    };
+    problems.extend(unmerged.into_iter().map(unforeseen));
+    Ok(problems.into_iter().map(|problem| problem.within(&checkout.root)).collect())
+}
+
+impl Step for Syncing {
+    const KIND: &str = "sync";
+
+    fn run(&self) -> Option<&str> {
+        Some(&self.run)
+    }
+
+    fn recover(self, lock: &StateLock<'_>) -> Result<()> {
+        let (repo, checkout) = (&lock.cx.repo, &self.checkout);
+        if Checkout::of_record(&checkout.git_dir)?.as_ref() == Some(checkout) {
+            repo.release_merge_locks(checkout, self.branch.as_deref(), self.began)?;
+            // With any other HEAD the merge had not begun, or the implementer has moved on.
+            if let Some(head) = checkout.head()?.commit {
+                if repo.is_ancestor(self.incoming, head)? {
+                    checkout.forget_merge_of(self.incoming)?;
+                    lock.cx.note("finished the sync that was interrupted");
+                } else if repo.tree_of(head)? == self.work {
+                    self.roll_back(lock)?;
+                }
+            }
+        }
+        lock.end(&self)
+    }
+}
+
+impl Syncing {
+    /// A half-written file cannot be told from a later edit, so all is saved first.
+    fn roll_back(&self, lock: &StateLock<'_>) -> Result<()> {
+        let (cx, repo, checkout) = (lock.cx, &lock.cx.repo, &self.checkout);
+        let run = cx.load(&self.run)?;
+        let now = inspect::examine_one(cx, &run, &self.slice)?;
+        let saved = save::draft(repo, &run, &now, SliceState::Changed)?;
+        save::store(lock, std::slice::from_ref(&saved))?;
+
+        let mut changes = repo.diff(now.files, self.work)?;
+        changes.retain(|change| self.paths.contains(&change.path));
+        let plan = UpdatePlan::of(repo, checkout, &changes, false)?;
+        let staging = cx.store.temp_area(&checkout.root)?.files.join(unique());
+        CheckoutUpdate::prepare(repo, checkout, plan, None, [now.files, self.work], staging)?
+            .apply()?;
+        // The locks of the gits that follow must be recognised too, if this is interrupted.
+        lock.begin(&Self { began: Timestamp::next_tick(&checkout.git_dir)?, ..self.clone() })?;
+        checkout.stage(self.work)?;
+        checkout.forget_merge_of(self.incoming)?;
+        let (slice, id) = (&self.slice, quote(&saved.id));
+        cx.note(format!("rolled back the sync of {slice} that was interrupted; its files as they were found are in the save {id}"));
+        Ok(())
+    }
+}
