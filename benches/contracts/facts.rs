@@ -16,7 +16,7 @@ pub type Span = (usize, usize);
 pub type Edit = (usize, usize, String);
 
 #[derive(Deserialize)]
-pub struct File {
+pub struct FileFacts {
     pub path: String,
     pub declarations: Vec<Declaration>,
 }
@@ -28,7 +28,7 @@ pub struct Declaration {
     pub contract: String,
     /// Its body is a placeholder by the documented rules, so the contract must be refused.
     pub placeholder: bool,
-    /// It has a namesake that would still meet the contract if this one were changed.
+    /// Another declaration of the same name would still meet the contract if this one were changed.
     pub twinned: bool,
     pub span: Span,
     pub name: Span,
@@ -58,7 +58,7 @@ pub enum Language {
 }
 
 impl Language {
-    pub fn owns(self, path: &str) -> bool {
+    pub fn handles_path(self, path: &str) -> bool {
         let extensions: &[&str] = match self {
             Self::Rust => &["rs"],
             Self::Typescript => &["ts", "tsx", "js", "jsx", "mjs"],
@@ -74,7 +74,7 @@ impl Language {
         matches!(self, Self::Typescript | Self::Java | Self::Csharp)
     }
 
-    pub fn facts(self, root: &Path, folder: &Folder) -> crate::Result<Vec<File>> {
+    pub fn facts(self, root: &Path, folder: &Folder) -> crate::Result<Vec<FileFacts>> {
         let is_test = |path: &str| {
             path.split(['/', '.', '_']).any(|word| {
                 matches!(
@@ -84,7 +84,7 @@ impl Language {
             }) || (self == Self::Csharp && path.contains("Tests/"))
         };
         let paths: Vec<_> =
-            folder.paths().filter(|path| self.owns(path) && !is_test(path)).collect();
+            folder.paths().filter(|path| self.handles_path(path) && !is_test(path)).collect();
         let (dir, program): (_, &[&str]) = match self {
             Self::Rust => {
                 return Ok(crate::rust::facts(folder)

@@ -36,7 +36,8 @@ impl Folder {
         {
             let found = found?;
             let path = found.path().strip_prefix(root)?.to_string_lossy().replace('\\', "/");
-            if found.file_type().is_file() && (language.owns(&path) || path.ends_with("Cargo.toml"))
+            if found.file_type().is_file()
+                && (language.handles_path(&path) || path.ends_with("Cargo.toml"))
             {
                 let text = String::from_utf8_lossy(&fs::read(found.path())?).into_owned();
                 files.extend([entry(&path, text.trim_start_matches('\u{feff}').to_owned())]);
@@ -57,12 +58,12 @@ impl Folder {
         self.get(path).map(|(_, text)| text.as_str())
     }
 
-    pub fn with(mut self, path: &str, text: String) -> Self {
+    pub fn with_file(mut self, path: &str, text: String) -> Self {
         self.edits.extend([entry(path, text)]);
         self
     }
 
-    pub fn edited(&self) -> Vec<String> {
+    pub fn edited_paths(&self) -> Vec<String> {
         self.edits.keys().cloned().collect()
     }
 }

@@ -3,9 +3,9 @@
 
 mod facts;
 mod folder;
+mod measurements;
 mod mutations;
 mod rust;
-mod trials;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ use clap::Parser;
 
 use facts::Language;
 use folder::Folder;
-use trials::Trials;
+use measurements::Measurements;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -48,18 +48,18 @@ fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let folder = Folder::load(&options.folder, options.language)?;
     let files = options.language.facts(&options.folder, &folder)?;
-    let mut trials = Trials::new(options.language, &folder, &files, options.seed);
+    let mut measurements = Measurements::new(options.language, &folder, &files, options.seed);
     if options.time {
-        trials.time_frozen()?;
+        measurements.time_frozen()?;
         return Ok(ExitCode::SUCCESS);
     }
-    trials.hold("as written", &folder)?;
-    trials.signatures()?;
+    measurements.check_contracts_hold("as written", &folder)?;
+    measurements.check_signatures_hold()?;
     for copy in &options.reformatted {
         let copy = Folder::load(copy, options.language)?;
-        trials.hold("reformatted", &copy)?;
-        trials.stay_frozen(&copy)?;
+        measurements.check_contracts_hold("reformatted", &copy)?;
+        measurements.check_frozen_holds(&copy)?;
     }
-    trials.mutate(options.mutations)?;
-    Ok(if trials.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    measurements.check_mutations_are_caught(options.mutations)?;
+    Ok(if measurements.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

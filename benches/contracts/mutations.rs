@@ -13,7 +13,7 @@ pub enum Mutation {
     SwapParameters,
     ChangeType,
     ChangeReturn,
-    Hide,
+    MakePrivate,
     ChangeAsync,
     AddMember,
     DropMember,
@@ -22,19 +22,19 @@ pub enum Mutation {
     Placeholder,
 }
 
-pub struct Subject<'a> {
+pub struct MutationSubject<'a> {
     pub language: Language,
     pub folder: &'a Folder,
     pub path: &'a str,
     pub declaration: &'a Declaration,
 }
 
-impl Subject<'_> {
+impl MutationSubject<'_> {
     fn text(&self) -> &str {
         self.folder.text(self.path).unwrap_or_default()
     }
 
-    fn byte(&self, offset: usize) -> usize {
+    fn byte_offset(&self, offset: usize) -> usize {
         if !self.language.counts_utf16() || self.text().is_ascii() {
             return offset;
         }
@@ -47,12 +47,13 @@ impl Subject<'_> {
     }
 
     fn slice(&self, (start, end): Span) -> &str {
-        &self.text()[self.byte(start)..self.byte(end)]
+        &self.text()[self.byte_offset(start)..self.byte_offset(end)]
     }
 
     /// Removes an item of a list, with the separator after it or, for a last one, before it.
     fn remove(&self, (start, end): Span) -> Edit {
-        let (before, after) = (&self.text()[..self.byte(start)], &self.text()[self.byte(end)..]);
+        let (before, after) =
+            (&self.text()[..self.byte_offset(start)], &self.text()[self.byte_offset(end)..]);
         let gap = before.len() - before.trim_end().len();
         match after.chars().next() {
             Some(',') => (start, end + 1, String::new()),
@@ -91,7 +92,7 @@ impl Subject<'_> {
             }
             Mutation::ChangeType => put(*rng.choice(&declaration.types)?, "Mutant"),
             Mutation::ChangeReturn => put(declaration.result?, "Mutant"),
-            Mutation::Hide => declaration.hide.clone()?,
+            Mutation::MakePrivate => declaration.hide.clone()?,
             Mutation::ChangeAsync => declaration.toggle_async.clone()?,
             Mutation::AddMember => declaration.add_member.clone()?,
             Mutation::DropMember => self.remove(*rng.choice(&declaration.members)?),
@@ -108,13 +109,13 @@ impl Subject<'_> {
         let edits = self.edits(mutation, rng)?;
         let mut text = self.text().to_owned();
         for (start, end, new) in edits.iter().rev() {
-            text.replace_range(self.byte(*start)..self.byte(*end), new);
+            text.replace_range(self.byte_offset(*start)..self.byte_offset(*end), new);
         }
-        let mutant = self.folder.clone().with(self.path, text);
+        let mutant = self.folder.clone().with_file(self.path, text);
         Some(
             match test_path(self.language, self.path).filter(|_| mutation == Mutation::MoveToTests)
             {
-                Some(path) => mutant.with(&path, self.text().to_owned()),
+                Some(path) => mutant.with_file(&path, self.text().to_owned()),
                 None => mutant,
             },
         )

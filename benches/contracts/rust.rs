@@ -9,10 +9,10 @@ use syn::{
     Attribute, Block, Fields, FnArg, ImplItem, Item, ReturnType, Signature, TraitItem, Visibility,
 };
 
-use crate::facts::{Declaration, Edit, File, Span};
+use crate::facts::{Declaration, Edit, FileFacts, Span};
 use crate::folder::Folder;
 
-pub fn facts(folder: &Folder) -> Vec<File> {
+pub fn facts(folder: &Folder) -> Vec<FileFacts> {
     let mut files = Vec::new();
     for root in folder
         .paths()
@@ -23,13 +23,13 @@ pub fn facts(folder: &Folder) -> Vec<File> {
     files
 }
 
-fn read_file(folder: &Folder, path: &str, dir: &Path, files: &mut Vec<File>) {
+fn read_file(folder: &Folder, path: &str, dir: &Path, files: &mut Vec<FileFacts>) {
     let Some(Ok(parsed)) = folder.text(path).map(syn::parse_file) else {
         return;
     };
     if !is_test(&parsed.attrs) && files.iter().all(|file| file.path != path) {
         let declarations = read_items(folder, &parsed.items, dir, files);
-        files.push(File { path: path.to_owned(), declarations });
+        files.push(FileFacts { path: path.to_owned(), declarations });
     }
 }
 
@@ -37,7 +37,7 @@ fn read_items(
     folder: &Folder,
     items: &[Item],
     dir: &Path,
-    files: &mut Vec<File>,
+    files: &mut Vec<FileFacts>,
 ) -> Vec<Declaration> {
     let mut found = Vec::new();
     for item in items {
@@ -47,12 +47,12 @@ fn read_items(
                 match &module.content {
                     Some((_, items)) => {
                         let (name, inner) = (&module.ident, read_items(folder, items, &dir, files));
-                        let head = format!("{} mod {name}", kept(&module.attrs));
+                        let head = format!("{} mod {name}", contract_attributes(&module.attrs));
                         found.extend(
                             inner
                                 .into_iter()
                                 .filter(|_| is_public(&module.vis))
-                                .map(|member| within(&head, member)),
+                                .map(|member| wrapped_in(&head, member)),
                         );
                     }
                     None => [dir.with_extension("rs"), dir.join("mod.rs")]
@@ -67,13 +67,21 @@ fn read_items(
             {
                 let (ty, generics, clause) =
                     (&block.self_ty, &block.generics, &block.generics.where_clause);
-                let head = format!("{} {}", kept(&block.attrs), quote!(impl #generics #ty #clause));
+                let head = format!(
+                    "{} {}",
+                    contract_attributes(&block.attrs),
+                    quote!(impl #generics #ty #clause)
+                );
                 found.extend(
-                    block.items.iter().filter_map(impl_item).map(|member| within(&head, member)),
+                    block
+                        .items
+                        .iter()
+                        .filter_map(impl_item)
+                        .map(|member| wrapped_in(&head, member)),
                 );
             }
             Item::Macro(call) if !is_test(&call.attrs) => {
-                found.extend(read_items(folder, &conditional(&call.mac), dir, files))
+                found.extend(read_items(folder, &cfg_macro_items(&call.mac), dir, files))
             }
             _ => found.extend(plain_item(item)),
         }
@@ -82,7 +90,7 @@ fn read_items(
 }
 
 /// What a `cfg_*!` macro holds, if that is a plain list of items.
-fn conditional<T: Parse>(call: &syn::Macro) -> Vec<T> {
+fn cfg_macro_items<T: Parse>(call: &syn::Macro) -> Vec<T> {
     let list = |input: ParseStream| {
         std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()
     };
@@ -90,7 +98,7 @@ fn conditional<T: Parse>(call: &syn::Macro) -> Vec<T> {
     if is_cfg { call.parse_body_with(list).unwrap_or_default() } else { Vec::new() }
 }
 
-fn within(head: &str, member: Declaration) -> Declaration {
+fn wrapped_in(head: &str, member: Declaration) -> Declaration {
     Declaration { contract: format!("{head} {{ {} }}", member.contract), ..member }
 }
 
@@ -132,7 +140,7 @@ fn is_test(attributes: &[Attribute]) -> bool {
 }
 
 /// The attributes that belong in a contract.
-fn kept(attributes: &[Attribute]) -> proc_macro2::TokenStream {
+fn contract_attributes(attributes: &[Attribute]) -> proc_macro2::TokenStream {
     let kept = attributes.iter().filter(|attribute| {
         matches!(attribute.style, syn::AttrStyle::Outer)
             && ["cfg", "derive"].iter().any(|name| attribute.path().is_ident(name))
@@ -141,14 +149,14 @@ fn kept(attributes: &[Attribute]) -> proc_macro2::TokenStream {
 }
 
 /// The facts that all items share; `None` unless it is public outside tests.
-fn public(
+fn public_item(
     item: &impl Spanned,
     attributes: &[Attribute],
     visibility: &Visibility,
     name: &syn::Ident,
     rest: proc_macro2::TokenStream,
 ) -> Option<Declaration> {
-    let (attrs, (start, end)) = (kept(attributes), span(visibility));
+    let (attrs, (start, end)) = (contract_attributes(attributes), span(visibility));
     (is_public(visibility) && !is_test(attributes)).then(|| Declaration {
         contract: quote!(#attrs #visibility #rest).to_string(),
         span: span(item),
@@ -188,7 +196,13 @@ fn impl_item(item: &ImplItem) -> Option<Declaration> {
         ImplItem::Fn(method) => {
             let signature = &method.sig;
             Some(function(
-                public(item, &method.attrs, &method.vis, &signature.ident, quote!(#signature;))?,
+                public_item(
+                    item,
+                    &method.attrs,
+                    &method.vis,
+                    &signature.ident,
+                    quote!(#signature;),
+                )?,
                 signature,
                 &method.block,
             ))
@@ -197,7 +211,13 @@ fn impl_item(item: &ImplItem) -> Option<Declaration> {
             let (name, ty) = (&constant.ident, &constant.ty);
             Some(Declaration {
                 types: vec![span(ty)],
-                ..public(item, &constant.attrs, &constant.vis, name, quote!(const #name: #ty;))?
+                ..public_item(
+                    item,
+                    &constant.attrs,
+                    &constant.vis,
+                    name,
+                    quote!(const #name: #ty;),
+                )?
             })
         }
         _ => None,
@@ -209,7 +229,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
         Item::Fn(free) => {
             let signature = &free.sig;
             function(
-                public(item, &free.attrs, &free.vis, &signature.ident, quote!(#signature;))?,
+                public_item(item, &free.attrs, &free.vis, &signature.ident, quote!(#signature;))?,
                 signature,
                 &free.block,
             )
@@ -218,14 +238,26 @@ fn plain_item(item: &Item) -> Option<Declaration> {
             let (name, ty) = (&constant.ident, &constant.ty);
             Declaration {
                 types: vec![span(ty)],
-                ..public(item, &constant.attrs, &constant.vis, name, quote!(const #name: #ty;))?
+                ..public_item(
+                    item,
+                    &constant.attrs,
+                    &constant.vis,
+                    name,
+                    quote!(const #name: #ty;),
+                )?
             }
         }
         Item::Type(alias) => {
             let (name, generics, ty) = (&alias.ident, &alias.generics, &alias.ty);
             Declaration {
                 types: vec![span(ty)],
-                ..public(item, &alias.attrs, &alias.vis, name, quote!(type #name #generics = #ty;))?
+                ..public_item(
+                    item,
+                    &alias.attrs,
+                    &alias.vis,
+                    name,
+                    quote!(type #name #generics = #ty;),
+                )?
             }
         }
         Item::Struct(record) => structure(record)?,
@@ -242,7 +274,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
                     .collect(),
                 members: variants.iter().map(span).collect(),
                 add_member: insert(choice.brace_token.span.open().byte_range().end, "Added,"),
-                ..public(
+                ..public_item(
                     item,
                     &choice.attrs,
                     &choice.vis,
@@ -261,7 +293,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
                 .items
                 .into_iter()
                 .flat_map(|member| match member {
-                    TraitItem::Macro(call) => conditional(&call.mac),
+                    TraitItem::Macro(call) => cfg_macro_items(&call.mac),
                     _ => vec![member],
                 })
                 .filter(|member| !matches!(member, TraitItem::Fn(method) if is_test(&method.attrs)))
@@ -272,7 +304,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
                     interface.brace_token.span.open().byte_range().end,
                     "fn added(&self);",
                 ),
-                ..public(
+                ..public_item(
                     item,
                     &interface.attrs,
                     &interface.vis,
@@ -303,6 +335,12 @@ fn structure(record: &syn::ItemStruct) -> Option<Declaration> {
         types: shown.iter().map(|field| span(&field.ty)).collect(),
         members: shown.iter().map(span).collect(),
         add_member,
-        ..public(record, &record.attrs, &record.vis, name, quote!(struct #name #generics #rest))?
+        ..public_item(
+            record,
+            &record.attrs,
+            &record.vis,
+            name,
+            quote!(struct #name #generics #rest),
+        )?
     })
 }

@@ -1,15 +1,15 @@
 //! Times whole cycles of slicetree beside git scripts and worktrunk. docs/performance.md has the method.
 
-mod arena;
 mod commands;
-mod meter;
+mod test_repo;
+mod timing;
 
 use std::path::PathBuf;
 
 use clap::Parser;
 
-use arena::{Arena, Result};
-use meter::{Cost, median};
+use test_repo::{Result, TestRepo};
+use timing::{Cost, median};
 
 #[derive(Parser)]
 struct Options {
@@ -35,7 +35,7 @@ struct Contestant {
     /// The script that creates and finishes, or `None` for slicetree.
     script: Option<&'static str>,
     /// Whether it may keep files from one cycle to the next.
-    keeps: bool,
+    keeps_worktrees: bool,
 }
 
 const CONTESTANTS: [Contestant; 6] = [
@@ -43,44 +43,49 @@ const CONTESTANTS: [Contestant; 6] = [
         name: "plain",
         label: "plain git script",
         script: Some(include_str!("contestants/plain.sh")),
-        keeps: false,
+        keeps_worktrees: false,
     },
     Contestant {
         name: "tuned",
         label: "tuned git script",
         script: Some(include_str!("contestants/tuned.sh")),
-        keeps: false,
+        keeps_worktrees: false,
     },
     Contestant {
         name: "worktrunk",
         label: "worktrunk",
         script: Some(include_str!("contestants/worktrunk.sh")),
-        keeps: false,
+        keeps_worktrees: false,
     },
-    Contestant { name: "cold", label: "slicetree, cold", script: None, keeps: false },
+    Contestant { name: "cold", label: "slicetree, cold", script: None, keeps_worktrees: false },
     Contestant {
         name: "kept",
         label: "git script that keeps its worktrees",
         script: Some(include_str!("contestants/tuned.sh")),
-        keeps: true,
+        keeps_worktrees: true,
     },
-    Contestant { name: "repeated", label: "slicetree, repeated", script: None, keeps: true },
+    Contestant {
+        name: "repeated",
+        label: "slicetree, repeated",
+        script: None,
+        keeps_worktrees: true,
+    },
 ];
 
 impl Contestant {
     /// The cost of creating and of finishing. Between the two, if `edit`, three slices in four change ten files each.
-    fn cycle(&self, arena: &Arena, edit: bool) -> Result<[Cost; 2]> {
+    fn cycle(&self, repo: &TestRepo, edit: bool) -> Result<[Cost; 2]> {
         let phase = |verb: &str, own: &[&str]| {
             let mut command = match self.script {
-                Some(script) => arena.command("sh", &["-c", script, self.name, verb]),
-                None => arena.slicetree(own),
+                Some(script) => repo.command("sh", &["-c", script, self.name, verb]),
+                None => repo.slicetree(own),
             };
-            command.env("KEEP", if self.keeps { "yes" } else { "" });
-            meter::measure(vec![command])
+            command.env("KEEP", if self.keeps_worktrees { "yes" } else { "" });
+            timing::measure(vec![command])
         };
         let create = phase("create", &["start", "../plan.json"])?;
         if edit {
-            arena.edit()?;
+            repo.edit()?;
         }
         Ok([create, phase("finish", &["merge"])?])
     }
@@ -90,15 +95,15 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let wanted =
         |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
-    meter::adopt_orphans()?;
+    timing::adopt_orphans()?;
     let scratch = tempfile::tempdir()?;
     let source = match &options.repository {
         Some(repository) => repository.canonicalize()?,
-        None => arena::generate(&scratch.path().join("generated"), options.files)?,
+        None => test_repo::generate(&scratch.path().join("generated"), options.files)?,
     };
-    let arena = |name: &str, slices| Arena::new(&scratch.path().join(name), &source, slices);
+    let repo = |name: &str, slices| TestRepo::new(&scratch.path().join(name), &source, slices);
 
-    let mut field = Vec::new();
+    let mut entrants = Vec::new();
     for contestant in CONTESTANTS.iter().filter(|contestant| wanted(contestant.name)) {
         if contestant.name == "worktrunk"
             && std::process::Command::new("wt").arg("--version").output().is_err()
@@ -108,47 +113,47 @@ fn main() -> Result<()> {
             );
             continue;
         }
-        let arena = arena(contestant.name, 4)?;
-        let disk = arena.disk()?;
-        if contestant.keeps {
-            contestant.cycle(&arena, false)?;
+        let repo = repo(contestant.name, 4)?;
+        let disk = repo.disk_usage()?;
+        if contestant.keeps_worktrees {
+            contestant.cycle(&repo, false)?;
         }
-        field.push((contestant, arena, disk, Vec::new()));
+        entrants.push((contestant, repo, disk, Vec::new()));
     }
     for round in 0..options.rounds {
         let mut trees = Vec::new();
-        let count = field.len();
+        let count = entrants.len();
         // Each round begins with the next contestant, so that none always follows the same one.
         for turn in 0..count {
-            let (contestant, arena, _, costs) = &mut field[(round + turn) % count];
+            let (contestant, repo, _, costs) = &mut entrants[(round + turn) % count];
             if contestant.name == "cold" {
-                meter::measure(vec![arena.slicetree(&["clean", "--all"])])?;
+                timing::measure(vec![repo.slicetree(&["clean", "--all"])])?;
             }
             rustix::fs::sync();
-            let before = arena.tree()?;
-            costs.push(contestant.cycle(arena, true)?);
-            trees.push((before != arena.tree()?, arena.tree()?));
+            let before = repo.tree_and_status()?;
+            costs.push(contestant.cycle(repo, true)?);
+            trees.push((before != repo.tree_and_status()?, repo.tree_and_status()?));
         }
         if trees.iter().any(|tree| !tree.0 || *tree != trees[0]) {
             return Err(format!("the contestants did not all reach one new tree: {trees:?}").into());
         }
     }
 
-    if !field.is_empty() {
+    if !entrants.is_empty() {
         println!(
             "| Medians of {} | Wall, s | Range | Create | Finish | CPU, s | Left on disk, MB |\n|---|--:|--:|--:|--:|--:|--:|",
             options.rounds
         );
     }
     let mut walls = Vec::new();
-    for (contestant, arena, disk, costs) in &field {
+    for (contestant, repo, disk, costs) in &entrants {
         let of = |pick: &dyn Fn(&[Cost; 2]) -> f64| costs.iter().map(pick).collect::<Vec<_>>();
         let all = of(&|[create, finish]| create.wall + finish.wall);
         let (least, most) =
             (all.iter().copied().fold(f64::MAX, f64::min), all.iter().copied().fold(0.0, f64::max));
         let [create, finish] = [0, 1].map(|phase| median(of(&|costs| costs[phase].wall)));
         let (wall, cpu) = (median(all), median(of(&|[create, finish]| create.cpu + finish.cpu)));
-        let left = arena.disk()?.saturating_sub(*disk) as f64 / 1e6;
+        let left = repo.disk_usage()?.saturating_sub(*disk) as f64 / 1e6;
         println!(
             "| {} | {wall:.3} | {least:.3} to {most:.3} | {create:.3} | {finish:.3} | {cpu:.2} | {left:.0} |",
             contestant.label
@@ -172,26 +177,26 @@ fn main() -> Result<()> {
             );
         }
     }
-    drop(field);
+    drop(entrants);
 
     if wanted("status") || wanted("guard") {
-        let arena = arena("commands", 4)?;
+        let repo = repo("commands", 4)?;
         if wanted("status") {
-            commands::status(&arena, options.rounds)?;
+            commands::status(&repo, options.rounds)?;
         }
         if wanted("guard") {
-            commands::guard(&arena)?;
+            commands::guard(&repo)?;
         }
     }
     // Sixty-four copies of a large repository need more disk than a benchmark should assume.
     if options.only.iter().any(|only| only == "scale") {
         let mut walls = Vec::new();
         for slices in [8, 64] {
-            let arena = arena(&format!("scale{slices}"), slices)?;
+            let repo = repo(&format!("scale{slices}"), slices)?;
             let cold = |_| {
-                meter::measure(vec![arena.slicetree(&["clean", "--all"])])?;
+                timing::measure(vec![repo.slicetree(&["clean", "--all"])])?;
                 rustix::fs::sync();
-                CONTESTANTS[3].cycle(&arena, true).map(|[create, finish]| create.wall + finish.wall)
+                CONTESTANTS[3].cycle(&repo, true).map(|[create, finish]| create.wall + finish.wall)
             };
             walls.push(median((0..options.rounds).map(cold).collect::<Result<_>>()?));
         }

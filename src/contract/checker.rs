@@ -6,18 +6,18 @@ use std::io;
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::judge::Judge;
-use super::lang::Depth;
-use super::parse::{Contract, Terms};
-use super::place::Place;
+use super::decl_ref::DeclRef;
+use super::lang::ParseDepth;
+use super::matcher::Matcher;
+use super::parse::{Contract, ContractBody};
+use super::source_tree::{ParseCache, SourceTree};
 use super::suggest::Suggester;
-use super::tree::{Cache, Tree};
 use super::{Source, Violation, lang};
 
 /// Checks trees. It keeps what it parses by content id, so use one for all the trees of a run.
 #[derive(Default)]
 pub struct Checker {
-    cache: Cache,
+    cache: ParseCache,
 }
 
 impl Checker {
@@ -25,7 +25,7 @@ impl Checker {
     ///
     /// `files` are the tree's files that the contract's key selects; there may be none, and they
     /// may be in other languages. `changed` are the files in which to look for a declaration
-    /// that has gone astray.
+    /// that is not where the contract says.
     pub fn check(
         &self,
         tree: &dyn Source,
@@ -33,23 +33,23 @@ impl Checker {
         files: &[String],
         changed: &[String],
     ) -> io::Result<Vec<Violation>> {
-        let readings = match &contract.terms {
-            Terms::Text(text) => return check_text(tree, &contract.key, text, files),
-            Terms::Declarations(readings) => readings,
+        let parses = match &contract.body {
+            ContractBody::Text(text) => return check_text(tree, &contract.key, text, files),
+            ContractBody::Declarations(parses) => parses,
         };
-        let tree = Tree::new(tree, &self.cache, Depth::Full);
-        let mut present: Vec<_> = readings
+        let tree = SourceTree::new(tree, &self.cache, ParseDepth::Full);
+        let mut present: Vec<_> = parses
             .iter()
-            .filter(|reading| files.iter().any(|path| reading.language().owns(path)))
+            .filter(|parsed| files.iter().any(|path| parsed.language().handles_path(path)))
             .collect();
         if present.is_empty() {
-            present.extend(readings.first());
+            present.extend(parses.first());
         }
-        let verdicts = present
+        let violations = present
             .into_iter()
-            .map(|reading| check_reading(&tree, &contract.key, reading, files, changed));
-        let verdicts = verdicts.collect::<io::Result<Vec<_>>>()?;
-        Ok(verdicts.into_iter().min_by_key(Vec::len).unwrap_or_default())
+            .map(|parsed| check_declarations(&tree, &contract.key, parsed, files, changed));
+        let violations = violations.collect::<io::Result<Vec<_>>>()?;
+        Ok(violations.into_iter().min_by_key(Vec::len).unwrap_or_default())
     }
 
     /// The public declarations that `paths` have in `base`, and that `result` changed or lost.
@@ -64,35 +64,35 @@ impl Checker {
         changed: &[String],
     ) -> io::Result<Vec<Violation>> {
         let [base, result] =
-            [base, result].map(|source| Tree::new(source, &self.cache, Depth::Outline));
-        let verdicts = paths.par_iter().map(|path| check_frozen(&base, &result, path, changed));
-        Ok(distinct(verdicts.collect::<io::Result<Vec<_>>>()?.concat()))
+            [base, result].map(|source| SourceTree::new(source, &self.cache, ParseDepth::Outline));
+        let violations = paths.par_iter().map(|path| check_frozen(&base, &result, path, changed));
+        Ok(without_duplicates(violations.collect::<io::Result<Vec<_>>>()?.concat()))
     }
 }
 
-fn check_reading(
-    tree: &Tree,
+fn check_declarations(
+    tree: &SourceTree,
     key: &str,
-    wanted: &Place,
+    wanted: &DeclRef,
     files: &[String],
     changed: &[String],
 ) -> io::Result<Vec<Violation>> {
     let language = wanted.language();
-    let paths: Vec<_> = files.iter().filter(|path| language.owns(path)).collect();
+    let paths: Vec<_> = files.iter().filter(|path| language.handles_path(path)).collect();
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
-    let wants_tests = language.is_test(key) || language.is_test(&format!("{key}/"));
+    let wants_tests = language.is_test_path(key) || language.is_test_path(&format!("{key}/"));
     for file in tree.files(&paths)? {
-        let exclusion = match (wants_tests, language.is_test(file.path())) {
+        let exclusion = match (wants_tests, language.is_test_path(file.path())) {
             (true, _) => None,
             (false, true) => Some("that is test code"),
-            (false, false) => language.exclusion(tree, &file)?,
+            (false, false) => language.exclusion_reason(tree, &file)?,
         };
         match exclusion {
             Some(why) => excluded.push((file, why)),
             None => scopes.push(file),
         }
     }
-    let judge = Judge {
+    let matcher = Matcher {
         tree,
         base: None,
         changed,
@@ -100,9 +100,9 @@ fn check_reading(
         wants_tests,
         suggester: Suggester::new(tree, changed, &excluded),
     };
-    let mut violations = judge.members(wanted, &scopes, "")?;
+    let mut violations = matcher.check_members(wanted, &scopes, "")?;
     if paths.is_empty() {
-        let note = if lang::of(key).is_some() && !key.contains(['*', '?', '{']) {
+        let note = if lang::for_path(key).is_some() && !key.contains(['*', '?', '{']) {
             "there is no such file".to_owned()
         } else {
             format!("`{key}` has no file in {}", language.name())
@@ -112,43 +112,46 @@ fn check_reading(
                 violation.message.replacen(" is missing", &format!(" is missing ({note})"), 1);
         }
     }
-    Ok(distinct(violations))
+    Ok(without_duplicates(violations))
 }
 
 fn check_frozen(
-    base: &Tree,
-    result: &Tree,
+    base: &SourceTree,
+    result: &SourceTree,
     path: &str,
     changed: &[String],
 ) -> io::Result<Vec<Violation>> {
-    let Some(language) = lang::of(path) else {
+    let Some(language) = lang::for_path(path) else {
         let message =
             format!("this frozen file changed, and only {} can be checked", lang::names());
         return Ok(vec![Violation::new(path, message)]);
     };
-    if language.is_test(path) {
+    if language.is_test_path(path) {
         return Ok(Vec::new());
     }
-    let successors =
-        || result.first([path.to_owned()].into_iter().chain(language.same_module(path)));
-    let (wanted, found) = rayon::join(|| base.file(path), successors);
+    let successor = || {
+        result.first_existing([path.to_owned()].into_iter().chain(language.equivalent_paths(path)))
+    };
+    let (wanted, found) = rayon::join(|| base.file(path), successor);
     let Some(wanted) = wanted? else {
         return Ok(Vec::new());
     };
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
     if let Some(found) = found? {
-        // Whether the file is still built takes other files to tell, so ask only if that is in doubt.
-        let loader_changed =
-            changed.iter().any(|other| language.may_load(other, found.path()) && other != path);
+        // Finding out whether the file is still built means parsing other files, so that is done
+        // only if one of them changed, or the file's own status did.
+        let loader_changed = changed
+            .iter()
+            .any(|other| language.may_affect_exclusion(other, found.path()) && other != path);
         let in_doubt = loader_changed || found.status() != wanted.status();
-        match if in_doubt { language.exclusion(result, &found)? } else { None } {
-            Some(why) if language.exclusion(base, &wanted)?.is_none() => {
+        match if in_doubt { language.exclusion_reason(result, &found)? } else { None } {
+            Some(why) if language.exclusion_reason(base, &wanted)?.is_none() => {
                 excluded.push((found, why))
             }
             _ => scopes.push(found),
         }
     }
-    let judge = Judge {
+    let matcher = Matcher {
         tree: result,
         base: Some(base),
         changed,
@@ -156,11 +159,11 @@ fn check_frozen(
         wants_tests: false,
         suggester: Suggester::new(result, changed, &excluded),
     };
-    judge.members(&wanted, &scopes, "")
+    matcher.check_members(&wanted, &scopes, "")
 }
 
-/// One declaration can be reached in several ways.
-fn distinct(mut violations: Vec<Violation>) -> Vec<Violation> {
+/// A declaration that is reached through several re-exports would be reported once for each.
+fn without_duplicates(mut violations: Vec<Violation>) -> Vec<Violation> {
     let mut seen = HashSet::new();
     violations.retain(|violation| seen.insert(violation.clone()));
     violations

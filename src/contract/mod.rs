@@ -5,28 +5,30 @@
 
 mod checker;
 mod compare;
-mod judge;
+mod completion;
+mod decl_ref;
+mod edits;
 mod lang;
-mod lexis;
+mod lexical;
+mod matcher;
 mod model;
 mod node;
 mod outline;
 mod parse;
-mod place;
-mod print;
-mod sketch;
+mod paths;
+mod signatures;
+mod source_tree;
 mod suggest;
-mod syntax;
+mod syntax_tree;
 mod term;
 #[cfg(test)]
 mod tests;
-mod tree;
 
 use std::io;
 
 pub use checker::Checker;
 pub use parse::{Contract, ContractError};
-pub use print::signatures;
+pub use signatures::signatures;
 
 /// Read access to one tree. Paths are relative to the root, with `/`.
 pub trait Source: Sync {
@@ -74,5 +76,5 @@ impl Violation {
 
 /// Whether the path's extension is one of a known language.
 pub fn is_source(path: &str) -> bool {
-    lang::of(path).is_some()
+    lang::for_path(path).is_some()
 }

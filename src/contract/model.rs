@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 
-use super::lexis::words;
-use super::node::Node;
-use super::term::{Spelled, Term};
+use super::lexical::words;
+use super::node::SyntaxNode;
+use super::term::{Term, WrittenTerm};
 
 /// The name of a re-export that brings in all of a module.
 pub const GLOB: &str = "*";
 /// The name under which a module's default export is looked up.
-pub const DEFAULT: &str = "default";
+pub const DEFAULT_EXPORT: &str = "default";
 
 /// What one file declares.
 #[derive(Debug, Default)]
@@ -22,17 +22,17 @@ pub struct Module {
     /// The package or namespace that the file says it belongs to.
     pub package: String,
     /// The condition under which the file is built; empty if it always is.
-    pub constraint: String,
+    pub build_constraint: String,
 }
 
 impl Module {
     /// Whether users of `other` also get what this file declares.
     pub fn is_built_with(&self, other: &Self) -> bool {
         self.package == other.package
-            && (self.constraint.is_empty() || self.constraint == other.constraint)
+            && (self.build_constraint.is_empty() || self.build_constraint == other.build_constraint)
     }
 
-    pub fn of(members: Vec<Decl>) -> Self {
+    pub fn with_members(members: Vec<Decl>) -> Self {
         Self { root: Decl { members, ..Decl::default() }, ..Self::default() }
     }
 }
@@ -61,7 +61,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn noun(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Module => "a module",
             Self::Function => "a function",
@@ -80,7 +80,7 @@ impl Kind {
     }
 
     /// The kinds of public member that a contract for this kind must list in full.
-    fn exact(self) -> &'static [Kind] {
+    fn closed_member_kinds(self) -> &'static [Kind] {
         match self {
             Self::Struct | Self::Variant => &[Self::Value],
             Self::Enum => &[Self::Variant],
@@ -92,13 +92,13 @@ impl Kind {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Visibility {
-    /// Nothing is written, so code is not public and a contract asks for nothing.
+    /// Nothing is written. In code that means private; in a contract, any visibility.
     #[default]
     Unstated,
     /// A keyword short of public: `pub(crate)`, `private`, `protected`.
     Limited(String),
     /// The default export of its module.
-    Default,
+    DefaultExport,
     Public,
 }
 
@@ -108,7 +108,7 @@ impl Visibility {
         match self {
             Self::Unstated => false,
             Self::Limited(word) => word.starts_with("protected"),
-            Self::Default | Self::Public => true,
+            Self::DefaultExport | Self::Public => true,
         }
     }
 
@@ -119,27 +119,27 @@ impl Visibility {
 
 /// Whether a declaration can be relied on, whatever its signature.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Status {
+pub enum DeclStatus {
     #[default]
-    Sound,
+    Valid,
     Placeholder,
     /// Declared without the body that it needs.
-    Bodiless,
+    MissingBody,
     TestOnly,
     /// The signature has a syntax error on this line.
-    Broken(usize),
+    SyntaxError(usize),
 }
 
 /// How `signatures` lays a declaration out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Layout {
-    /// The head says it all.
+pub enum MemberLayout {
+    /// No members are written.
     #[default]
-    Line,
+    HeadOnly,
     Braces,
     Indented,
     /// Only the members are written.
-    Flat,
+    MembersOnly,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -147,19 +147,19 @@ pub struct Param {
     /// `None` if it is unnamed or destructured.
     pub name: Option<String>,
     /// The properties that a destructuring pattern takes.
-    pub keys: Vec<String>,
+    pub destructured_keys: Vec<String>,
     /// How it is passed, if not plainly: `variadic`, `keyword-only`, `out`.
     pub mode: String,
     pub optional: bool,
-    pub ty: Option<Spelled>,
-    pub default: Option<Spelled>,
+    pub ty: Option<WrittenTerm>,
+    pub default: Option<WrittenTerm>,
     pub text: String,
 }
 
 #[derive(Debug, Clone)]
 pub struct Generic {
     pub name: String,
-    pub default: Option<Spelled>,
+    pub default: Option<WrittenTerm>,
 }
 
 impl Generic {
@@ -170,14 +170,15 @@ impl Generic {
 
 /// Where a re-export points, or which file holds a module's members.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Target {
+pub struct Origin {
     /// The module, as the language writes it; empty for the enclosing one.
     pub module: String,
     /// The name in that module; empty for the module itself.
     pub name: String,
 }
 
-/// One declaration. In a contract, a part that is `None` or empty is mostly free.
+/// One declaration. A part that a contract leaves out is `None` or empty, and is compared only
+/// if its field says that it must agree both ways, or the language gives its absence a meaning.
 #[derive(Debug, Clone, Default)]
 pub struct Decl {
     pub kind: Kind,
@@ -186,97 +187,102 @@ pub struct Decl {
     /// The declaration in contract syntax, without body or members.
     pub head: String,
     /// The attributes or decorators that are written above the head.
-    pub preamble: Vec<String>,
-    pub layout: Layout,
+    pub attribute_lines: Vec<String>,
+    pub layout: MemberLayout,
     pub visibility: Visibility,
-    pub status: Status,
+    pub status: DeclStatus,
     /// Modifiers that must agree both ways: `static`, `async`, `unsafe`.
-    pub markers: Vec<&'static str>,
+    pub strict_modifiers: Vec<&'static str>,
     /// What code must have if the contract states it: derives, decorators, `readonly`.
-    pub promises: Vec<Spelled>,
-    pub bases: Vec<Spelled>,
+    pub qualifiers: Vec<WrittenTerm>,
+    pub bases: Vec<WrittenTerm>,
     pub generics: Vec<Generic>,
     /// Constraints that must agree both ways, in any order: bounds and `throws`.
-    pub bounds: Vec<Spelled>,
-    pub receiver: Option<Spelled>,
+    pub bounds: Vec<WrittenTerm>,
+    pub receiver: Option<WrittenTerm>,
     pub params: Option<Vec<Param>>,
     /// The type of a value, the result of a function, or what an alias stands for.
-    pub ty: Option<Spelled>,
-    pub value: Option<Spelled>,
-    pub target: Option<Target>,
+    pub ty: Option<WrittenTerm>,
+    pub value: Option<WrittenTerm>,
+    pub origin: Option<Origin>,
     pub members: Vec<Decl>,
-    /// The kinds of public member that must be listed in full, unless the list is `open`.
-    pub exact: &'static [Kind],
-    pub open: bool,
+    /// The kinds of public member that must be listed in full, unless `allows_more_members`.
+    pub closed_member_kinds: &'static [Kind],
+    /// In a contract: the list of members ends in `...`, or is left out.
+    pub allows_more_members: bool,
     /// One of several parts whose members add up.
     pub partial: bool,
     /// Exists only under some condition, perhaps beside other variants of itself.
     pub conditional: bool,
-    /// Can meet a contract, but follows from another declaration and is not listed itself.
+    /// Follows from another declaration, as an `impl` does from a derive. It can meet a contract,
+    /// but is neither frozen nor printed by `signatures`.
     pub implied: bool,
     /// Public, but not one of the members that a closed list is about: a constant of a record.
-    pub auxiliary: bool,
+    pub outside_closed_list: bool,
+    /// For a re-export: it may only be an import from another package, so `frozen` asks for it
+    /// only if it leads to a declaration in the tree.
+    pub may_be_external: bool,
     /// In a contract: written without an owner, so a member of any type can meet it.
-    pub bare: bool,
-    pub index: OnceLock<HashMap<String, Vec<usize>>>,
+    pub ownerless: bool,
+    pub members_by_name: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 impl Decl {
-    pub fn new(kind: Kind, name: &str, node: Node) -> Self {
+    pub fn new(kind: Kind, name: &str, node: SyntaxNode) -> Self {
         Self {
             kind,
             name: name.to_owned(),
             line: node.line(),
-            exact: kind.exact(),
+            closed_member_kinds: kind.closed_member_kinds(),
             partial: matches!(kind, Kind::Impl | Kind::Module),
             ..Self::default()
         }
     }
 
     /// A declaration named by the node's `name` field, whose head is all that precedes `body`.
-    pub fn headed(kind: Kind, node: Node, body: Option<Node>) -> Self {
+    pub fn from_node(kind: Kind, node: SyntaxNode, body: Option<SyntaxNode>) -> Self {
         let mut decl = Self::new(kind, node.field_text("name"), node);
-        node.before(body).clone_into(&mut decl.head);
-        if let Some(line) = node.error_outside(body) {
-            decl.status = Status::Broken(line);
+        node.text_before(body).clone_into(&mut decl.head);
+        if let Some(line) = node.error_line_outside(body) {
+            decl.status = DeclStatus::SyntaxError(line);
         }
         decl
     }
 
-    pub fn unreadable(node: Node) -> Self {
+    pub fn unreadable(node: SyntaxNode) -> Self {
         Self {
             head: node.text().to_owned(),
-            line: node.error_outside(None).unwrap_or(node.line()),
+            line: node.error_line_outside(None).unwrap_or(node.line()),
             ..Self::new(Kind::Unreadable, "", node)
         }
     }
 
-    pub fn reexport(name: &str, module: &str, original: &str, node: Node) -> Self {
-        let target = Target { module: module.to_owned(), name: original.to_owned() };
-        Self { target: Some(target), ..Self::new(Kind::Reexport, name, node) }
+    pub fn reexport(name: &str, module: &str, original: &str, node: SyntaxNode) -> Self {
+        let target = Origin { module: module.to_owned(), name: original.to_owned() };
+        Self { origin: Some(target), ..Self::new(Kind::Reexport, name, node) }
     }
 
     /// Takes the members read from the braces `body`.
-    pub fn enclose(&mut self, body: Node, members: Vec<Decl>) {
-        self.layout = Layout::Braces;
-        self.open = body.is_open();
+    pub fn set_braced_members(&mut self, body: SyntaxNode, members: Vec<Decl>) {
+        self.layout = MemberLayout::Braces;
+        self.allows_more_members = body.ends_in_ellipsis();
         self.members = members;
     }
 
-    /// Records a flaw, unless there is one already.
-    pub fn flag(&mut self, status: Status) {
-        if self.status == Status::Sound {
+    /// Sets the status only if it is still `Valid`, so that the first fault found is reported.
+    pub fn downgrade_status(&mut self, status: DeclStatus) {
+        if self.status == DeclStatus::Valid {
             self.status = status;
         }
     }
 
-    pub fn promise(&mut self, word: &str) {
-        self.promises.push(Spelled::new(word, Term::token(word)));
+    pub fn add_qualifier(&mut self, word: &str) {
+        self.qualifiers.push(WrittenTerm::new(word, Term::token(word)));
     }
 
     /// The indexes of the members called `name`. The members must not change afterwards.
-    pub fn named(&self, name: &str) -> &[usize] {
-        let index = self.index.get_or_init(|| {
+    pub fn member_indexes(&self, name: &str) -> &[usize] {
+        let index = self.members_by_name.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             for (at, member) in self.members.iter().enumerate() {
                 index.entry(member.name.clone()).or_default().push(at);
@@ -286,20 +292,20 @@ impl Decl {
         index.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether it is part of its owner's public interface, in its own right.
-    pub fn is_listed(&self) -> bool {
-        self.visibility.is_public() && !self.implied && self.status != Status::TestOnly
+    /// Whether it is public, written out rather than implied, and not test code.
+    pub fn is_public_api(&self) -> bool {
+        self.visibility.is_public() && !self.implied && self.status != DeclStatus::TestOnly
     }
 
     /// Whether it says which builds it is for, as `#[cfg(unix)]` does.
-    pub fn states_condition(&self) -> bool {
+    pub fn has_cfg_attribute(&self) -> bool {
         self.conditional
-            && self.promises.iter().any(|promise| words(&promise.text).next() == Some("cfg"))
+            && self.qualifiers.iter().any(|qualifier| words(&qualifier.text).next() == Some("cfg"))
     }
 
     /// The name that callers use.
     pub fn public_name(&self) -> &str {
-        if self.visibility == Visibility::Default { DEFAULT } else { &self.name }
+        if self.visibility == Visibility::DefaultExport { DEFAULT_EXPORT } else { &self.name }
     }
 
     /// Equal for two declarations that are written the same, wherever they are. `None` if what
@@ -311,50 +317,52 @@ impl Decl {
             .map(|member| member.fingerprint(hasher))
             .collect::<Option<Vec<_>>>()?;
         let parts: Vec<_> = self
-            .promises
+            .qualifiers
             .iter()
             .chain(&self.ty)
             .chain(&self.value)
             .map(|part| &part.text)
             .collect();
-        let state = (self.kind, &self.visibility, self.status, &self.markers, self.implied);
-        self.target.is_none().then(|| {
-            hasher.hash_one((&self.name, &self.head, &self.preamble, state, parts, members))
+        let state =
+            (self.kind, &self.visibility, self.status, &self.strict_modifiers, self.implied);
+        self.origin.is_none().then(|| {
+            hasher.hash_one((&self.name, &self.head, &self.attribute_lines, state, parts, members))
         })
     }
 
-    /// Adds the members that only another build of the same source has.
-    pub fn absorb(&mut self, other: Decl) {
+    /// Adds the members that only `other`, another `#if` variant of the same source, has.
+    pub fn merge_members(&mut self, other: Decl) {
         let key = |decl: &Decl| (decl.line, decl.name.clone(), decl.head.clone());
         let known: HashMap<_, _> = self.members.iter().map(key).zip(0..).collect();
         for member in other.members {
             match known.get(&key(&member)) {
-                Some(&at) => self.members[at].absorb(member),
+                Some(&at) => self.members[at].merge_members(member),
                 None => self.members.push(member),
             }
         }
     }
 
     /// The first member, at any depth, that could not be read.
-    pub fn first_flaw(&self) -> Option<&Decl> {
+    pub fn first_syntax_error(&self) -> Option<&Decl> {
         self.members.iter().find_map(|member| {
-            let flawed =
-                member.kind == Kind::Unreadable || matches!(member.status, Status::Broken(_));
-            if flawed { Some(member) } else { member.first_flaw() }
+            let flawed = member.kind == Kind::Unreadable
+                || matches!(member.status, DeclStatus::SyntaxError(_));
+            if flawed { Some(member) } else { member.first_syntax_error() }
         })
     }
 }
 
-/// Reads each node of a declaration list with `read`, which says whether it knew the node.
-/// In a contract every node must be known; in code the others are statements, and are skipped.
-pub fn read_list<'a>(
-    nodes: impl IntoIterator<Item = Node<'a>>,
-    contract: bool,
-    mut read: impl FnMut(Node<'a>, &mut Vec<Decl>) -> bool,
+/// Reads each node of a declaration list with `read`, which returns whether it recognised
+/// the node. An unrecognised node is an error in a contract; in code it is a statement, and is
+/// skipped.
+pub fn read_decl_list<'a>(
+    nodes: impl IntoIterator<Item = SyntaxNode<'a>>,
+    is_contract: bool,
+    mut read: impl FnMut(SyntaxNode<'a>, &mut Vec<Decl>) -> bool,
 ) -> Vec<Decl> {
     let mut decls = Vec::new();
     for node in nodes {
-        if node.is_error() || node.is_too_deep() || (!read(node, &mut decls) && contract) {
+        if node.is_error() || node.is_too_deep() || (!read(node, &mut decls) && is_contract) {
             decls.push(Decl::unreadable(node));
         }
     }

@@ -1,25 +1,27 @@
-//! Shrinks function bodies before parsing: they are most of a file, and parsing is most of the time.
+//! Shrinks function bodies before parsing: they are most of a file, and parsing is most of the
+//! time.
 //!
 //! Bodies are found by indentation, which is only a guess. So a body is kept whenever a reader
 //! could learn something from it, and an outline that does not parse cleanly is thrown away.
 
-use super::lang::{Language, may_give_up};
-use super::lexis::{Lexis, first_word};
+use super::lang::{Language, has_placeholder_words};
+use super::lexical::{LexicalStyle, first_word};
 
-/// Legal in a function body, and a syntax error in any list of members.
-const STAND_IN: &str = "x.y();";
-const RETURNING_STAND_IN: &str = "return x.y();";
+/// Legal in a function body but not in a list of members, so a block that is mistaken for a body
+/// gives a syntax error, and the outline is thrown away.
+const DUMMY_BODY: &str = "x.y();";
+const RETURNING_DUMMY_BODY: &str = "return x.y();";
 
-/// What a function's header says about its body.
+/// Whether a function's header states its return type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Header {
-    /// The result's type is written.
-    Typed,
-    /// Whether the body returns a value matters.
-    Untyped,
+pub enum ReturnType {
+    /// The body has no effect on the signature.
+    Written,
+    /// The outline must preserve whether the body returns a value.
+    Inferred,
 }
 
-fn indent(line: &str) -> usize {
+fn indent_width(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
@@ -28,34 +30,39 @@ fn is_code(line: &str) -> bool {
     !(code.is_empty() || ["//", "/*", "* ", "*/", "# "].iter().any(|mark| code.starts_with(mark)))
 }
 
-/// A line that is only a comment, and can be no part of a string's or another comment's end.
-fn is_remark(language: &dyn Language, line: &str) -> bool {
+/// Whether the line is only a comment. One that might close a string or a block comment is kept.
+fn is_removable_comment(language: &dyn Language, line: &str) -> bool {
     let code = line.trim_start();
-    let marks: &[&str] =
-        if language.lexis() == Lexis::Hash { &["# "] } else { &["// ", "///", "//!"] };
+    let marks: &[&str] = if language.lexical_style() == LexicalStyle::Python {
+        &["# "]
+    } else {
+        &["// ", "///", "//!"]
+    };
     marks.iter().any(|mark| code.starts_with(mark))
         && !code.contains("*/")
         && !code.trim_end().trim_end_matches([';', '#', ')', ',']).ends_with(['"', '\'', '`'])
 }
 
-/// The text with the same lines, but without remarks and with stand-ins for its function bodies.
+/// The text with the same lines, but with comments removed and function bodies replaced by dummies.
 pub fn outline(language: &dyn Language, text: &str) -> String {
     let lines: Vec<_> = text.lines().collect();
     let mut outline = String::with_capacity(text.len() / 2);
     let (mut start, mut at) = (0, 0);
     while let Some(line) = lines.get(at) {
-        outline.extend([if is_remark(language, line) { "" } else { line }, "\n"]);
-        if language.openers().contains(&first_word(line.trim_start())) {
+        outline.extend([if is_removable_comment(language, line) { "" } else { line }, "\n"]);
+        if language.declaration_starters().contains(&first_word(line.trim_start())) {
             start = at;
         }
         at += 1;
         let code = line.trim_end();
         if code.ends_with(['{', ':'])
-            && let Some((stand_in, body)) = elide(language, &lines[start..at], &lines[at..])
+            && let Some((dummy, body)) = replaceable_body(language, &lines[start..at], &lines[at..])
         {
-            let margin =
-                body.iter().find(|line| is_code(line)).map_or("", |line| &line[..indent(line)]);
-            outline.extend([margin, stand_in, &"\n".repeat(body.len())]);
+            let margin = body
+                .iter()
+                .find(|line| is_code(line))
+                .map_or("", |line| &line[..indent_width(line)]);
+            outline.extend([margin, dummy, &"\n".repeat(body.len())]);
             at += body.len();
         }
         if code.ends_with(['{', ':', '}', ';']) || !is_code(line) {
@@ -65,20 +72,21 @@ pub fn outline(language: &dyn Language, text: &str) -> String {
     outline
 }
 
-/// The stand-in for the body that follows `header`, and that body's lines.
-fn elide<'a>(
+/// The dummy for the body that follows `header`, and that body's lines. `None` if it must be kept.
+fn replaceable_body<'a>(
     language: &dyn Language,
     header: &[&str],
     rest: &'a [&'a str],
 ) -> Option<(&'static str, &'a [&'a str])> {
     let joined = header.join("\n");
     let kind = language.function_header(joined.trim())?;
-    let margin = header.iter().map(|line| indent(line)).min()?;
-    let end = rest.iter().position(|line| !line.trim().is_empty() && indent(line) <= margin);
+    let margin = header.iter().map(|line| indent_width(line)).min()?;
+    let end = rest.iter().position(|line| !line.trim().is_empty() && indent_width(line) <= margin);
     let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
     let count = |mark: &str| body.iter().map(|line| line.matches(mark).count()).sum::<usize>();
     let is_whole = if joined.trim_end().ends_with('{') {
-        // A function that is an item of a list may be a default value, which is part of a signature.
+        // A function that is an item of a list may be a default value, which is part of a
+        // signature.
         let is_item = |closer: &str| {
             closer == "}," || after.get(1).is_some_and(|next| next.trim_start().starts_with(')'))
         };
@@ -87,31 +95,32 @@ fn elide<'a>(
     } else {
         count("\"\"\"") % 2 == 0 && count("'''") % 2 == 0
     };
-    let depth = indent(body.iter().find(|line| is_code(line))?);
+    let depth = indent_width(body.iter().find(|line| is_code(line))?);
     let starts_statement = |line: &&str| {
         is_code(line)
-            && indent(line) == depth
+            && indent_width(line) == depth
             && !line.trim_start().starts_with([')', ']', '}', '{'])
     };
     if !is_whole || may_be_placeholder(&body[body.iter().rposition(starts_statement)?..]) {
         return None;
     }
-    let gives_nothing = |line: &&str| {
+    let returns_nothing = |line: &&str| {
         matches!(line.trim(), "return" | "return;")
             || !(line.contains("return") || line.contains("yield"))
     };
-    if kind == Header::Typed || body.iter().all(gives_nothing) {
-        return Some((STAND_IN, body));
+    if kind == ReturnType::Written || body.iter().all(returns_nothing) {
+        return Some((DUMMY_BODY, body));
     }
     let returns = |line: &&str| starts_statement(line) && line.trim_start().starts_with("return ");
-    body.iter().any(returns).then_some((RETURNING_STAND_IN, body))
+    body.iter().any(returns).then_some((RETURNING_DUMMY_BODY, body))
 }
 
-/// `lines` are those of a body's last statement, which may really be the end of some prose.
+/// `lines` look like a body's last statement. If they are in fact the end of a docstring or block
+/// comment, the real last statement is unknown, so the answer is yes.
 fn may_be_placeholder(lines: &[&str]) -> bool {
     let text = lines.join("\n");
     let first = first_word(text.trim_start());
     let is_prose = ["\"\"\"", "'''", "*/"].iter().any(|end| text.contains(end));
-    let decides = matches!(first, "if" | "for" | "while" | "match" | "switch" | "try" | "return");
-    is_prose || (!decides && (matches!(first, "" | "pass") || may_give_up(&text)))
+    let branches = matches!(first, "if" | "for" | "while" | "match" | "switch" | "try" | "return");
+    is_prose || (!branches && (matches!(first, "" | "pass") || has_placeholder_words(&text)))
 }

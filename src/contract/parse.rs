@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use super::lang::{self, Depth, Flavour, Language};
-use super::model::{Kind, Module, Status};
-use super::place::{Place, Unit};
-use super::sketch::mark_ellipses;
+use super::completion::mark_ellipses;
+use super::decl_ref::{DeclRef, ParsedFile};
+use super::lang::{self, FileRole, Language, ParseDepth};
+use super::model::{DeclStatus, Kind, Module};
 
 /// What a plan promises about the files that one key selects.
 #[derive(Clone)]
 pub struct Contract {
     pub(super) key: String,
-    pub(super) terms: Terms,
+    pub(super) body: ContractBody,
 }
 
 #[derive(Clone)]
-pub(super) enum Terms {
+pub(super) enum ContractBody {
     Text(String),
     /// The declarations, in each language that the key allows and that can read them.
-    Declarations(Vec<Place>),
+    Declarations(Vec<DeclRef>),
 }
 
 impl std::fmt::Debug for Contract {
@@ -72,19 +72,19 @@ impl Contract {
     /// assert_eq!(Contract::parse("src/store.rs", "\npub fn add(title: ) -> Id").unwrap_err().line, 2);
     /// ```
     pub fn parse(key: &str, declarations: &str) -> Result<Self, ContractError> {
-        let named = lang::of(key);
+        let named = lang::for_path(key);
         if named.is_none() && has_file_extension(key) {
             return Err(ContractError::unknown_language(key));
         }
         let text = dedent(declarations);
-        let mut readings = Vec::<Place>::new();
+        let mut parses = Vec::<DeclRef>::new();
         let mut errors = Vec::new();
         for language in named.map_or(lang::ALL.to_vec(), |language| vec![language]) {
-            if readings.iter().any(|reading| reading.language().name() == language.name()) {
+            if parses.iter().any(|parsed| parsed.language().name() == language.name()) {
                 continue;
             }
-            match read(language, &text) {
-                Ok(module) => readings.push(Place::root(Unit {
+            match parse_in(language, &text) {
+                Ok(module) => parses.push(DeclRef::root(ParsedFile {
                     path: String::new(),
                     language,
                     module: Arc::new(module),
@@ -94,8 +94,8 @@ impl Contract {
         }
         // The language that read furthest is most likely the one that was meant.
         match errors.into_iter().rev().max_by_key(|error| error.line) {
-            Some(error) if readings.is_empty() && named.is_some() => Err(error),
-            Some(error) if readings.is_empty() => {
+            Some(error) if parses.is_empty() && named.is_some() => Err(error),
+            Some(error) if parses.is_empty() => {
                 let message = format!(
                     "this is not a list of declarations in any known language ({})",
                     lang::names()
@@ -104,7 +104,7 @@ impl Contract {
                     "name a file or an extension in the key to see the error for that language",
                 ))
             }
-            _ => Ok(Self { key: key.to_owned(), terms: Terms::Declarations(readings) }),
+            _ => Ok(Self { key: key.to_owned(), body: ContractBody::Declarations(parses) }),
         }
     }
 
@@ -113,7 +113,7 @@ impl Contract {
         if text.trim().is_empty() {
             return Err(ContractError::new(1, "the text to match is empty".to_owned()));
         }
-        Ok(Self { key: key.to_owned(), terms: Terms::Text(text.trim().to_owned()) })
+        Ok(Self { key: key.to_owned(), body: ContractBody::Text(text.trim().to_owned()) })
     }
 }
 
@@ -134,29 +134,35 @@ fn dedent(text: &str) -> String {
     text.lines().flat_map(|line| [&line[margin.min(indent(line))..], "\n"]).collect()
 }
 
-fn read(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
+fn parse_in(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
     let marked = if language.has_ellipsis() {
         text.to_owned()
     } else {
-        mark_ellipses(text, language.lexis())
+        mark_ellipses(text, language.lexical_style())
     };
-    // Real source is taken as it is: completion goes by the look of the text, and could spoil it.
-    let mut module = lang::read(language, &marked, Flavour::Contract, Depth::Full);
-    if module.root.first_flaw().is_some() {
-        module = lang::read(language, &language.complete(&marked), Flavour::Contract, Depth::Full);
+    // Completion is a heuristic that could break valid source, so it is used only if parsing fails.
+    let mut module = lang::parse_module(language, &marked, FileRole::Contract, ParseDepth::Full);
+    if module.root.first_syntax_error().is_some() {
+        module = lang::parse_module(
+            language,
+            &language.complete_contract(&marked),
+            FileRole::Contract,
+            ParseDepth::Full,
+        );
     }
-    let hint = format!("write declarations, bodies optional, such as `{}`", language.example());
-    if let Some(flaw) = module.root.first_flaw() {
-        let line = if let Status::Broken(line) = flaw.status { line } else { flaw.line };
+    let hint =
+        format!("write declarations, bodies optional, such as `{}`", language.example_contract());
+    if let Some(error) = module.root.first_syntax_error() {
+        let line = if let DeclStatus::SyntaxError(line) = error.status { line } else { error.line };
         let line = line.clamp(1, text.lines().count().max(1));
         let source = text.lines().nth(line - 1).unwrap_or_default().trim();
         let message = format!("cannot read `{source}` as a declaration in {}", language.name());
         return Err(ContractError::new(line, message).hint(&hint));
     }
-    let demands = |decl: &super::model::Decl| {
+    let is_requirement = |decl: &super::model::Decl| {
         !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
     };
-    if !module.root.members.iter().any(demands) {
+    if !module.root.members.iter().any(is_requirement) {
         return Err(ContractError::new(1, "the contract declares nothing".to_owned()).hint(&hint));
     }
     Ok(module)

@@ -1,21 +1,21 @@
-//! Types and values in a form from which layout and spelling are gone, and their equality.
+//! Types and values in a normal form that ignores layout and equal spellings, and their comparison.
 
+use super::completion::VALUE_ELLIPSIS;
 use super::model::{Kind, Module};
-use super::node::Node;
-use super::sketch::ANY;
+use super::node::SyntaxNode;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Term {
-    /// Left free by a contract.
+    /// Matches any term: a contract's `_` or `...`.
     Any,
     Token(String),
     /// A dotted path, to be read through the file's imports.
     Name(String),
     List(Vec<Term>),
-    /// Sorted operands of an operator to which order means nothing.
+    /// The sorted operands of an operator for which order does not matter, such as `|`.
     Set(&'static str, Vec<Term>),
     /// Several spellings of one thing.
-    Either(Vec<Term>),
+    Synonyms(Vec<Term>),
 }
 
 impl Term {
@@ -24,7 +24,7 @@ impl Term {
     }
 
     pub fn name(path: &str) -> Self {
-        if path == ANY {
+        if path == VALUE_ELLIPSIS {
             return Self::Any;
         }
         let path = path.replace("::", ".").replace(char::is_whitespace, "");
@@ -58,7 +58,7 @@ impl Term {
     }
 
     /// A generic type with its arguments.
-    pub fn apply(head: Term, arguments: impl IntoIterator<Item = Term>) -> Self {
+    pub fn with_arguments(head: Term, arguments: impl IntoIterator<Item = Term>) -> Self {
         Self::List([head].into_iter().chain(arguments).collect())
     }
 
@@ -104,77 +104,82 @@ fn unescape(text: &str) -> Option<(char, usize)> {
 
 /// A term with the text that it was read from, for messages.
 #[derive(Debug, Clone)]
-pub struct Spelled {
+pub struct WrittenTerm {
     pub text: String,
     pub term: Term,
-    /// It can meet a demand but makes none: a type that follows from a literal, say.
-    pub incidental: bool,
+    /// In code it can meet a requirement, but in a contract or at the base it requires nothing.
+    /// An example is a type inferred from a literal.
+    pub non_binding: bool,
 }
 
-impl Spelled {
+impl WrittenTerm {
     pub fn new(text: &str, term: Term) -> Self {
-        Self { text: text.to_owned(), term, incidental: false }
+        Self { text: text.to_owned(), term, non_binding: false }
     }
 
-    pub fn incidental(self, incidental: bool) -> Self {
-        Self { incidental, ..self }
+    pub fn non_binding(self, non_binding: bool) -> Self {
+        Self { non_binding, ..self }
     }
 
     /// A type that is not written but follows from the code.
     pub fn inferred(name: &str) -> Self {
-        Self::new(name, Term::name(name)).incidental(true)
+        Self::new(name, Term::name(name)).non_binding(true)
     }
 }
 
 /// Turns syntax into terms. A language supplies only its special cases.
-pub trait Speller {
-    fn special(&self, node: Node) -> Option<Term>;
+pub trait TermReader {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term>;
 
-    fn term(&self, node: Node) -> Term {
+    fn term(&self, node: SyntaxNode) -> Term {
         if node.is_too_deep() {
             return Term::Token(node.text().replace(char::is_whitespace, ""));
         }
-        self.special(node).unwrap_or_else(|| self.plain(node))
+        self.special_term(node).unwrap_or_else(|| self.structural_term(node))
     }
 
     /// The node's parts in order, without separators.
-    fn plain(&self, node: Node) -> Term {
+    fn structural_term(&self, node: SyntaxNode) -> Term {
         let children = node.children();
         if children.is_empty() {
-            return if node.text() == ANY { Term::Any } else { Term::token(node.text()) };
+            return if node.text() == VALUE_ELLIPSIS {
+                Term::Any
+            } else {
+                Term::token(node.text())
+            };
         }
         let mut parts =
             self.terms(children.into_iter().filter(|child| !matches!(child.kind(), "," | ";")));
         if parts.len() == 1 { parts.remove(0) } else { Term::List(parts) }
     }
 
-    fn terms<'a>(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Vec<Term> {
+    fn terms<'a>(&self, nodes: impl IntoIterator<Item = SyntaxNode<'a>>) -> Vec<Term> {
         nodes.into_iter().map(|node| self.term(node)).collect()
     }
 
-    fn spell(&self, node: Node) -> Spelled {
-        Spelled::new(node.text(), self.term(node))
+    fn written(&self, node: SyntaxNode) -> WrittenTerm {
+        WrittenTerm::new(node.text(), self.term(node))
     }
 
-    fn spell_field(&self, node: Node, field: &str) -> Option<Spelled> {
-        node.field(field).map(|child| self.spell(child))
+    fn written_field(&self, node: SyntaxNode, field: &str) -> Option<WrittenTerm> {
+        node.field(field).map(|child| self.written(child))
     }
 
     /// The constraint that `subject` meets `bound`.
-    fn bound(&self, subject: &str, bound: Node) -> Spelled {
-        let term = Term::apply(Term::token(subject), [self.term(bound)]);
-        Spelled::new(&format!("{subject}: {}", bound.text()), term)
+    fn bound_on(&self, subject: &str, bound: SyntaxNode) -> WrittenTerm {
+        let term = Term::with_arguments(Term::token(subject), [self.term(bound)]);
+        WrittenTerm::new(&format!("{subject}: {}", bound.text()), term)
     }
 }
 
 /// What the names in one file stand for.
 #[derive(Clone, Copy)]
-pub struct Names<'a> {
+pub struct NameResolver<'a> {
     pub module: &'a Module,
     pub path: &'a str,
 }
 
-impl Names<'_> {
+impl NameResolver<'_> {
     /// The full path of a name that the file imports or declares.
     fn resolve(&self, name: &str) -> Option<String> {
         let (head, rest) = name.split_at(name.find('.').unwrap_or(name.len()));
@@ -183,37 +188,37 @@ impl Names<'_> {
         }
         let root = &self.module.root;
         let declares = root
-            .named(head)
+            .member_indexes(head)
             .iter()
             .any(|&at| !matches!(root.members[at].kind, Kind::Impl | Kind::Reexport));
         (declares && !self.path.is_empty()).then(|| {
             let stem = self.path.rsplit_once('.').map_or(self.path, |(stem, _)| stem);
-            let home = match self.module.package.as_str() {
+            let module = match self.module.package.as_str() {
                 "" => stem.trim_end_matches("/mod").trim_end_matches("/__init__").replace('/', "."),
                 package => package.to_owned(),
             };
-            format!(".{home}.{name}")
+            format!(".{module}.{name}")
         })
     }
 }
 
 /// Compares what is wanted with what is found, each read through its own file's names.
-pub struct Equality<'a> {
-    pub wanted: Names<'a>,
-    pub found: Names<'a>,
-    /// Whether a name that a file does not bind may come from any module.
-    pub open_names: bool,
+pub struct TermComparer<'a> {
+    pub wanted: NameResolver<'a>,
+    pub found: NameResolver<'a>,
+    /// Whether a name that a file neither imports nor declares may come from any module.
+    pub has_unnamed_imports: bool,
 }
 
-impl Equality<'_> {
-    pub fn holds(&self, wanted: &Term, found: &Term) -> bool {
+impl TermComparer<'_> {
+    pub fn matches(&self, wanted: &Term, found: &Term) -> bool {
         match (wanted, found) {
             (Term::Any, _) => true,
-            (Term::Either(spellings), _) => spellings.iter().any(|one| self.holds(one, found)),
-            (_, Term::Either(spellings)) => spellings.iter().any(|one| self.holds(wanted, one)),
+            (Term::Synonyms(spellings), _) => spellings.iter().any(|one| self.matches(one, found)),
+            (_, Term::Synonyms(spellings)) => spellings.iter().any(|one| self.matches(wanted, one)),
             (Term::Name(a), Term::Name(b)) => a == b || self.same_name(a, b),
             (Term::List(a), Term::List(b)) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.holds(a, b))
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.matches(a, b))
             }
             (Term::Set(x, a), Term::Set(y, b)) => {
                 x == y && a.len() == b.len() && self.same_set(a, b)
@@ -224,55 +229,56 @@ impl Equality<'_> {
 
     /// Identical operands pair off by binary search, so a huge union stays cheap.
     fn same_set(&self, wanted: &[Term], found: &[Term]) -> bool {
-        let mut spare: Vec<_> =
+        let mut unpaired: Vec<_> =
             found.iter().filter(|term| wanted.binary_search(term).is_err()).collect();
         wanted.iter().filter(|term| found.binary_search(term).is_err()).all(|term| {
-            let partner = spare.iter().position(|other| self.holds(term, other));
-            partner.map(|at| spare.swap_remove(at)).is_some()
+            let partner = unpaired.iter().position(|other| self.matches(term, other));
+            partner.map(|at| unpaired.swap_remove(at)).is_some()
         })
     }
 
     fn same_name(&self, wanted: &str, found: &str) -> bool {
-        // A contract has few imports of its own, so it borrows those of the code.
+        // A contract has few imports of its own, so the code's imports resolve its other names.
         let wanted_path = self.wanted.resolve(wanted).or_else(|| self.found.resolve(wanted));
         let found_path = self.found.resolve(found);
-        let a = Path::new(wanted, wanted_path.as_deref());
-        let b = Path::new(found, found_path.as_deref());
-        a.segments == b.segments || self.abridges(&a, &b) || self.abridges(&b, &a)
+        let a = DottedPath::new(wanted, wanted_path.as_deref());
+        let b = DottedPath::new(found, found_path.as_deref());
+        a.segments == b.segments || self.abbreviates(&a, &b) || self.abbreviates(&b, &a)
     }
 
-    /// Whether `short` is `long` without its first segments, and nothing says that it is another.
-    fn abridges(&self, short: &Path, long: &Path) -> bool {
+    /// Whether `short` is `long` without its first segments. A single name counts only if it is
+    /// not known to come from somewhere else.
+    fn abbreviates(&self, short: &DottedPath, long: &DottedPath) -> bool {
         let is_suffix =
             long.segments.strip_suffix(short.segments).is_some_and(|rest| rest.ends_with('.'));
-        let is_loose = !short.bound || (short.internal && long.internal);
-        is_suffix && (short.segments.contains('.') || (self.open_names && is_loose))
+        let is_loose = !short.has_known_root || (short.in_project && long.in_project);
+        is_suffix && (short.segments.contains('.') || (self.has_unnamed_imports && is_loose))
     }
 }
 
-struct Path<'a> {
-    /// Without the leading segments that only say where it starts from.
+struct DottedPath<'a> {
+    /// Without leading segments such as `crate`, `super` and `std`.
     segments: &'a str,
     /// It is known to be in the project.
-    internal: bool,
-    /// It is known where it starts from.
-    bound: bool,
+    in_project: bool,
+    /// It was resolved through an import, or written with such a leading segment.
+    has_known_root: bool,
 }
 
-impl<'a> Path<'a> {
+impl<'a> DottedPath<'a> {
     fn new(written: &'a str, resolved: Option<&'a str>) -> Self {
         let mut path = Self {
             segments: resolved.unwrap_or(written),
-            internal: false,
-            bound: resolved.is_some(),
+            in_project: false,
+            has_known_root: resolved.is_some(),
         };
         while let Some((head, rest)) = path.segments.split_once('.') {
             match head {
-                "" | "crate" | "self" | "super" => path.internal = true,
+                "" | "crate" | "self" | "super" => path.in_project = true,
                 "global" | "std" | "core" | "alloc" => {}
                 _ => break,
             }
-            (path.segments, path.bound) = (rest, true);
+            (path.segments, path.has_known_root) = (rest, true);
         }
         path
     }

@@ -1,17 +1,20 @@
 //! Java.
 
-use super::nominal::{
-    add_top_level, finish_member, method_header, offer, type_keyword, visibility, without_bodies,
+use super::class_based::{
+    add_droppable_qualifier, add_top_level, complete_member, method_header, type_keyword,
+    visibility, without_bodies,
 };
-use super::{Flavour, Language, is_placeholder, is_under, says_unfinished};
-use crate::contract::lexis::{first_word, words};
-use crate::contract::model::{Decl, Generic, Kind, Module, Param, Status, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::outline::Header;
-use crate::contract::sketch::{self, OPEN_BODY};
-use crate::contract::syntax::Syntax;
-use crate::contract::term::{Spelled, Speller, Term};
-use crate::contract::tree::parent;
+use super::{FileRole, Language, is_in_dir_named, is_placeholder_body, says_unfinished};
+use crate::contract::completion::{self, ELLIPSIS_BODY};
+use crate::contract::lexical::{first_word, words};
+use crate::contract::model::{
+    Decl, DeclStatus, Generic, Kind, Module, Param, Visibility, read_decl_list,
+};
+use crate::contract::node::SyntaxNode;
+use crate::contract::outline::ReturnType;
+use crate::contract::paths::parent_dir;
+use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
@@ -30,12 +33,12 @@ impl Language for Java {
         tree_sitter_java::LANGUAGE.into()
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "public class Store { public Task add(String title); }"
     }
 
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), &[], |statement, edits| {
+    fn complete_contract(&self, contract: &str) -> String {
+        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
             let (code, lead) = (statement.code, first_word(statement.code));
             let is_callable = code.split('=').next().is_some_and(|head| head.contains('('));
             let lists_constants = statement.owner == "enum"
@@ -50,99 +53,101 @@ impl Language for Java {
                     return Some("@interface");
                 }
                 Some(keyword) if statement.block.is_some() => return Some(keyword),
-                Some(_) => statement.end_with(OPEN_BODY, edits),
+                Some(_) => statement.end_with(ELLIPSIS_BODY, edits),
                 None if lists_constants || matches!(lead, "import" | "package") => {
                     statement.end_with(";", edits)
                 }
-                None if is_callable && statement.owner != "@interface" => finish_member(
+                None if is_callable && statement.owner != "@interface" => complete_member(
                     statement,
                     if statement.block.is_some() { "" } else { " {}" },
                     edits,
                 ),
-                None => finish_member(statement, ";", edits),
+                None => complete_member(statement, ";", edits),
             }
             None
         })
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        let reader = Reader { contract: flavour == Flavour::Contract, in_interface: false };
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
+        let reader = JavaReader { is_contract: role == FileRole::Contract, in_interface: false };
         let mut module = Module::default();
-        module.root.members = read_list(syntax.items(), reader.contract, |node, decls| {
-            let path = || {
-                node.child("scoped_identifier")
-                    .or(node.child("identifier"))
-                    .map_or("", |path| path.text())
-            };
-            match node.kind() {
-                "package_declaration" => path().clone_into(&mut module.package),
-                "import_declaration" if node.has("asterisk") => {}
-                "import_declaration" => module.imports.extend(
-                    words(path()).next_back().map(|name| (name.to_owned(), path().to_owned())),
-                ),
-                _ => {
-                    let package = if module.package.is_empty() {
-                        String::new()
-                    } else {
-                        format!("package {}", module.package)
-                    };
-                    return reader
-                        .named_type(node)
-                        .map(|decl| add_top_level(decl, &package, decls))
-                        .is_some();
+        module.root.members =
+            read_decl_list(syntax.top_level_nodes(), reader.is_contract, |node, decls| {
+                let path = || {
+                    node.child_of_kind("scoped_identifier")
+                        .or(node.child_of_kind("identifier"))
+                        .map_or("", |path| path.text())
+                };
+                match node.kind() {
+                    "package_declaration" => path().clone_into(&mut module.package),
+                    "import_declaration" if node.has_child("asterisk") => {}
+                    "import_declaration" => module.imports.extend(
+                        words(path()).next_back().map(|name| (name.to_owned(), path().to_owned())),
+                    ),
+                    _ => {
+                        let package = if module.package.is_empty() {
+                            String::new()
+                        } else {
+                            format!("package {}", module.package)
+                        };
+                        return reader
+                            .type_declaration(node)
+                            .map(|decl| add_top_level(decl, &package, decls))
+                            .is_some();
+                    }
                 }
-            }
-            node.error_outside(None).is_none()
-        });
+                node.error_line_outside(None).is_none()
+            });
         module
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         method_header(header)
     }
 
-    fn simplify(&self, text: &str) -> Option<String> {
+    fn work_around_grammar(&self, text: &str) -> Option<String> {
         Some(without_bodies(text, TYPE_KEYWORDS)).filter(|simpler| simpler != text)
     }
 
-    fn is_test(&self, path: &str) -> bool {
+    fn is_test_path(&self, path: &str) -> bool {
         // Build tools keep each source set in a directory of `src`.
-        let dirs: Vec<_> = parent(path).split('/').collect();
+        let dirs: Vec<_> = parent_dir(path).split('/').collect();
         let in_test_set = dirs.windows(3).any(|run| {
             matches!(run, ["src", set, "java"] if set.starts_with("test") || set.ends_with("Test"))
         });
-        (in_test_set || is_under(path, &["test", "tests"])) && !path.contains("src/main/")
+        (in_test_set || is_in_dir_named(path, &["test", "tests"])) && !path.contains("src/main/")
     }
 }
 
 #[derive(Clone, Copy)]
-struct Reader {
-    contract: bool,
+struct JavaReader {
+    is_contract: bool,
     in_interface: bool,
 }
 
-fn is_annotation(node: &Node) -> bool {
+fn is_annotation(node: &SyntaxNode) -> bool {
     matches!(node.kind(), "annotation" | "marker_annotation")
 }
 
-fn unannotated(mut parts: Vec<Node>) -> Vec<Node> {
+fn without_annotations(mut parts: Vec<SyntaxNode>) -> Vec<SyntaxNode> {
     parts.retain(|part| !is_annotation(part));
     parts
 }
 
-impl Speller for Reader {
-    fn special(&self, node: Node) -> Option<Term> {
+impl TermReader for JavaReader {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term> {
         Some(match node.kind() {
             "type_identifier" | "identifier" => Term::name(node.text()),
             "scoped_type_identifier" if !node.text().contains(['<', '@']) => {
                 Term::name(node.text())
             }
             "string_literal" => Term::token(node.text()),
-            "annotated_type" => self.term(node.named().pop()?),
-            "wildcard" => Term::List(self.terms(unannotated(node.children()))),
-            "generic_type" => {
-                Term::apply(self.term(node.first()?), self.terms(node.within("type_arguments")))
-            }
+            "annotated_type" => self.term(node.named_children().pop()?),
+            "wildcard" => Term::List(self.terms(without_annotations(node.children()))),
+            "generic_type" => Term::with_arguments(
+                self.term(node.first_named_child()?),
+                self.terms(node.named_children_of("type_arguments")),
+            ),
             "array_type" => array_of(self.term(node.field("element")?), node),
             _ => return None,
         })
@@ -150,35 +155,35 @@ impl Speller for Reader {
 }
 
 /// Brackets may follow the type or the name: `int[] a` is `int a[]`.
-fn array_of(element: Term, node: Node) -> Term {
+fn array_of(element: Term, node: SyntaxNode) -> Term {
     match (node.field_text("dimensions").matches('[').count(), element) {
         (0, element) => element,
         (more, Term::List(mut parts)) if parts.first() == Some(&Term::token("[]")) => {
             parts.extend(vec![Term::token("[]"); more]);
             Term::List(parts)
         }
-        (count, element) => Term::apply(
+        (count, element) => Term::with_arguments(
             Term::token("[]"),
             [element].into_iter().chain(vec![Term::token("[]"); count]),
         ),
     }
 }
 
-impl Reader {
-    fn typed(&self, ty: Node, declarator: Node) -> Spelled {
-        Spelled::new(
+impl JavaReader {
+    fn declared_type(&self, ty: SyntaxNode, declarator: SyntaxNode) -> WrittenTerm {
+        WrittenTerm::new(
             &format!("{}{}", ty.text(), declarator.field_text("dimensions")),
             array_of(self.term(ty), declarator),
         )
     }
 
     /// The head is the modifiers and then the rest, without annotations.
-    fn headed(&self, kind: Kind, node: Node, body: Option<Node>) -> Decl {
-        let mut decl = Decl::headed(kind, node, body);
-        let list = node.child("modifiers");
+    fn common_parts(&self, kind: Kind, node: SyntaxNode, body: Option<SyntaxNode>) -> Decl {
+        let mut decl = Decl::from_node(kind, node, body);
+        let list = node.child_of_kind("modifiers");
         let (annotations, keywords): (Vec<_>, Vec<_>) =
-            list.iter().flat_map(Node::children).partition(is_annotation);
-        let modifiers: Vec<_> = keywords.iter().map(Node::text).collect();
+            list.iter().flat_map(SyntaxNode::children).partition(is_annotation);
+        let modifiers: Vec<_> = keywords.iter().map(SyntaxNode::text).collect();
         let rest = decl
             .head
             .get(list.map_or(0, |list| list.text().len())..)
@@ -192,42 +197,47 @@ impl Reader {
                 "static" | "final" | "abstract"
                     if self.in_interface && (kind != Kind::Function || word == "abstract") => {}
                 "static" if matches!(kind, Kind::Function | Kind::Value | Kind::Class) => {
-                    decl.markers.push("static");
-                    decl.auxiliary = true;
+                    decl.strict_modifiers.push("static");
+                    decl.outside_closed_list = true;
                 }
                 "static" => {}
-                "default" => decl.promise(word),
-                _ => offer(&mut decl, word, word, self.contract),
+                "default" => decl.add_qualifier(word),
+                _ => add_droppable_qualifier(&mut decl, word, word, self.is_contract),
             }
         }
         for annotation in annotations {
             let name = words(annotation.field_text("name")).next_back().unwrap_or_default();
-            offer(
+            add_droppable_qualifier(
                 &mut decl,
                 annotation.text(),
                 name,
-                self.contract && !matches!(name, "Override" | "SuppressWarnings"),
+                self.is_contract && !matches!(name, "Override" | "SuppressWarnings"),
             );
         }
-        for parameter in node.list("type_parameters") {
-            let name = parameter.child("type_identifier").map_or("", |name| name.text());
+        for parameter in node.field_children("type_parameters") {
+            let name = parameter.child_of_kind("type_identifier").map_or("", |name| name.text());
             decl.generics.push(Generic::named(name));
             decl.bounds.extend(
-                parameter.within("type_bound").into_iter().map(|bound| self.bound(name, bound)),
+                parameter
+                    .named_children_of("type_bound")
+                    .into_iter()
+                    .map(|bound| self.bound_on(name, bound)),
             );
         }
-        decl.params = node
-            .field("parameters")
-            .map(|list| list.named().into_iter().filter_map(|param| self.param(param)).collect());
+        decl.params = node.field("parameters").map(|list| {
+            list.named_children().into_iter().filter_map(|param| self.param(param)).collect()
+        });
         decl
     }
 
-    fn param(&self, node: Node) -> Option<Param> {
+    fn param(&self, node: SyntaxNode) -> Option<Param> {
         let (ty, declarator, mode) = match node.kind() {
             "formal_parameter" => (node.field("type")?, node, ""),
             "spread_parameter" => (
-                unannotated(node.named()).into_iter().find(|part| part.kind() != "modifiers")?,
-                node.child("variable_declarator")?,
+                without_annotations(node.named_children())
+                    .into_iter()
+                    .find(|part| part.kind() != "modifiers")?,
+                node.child_of_kind("variable_declarator")?,
                 "variadic",
             ),
             _ => return None,
@@ -235,13 +245,13 @@ impl Reader {
         Some(Param {
             name: Some(declarator.field_text("name").to_owned()),
             mode: mode.to_owned(),
-            ty: Some(self.typed(ty, declarator)),
-            text: ty.through(node).to_owned(),
+            ty: Some(self.declared_type(ty, declarator)),
+            text: ty.text_through(node).to_owned(),
             ..Param::default()
         })
     }
 
-    fn named_type(&self, node: Node) -> Option<Decl> {
+    fn type_declaration(&self, node: SyntaxNode) -> Option<Decl> {
         let kind = match node.kind() {
             "class_declaration" => Kind::Class,
             "interface_declaration" | "annotation_type_declaration" => Kind::Interface,
@@ -250,33 +260,34 @@ impl Reader {
             _ => return None,
         };
         let body = node.field("body")?;
-        let mut decl = self.headed(kind, node, Some(body));
+        let mut decl = self.common_parts(kind, node, Some(body));
         let lists = ["super_interfaces", "extends_interfaces"]
             .into_iter()
-            .flat_map(|clause| node.within(clause))
-            .flat_map(|list| list.named());
+            .flat_map(|clause| node.named_children_of(clause))
+            .flat_map(|list| list.named_children());
         decl.bases = node
-            .within("superclass")
+            .named_children_of("superclass")
             .into_iter()
             .chain(lists)
-            .map(|base| self.spell(base))
+            .map(|base| self.written(base))
             .collect();
-        let permitted = node.list("permits").into_iter().flat_map(|list| list.named());
-        decl.promises.extend(permitted.map(|ty| self.bound("permits", ty)));
-        let nodes = body.named().into_iter().flat_map(|part| {
-            if part.kind() == "enum_body_declarations" { part.named() } else { vec![part] }
+        let permitted =
+            node.field_children("permits").into_iter().flat_map(|list| list.named_children());
+        decl.qualifiers.extend(permitted.map(|ty| self.bound_on("permits", ty)));
+        let nodes = body.named_children().into_iter().flat_map(|part| {
+            if part.kind() == "enum_body_declarations" { part.named_children() } else { vec![part] }
         });
         let reader = Self { in_interface: kind == Kind::Interface, ..*self };
         let mut members =
-            read_list(nodes, self.contract, |member, decls| reader.member(member, decls));
+            read_decl_list(nodes, self.is_contract, |member, decls| reader.member(member, decls));
         if let Some(last) = members.iter_mut().rfind(|member| member.kind == Kind::Variant) {
             last.head = format!("{};", last.name);
         }
-        decl.enclose(body, members);
+        decl.set_braced_members(body, members);
         Some(decl)
     }
 
-    fn member(&self, node: Node, decls: &mut Vec<Decl>) -> bool {
+    fn member(&self, node: SyntaxNode, decls: &mut Vec<Decl>) -> bool {
         match node.kind() {
             "method_declaration"
             | "constructor_declaration"
@@ -286,11 +297,13 @@ impl Reader {
                     return false;
                 };
                 let declarators = node.fields("declarator");
-                let shared = self.headed(Kind::Value, node, declarators.first().copied());
+                let shared = self.common_parts(Kind::Value, node, declarators.first().copied());
                 let shared = Decl {
-                    auxiliary: shared.auxiliary || self.in_interface,
-                    status: if node.all("ERROR").is_empty() && ty.error_outside(None).is_none() {
-                        Status::Sound
+                    outside_closed_list: shared.outside_closed_list || self.in_interface,
+                    status: if node.children_of_kind("ERROR").is_empty()
+                        && ty.error_line_outside(None).is_none()
+                    {
+                        DeclStatus::Valid
                     } else {
                         shared.status
                     },
@@ -301,18 +314,18 @@ impl Reader {
                     head: format!(
                         "{} {};",
                         shared.head,
-                        declarator.before(declarator.field("value"))
+                        declarator.text_before(declarator.field("value"))
                     ),
-                    ty: Some(self.typed(ty, declarator)),
-                    value: self.spell_field(declarator, "value"),
+                    ty: Some(self.declared_type(ty, declarator)),
+                    value: self.written_field(declarator, "value"),
                     ..shared.clone()
                 }));
             }
             "enum_constant" => {
-                let decl = self.headed(Kind::Variant, node, node.field("body"));
+                let decl = self.common_parts(Kind::Variant, node, node.field("body"));
                 let value = self
-                    .spell_field(node, "arguments")
-                    .map(|arguments| arguments.incidental(!self.contract));
+                    .written_field(node, "arguments")
+                    .map(|arguments| arguments.non_binding(!self.is_contract));
                 decls.push(Decl {
                     head: format!("{},", decl.name),
                     visibility: Visibility::Public,
@@ -321,36 +334,42 @@ impl Reader {
                 });
             }
             "block" | "static_initializer" | "compact_constructor_declaration" => {}
-            _ => return self.named_type(node).map(|decl| decls.push(decl)).is_some(),
+            _ => return self.type_declaration(node).map(|decl| decls.push(decl)).is_some(),
         }
         true
     }
 
-    fn method(&self, node: Node) -> Decl {
+    fn method(&self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = self.headed(Kind::Function, node, body);
+        let mut decl = self.common_parts(Kind::Function, node, body);
         decl.head.push(';');
-        decl.ty = node.field("type").map(|ty| self.typed(ty, node));
-        let thrown = node.within("throws").into_iter();
-        decl.bounds.extend(thrown.map(|ty| Spelled {
+        decl.ty = node.field("type").map(|ty| self.declared_type(ty, node));
+        let thrown = node.named_children_of("throws").into_iter();
+        decl.bounds.extend(thrown.map(|ty| WrittenTerm {
             text: format!("throws {}", ty.text()),
-            ..self.bound("throws", ty)
+            ..self.bound_on("throws", ty)
         }));
-        let has =
-            |word: &str| decl.promises.iter().any(|promise| promise.term == Term::token(word));
-        // Refusing an optional operation of an interface is an implementation of it.
+        let has = |word: &str| {
+            decl.qualifiers.iter().any(|qualifier| qualifier.term == Term::token(word))
+        };
+        // Throwing `UnsupportedOperationException` is a valid way to implement an optional
+        // operation.
         let may_refuse = has("Override") || self.in_interface;
-        let gives_up = |last: Node| {
+        let is_placeholder_statement = |last: SyntaxNode| {
             let refuses = last.text().ends_with("UnsupportedOperationException();") && !may_refuse;
             last.kind() == "throw_statement" && (refuses || says_unfinished(last.text()))
         };
         let status = match body {
-            _ if self.contract => Status::Sound,
-            None if !(self.in_interface || has("abstract") || has("native")) => Status::Bodiless,
-            Some(body) if is_placeholder(&body.named(), gives_up) => Status::Placeholder,
-            _ => Status::Sound,
+            _ if self.is_contract => DeclStatus::Valid,
+            None if !(self.in_interface || has("abstract") || has("native")) => {
+                DeclStatus::MissingBody
+            }
+            Some(body) if is_placeholder_body(&body.named_children(), is_placeholder_statement) => {
+                DeclStatus::Placeholder
+            }
+            _ => DeclStatus::Valid,
         };
-        decl.flag(status);
+        decl.downgrade_status(status);
         decl
     }
 }

@@ -1,9 +1,9 @@
 //! What differs between languages. To add one, implement [`Language`] and list it in [`ALL`].
 
+mod class_based;
 mod csharp;
 mod go;
 mod java;
-mod nominal;
 mod python;
 mod rust;
 mod typescript;
@@ -11,13 +11,14 @@ mod typescript;
 use std::borrow::Cow;
 use std::io;
 
-use super::lexis::{Lexis, words};
+use super::decl_ref::DeclRef;
+use super::lexical::{LexicalStyle, words};
 use super::model::{Decl, Kind, Module};
-use super::node::Node;
-use super::outline::{Header, outline};
-use super::place::Place;
-use super::syntax::Syntax;
-use super::tree::{Search, Tree, file_name};
+use super::node::SyntaxNode;
+use super::outline::{ReturnType, outline};
+use super::paths::file_name;
+use super::source_tree::{CycleGuard, SourceTree};
+use super::syntax_tree::SyntaxTree;
 
 pub const ALL: &[&dyn Language] = &[
     &rust::Rust,
@@ -29,23 +30,23 @@ pub const ALL: &[&dyn Language] = &[
     &csharp::CSharp,
 ];
 
-/// What a text is, as far as that changes how it is read.
+/// What kind of file a text is, where that changes how it is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Flavour {
+pub enum FileRole {
     Code,
     /// Declares without implementing: `.d.ts`, `.pyi`.
     Stub,
-    /// A package's front page, whose imports are public: `__init__.py`.
-    Index,
+    /// `__init__.py`, whose imports are public.
+    PackageInit,
     Contract,
 }
 
 /// How far from its file a declaration may move without its users noticing.
-pub struct Spread {
+pub struct AllowedMoves {
     /// It may be in any changed file of its package, not only in the same directory.
-    pub leaves_directory: bool,
+    pub to_other_directories: bool,
     /// A type of the same name in another file is another type.
-    pub types_are_local: bool,
+    pub types_are_per_file: bool,
 }
 
 pub trait Language: Sync {
@@ -54,88 +55,94 @@ pub trait Language: Sync {
     fn extensions(&self) -> &'static [&'static str];
     fn grammar(&self) -> tree_sitter::Language;
     /// A one-line contract, for hints.
-    fn example(&self) -> &'static str;
+    fn example_contract(&self) -> &'static str;
     /// Turns a contract that leaves out bodies or punctuation into source that parses.
-    fn complete(&self, contract: &str) -> String;
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module;
-    fn is_test(&self, path: &str) -> bool;
+    fn complete_contract(&self, contract: &str) -> String;
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module;
+    fn is_test_path(&self, path: &str) -> bool;
 
-    fn lexis(&self) -> Lexis {
-        Lexis::Slashes
+    fn lexical_style(&self) -> LexicalStyle {
+        LexicalStyle::CLike
     }
 
-    fn flavour(&self, _path: &str) -> Flavour {
-        Flavour::Code
+    fn file_role(&self, _path: &str) -> FileRole {
+        FileRole::Code
     }
 
     /// Tokens that start a top-level declaration when they start a line.
-    fn openers(&self) -> &'static [&'static str] {
+    fn declaration_starters(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// `Some` if these lines, which end in `{` or `:`, open a function body that [`Self::read`]
-    /// needs only to tell a placeholder, and whether a value is returned.
-    fn function_header(&self, _header: &str) -> Option<Header> {
+    /// `Some` if these lines, which end in `{` or `:`, open a function body that an outline may
+    /// drop: [`Self::read`] only asks whether it is a placeholder and whether it returns a value.
+    fn function_header(&self, _header: &str) -> Option<ReturnType> {
         None
     }
 
     /// Whether something inside a function body can meet a contract.
-    fn looks_into_bodies(&self) -> bool {
+    fn needs_function_bodies(&self) -> bool {
         false
     }
 
     /// The texts that a preprocessor can make of this one, line for line.
-    fn builds<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
+    fn preprocess<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
         vec![text.into()]
     }
 
-    /// For a text with syntax errors: one of the same length without what the grammar is known
-    /// to stumble on.
-    fn simplify(&self, _text: &str) -> Option<String> {
+    /// For a text with syntax errors: one of the same length, without the valid syntax that the
+    /// grammar is known to reject.
+    fn work_around_grammar(&self, _text: &str) -> Option<String> {
         None
     }
 
     /// The modules that an import of `module` in `scope` refers to.
-    fn resolve(
+    fn resolve_import(
         &self,
-        _tree: &Tree,
-        _scope: &Place,
+        _tree: &SourceTree,
+        _scope: &DeclRef,
         _module: &str,
-        _search: &mut Search,
-    ) -> io::Result<Vec<Place>> {
+        _guard: &mut CycleGuard,
+    ) -> io::Result<Vec<DeclRef>> {
         Ok(Vec::new())
     }
 
     /// The file that holds the members of a module declared without any.
-    fn module_file(&self, _tree: &Tree, _module: &Place) -> io::Result<Option<Place>> {
+    fn module_file(&self, _tree: &SourceTree, _module: &DeclRef) -> io::Result<Option<DeclRef>> {
         Ok(None)
     }
 
     /// Other paths at which the file would be the same module to its importers.
-    fn same_module(&self, _path: &str) -> Vec<String> {
+    fn equivalent_paths(&self, _path: &str) -> Vec<String> {
         Vec::new()
     }
 
     /// Why the file is not part of the program, if it is not.
-    fn exclusion(&self, _tree: &Tree, _file: &Place) -> io::Result<Option<&'static str>> {
+    fn exclusion_reason(
+        &self,
+        _tree: &SourceTree,
+        _file: &DeclRef,
+    ) -> io::Result<Option<&'static str>> {
         Ok(None)
     }
 
-    /// Whether the file at `other` can have a say in [`Self::exclusion`] of the one at `path`.
-    fn may_load(&self, _other: &str, _path: &str) -> bool {
+    /// Whether the file at `other` can affect [`Self::exclusion_reason`] of the one at `path`.
+    fn may_affect_exclusion(&self, _other: &str, _path: &str) -> bool {
         false
     }
 
     /// `None` if the declaration has to be in, or be re-exported from, its file.
-    fn spread(&self, _wanted: &Decl) -> Option<Spread> {
+    fn allowed_moves(&self, _wanted: &Decl) -> Option<AllowedMoves> {
         None
     }
 
     /// The members that can meet a declaration written without an owner.
-    fn members_for_bare(&self, files: &[Place], name: &str) -> Vec<Place> {
-        let owners =
-            files.iter().flat_map(Place::members).filter(|owner| owner.decl().kind != Kind::Module);
-        owners.flat_map(|owner| owner.named(name).collect::<Vec<_>>()).collect()
+    fn members_for_ownerless(&self, files: &[DeclRef], name: &str) -> Vec<DeclRef> {
+        let owners = files
+            .iter()
+            .flat_map(DeclRef::members)
+            .filter(|owner| owner.decl().kind != Kind::Module);
+        owners.flat_map(|owner| owner.members_named(name).collect::<Vec<_>>()).collect()
     }
 
     /// Whether `...` is the language's own syntax.
@@ -154,44 +161,44 @@ pub trait Language: Sync {
     }
 
     /// Whether other modules cannot import what is not public.
-    fn hides_private(&self) -> bool {
+    fn enforces_privacy(&self) -> bool {
         true
     }
 
     /// Whether a name can be in scope without the file importing it by name.
-    fn open_names(&self) -> bool {
+    fn has_unnamed_imports(&self) -> bool {
         true
     }
 
     /// Whether an `async` function's return type is what its caller gets.
-    fn result_shows_async(&self) -> bool {
+    fn return_type_shows_async(&self) -> bool {
         false
     }
 
     /// Whether a contract for this kind of declaration may leave its type parameters out.
-    fn infers_generics(&self, _kind: Kind) -> bool {
+    fn may_omit_generics(&self, _kind: Kind) -> bool {
         false
     }
 
-    fn public_word(&self) -> &'static str {
+    fn public_keyword(&self) -> &'static str {
         "public"
     }
 
     /// What stands between an owner's name and a member's.
-    fn separator(&self) -> &'static str {
+    fn member_separator(&self) -> &'static str {
         "."
     }
 
-    fn indent(&self) -> &'static str {
+    fn indent_unit(&self) -> &'static str {
         "    "
     }
 
-    fn owns(&self, path: &str) -> bool {
-        of(path).is_some_and(|language| language.name() == self.name())
+    fn handles_path(&self, path: &str) -> bool {
+        for_path(path).is_some_and(|language| language.name() == self.name())
     }
 }
 
-pub fn of(path: &str) -> Option<&'static dyn Language> {
+pub fn for_path(path: &str) -> Option<&'static dyn Language> {
     let (_, extension) = file_name(path).rsplit_once('.')?;
     ALL.iter().copied().find(|language| language.extensions().contains(&extension))
 }
@@ -205,24 +212,29 @@ pub fn names() -> String {
 
 /// How much of a file is parsed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Depth {
+pub enum ParseDepth {
     Outline,
     Full,
 }
 
-pub fn read(language: &dyn Language, text: &str, flavour: Flavour, depth: Depth) -> Module {
+pub fn parse_module(
+    language: &dyn Language,
+    text: &str,
+    role: FileRole,
+    depth: ParseDepth,
+) -> Module {
     // Recovery from an error at the end of a file would otherwise depend on its final newline.
     let text = format!("{}\n", text.trim_start_matches('\u{feff}').trim_end());
-    let builds = language.builds(&text);
-    let modules = builds.iter().map(|text| {
-        let outline = (depth == Depth::Outline).then(|| outline(language, text));
-        let quick = outline
+    let variants = language.preprocess(&text);
+    let modules = variants.iter().map(|text| {
+        let outline = (depth == ParseDepth::Outline).then(|| outline(language, text));
+        let outlined = outline
             .as_ref()
-            .and_then(|outline| Syntax::parse(language, outline))
-            .filter(Syntax::is_clean);
-        match quick.or_else(|| Syntax::parse(language, text)) {
-            Some(syntax) => language.read(&syntax, flavour),
-            None => Module::of(vec![Decl {
+            .and_then(|outline| SyntaxTree::parse(language, outline))
+            .filter(SyntaxTree::is_clean);
+        match outlined.or_else(|| SyntaxTree::parse(language, text)) {
+            Some(syntax) => language.read(&syntax, role),
+            None => Module::with_members(vec![Decl {
                 kind: Kind::Unreadable,
                 line: 1,
                 head: text.to_string(),
@@ -231,14 +243,14 @@ pub fn read(language: &dyn Language, text: &str, flavour: Flavour, depth: Depth)
         }
     });
     let merged = modules.reduce(|mut first, other| {
-        first.root.absorb(other.root);
+        first.root.merge_members(other.root);
         first
     });
     merged.unwrap_or_default()
 }
 
 /// Whether one of the directories above `path` has one of these names.
-fn is_under(path: &str, dirs: &[&str]) -> bool {
+fn is_in_dir_named(path: &str, dirs: &[&str]) -> bool {
     path.split('/').rev().skip(1).any(|dir| dirs.contains(&dir))
 }
 
@@ -252,14 +264,17 @@ fn says_unfinished(text: &str) -> bool {
             .any(|phrase| squeezed.contains(phrase))
 }
 
-/// False only if no language would take a body with this text for a placeholder by its words.
-pub fn may_give_up(text: &str) -> bool {
+/// A quick filter: false only if no language has a placeholder statement with these words.
+pub fn has_placeholder_words(text: &str) -> bool {
     text.contains("Unsupported") || says_unfinished(text)
 }
 
-/// Whether a body does nothing but run into a last statement that `gives_up`.
-fn is_placeholder(statements: &[Node], gives_up: impl Fn(Node) -> bool) -> bool {
-    let decides = |statement: &Node| {
+/// Whether a body's last statement is a placeholder, and no earlier one can branch around it.
+fn is_placeholder_body(
+    statements: &[SyntaxNode],
+    is_placeholder_statement: impl Fn(SyntaxNode) -> bool,
+) -> bool {
+    let may_branch = |statement: &SyntaxNode| {
         words(statement.text()).any(|word| {
             matches!(
                 word,
@@ -276,17 +291,17 @@ fn is_placeholder(statements: &[Node], gives_up: impl Fn(Node) -> bool) -> bool 
             )
         })
     };
-    statements
-        .split_last()
-        .is_some_and(|(last, earlier)| gives_up(*last) && !earlier.iter().any(decides))
+    statements.split_last().is_some_and(|(last, earlier)| {
+        is_placeholder_statement(*last) && !earlier.iter().any(may_branch)
+    })
 }
 
-/// Whether a node of one of the `kinds` that has an operand lies in `body`, outside the `scopes`
-/// nested in it.
-fn hands_back(body: Node, kinds: &[&str], scopes: &[&str]) -> bool {
+/// Whether `body` has a `return` or `yield` with a value. `kinds` are the node kinds of those, and
+/// `scopes` are the kinds of nested function, which are not searched.
+fn returns_value(body: SyntaxNode, kinds: &[&str], scopes: &[&str]) -> bool {
     let mut found = false;
     body.visit(|node| {
-        found |= kinds.contains(&node.kind()) && node.first().is_some();
+        found |= kinds.contains(&node.kind()) && node.first_named_child().is_some();
         !found && !scopes.contains(&node.kind())
     });
     found

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::Files;
+use super::MemoryTree;
 use crate::contract::{Checker, Contract, Violation, lang, signatures};
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/contracts");
@@ -21,12 +21,12 @@ struct Case {
     /// What `signatures` prints for `key`.
     signatures: Option<String>,
     #[serde(default)]
-    check: Vec<Check>,
+    check: Vec<ContractCheck>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Check {
+struct ContractCheck {
     key: Option<String>,
     contract: String,
     #[serde(default)]
@@ -36,7 +36,7 @@ struct Check {
     finds: Vec<String>,
 }
 
-pub fn load(dir: &Path) -> Files {
+pub fn load(dir: &Path) -> MemoryTree {
     let entries = WalkDir::new(dir)
         .into_iter()
         .map(Result::unwrap)
@@ -59,7 +59,7 @@ fn describe(violations: Vec<Violation>) -> Vec<String> {
     violations.into_iter().map(line).collect()
 }
 
-fn outcome(tree: &Files, key: &str, contract: &str, text: bool) -> Vec<String> {
+fn findings(tree: &MemoryTree, key: &str, contract: &str, text: bool) -> Vec<String> {
     match if text { Contract::text(key, contract) } else { Contract::parse(key, contract) } {
         Ok(contract) => describe(tree.check(&contract)),
         Err(error) => vec![format!("refused at line {}: {error}", error.line)],
@@ -67,7 +67,7 @@ fn outcome(tree: &Files, key: &str, contract: &str, text: bool) -> Vec<String> {
 }
 
 /// Describes each way in which the case does not come out as it says.
-fn run(dir: &Path) -> Vec<String> {
+fn run_case(dir: &Path) -> Vec<String> {
     let case: Case = toml::from_str(&fs::read_to_string(dir.join("case.toml")).unwrap()).unwrap();
     assert!(case.frozen.is_some() || !case.check.is_empty(), "{} checks nothing", dir.display());
     let tree = load(&dir.join("tree"));
@@ -82,7 +82,7 @@ fn run(dir: &Path) -> Vec<String> {
     };
     for check in &case.check {
         let key = check.key.as_ref().or(case.key.as_ref()).expect("a check needs a key");
-        expect(&check.contract, &check.finds, &outcome(&tree, key, &check.contract, check.text));
+        expect(&check.contract, &check.finds, &findings(&tree, key, &check.contract, check.text));
     }
     if let Some(expected) = &case.frozen {
         expect(
@@ -91,9 +91,9 @@ fn run(dir: &Path) -> Vec<String> {
             &describe(load(&dir.join("base")).frozen(&tree, &Checker::default())),
         );
     }
-    if let Some(key) = case.key.as_ref().filter(|key| lang::of(key).is_some()) {
+    if let Some(key) = case.key.as_ref().filter(|key| lang::for_path(key).is_some()) {
         let printed = signatures(key, &tree.contents[key]).unwrap();
-        expect(&printed, &[], &outcome(&tree, key, &printed, false));
+        expect(&printed, &[], &findings(&tree, key, &printed, false));
         if let Some(expected) = case.signatures {
             expect("signatures", &[expected], &[printed]);
         }
@@ -105,7 +105,7 @@ fn run(dir: &Path) -> Vec<String> {
 fn every_case_comes_out_as_it_says() {
     let entries = WalkDir::new(ROOT).min_depth(2).max_depth(2).sort_by_file_name();
     let cases: Vec<_> = entries.into_iter().map(|entry| entry.unwrap().into_path()).collect();
-    let failures: Vec<_> = cases.iter().flat_map(|case| run(case)).collect();
+    let failures: Vec<_> = cases.iter().flat_map(|case| run_case(case)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -114,7 +114,7 @@ fn every_language_has_cases() {
     let files = load(Path::new(ROOT));
     for language in lang::ALL {
         let is_covered = files.contents.keys().any(|path| {
-            lang::of(path).is_some_and(|other| other.extensions() == language.extensions())
+            lang::for_path(path).is_some_and(|other| other.extensions() == language.extensions())
         });
         assert!(is_covered, "no fixture is in {:?}", language.extensions());
     }

@@ -9,16 +9,16 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::tree::{file_name, parent};
+use super::paths::{file_name, parent_dir};
 use super::{Checker, Contract, Source, Violation};
 
 #[derive(Default)]
-struct Files {
+struct MemoryTree {
     contents: BTreeMap<String, Vec<u8>>,
     reads: AtomicUsize,
 }
 
-impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for Files {
+impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for MemoryTree {
     fn from_iter<I: IntoIterator<Item = (P, C)>>(files: I) -> Self {
         let contents =
             files.into_iter().map(|(path, content)| (path.into(), content.into())).collect();
@@ -26,7 +26,7 @@ impl<P: Into<String>, C: Into<Vec<u8>>> FromIterator<(P, C)> for Files {
     }
 }
 
-impl Source for Files {
+impl Source for MemoryTree {
     fn id(&self, path: &str) -> io::Result<Option<String>> {
         Ok(self.contents.get(path).map(|content| {
             let mut hasher = DefaultHasher::new();
@@ -41,12 +41,12 @@ impl Source for Files {
     }
 
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
-        let inside = self.contents.keys().filter(|path| parent(path) == dir);
+        let inside = self.contents.keys().filter(|path| parent_dir(path) == dir);
         Ok(inside.map(|path| file_name(path).to_owned()).collect())
     }
 }
 
-impl Files {
+impl MemoryTree {
     /// Checks a contract whose key is a file, or a directory ending in `/`. Every file counts as
     /// changed.
     fn check(&self, contract: &Contract) -> Vec<Violation> {
@@ -72,7 +72,7 @@ impl Files {
 
 #[test]
 fn an_alias_of_an_object_type_is_shown_with_its_members() {
-    let tree = Files::from_iter([("a.ts", "export const limit = 1")]);
+    let tree = MemoryTree::from_iter([("a.ts", "export const limit = 1")]);
     for alias in [
         "type TagFilter = { tags: string[] }",
         "export type Pair<T> = { first: T; swap(): void; ... }",

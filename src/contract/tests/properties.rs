@@ -4,15 +4,17 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use super::Files;
+use super::MemoryTree;
 use super::fixtures::{ROOT, load};
-use crate::contract::lang::{self, Depth};
+use crate::contract::lang::{self, ParseDepth};
 use crate::contract::model::Decl;
 use crate::contract::{Checker, Contract, signatures};
 
 fn sources() -> Vec<(String, String)> {
-    let files =
-        load(Path::new(ROOT)).contents.into_iter().filter(|(path, _)| lang::of(path).is_some());
+    let files = load(Path::new(ROOT))
+        .contents
+        .into_iter()
+        .filter(|(path, _)| lang::for_path(path).is_some());
     files.map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap())).collect()
 }
 
@@ -26,10 +28,11 @@ fn summary(decl: &Decl) -> String {
 #[test]
 fn an_outline_reads_as_the_whole_file_does() {
     for (path, text) in sources() {
-        let language = lang::of(&path).unwrap();
-        let read =
-            |depth| summary(&lang::read(language, &text, language.flavour(&path), depth).root);
-        assert_eq!(read(Depth::Outline), read(Depth::Full), "{path}");
+        let language = lang::for_path(&path).unwrap();
+        let read = |depth| {
+            summary(&lang::parse_module(language, &text, language.file_role(&path), depth).root)
+        };
+        assert_eq!(read(ParseDepth::Outline), read(ParseDepth::Full), "{path}");
     }
 }
 
@@ -46,15 +49,16 @@ fn comments_and_line_breaks_in_a_signature_change_nothing() {
             })
         };
         let noisy: String = text.split_inclusive('\n').filter_map(scatter).collect();
-        let [base, result] = [text, noisy].map(|text| Files::from_iter([(path.as_str(), text)]));
+        let [base, result] =
+            [text, noisy].map(|text| MemoryTree::from_iter([(path.as_str(), text)]));
         assert_eq!(base.frozen(&result, &Checker::default()), [], "{path}");
     }
 }
 
 /// Whatever is cut out or put in, nothing panics, and an error points into the text.
 #[test]
-fn damaged_text_is_survived() {
-    const SPLINTERS: [&str; 14] =
+fn damaged_text_causes_no_panic() {
+    const INSERTIONS: [&str; 14] =
         ["...", "é", "\"", "'", "/*", "{", "}", "(", ")", "<", "\n", "@", "#", ";"];
     let mut rng = Rng::with_seed(2);
     for (path, text) in sources() {
@@ -65,10 +69,10 @@ fn damaged_text_is_survived() {
             let damaged = format!(
                 "{}{}{}",
                 &original[..start],
-                rng.choice(SPLINTERS).unwrap(),
+                rng.choice(INSERTIONS).unwrap(),
                 &original[end..]
             );
-            let tree = Files::from_iter([(path.as_str(), damaged.as_str())]);
+            let tree = MemoryTree::from_iter([(path.as_str(), damaged.as_str())]);
             match Contract::parse(&path, &damaged) {
                 Ok(contract) => assert!(
                     tree.check(&contract).iter().all(|violation| violation.symbol.is_some())
@@ -77,7 +81,7 @@ fn damaged_text_is_survived() {
                     assert!((1..=damaged.lines().count().max(1)).contains(&error.line), "{damaged}")
                 }
             }
-            let same = Files::from_iter([(path.as_str(), format!("{damaged}\n"))]);
+            let same = MemoryTree::from_iter([(path.as_str(), format!("{damaged}\n"))]);
             assert_eq!(tree.frozen(&same, &Checker::default()), [], "{damaged}");
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Files;
+use super::MemoryTree;
 use crate::contract::{Checker, Contract, signatures};
 
 /// A file name, then text before, in and after a list of declarations. `#` is each one's number.
@@ -38,8 +38,8 @@ fn one_rename_is_found(size: usize) {
         let items: String =
             (0..size / item.len()).map(|number| item.replace('#', &number.to_string())).collect();
         let text = format!("{before}{items}{after}");
-        let result = Files::from_iter([(path, text.replacen("f7", "g7", 1))]);
-        let found = Files::from_iter([(path, text)]).frozen(&result, &Checker::default());
+        let result = MemoryTree::from_iter([(path, text.replacen("f7", "g7", 1))]);
+        let found = MemoryTree::from_iter([(path, text)]).frozen(&result, &Checker::default());
         assert_eq!(found.len(), 1, "{item}");
     }
 }
@@ -63,16 +63,16 @@ fn deep_nesting_neither_overflows_nor_hides_the_rest() {
         };
         let text = format!("{declaration}\n{}", nest(5_000));
         assert!(signatures(path, text.as_bytes()).is_ok(), "{open}");
-        let tree = Files::from_iter([(path, text)]);
+        let tree = MemoryTree::from_iter([(path, text)]);
         assert_eq!(tree.check(&Contract::parse(path, declaration).unwrap()), [], "{open}");
-        let emptied = Files::from_iter([(path, nest(5_000))]);
+        let emptied = MemoryTree::from_iter([(path, nest(5_000))]);
         assert_eq!(tree.frozen(&emptied, &Checker::default()).len(), 1, "{open}");
     }
 }
 
 #[test]
 fn frozen_reads_only_changed_blobs_and_each_once() {
-    let tree = |changed: usize| -> Files {
+    let tree = |changed: usize| -> MemoryTree {
         let file =
             |number| format!("def f{number}():\n    return {}\n", usize::from(number < changed));
         (0..50).map(|number| (format!("m{number}.py"), file(number))).collect()

@@ -8,7 +8,7 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, MatchKind};
 
-use crate::plan::pattern::{Rule, Shape};
+use crate::plan::pattern::{PathKind, Rule};
 
 /// The cap on one plan's comparison, in steps of one automaton over one character.
 const MAX_WORK: usize = 40_000_000;
@@ -19,35 +19,36 @@ const STATE_COST: usize = 40;
 /// The comparison has used up its allowance of time or memory.
 pub(super) struct TooMuchWork;
 
-/// The paths that `rule` matches and no hole does.
-pub(super) struct Area<'a> {
+/// The paths that `rule` matches and none of `exceptions` does.
+pub(super) struct PathSet<'a> {
     pub rule: &'a Rule,
-    pub holes: Vec<&'a Rule>,
+    pub exceptions: Vec<&'a Rule>,
 }
 
-impl<'a> Area<'a> {
+impl<'a> PathSet<'a> {
     pub fn whole(rule: &'a Rule) -> Self {
-        let holes = Vec::new();
-        Self { rule, holes }
+        let exceptions = Vec::new();
+        Self { rule, exceptions }
     }
 }
 
 /// The automata built so far and the work done so far.
 #[derive(Default)]
-pub(super) struct Search<'a> {
+pub(super) struct PathSearch<'a> {
     automata: Vec<Automaton>,
-    built: HashMap<(&'a str, Shape), usize>,
+    built: HashMap<(&'a str, PathKind), usize>,
     work: usize,
 }
 
-/// All that a path's beginning decides about how it may go on.
+/// The state of the search after some prefix. Prefixes with equal states match the same endings,
+/// so only the first is explored.
 #[derive(PartialEq, Eq, Hash)]
-struct Position {
+struct JointState {
     states: Vec<LazyStateID>,
-    name: Name,
+    last_name: LastName,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PathSearch<'a> {
     pub fn spend(&mut self, work: usize) -> Result<(), TooMuchWork> {
         self.work += work;
         (self.work <= MAX_WORK).then_some(()).ok_or(TooMuchWork)
@@ -56,27 +57,28 @@ impl<'a> Search<'a> {
     /// The shortest path that git could hold, that all of `wanted` match, outside all of `avoided`.
     pub fn shortest_path(
         &mut self,
-        wanted: &[(&'a Rule, Shape)],
-        avoided: &[Area<'a>],
+        wanted: &[(&'a Rule, PathKind)],
+        avoided: &[PathSet<'a>],
     ) -> Result<Option<String>, TooMuchWork> {
-        let unwanted = avoided.iter().flat_map(|area| [&area.rule].into_iter().chain(&area.holes));
+        let unwanted =
+            avoided.iter().flat_map(|set| [&set.rule].into_iter().chain(&set.exceptions));
         let mut rules = wanted.to_vec();
-        rules.extend(unwanted.map(|&rule| (rule, Shape::Either)));
+        rules.extend(unwanted.map(|&rule| (rule, PathKind::Either)));
         let letters = alphabet(&rules);
-        let built = rules.iter().map(|&(rule, shape)| self.automaton(rule, shape));
+        let built = rules.iter().map(|&(rule, path_kind)| self.automaton(rule, path_kind));
         let ids: Vec<usize> = built.collect::<Result<_, _>>()?;
 
-        let start = Rc::new(Position {
+        let start = Rc::new(JointState {
             states: ids.iter().map(|&id| self.automata[id].start).collect(),
-            name: Name::Empty,
+            last_name: LastName::Empty,
         });
         let mut seen = HashSet::from([Rc::clone(&start)]);
         let mut pending = VecDeque::from([(start, String::new())]);
-        let mut next = Position { states: Vec::new(), name: Name::Empty };
-        while let Some((position, path)) = pending.pop_front() {
+        let mut next = JointState { states: Vec::new(), last_name: LastName::Empty };
+        while let Some((joint, path)) = pending.pop_front() {
             self.spend(STATE_COST + path.len() + letters.len() * ids.len())?;
-            let states = || ids.iter().copied().zip(position.states.iter().copied());
-            if position.name.is_valid() {
+            let states = || ids.iter().copied().zip(joint.states.iter().copied());
+            if joint.last_name.is_valid() {
                 let accepted = states().map(|(id, state)| self.automata[id].accepts(state));
                 let accepted: Vec<bool> = accepted.collect::<Result<_, _>>()?;
                 let (inside, rest) = accepted.split_at(wanted.len());
@@ -85,10 +87,10 @@ impl<'a> Search<'a> {
                 }
             }
             'letters: for &letter in &letters {
-                let Some(name) = position.name.then(letter) else {
+                let Some(name) = joint.last_name.after_char(letter) else {
                     continue;
                 };
-                next.name = name;
+                next.last_name = name;
                 next.states.clear();
                 for (id, state) in states() {
                     let state = self.automata[id].step(state, letter)?;
@@ -99,7 +101,7 @@ impl<'a> Search<'a> {
                 }
                 if !seen.contains(&next) {
                     let states = next.states.clone();
-                    let kept = Rc::new(Position { states, name });
+                    let kept = Rc::new(JointState { states, last_name: name });
                     seen.insert(Rc::clone(&kept));
                     pending.push_back((kept, format!("{path}{letter}")));
                 }
@@ -108,30 +110,31 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn automaton(&mut self, rule: &'a Rule, shape: Shape) -> Result<usize, TooMuchWork> {
-        let key = (rule.text(), shape);
+    fn automaton(&mut self, rule: &'a Rule, path_kind: PathKind) -> Result<usize, TooMuchWork> {
+        let key = (rule.text(), path_kind);
         if let Some(&id) = self.built.get(&key) {
             return Ok(id);
         }
         self.spend(BUILD_COST)?;
         let id = self.automata.len();
-        self.automata.push(Automaton::new(&rule.regex(shape))?);
+        self.automata.push(Automaton::new(&rule.regex(path_kind))?);
         self.built.insert(key, id);
         Ok(id)
     }
 }
 
-/// `accepted` holds the verdict of each area's rule, followed by those of its holes.
-fn is_outside(avoided: &[Area], mut accepted: &[bool]) -> bool {
-    avoided.iter().all(|area| {
-        let (own, rest) = accepted.split_at(1 + area.holes.len());
+/// `accepted` says, for each set, whether its rule matched and then whether each exception did.
+fn is_outside(avoided: &[PathSet], mut accepted: &[bool]) -> bool {
+    avoided.iter().all(|set| {
+        let (own, rest) = accepted.split_at(1 + set.exceptions.len());
         accepted = rest;
         !own[0] || own[1..].contains(&true)
     })
 }
 
-/// The characters that the rules name, after one that stands for all the others.
-fn alphabet(rules: &[(&Rule, Shape)]) -> Vec<char> {
+/// One letter that no rule mentions, which represents all such characters, and then those that
+/// the rules do mention.
+fn alphabet(rules: &[(&Rule, PathKind)]) -> Vec<char> {
     let named = rules.iter().flat_map(|(rule, _)| rule.text().chars());
     let named: BTreeSet<char> = named.filter(|c| !"*?".contains(*c)).chain(['/']).collect();
     let mut others = ('x'..='z').chain('a'..=char::MAX);
@@ -139,9 +142,9 @@ fn alphabet(rules: &[(&Rule, Shape)]) -> Vec<char> {
     other.into_iter().chain(named).collect()
 }
 
-/// How far the last name of a path is from `.`, `..` and `.git`, which no tree can hold.
+/// Tracks the last name of a path, to rule out `.`, `..` and `.git`, which no git tree can hold.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Name {
+enum LastName {
     Empty,
     Dot,
     DotDot,
@@ -151,12 +154,12 @@ enum Name {
     Other,
 }
 
-impl Name {
+impl LastName {
     fn is_valid(self) -> bool {
         matches!(self, Self::DotG | Self::DotGi | Self::Other)
     }
 
-    fn then(self, letter: char) -> Option<Self> {
+    fn after_char(self, letter: char) -> Option<Self> {
         Some(match (self, letter.to_ascii_lowercase()) {
             (_, '/') => return self.is_valid().then_some(Self::Empty),
             (Self::Empty, '.') => Self::Dot,
@@ -178,7 +181,8 @@ struct Automaton {
 
 impl Automaton {
     fn new(regex: &str) -> Result<Self, TooMuchWork> {
-        // A full cache must fail, because clearing it would change what the states seen so far mean.
+        // A full cache must fail, because clearing it would change what the states seen so far
+        // mean.
         let config = DFA::config().match_kind(MatchKind::All).minimum_cache_clear_count(Some(0));
         let dfa = DFA::builder()
             .configure(config)

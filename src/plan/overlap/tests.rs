@@ -137,7 +137,7 @@ fn small_paths() -> Vec<String> {
 #[test]
 fn agrees_with_brute_force() {
     let paths = small_paths();
-    let mut verdicts = [0, 0];
+    let mut outcome_counts = [0, 0];
     for seed in 0..400 {
         let rng = &mut Rng::with_seed(seed);
         let mut written = two(&[], &[]);
@@ -154,12 +154,12 @@ fn agrees_with_brute_force() {
         // every one is a directory, none is a file.
         let are_dirs = rng.bool();
         let plain = BTreeSet::from_iter(plan.slices.iter().flat_map(|s| s.files.plain_paths()));
-        let stems = plan.slices.iter().flat_map(|s| s.files.includes());
-        let spelt = Vec::from_iter(stems.map(|rule| rule.text()));
+        let rules = plan.slices.iter().flat_map(|s| s.files.includes());
+        let texts = Vec::from_iter(rules.map(|rule| rule.text()));
         let can_exist = |path: &str| {
             plain.iter().all(|&named| {
                 let as_dir = format!("{named}/");
-                match are_dirs || spelt.iter().any(|text| text.starts_with(&as_dir)) {
+                match are_dirs || texts.iter().any(|text| text.starts_with(&as_dir)) {
                     true => path != named,
                     false => !path.starts_with(&as_dir),
                 }
@@ -167,7 +167,7 @@ fn agrees_with_brute_force() {
         };
 
         let overlaps = plan.overlaps(&|_| are_dirs).unwrap();
-        verdicts[usize::from(overlaps.is_empty())] += 1;
+        outcome_counts[usize::from(overlaps.is_empty())] += 1;
         if overlaps.is_empty() {
             let missed = paths.iter().find(|path| collides(path) && can_exist(path));
             assert_eq!(missed, None, "seed {seed}: {written}");
@@ -185,5 +185,5 @@ fn agrees_with_brute_force() {
             assert!(dirs.all(|dir| files.may_match_below(dir)), "seed {seed}: {path}");
         }
     }
-    assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");
+    assert!(outcome_counts.iter().all(|&count| count > 100), "{outcome_counts:?}");
 }

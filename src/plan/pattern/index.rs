@@ -1,12 +1,12 @@
-//! Finds the few rules that bear on a path without looking at the others.
+//! Finds the few rules that can match a path without looking at the others.
 
 /// Values filed under paths. The root is the empty path.
 #[derive(Clone, Default)]
-pub(in crate::plan) struct Index<T> {
+pub(in crate::plan) struct PathIndex<T> {
     sorted: Vec<(Box<[u8]>, T)>,
 }
 
-impl<'a, T> FromIterator<(&'a str, T)> for Index<T> {
+impl<'a, T> FromIterator<(&'a str, T)> for PathIndex<T> {
     fn from_iter<I: IntoIterator<Item = (&'a str, T)>>(entries: I) -> Self {
         let owned = |(path, value): (&str, T)| (Box::from(path.as_bytes()), value);
         let mut sorted: Vec<(Box<[u8]>, T)> = entries.into_iter().map(owned).collect();
@@ -15,7 +15,7 @@ impl<'a, T> FromIterator<(&'a str, T)> for Index<T> {
     }
 }
 
-impl<T: Copy> Index<T> {
+impl<T: Copy> PathIndex<T> {
     pub fn at(&self, path: &[u8]) -> impl Iterator<Item = T> {
         self.starting_at(path)
             .iter()

@@ -12,8 +12,8 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::{PlanError, Problem};
-pub(super) use index::Index;
-pub(super) use rule::{Rule, Shape};
+pub(super) use index::PathIndex;
+pub(super) use rule::{PathKind, Rule};
 pub(super) use unicode::composed;
 use unicode::composed_path;
 pub use unicode::fold_path;
@@ -24,16 +24,16 @@ pub(super) const MAX_RULES: usize = 250_000;
 /// A list of patterns, relative to the repository root.
 ///
 /// A plain path covers what is at or below it; `*`, `?`, `**` and `{a,b}` are globs; `!` takes
-/// paths away. Accents match in either Unicode form. A glob is compiled when a path first comes
-/// near it, so a list is cheap to load.
+/// paths away. Accents match in either Unicode form. A glob is compiled only when a path
+/// first has its literal start and end, so a list is cheap to load.
 #[derive(Clone, Default)]
 pub struct Patterns {
     written: Vec<String>,
     includes: Vec<Rule>,
     excludes: Vec<Rule>,
     /// Positions in `includes` and in `excludes`.
-    include_index: Index<usize>,
-    exclude_index: Index<usize>,
+    include_index: PathIndex<usize>,
+    exclude_index: PathIndex<usize>,
 }
 
 impl Patterns {
@@ -48,14 +48,14 @@ impl Patterns {
 
     /// Whether the list covers this path, which is relative to the root and separated by `/`.
     pub fn matches(&self, path: &[u8]) -> bool {
-        self.covering(&composed_path(path)).is_some()
+        self.matching_rule(&composed_path(path)).is_some()
     }
 
     /// False only if nothing below this directory can match. The root is the empty path.
     pub fn may_match_below(&self, dir: &[u8]) -> bool {
         let dir = composed_path(dir.strip_suffix(b"/").unwrap_or(dir));
         let mut above = self.include_index.at_or_above(&dir);
-        above.any(|at| self.includes[at].reaches_below(&dir))
+        above.any(|at| self.includes[at].may_match_below(&dir))
             || self.include_index.below(&dir).next().is_some()
     }
 
@@ -69,7 +69,7 @@ impl Patterns {
     /// The paths that are named with no wildcard and no `!`, without a trailing `/`.
     pub fn plain_paths(&self) -> impl Iterator<Item = &str> {
         let plain = self.includes.iter().filter(|rule| rule.is_plain());
-        plain.map(Rule::stem)
+        plain.map(Rule::base_path)
     }
 
     /// The patterns as written, normalised.
@@ -86,25 +86,26 @@ impl Patterns {
         &self.includes
     }
 
-    /// A rule by which the list covers a composed path.
-    pub(super) fn covering(&self, path: &[u8]) -> Option<&Rule> {
+    /// A rule by which the list covers a path, which must be in NFC.
+    pub(super) fn matching_rule(&self, path: &[u8]) -> Option<&Rule> {
         let near = self.include_index.at_or_above(path);
         near.map(|at| &self.includes[at])
-            .find(|rule| rule.matches(path) && self.taking_away(rule, path).is_none())
+            .find(|rule| rule.matches(path) && self.excluding_rule(rule, path).is_none())
     }
 
-    /// A `!` rule that takes a composed path away from `include`.
-    pub(super) fn taking_away(&self, include: &Rule, path: &[u8]) -> Option<&Rule> {
+    /// A `!` rule that takes a path, which must be in NFC, away from `include`.
+    pub(super) fn excluding_rule(&self, include: &Rule, path: &[u8]) -> Option<&Rule> {
         let near = self.exclude_index.at_or_above(path);
-        near.map(|at| &self.excludes[at]).find(|rule| rule.matches(path) && rule.narrows(include))
+        near.map(|at| &self.excludes[at])
+            .find(|rule| rule.matches(path) && rule.applies_to(include))
     }
 
     /// Every `!` rule that could take a path away from `include`.
-    pub(super) fn narrowing(&self, include: &Rule) -> Vec<&Rule> {
-        let stem = include.stem().as_bytes();
+    pub(super) fn exclusions_for(&self, include: &Rule) -> Vec<&Rule> {
+        let base = include.base_path().as_bytes();
         let index = &self.exclude_index;
-        let near = index.at_or_above(stem).chain(index.below(stem));
-        near.map(|at| &self.excludes[at]).filter(|rule| rule.narrows(include)).collect()
+        let near = index.at_or_above(base).chain(index.below(base));
+        near.map(|at| &self.excludes[at]).filter(|rule| rule.applies_to(include)).collect()
     }
 }
 
@@ -135,7 +136,7 @@ impl Builder {
             return Err(Problem::new(format!("{first:?} has nothing to take paths away from"))
                 .hint("list what is included too; \"**\" is everything"));
         }
-        let index = |rules: &[Rule]| rules.iter().map(Rule::stem).zip(0..).collect();
+        let index = |rules: &[Rule]| rules.iter().map(Rule::base_path).zip(0..).collect();
         list.include_index = index(&list.includes);
         list.exclude_index = index(&list.excludes);
         Ok(list)

@@ -6,7 +6,7 @@ use crate::plan::error::Problem;
 const MAX_BYTES: usize = 1024;
 const MAX_ALTERNATIVES: usize = 256;
 
-pub(super) struct Parsed {
+pub(super) struct ParsedPattern {
     /// The whole pattern, with its `!` and braces. Parsing it again changes nothing.
     pub normalised: String,
     pub negated: bool,
@@ -14,7 +14,7 @@ pub(super) struct Parsed {
     pub alternatives: Vec<String>,
 }
 
-pub(super) fn parse(pattern: &str) -> Result<Parsed, Problem> {
+pub(super) fn parse(pattern: &str) -> Result<ParsedPattern, Problem> {
     if pattern.len() > MAX_BYTES {
         return Err(Problem::new(format!("a pattern is longer than {MAX_BYTES} bytes"))
             .hint("split it into several"));
@@ -25,9 +25,9 @@ pub(super) fn parse(pattern: &str) -> Result<Parsed, Problem> {
             .hint("separate folders with `/`: in double quotes, `\\t` and `\\n` are escapes"));
     }
     let negated = pattern.starts_with('!');
-    let body = tidy(pattern[usize::from(negated)..].trim_start())?;
+    let body = normalise_separators(pattern[usize::from(negated)..].trim_start())?;
     let alternatives = match body.contains(['{', '}']) {
-        true => expand(&body)?,
+        true => expand_braces(&body)?,
         false => vec![body.clone()],
     };
     if let Some(part) = alternatives.iter().find_map(|text| partial_globstar(text)) {
@@ -41,7 +41,7 @@ pub(super) fn parse(pattern: &str) -> Result<Parsed, Problem> {
         false if body.starts_with('!') => format!("./{body}"),
         false => body,
     };
-    Ok(Parsed { normalised, negated, alternatives })
+    Ok(ParsedPattern { normalised, negated, alternatives })
 }
 
 fn refusal(pattern: &str, reason: &str) -> Problem {
@@ -49,7 +49,7 @@ fn refusal(pattern: &str, reason: &str) -> Problem {
 }
 
 /// Uses `/` throughout and drops `./` and doubled separators. A trailing `/` stays.
-fn tidy(pattern: &str) -> Result<String, Problem> {
+fn normalise_separators(pattern: &str) -> Result<String, Problem> {
     const SEPARATORS: [char; 2] = ['/', '\\'];
     if pattern.is_empty() {
         return Err(Problem::new("a pattern is empty").hint("\"**\" is the whole repository"));
@@ -86,11 +86,11 @@ fn partial_globstar(pattern: &str) -> Option<&str> {
 }
 
 /// Expands braces as a shell does, so that `src/{api,db}` is two plain paths and not one glob.
-fn expand(pattern: &str) -> Result<Vec<String>, Problem> {
+fn expand_braces(pattern: &str) -> Result<Vec<String>, Problem> {
     let mut expanded = Vec::new();
     let mut pending = vec![pattern.to_owned()];
     while let Some(text) = pending.pop() {
-        let Some(marks) = first_choice(&text) else {
+        let Some(marks) = first_brace_group(&text) else {
             return Err(refusal(pattern, "has a brace without its partner")
                 .hint("write alternatives as in \"*.{ts,tsx}\""));
         };
@@ -99,7 +99,7 @@ fn expand(pattern: &str) -> Result<Vec<String>, Problem> {
             let choices = marks.windows(2).rev().map(|at| &text[at[0] + 1..at[1]]);
             pending.extend(choices.map(|choice| [before, choice.trim(), after].concat()));
         } else {
-            expanded.push(tidy(&composed(&text))?);
+            expanded.push(normalise_separators(&composed(&text))?);
         }
         if expanded.len() + pending.len() > MAX_ALTERNATIVES {
             let reason = format!("has more than {MAX_ALTERNATIVES} alternatives");
@@ -109,9 +109,9 @@ fn expand(pattern: &str) -> Result<Vec<String>, Problem> {
     Ok(expanded)
 }
 
-/// The positions of the `{`, commas and `}` of the first outermost choice, or `None` if the braces
-/// do not pair up. Braces with no comma are no choice: `{{template}}/` is a real folder name.
-fn first_choice(pattern: &str) -> Option<Vec<usize>> {
+/// The positions of the `{`, commas and `}` of the first outermost group, or `None` if the braces
+/// do not pair up. Braces with no comma are literal: `{{template}}/` is a real folder name.
+fn first_brace_group(pattern: &str) -> Option<Vec<usize>> {
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut first = Vec::new();
     for (at, c) in pattern.char_indices() {

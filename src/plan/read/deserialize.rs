@@ -1,11 +1,11 @@
-//! Lets serde fill the written form from the tree, with errors that have a place and a hint.
+//! Lets serde fill the written form from the tree, with errors that have an offset and a hint.
 
 use std::fmt;
 
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, Error as _, Expected, IntoDeserializer, Unexpected, Visitor};
 
-use super::tree::{Node, Value};
+use super::tree::{Node, NodeValue};
 use super::written;
 use crate::plan::error::Problem;
 use crate::plan::name::suggestion;
@@ -32,8 +32,8 @@ impl de::Error for Problem {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
-        let hint = if let Some(home) = written::home_of(key) {
-            home.to_owned()
+        let hint = if let Some(advice) = written::home_of(key) {
+            advice.to_owned()
         } else if known == ["text"] && nearest(key, ["text"]).is_none() {
             // TOML reads the bare key `lib.rs` as a table `lib` with a key `rs`.
             "a contract's table takes only `text`; a path with a dot in it needs quotes".to_owned()
@@ -49,7 +49,7 @@ impl de::Error for Problem {
 }
 
 impl Node {
-    fn placed<T>(&self, result: Result<T, Problem>) -> Result<T, Problem> {
+    fn locate_error<T>(&self, result: Result<T, Problem>) -> Result<T, Problem> {
         result.map_err(|problem| problem.at(self.offset))
     }
 }
@@ -66,14 +66,14 @@ impl<'de> Deserializer<'de> for &Node {
     type Error = Problem;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.placed(match &self.value {
-            Value::Null => visitor.visit_unit(),
-            Value::Bool(value) => visitor.visit_bool(*value),
-            Value::Number(number) if number.fract() == 0.0 => visitor.visit_i64(*number as i64),
-            Value::Number(number) => visitor.visit_f64(*number),
-            Value::String(text) => visitor.visit_str(text),
-            Value::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
-            Value::Table(entries) => {
+        self.locate_error(match &self.value {
+            NodeValue::Null => visitor.visit_unit(),
+            NodeValue::Bool(value) => visitor.visit_bool(*value),
+            NodeValue::Number(number) if number.fract() == 0.0 => visitor.visit_i64(*number as i64),
+            NodeValue::Number(number) => visitor.visit_f64(*number),
+            NodeValue::String(text) => visitor.visit_str(text),
+            NodeValue::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
+            NodeValue::Table(entries) => {
                 visitor.visit_map(MapDeserializer::new(entries.iter().map(|(k, v)| (k, v))))
             }
         })
@@ -81,7 +81,7 @@ impl<'de> Deserializer<'de> for &Node {
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
         match self.value {
-            Value::Null => visitor.visit_none(),
+            NodeValue::Null => visitor.visit_none(),
             _ => visitor.visit_some(self),
         }
     }
@@ -89,11 +89,11 @@ impl<'de> Deserializer<'de> for &Node {
     /// One value where a list goes is a list of one.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
         match &self.value {
-            Value::List(_) => self.deserialize_any(visitor),
-            Value::String(text) if text.contains(", ") && !text.contains('{') => {
+            NodeValue::List(_) => self.deserialize_any(visitor),
+            NodeValue::String(text) if text.contains(", ") && !text.contains('{') => {
                 let items = Vec::from_iter(text.split(',').map(str::trim));
                 let problem = Problem::new(format!("{text:?} could be one item or several"));
-                self.placed(Err(problem.hint(format!("write a list: {items:?}"))))
+                self.locate_error(Err(problem.hint(format!("write a list: {items:?}"))))
             }
             _ => visitor.visit_seq(SeqDeserializer::new([self].into_iter())),
         }
@@ -107,7 +107,9 @@ impl<'de> Deserializer<'de> for &Node {
         visitor: V,
     ) -> Result<V::Value, Problem> {
         match self.value {
-            Value::List(_) => self.placed(Err(Problem::invalid_type(Unexpected::Seq, &visitor))),
+            NodeValue::List(_) => {
+                self.locate_error(Err(Problem::invalid_type(Unexpected::Seq, &visitor)))
+            }
             _ => self.deserialize_any(visitor),
         }
     }
@@ -119,8 +121,8 @@ impl<'de> Deserializer<'de> for &Node {
         _len: usize,
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        let offset = Node { offset: self.offset, value: Value::Number(self.offset as f64) };
-        self.placed(visitor.visit_seq(SeqDeserializer::new([&offset, self].into_iter())))
+        let offset = Node { offset: self.offset, value: NodeValue::Number(self.offset as f64) };
+        self.locate_error(visitor.visit_seq(SeqDeserializer::new([&offset, self].into_iter())))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -129,8 +131,8 @@ impl<'de> Deserializer<'de> for &Node {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        self.placed(match &self.value {
-            Value::String(text) => visitor.visit_enum(text.as_str().into_deserializer()),
+        self.locate_error(match &self.value {
+            NodeValue::String(text) => visitor.visit_enum(text.as_str().into_deserializer()),
             _ => Err(Problem::new(format!("expected one of {variants:?}"))),
         })
     }

@@ -1,4 +1,4 @@
-//! The text of a plan, and the way from an offset in it to a line and column.
+//! The text of a plan, and the conversion of an offset in it to a line and column.
 
 use crate::plan::error::{PlanError, Problem};
 

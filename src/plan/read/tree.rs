@@ -11,10 +11,10 @@ use crate::plan::error::Problem;
 
 pub(super) struct Node {
     pub offset: usize,
-    pub value: Value,
+    pub value: NodeValue,
 }
 
-pub(super) enum Value {
+pub(super) enum NodeValue {
     Null,
     Bool(bool),
     Number(f64),
@@ -45,7 +45,7 @@ impl Node {
     }
 
     fn string(offset: usize, text: impl Into<String>) -> Self {
-        let value = Value::String(text.into());
+        let value = NodeValue::String(text.into());
         Self { offset, value }
     }
 }
@@ -75,24 +75,24 @@ fn syntax_error(format: &str, message: &str, text: &str, offset: usize) -> Probl
     }
 }
 
-fn number(parsed: Option<f64>, offset: usize) -> Result<Value, Problem> {
+fn number(parsed: Option<f64>, offset: usize) -> Result<NodeValue, Problem> {
     let problem = || Problem::new("this number cannot be read").at(offset);
-    parsed.map(Value::Number).ok_or_else(problem)
+    parsed.map(NodeValue::Number).ok_or_else(problem)
 }
 
 fn toml_node(node: Spanned<DeValue>) -> Result<Node, Problem> {
     let offset = node.span().start;
     let value = match node.into_inner() {
-        DeValue::Boolean(value) => Value::Bool(value),
-        DeValue::String(text) => Value::String(text.into_owned()),
-        DeValue::Datetime(date) => Value::String(date.to_string()),
+        DeValue::Boolean(value) => NodeValue::Bool(value),
+        DeValue::String(text) => NodeValue::String(text.into_owned()),
+        DeValue::Datetime(date) => NodeValue::String(date.to_string()),
         DeValue::Float(float) => number(float.as_str().parse().ok(), offset)?,
         DeValue::Integer(integer) => {
             let integer = i64::from_str_radix(integer.as_str(), integer.radix());
             number(integer.ok().map(|integer| integer as f64), offset)?
         }
         DeValue::Array(items) => {
-            Value::List(items.into_iter().map(toml_node).collect::<Result<_, _>>()?)
+            NodeValue::List(items.into_iter().map(toml_node).collect::<Result<_, _>>()?)
         }
         DeValue::Table(table) => {
             let mut entries = Vec::new();
@@ -101,7 +101,7 @@ fn toml_node(node: Spanned<DeValue>) -> Result<Node, Problem> {
                 entries.push((key, toml_node(value)?));
             }
             entries.sort_by_key(|(key, _)| key.offset);
-            Value::Table(entries)
+            NodeValue::Table(entries)
         }
     };
     Ok(Node { offset, value })
@@ -110,13 +110,13 @@ fn toml_node(node: Spanned<DeValue>) -> Result<Node, Problem> {
 fn json_node(node: ast::Value) -> Result<Node, Problem> {
     let offset = node.start();
     let value = match node {
-        ast::Value::NullKeyword(_) => Value::Null,
-        ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
-        ast::Value::StringLit(literal) => Value::String(literal.value.into_owned()),
+        ast::Value::NullKeyword(_) => NodeValue::Null,
+        ast::Value::BooleanLit(literal) => NodeValue::Bool(literal.value),
+        ast::Value::StringLit(literal) => NodeValue::String(literal.value.into_owned()),
         ast::Value::NumberLit(literal) => number(literal.value.parse().ok(), offset)?,
         ast::Value::Array(array) => {
             let items = array.elements.into_iter().map(json_node);
-            Value::List(items.collect::<Result<_, _>>()?)
+            NodeValue::List(items.collect::<Result<_, _>>()?)
         }
         ast::Value::Object(object) => {
             let mut seen = HashSet::new();
@@ -129,7 +129,7 @@ fn json_node(node: ast::Value) -> Result<Node, Problem> {
                 }
                 entries.push((Node::string(at, key), json_node(property.value)?));
             }
-            Value::Table(entries)
+            NodeValue::Table(entries)
         }
     };
     Ok(Node { offset, value })

@@ -114,8 +114,8 @@ pub(super) struct PlainMatch {
 // A derived untagged enum would lose the position of `text` and the reason for a refusal.
 impl<'de> Deserialize<'de> for Contract {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
-        impl<'de> Visitor<'de> for Either {
+        struct ContractVisitor;
+        impl<'de> Visitor<'de> for ContractVisitor {
             type Value = Contract;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -130,11 +130,12 @@ impl<'de> Deserialize<'de> for Contract {
                 PlainMatch::deserialize(MapAccessDeserializer::new(table)).map(Contract::Plain)
             }
         }
-        deserializer.deserialize_any(Either)
+        deserializer.deserialize_any(ContractVisitor)
     }
 }
 
-/// A value after its offset in the plan's text. As a map's key, it keeps the order written.
+/// An offset in the plan's text, and the value written there. It sorts by offset, so a map with
+/// such keys keeps the order written.
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct At<T>(pub usize, pub T);
 
@@ -174,7 +175,8 @@ impl<T: JsonSchema> JsonSchema for List<T> {
     }
 }
 
-/// Where a key belongs, if it is one of ours. In TOML it is easy to write one under the wrong header.
+/// A hint on where a key belongs, if a plan or a slice has such a key. In TOML it is easy to write
+/// one under the wrong header.
 pub(super) fn home_of(key: &str) -> Option<&'static str> {
     let has_key = |schema: Schema| schema.as_value()["properties"].get(key).is_some();
     if has_key(schema_for!(Slice)) {

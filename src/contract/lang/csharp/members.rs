@@ -1,40 +1,40 @@
 //! Reads C#'s types and their members.
 
-use super::types::{Types, generics, params};
-use crate::contract::lang::is_placeholder;
-use crate::contract::lang::nominal::{offer, visibility};
-use crate::contract::lexis::words;
-use crate::contract::model::{Decl, Kind, Status, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::term::{Spelled, Speller};
+use super::types::{CSharpTerms, generics, params};
+use crate::contract::lang::class_based::{add_droppable_qualifier, visibility};
+use crate::contract::lang::is_placeholder_body;
+use crate::contract::lexical::words;
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, read_decl_list};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{TermReader, WrittenTerm};
 
 #[derive(Clone, Copy)]
-pub struct Reader {
-    pub contract: bool,
+pub struct CSharpReader {
+    pub is_contract: bool,
     in_interface: bool,
 }
 
-fn modifiers(node: Node<'_>) -> Vec<&str> {
-    node.all("modifier").iter().map(Node::text).collect()
+fn modifiers(node: SyntaxNode<'_>) -> Vec<&str> {
+    node.children_of_kind("modifier").iter().map(SyntaxNode::text).collect()
 }
 
-fn gives_up(body: Node) -> bool {
-    let throws = |last: Node| {
+fn only_throws_not_implemented(body: SyntaxNode) -> bool {
+    let throws = |last: SyntaxNode| {
         last.kind().starts_with("throw")
             && words(last.text()).any(|word| word == "NotImplementedException")
     };
-    is_placeholder(&body.named(), throws)
+    is_placeholder_body(&body.named_children(), throws)
 }
 
-impl Reader {
-    pub fn new(contract: bool) -> Self {
-        Self { contract, in_interface: false }
+impl CSharpReader {
+    pub fn new(is_contract: bool) -> Self {
+        Self { is_contract, in_interface: false }
     }
 
     /// The head runs from after the attributes up to `end`.
-    fn headed(self, kind: Kind, node: Node, end: Option<Node>) -> Decl {
-        let mut decl = Decl::headed(kind, node, end);
-        let precedes = |part: &Node| end.is_none_or(|end| part.start() < end.start());
+    fn common_parts(self, kind: Kind, node: SyntaxNode, end: Option<SyntaxNode>) -> Decl {
+        let mut decl = Decl::from_node(kind, node, end);
+        let precedes = |part: &SyntaxNode| end.is_none_or(|end| part.start() < end.start());
         let parts: Vec<_> = node
             .children()
             .into_iter()
@@ -47,12 +47,12 @@ impl Reader {
             })
             .collect();
         if let Some((first, last)) = parts.first().zip(parts.last()) {
-            first.through(*last).clone_into(&mut decl.head);
+            first.text_through(*last).clone_into(&mut decl.head);
             decl.line = first.line();
         }
         let modifiers = modifiers(node);
         // An explicit implementation is reached only through the interface that it names.
-        let implemented = node.child("explicit_interface_specifier");
+        let implemented = node.child_of_kind("explicit_interface_specifier");
         let is_open_to_all = (self.in_interface && implemented.is_none()) || kind == Kind::Variant;
         decl.visibility = visibility(&modifiers, Visibility::public_if(is_open_to_all));
         for word in modifiers {
@@ -61,32 +61,38 @@ impl Reader {
                 | "unsafe" => {}
                 "partial" => decl.partial = kind != Kind::Function,
                 "static" | "const" if matches!(kind, Kind::Function | Kind::Value) => {
-                    decl.markers.push(if word == "const" { "const" } else { "static" });
-                    decl.auxiliary = true;
+                    decl.strict_modifiers.push(if word == "const" { "const" } else { "static" });
+                    decl.outside_closed_list = true;
                 }
-                "static" | "virtual" => decl.promise(word),
-                _ => offer(&mut decl, word, word, self.contract),
+                "static" | "virtual" => decl.add_qualifier(word),
+                _ => add_droppable_qualifier(&mut decl, word, word, self.is_contract),
             }
         }
-        for attribute in node.all("attribute_list").iter().flat_map(|list| list.all("attribute")) {
+        for attribute in node
+            .children_of_kind("attribute_list")
+            .iter()
+            .flat_map(|list| list.children_of_kind("attribute"))
+        {
             let name = words(attribute.field_text("name")).next_back().unwrap_or_default();
-            offer(
+            add_droppable_qualifier(
                 &mut decl,
                 &format!("[{}]", attribute.text()),
                 name.trim_end_matches("Attribute"),
-                self.contract,
+                self.is_contract,
             );
         }
         if let Some(interface) = implemented {
             decl.name.insert_str(0, &interface.text().replace(char::is_whitespace, ""));
         }
         generics(node, &mut decl);
-        decl.params = node.field("parameters").or(node.child("parameter_list")).map(params);
-        decl.ty = Types.spell_field(node, "returns").or_else(|| Types.spell_field(node, "type"));
+        decl.params = node.field("parameters").or(node.child_of_kind("parameter_list")).map(params);
+        decl.ty = CSharpTerms
+            .written_field(node, "returns")
+            .or_else(|| CSharpTerms.written_field(node, "type"));
         decl
     }
 
-    pub fn named_type(self, node: Node) -> Option<Decl> {
+    pub fn type_declaration(self, node: SyntaxNode) -> Option<Decl> {
         let kind = match node.kind() {
             "class_declaration" => Kind::Class,
             "struct_declaration" | "record_declaration" => Kind::Struct,
@@ -96,19 +102,23 @@ impl Reader {
             _ => return None,
         };
         let body = node.field("body");
-        let mut decl = self.headed(kind, node, body);
-        decl.markers
-            .extend(["record", "struct", "delegate"].into_iter().filter(|word| node.has(word)));
-        let bases =
-            node.within("base_list").into_iter().filter(|base| base.kind() != "argument_list");
+        let mut decl = self.common_parts(kind, node, body);
+        decl.strict_modifiers.extend(
+            ["record", "struct", "delegate"].into_iter().filter(|word| node.has_child(word)),
+        );
+        let bases = node
+            .named_children_of("base_list")
+            .into_iter()
+            .filter(|base| base.kind() != "argument_list");
         decl.bases = bases
             .map(|base| {
-                Types
-                    .spell(base.field("type").filter(|_| base.has("argument_list")).unwrap_or(base))
+                CSharpTerms.written(
+                    base.field("type").filter(|_| base.has_child("argument_list")).unwrap_or(base),
+                )
             })
             .collect();
         match body {
-            Some(body) => decl.enclose(
+            Some(body) => decl.set_braced_members(
                 body,
                 Self { in_interface: kind == Kind::Interface, ..self }.members(body),
             ),
@@ -117,8 +127,8 @@ impl Reader {
         Some(decl)
     }
 
-    fn members(self, body: Node) -> Vec<Decl> {
-        read_list(body.named(), self.contract, |node, decls| {
+    fn members(self, body: SyntaxNode) -> Vec<Decl> {
+        read_decl_list(body.named_children(), self.is_contract, |node, decls| {
             match node.kind() {
                 "method_declaration"
                 | "constructor_declaration"
@@ -129,31 +139,33 @@ impl Reader {
                 }
                 "field_declaration" | "event_field_declaration" => self.fields(node, decls),
                 "enum_member_declaration" => {
-                    let decl = self.headed(Kind::Variant, node, None);
-                    let value = Types.spell_field(node, "value");
+                    let decl = self.common_parts(Kind::Variant, node, None);
+                    let value = CSharpTerms.written_field(node, "value");
                     let head = value.as_ref().map_or(format!("{},", decl.name), |value| {
                         format!("{} = {},", decl.name, value.text)
                     });
                     decls.push(Decl { head, value, ..decl });
                 }
                 "extension_declaration" => decls.extend(
-                    node.child("extension_body").into_iter().flat_map(|body| self.members(body)),
+                    node.child_of_kind("extension_body")
+                        .into_iter()
+                        .flat_map(|body| self.members(body)),
                 ),
                 "destructor_declaration" => {}
-                _ => return self.named_type(node).map(|decl| decls.push(decl)).is_some(),
+                _ => return self.type_declaration(node).map(|decl| decls.push(decl)).is_some(),
             }
             true
         })
     }
 
-    fn method(self, node: Node) -> Decl {
+    fn method(self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = self.headed(Kind::Function, node, body);
+        let mut decl = self.common_parts(Kind::Function, node, body);
         decl.head.push(';');
-        if node.has("operator") {
+        if node.has_child("operator") {
             let symbol = ["implicit", "explicit"]
                 .into_iter()
-                .find(|word| node.has(word))
+                .find(|word| node.has_child(word))
                 .unwrap_or(node.field_text("operator"));
             decl.name = format!("operator {symbol}");
         }
@@ -162,18 +174,20 @@ impl Reader {
                 .iter()
                 .any(|word| matches!(*word, "abstract" | "extern" | "partial"));
         match body {
-            _ if self.contract => {}
-            None if needs_body => decl.flag(Status::Bodiless),
-            Some(body) if gives_up(body) => decl.flag(Status::Placeholder),
+            _ if self.is_contract => {}
+            None if needs_body => decl.downgrade_status(DeclStatus::MissingBody),
+            Some(body) if only_throws_not_implemented(body) => {
+                decl.downgrade_status(DeclStatus::Placeholder)
+            }
             _ => {}
         }
         decl
     }
 
-    fn property(self, node: Node) -> Decl {
+    fn property(self, node: SyntaxNode) -> Decl {
         let (list, value) = (node.field("accessors"), node.field("value"));
         let is_indexer = node.kind() == "indexer_declaration";
-        let mut decl = self.headed(
+        let mut decl = self.common_parts(
             if is_indexer { Kind::Function } else { Kind::Value },
             node,
             list.or(value),
@@ -181,16 +195,17 @@ impl Reader {
         if is_indexer {
             decl.name.push_str("this[]");
         }
-        let accessors = list.map(|list| list.all("accessor_declaration")).unwrap_or_default();
+        let accessors =
+            list.map(|list| list.children_of_kind("accessor_declaration")).unwrap_or_default();
         let mut bodies = accessors
             .iter()
             .filter_map(|accessor| accessor.field("body"))
             .chain(value.filter(|_| list.is_none()));
-        if !self.contract && bodies.next().is_some_and(gives_up) {
-            decl.flag(Status::Placeholder);
+        if !self.is_contract && bodies.next().is_some_and(only_throws_not_implemented) {
+            decl.downgrade_status(DeclStatus::Placeholder);
         }
-        if node.has("event") {
-            decl.markers.push("event");
+        if node.has_child("event") {
+            decl.strict_modifiers.push("event");
             decl.head.push(';');
             return decl;
         }
@@ -201,7 +216,7 @@ impl Reader {
             [modifiers(accessor), vec![accessor.field_text("name")]].concat().join(" ")
         });
         let words: Vec<_> = words.chain(list.is_none().then(|| "get".to_owned())).collect();
-        words.iter().for_each(|word| decl.promise(word));
+        words.iter().for_each(|word| decl.add_qualifier(word));
         decl.head = format!(
             "{} {{ {}}}",
             decl.head,
@@ -210,25 +225,25 @@ impl Reader {
         decl
     }
 
-    fn fields(self, node: Node, decls: &mut Vec<Decl>) {
-        let Some(variables) = node.child("variable_declaration") else {
+    fn fields(self, node: SyntaxNode, decls: &mut Vec<Decl>) {
+        let Some(variables) = node.child_of_kind("variable_declaration") else {
             return;
         };
-        let mut shared = self.headed(Kind::Value, node, Some(variables));
-        shared.markers.extend(node.has("event").then_some("event"));
-        shared.ty = Types.spell_field(variables, "type");
+        let mut shared = self.common_parts(Kind::Value, node, Some(variables));
+        shared.strict_modifiers.extend(node.has_child("event").then_some("event"));
+        shared.ty = CSharpTerms.written_field(variables, "type");
         let lead: String = modifiers(node)
             .into_iter()
-            .chain(node.has("event").then_some("event"))
+            .chain(node.has_child("event").then_some("event"))
             .flat_map(|word| [word, " "])
             .collect();
-        for declarator in variables.all("variable_declarator") {
+        for declarator in variables.children_of_kind("variable_declarator") {
             let name = declarator.field_text("name");
-            let value: Option<Spelled> = declarator
-                .named()
+            let value: Option<WrittenTerm> = declarator
+                .named_children()
                 .pop()
-                .filter(|_| declarator.has("="))
-                .map(|value| Types.spell(value));
+                .filter(|_| declarator.has_child("="))
+                .map(|value| CSharpTerms.written(value));
             decls.push(Decl {
                 name: name.to_owned(),
                 head: format!("{lead}{} {name};", variables.field_text("type")),

@@ -6,15 +6,18 @@ mod types;
 
 use std::borrow::Cow;
 
-use super::nominal::{add_top_level, finish_member, method_header, type_keyword, without_bodies};
-use super::{Flavour, Language, Spread};
-use crate::contract::lexis::{first_word, is_word};
-use crate::contract::model::{Decl, Kind, Module, read_list};
-use crate::contract::node::Node;
-use crate::contract::outline::Header;
-use crate::contract::sketch::{self, Edits, OPEN_BODY};
-use crate::contract::syntax::Syntax;
-use members::Reader;
+use super::class_based::{
+    add_top_level, complete_member, method_header, type_keyword, without_bodies,
+};
+use super::{AllowedMoves, FileRole, Language};
+use crate::contract::completion::{self, ELLIPSIS_BODY};
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{first_word, is_word_char};
+use crate::contract::model::{Decl, Kind, Module, read_decl_list};
+use crate::contract::node::SyntaxNode;
+use crate::contract::outline::ReturnType;
+use crate::contract::syntax_tree::SyntaxTree;
+use members::CSharpReader;
 
 const TYPE_KEYWORDS: &[&str] = &["namespace", "record", "class", "struct", "interface", "enum"];
 
@@ -33,12 +36,12 @@ impl Language for CSharp {
         tree_sitter_c_sharp::LANGUAGE.into()
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "public class Store { public Task Add(string title); }"
     }
 
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), &[], |statement, edits| {
+    fn complete_contract(&self, contract: &str) -> String {
+        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
             let code = statement.code;
             let is_whole = first_word(code) == "using"
                 || statement.keyword(&["delegate", "namespace"]).is_some();
@@ -48,28 +51,32 @@ impl Language for CSharp {
                 }
                 _ if is_whole => statement.end_with(";", edits),
                 Some("record") if code.contains('(') => statement.end_with(";", edits),
-                Some(_) => statement.end_with(OPEN_BODY, edits),
+                Some(_) => statement.end_with(ELLIPSIS_BODY, edits),
                 None if statement.block.is_some() && statement.terminator.is_empty() => {
-                    finish_member(statement, "", edits)
+                    complete_member(statement, "", edits)
                 }
-                None => finish_member(statement, ";", edits),
+                None => complete_member(statement, ";", edits),
             }
             None
         })
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
         let mut module = Module::default();
-        module.root.members =
-            namespace(Reader::new(flavour == Flavour::Contract), syntax.items(), "", &mut module);
+        module.root.members = read_namespace(
+            CSharpReader::new(role == FileRole::Contract),
+            syntax.top_level_nodes(),
+            "",
+            &mut module,
+        );
         module
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         method_header(header)
     }
 
-    fn is_test(&self, path: &str) -> bool {
+    fn is_test_path(&self, path: &str) -> bool {
         let is_test_project = |dir: &str| {
             matches!(dir, "test" | "tests" | "Test")
                 || dir.ends_with("Tests")
@@ -78,17 +85,18 @@ impl Language for CSharp {
         path.split('/').rev().skip(1).any(is_test_project)
     }
 
-    fn builds<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
-        preprocessor::builds(text)
+    fn preprocess<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
+        preprocessor::variants(text)
     }
 
-    /// The grammar stumbles where a variable is called `async`, so it is shown another name.
-    fn simplify(&self, text: &str) -> Option<String> {
-        let masked = self.lexis().mask(text);
+    /// The grammar rejects a variable called `async`, so that is renamed to `_sync`.
+    fn work_around_grammar(&self, text: &str) -> Option<String> {
+        let masked = self.lexical_style().mask(text);
         let mut edits = Edits::default();
         for (at, word) in masked.match_indices("async") {
             let (before, after) = (&masked[..at], masked[at + word.len()..].trim_start());
-            if !before.ends_with(is_word) && !after.starts_with(|next| is_word(next) || next == '(')
+            if !before.ends_with(is_word_char)
+                && !after.starts_with(|next| is_word_char(next) || next == '(')
             {
                 edits.replace(at..at + 1, "_");
             }
@@ -97,9 +105,9 @@ impl Language for CSharp {
     }
 
     /// A type belongs to its namespace, whatever its file.
-    fn spread(&self, wanted: &Decl) -> Option<Spread> {
+    fn allowed_moves(&self, wanted: &Decl) -> Option<AllowedMoves> {
         (wanted.kind != Kind::Unreadable)
-            .then_some(Spread { leaves_directory: true, types_are_local: false })
+            .then_some(AllowedMoves { to_other_directories: true, types_are_per_file: false })
     }
 
     fn has_named_arguments(&self) -> bool {
@@ -108,8 +116,13 @@ impl Language for CSharp {
 }
 
 /// The types in a namespace and those within it, as one list.
-fn namespace(reader: Reader, nodes: Vec<Node>, path: &str, module: &mut Module) -> Vec<Decl> {
-    read_list(nodes, reader.contract, |node, decls| {
+fn read_namespace(
+    reader: CSharpReader,
+    nodes: Vec<SyntaxNode>,
+    path: &str,
+    module: &mut Module,
+) -> Vec<Decl> {
+    read_decl_list(nodes, reader.is_contract, |node, decls| {
         match node.kind() {
             "namespace_declaration" | "file_scoped_namespace_declaration" => {
                 let path = format!("{path}.{}", node.field_text("name"))
@@ -119,24 +132,24 @@ fn namespace(reader: Reader, nodes: Vec<Node>, path: &str, module: &mut Module) 
                     module.package.clone_from(&path);
                 }
                 let inside = node.field("body").map_or_else(
-                    || node.named().into_iter().skip(1).collect(),
-                    |body| body.named(),
+                    || node.named_children().into_iter().skip(1).collect(),
+                    |body| body.named_children(),
                 );
-                decls.extend(namespace(reader, inside, &path, module));
+                decls.extend(read_namespace(reader, inside, &path, module));
             }
             "using_directive" => {
-                let alias = node.field("name").zip(node.named().pop());
+                let alias = node.field("name").zip(node.named_children().pop());
                 module.imports.extend(
                     alias.map(|(name, origin)| (name.text().to_owned(), origin.text().to_owned())),
                 );
-                return node.error_outside(None).is_none();
+                return node.error_line_outside(None).is_none();
             }
             "extern_alias_directive" | "global_attribute" => {}
             _ => {
                 let label =
                     if path.is_empty() { String::new() } else { format!("namespace {path}") };
                 return reader
-                    .named_type(node)
+                    .type_declaration(node)
                     .map(|decl| add_top_level(decl, &label, decls))
                     .is_some();
             }

@@ -3,27 +3,27 @@
 
 use std::borrow::Cow;
 
-use crate::contract::lexis::first_word;
+use crate::contract::lexical::first_word;
 
-const MAX_BUILDS: usize = 4;
+const MAX_VARIANTS: usize = 4;
 
-pub fn builds(text: &str) -> Vec<Cow<'_, str>> {
+pub fn variants(text: &str) -> Vec<Cow<'_, str>> {
     if !text.contains('#') {
         return vec![text.into()];
     }
-    let mut builds = Vec::<Cow<str>>::new();
-    for choice in 0..MAX_BUILDS {
-        let build = build(text, choice);
-        if builds.last().is_some_and(|last| *last == build) {
+    let mut variants = Vec::<Cow<str>>::new();
+    for choice in 0..MAX_VARIANTS {
+        let variant = keep_branch(text, choice);
+        if variants.last().is_some_and(|last| *last == variant) {
             break;
         }
-        builds.push(build.into());
+        variants.push(variant.into());
     }
-    builds
+    variants
 }
 
 /// Keeps branch number `choice` of each `#if`, or its last if it has fewer.
-fn build(text: &str, choice: usize) -> String {
+fn keep_branch(text: &str, choice: usize) -> String {
     let mut lines: Vec<_> = text.lines().collect();
     // For each open `#if`, the line of each of its directives and whether that branch can be taken.
     let mut open = Vec::<Vec<(usize, bool)>>::new();

@@ -1,8 +1,8 @@
 //! C#'s types, generics and parameters.
 
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::node::Node;
-use crate::contract::term::{Speller, Term};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, TermReader};
 
 const KEYWORD_TYPES: [(&str, &str); 15] = [
     ("bool", "Boolean"),
@@ -22,10 +22,10 @@ const KEYWORD_TYPES: [(&str, &str); 15] = [
     ("string", "String"),
 ];
 
-pub struct Types;
+pub struct CSharpTerms;
 
-impl Speller for Types {
-    fn special(&self, node: Node) -> Option<Term> {
+impl TermReader for CSharpTerms {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term> {
         let text = node.text();
         Some(match node.kind() {
             "predefined_type" => Term::name(
@@ -37,19 +37,19 @@ impl Speller for Types {
             "identifier" | "qualified_name" | "alias_qualified_name" if !text.contains('<') => {
                 Term::name(text)
             }
-            "generic_name" => Term::apply(
-                Term::name(node.first()?.text()),
-                self.terms(node.within("type_argument_list")),
+            "generic_name" => Term::with_arguments(
+                Term::name(node.first_named_child()?.text()),
+                self.terms(node.named_children_of("type_argument_list")),
             ),
             "qualified_name" if !node.field_text("qualifier").contains('<') => {
-                let arguments = node.field("name")?.within("type_argument_list");
-                Term::apply(Term::name(text.split('<').next()?), self.terms(arguments))
+                let arguments = node.field("name")?.named_children_of("type_argument_list");
+                Term::with_arguments(Term::name(text.split('<').next()?), self.terms(arguments))
             }
             "nullable_type" => {
-                Term::apply(Term::name("Nullable"), [self.term(node.field("type")?)])
+                Term::with_arguments(Term::name("Nullable"), [self.term(node.field("type")?)])
             }
             "array_rank_specifier" | "string_literal" => Term::Token(
-                text.replace(|letter: char| node.has("[") && letter.is_whitespace(), ""),
+                text.replace(|letter: char| node.has_child("[") && letter.is_whitespace(), ""),
             ),
             "integer_literal" | "real_literal" => Term::number(text),
             _ => return None,
@@ -57,36 +57,39 @@ impl Speller for Types {
     }
 }
 
-pub fn generics(node: Node, decl: &mut Decl) {
-    for parameter in node.within("type_parameter_list") {
+pub fn generics(node: SyntaxNode, decl: &mut Decl) {
+    for parameter in node.named_children_of("type_parameter_list") {
         let name = parameter.field_text("name");
         decl.generics.push(Generic::named(name));
-        for variance in ["in", "out"].into_iter().filter(|word| parameter.has(word)) {
-            decl.promise(&format!("{variance} {name}"));
+        for variance in ["in", "out"].into_iter().filter(|word| parameter.has_child(word)) {
+            decl.add_qualifier(&format!("{variance} {name}"));
         }
     }
-    for clause in node.all("type_parameter_constraints_clause") {
-        let subject = clause.first().map_or("", |name| name.text());
+    for clause in node.children_of_kind("type_parameter_constraints_clause") {
+        let subject = clause.first_named_child().map_or("", |name| name.text());
         decl.bounds.extend(
             clause
-                .all("type_parameter_constraint")
+                .children_of_kind("type_parameter_constraint")
                 .into_iter()
-                .map(|bound| Types.bound(subject, bound)),
+                .map(|bound| CSharpTerms.bound_on(subject, bound)),
         );
     }
 }
 
-pub fn params(list: Node) -> Vec<Param> {
-    let mut params: Vec<_> = list.all("parameter").into_iter().map(param).collect();
+pub fn params(list: SyntaxNode) -> Vec<Param> {
+    let mut params: Vec<_> = list.children_of_kind("parameter").into_iter().map(param).collect();
     // The grammar gives a `params` array no node of its own.
-    if let Some((keyword, name)) = list.child("params").zip(list.field("name")) {
-        let position =
-            list.all("parameter").iter().filter(|other| other.start() < keyword.start()).count();
+    if let Some((keyword, name)) = list.child_of_kind("params").zip(list.field("name")) {
+        let position = list
+            .children_of_kind("parameter")
+            .iter()
+            .filter(|other| other.start() < keyword.start())
+            .count();
         params.insert(
             position,
             Param {
                 mode: "params".to_owned(),
-                text: keyword.through(name).to_owned(),
+                text: keyword.text_through(name).to_owned(),
                 ..param(list)
             },
         );
@@ -94,22 +97,22 @@ pub fn params(list: Node) -> Vec<Param> {
     params
 }
 
-fn param(node: Node) -> Param {
+fn param(node: SyntaxNode) -> Param {
     let parts: Vec<_> =
         node.children().into_iter().filter(|part| part.kind() != "attribute_list").collect();
     let modes: Vec<_> = parts
         .iter()
-        .map(Node::text)
+        .map(SyntaxNode::text)
         .filter(|word| matches!(*word, "this" | "ref" | "out" | "in" | "params" | "readonly"))
         .collect();
-    let default = parts.last().filter(|_| node.has("="));
+    let default = parts.last().filter(|_| node.has_child("="));
     Param {
         name: Some(node.field_text("name").trim_start_matches('@').to_owned()),
         mode: modes.join(" "),
         optional: default.is_some(),
-        ty: Types.spell_field(node, "type"),
-        default: default.map(|value| Types.spell(*value)),
-        text: parts.first().unwrap_or(&node).through(node).to_owned(),
+        ty: CSharpTerms.written_field(node, "type"),
+        default: default.map(|value| CSharpTerms.written(*value)),
+        text: parts.first().unwrap_or(&node).text_through(node).to_owned(),
         ..Param::default()
     }
 }

@@ -1,69 +1,81 @@
 //! Reads Go's declarations.
 
-use super::types::literal_type;
-use crate::contract::lang::{Flavour, is_placeholder, says_unfinished};
-use crate::contract::lexis::words;
-use crate::contract::model::{Decl, Generic, Kind, Layout, Module, Status, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::syntax::Syntax;
-use crate::contract::term::{Spelled, Speller, Term};
-use crate::contract::tree::file_name;
 use std::collections::HashMap;
 
-pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
-    let mut reader = Reader { contract: flavour == Flavour::Contract, ..Reader::default() };
-    let members =
-        read_list(syntax.items(), reader.contract, |node, decls| reader.declaration(node, decls));
-    let mut module =
-        Module { imports: reader.imports, package: reader.package, ..Module::of(members) };
+use super::types::literal_type;
+use crate::contract::lang::{FileRole, is_placeholder_body, says_unfinished};
+use crate::contract::lexical::words;
+use crate::contract::model::{
+    Decl, DeclStatus, Generic, Kind, MemberLayout, Module, Visibility, read_decl_list,
+};
+use crate::contract::node::SyntaxNode;
+use crate::contract::paths::file_name;
+use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
+
+pub fn read(syntax: &SyntaxTree, role: FileRole) -> Module {
+    let mut reader = GoReader { is_contract: role == FileRole::Contract, ..GoReader::default() };
+    let members = read_decl_list(syntax.top_level_nodes(), reader.is_contract, |node, decls| {
+        reader.declaration(node, decls)
+    });
+    let mut module = Module {
+        imports: reader.imports,
+        package: reader.package,
+        ..Module::with_members(members)
+    };
     let mut preamble =
         syntax.root().text().lines().take_while(|line| !line.starts_with("package "));
     preamble
         .find_map(|line| line.strip_prefix("//go:build"))
         .unwrap_or_default()
         .trim()
-        .clone_into(&mut module.constraint);
-    if module.constraint == "ignore" {
-        module.root.status = Status::TestOnly;
+        .clone_into(&mut module.build_constraint);
+    if module.build_constraint == "ignore" {
+        module.root.status = DeclStatus::TestOnly;
     }
     module
 }
 
 #[derive(Default)]
-pub(super) struct Reader {
-    contract: bool,
+pub(super) struct GoReader {
+    is_contract: bool,
     package: String,
     imports: HashMap<String, String>,
-    /// Where each type's methods are gathered, among the file's declarations.
+    /// For each receiver type, the index of the declaration that holds its methods.
     method_sets: HashMap<String, usize>,
 }
 
-impl Reader {
-    fn declaration(&mut self, node: Node, decls: &mut Vec<Decl>) -> bool {
+impl GoReader {
+    fn declaration(&mut self, node: SyntaxNode, decls: &mut Vec<Decl>) -> bool {
         let specs = || {
-            node.named().into_iter().flat_map(|spec| {
-                if spec.kind().ends_with("_list") { spec.named() } else { vec![spec] }
+            node.named_children().into_iter().flat_map(|spec| {
+                if spec.kind().ends_with("_list") { spec.named_children() } else { vec![spec] }
             })
         };
         match node.kind() {
-            "package_clause" => {
-                node.first().map_or("", |name| name.text()).clone_into(&mut self.package)
-            }
+            "package_clause" => node
+                .first_named_child()
+                .map_or("", |name| name.text())
+                .clone_into(&mut self.package),
             "import_declaration" => specs().for_each(|spec| self.import(spec)),
             "function_declaration" => decls.push(self.function(node)),
             "method_declaration" => self.method(node, decls),
-            "type_declaration" => decls.extend(read_list(specs(), self.contract, |spec, decls| {
-                self.named_type(spec, decls)
-            })),
-            "const_declaration" | "var_declaration" => self.values(node, specs().collect(), decls),
+            "type_declaration" => {
+                decls.extend(read_decl_list(specs(), self.is_contract, |spec, decls| {
+                    self.type_declaration(spec, decls)
+                }))
+            }
+            "const_declaration" | "var_declaration" => {
+                self.constants_or_variables(node, specs().collect(), decls)
+            }
             _ => return false,
         }
-        !self.contract
+        !self.is_contract
             || matches!(node.kind(), "function_declaration" | "method_declaration")
-            || node.error_outside(None).is_none()
+            || node.error_line_outside(None).is_none()
     }
 
-    fn import(&mut self, spec: Node) {
+    fn import(&mut self, spec: SyntaxNode) {
         let path = spec.field_text("path").trim_matches(['"', '`']);
         let is_version = |segment: &str| {
             segment
@@ -78,38 +90,45 @@ impl Reader {
         self.imports.insert(name.to_owned(), unversioned.replace('/', "."));
     }
 
-    fn headed(&self, kind: Kind, node: Node, body: Option<Node>) -> Decl {
-        let mut decl = Decl::headed(kind, node, body);
+    fn common_parts(&self, kind: Kind, node: SyntaxNode, body: Option<SyntaxNode>) -> Decl {
+        let mut decl = Decl::from_node(kind, node, body);
         decl.visibility = visibility(&decl.name);
-        for group in node.list("type_parameters") {
+        for group in node.field_children("type_parameters") {
             for name in group.fields("name") {
                 decl.generics.push(Generic::named(name.text()));
-                decl.bounds.extend(group.field("type").map(|bound| self.bound(name.text(), bound)));
+                decl.bounds
+                    .extend(group.field("type").map(|bound| self.bound_on(name.text(), bound)));
             }
         }
         decl
     }
 
-    fn function(&self, node: Node) -> Decl {
+    fn function(&self, node: SyntaxNode) -> Decl {
         let (body, result) = (node.field("body"), node.field("result"));
-        let mut decl = self.headed(Kind::Function, node, body);
+        let mut decl = self.common_parts(Kind::Function, node, body);
         decl.params = node.field("parameters").map(|list| self.params(list));
-        decl.ty =
-            Some(Spelled::new(result.map_or("()", |result| result.text()), self.types_of(result)));
-        let panics = |statement: Node| {
+        decl.ty = Some(WrittenTerm::new(
+            result.map_or("()", |result| result.text()),
+            self.types_of(result),
+        ));
+        let panics = |statement: SyntaxNode| {
             statement.text().starts_with("panic(") && says_unfinished(statement.text())
         };
-        if !self.contract
-            && body.is_some_and(|body| is_placeholder(&body.within("statement_list"), panics))
+        if !self.is_contract
+            && body.is_some_and(|body| {
+                is_placeholder_body(&body.named_children_of("statement_list"), panics)
+            })
         {
-            decl.flag(Status::Placeholder);
+            decl.downgrade_status(DeclStatus::Placeholder);
         }
         decl
     }
 
-    fn method(&mut self, node: Node, decls: &mut Vec<Decl>) {
-        let receiver =
-            node.list("receiver").first().and_then(|receiver| self.spell_field(*receiver, "type"));
+    fn method(&mut self, node: SyntaxNode, decls: &mut Vec<Decl>) {
+        let receiver = node
+            .field_children("receiver")
+            .first()
+            .and_then(|receiver| self.written_field(*receiver, "type"));
         let owner = receiver
             .as_ref()
             .and_then(|receiver| words(&receiver.text).next())
@@ -120,7 +139,7 @@ impl Reader {
             let set = Decl::new(Kind::Impl, owner, node);
             decls.push(Decl {
                 head: format!("type {owner}"),
-                layout: Layout::Flat,
+                layout: MemberLayout::MembersOnly,
                 visibility: visibility(owner),
                 ..set
             });
@@ -129,63 +148,69 @@ impl Reader {
         decls[at].members.push(method);
     }
 
-    fn named_type(&self, spec: Node, decls: &mut Vec<Decl>) -> bool {
+    fn type_declaration(&self, spec: SyntaxNode, decls: &mut Vec<Decl>) -> bool {
         let Some(ty) = spec.field("type") else {
             return false;
         };
         let mut decl = match ty.kind() {
             "struct_type" | "interface_type" => {
                 let is_struct = ty.kind() == "struct_type";
-                let mut decl = self.headed(
+                let mut decl = self.common_parts(
                     if is_struct { Kind::Struct } else { Kind::Interface },
                     spec,
                     Some(ty),
                 );
                 let (keyword, body) = if is_struct {
-                    ("struct", ty.first().unwrap_or(ty))
+                    ("struct", ty.first_named_child().unwrap_or(ty))
                 } else {
                     ("interface", ty)
                 };
-                decl.enclose(body, if is_struct { self.fields(body) } else { self.elements(body) });
-                decl.head =
-                    format!("{} {}{keyword}", decl.head, if spec.has("=") { "= " } else { "" });
+                decl.set_braced_members(
+                    body,
+                    if is_struct { self.fields(body) } else { self.interface_members(body) },
+                );
+                decl.head = format!(
+                    "{} {}{keyword}",
+                    decl.head,
+                    if spec.has_child("=") { "= " } else { "" }
+                );
                 decl
             }
-            _ if ty.text() == "any" => self.headed(Kind::Interface, spec, None),
-            _ => Decl { ty: Some(self.spell(ty)), ..self.headed(Kind::Alias, spec, None) },
+            _ if ty.text() == "any" => self.common_parts(Kind::Interface, spec, None),
+            _ => Decl { ty: Some(self.written(ty)), ..self.common_parts(Kind::Alias, spec, None) },
         };
         decl.head.insert_str(0, "type ");
-        if spec.has("=") {
-            decl.markers.push("alias");
-            decls.extend(self.forward(&decl.name, ty));
+        if spec.has_child("=") {
+            decl.strict_modifiers.push("alias");
+            decls.extend(self.reexport(&decl.name, ty));
         }
         decls.push(decl);
         true
     }
 
     /// `type T = other.T` and `var F = other.F` are how Go re-exports.
-    fn forward(&self, name: &str, origin: Node) -> Option<Decl> {
+    fn reexport(&self, name: &str, origin: SyntaxNode) -> Option<Decl> {
         let qualified = matches!(origin.kind(), "qualified_type" | "selector_expression");
         let (package, original) =
-            origin.text().split_once('.').filter(|_| qualified && !self.contract)?;
+            origin.text().split_once('.').filter(|_| qualified && !self.is_contract)?;
         let link =
             Decl::reexport(name, &self.imports.get(package)?.replace('.', "/"), original, origin);
         Some(Decl { implied: true, visibility: visibility(name), ..link })
     }
 
-    pub(super) fn fields(&self, list: Node) -> Vec<Decl> {
-        read_list(list.named(), self.contract, |node, decls| {
+    pub(super) fn fields(&self, list: SyntaxNode) -> Vec<Decl> {
+        read_decl_list(list.named_children(), self.is_contract, |node, decls| {
             let Some(ty) = node.field("type") else {
                 return false;
             };
-            let tag = self.spell_field(node, "tag").map(|tag| tag.incidental(!self.contract));
+            let tag = self.written_field(node, "tag").map(|tag| tag.non_binding(!self.is_contract));
             let field = |name: &str, head: String| Decl {
                 head,
                 name: name.to_owned(),
                 visibility: visibility(name),
-                ty: Some(self.spell(ty)),
-                promises: tag.iter().cloned().collect(),
-                ..Decl::headed(Kind::Value, node, None)
+                ty: Some(self.written(ty)),
+                qualifiers: tag.iter().cloned().collect(),
+                ..Decl::from_node(Kind::Value, node, None)
             };
             let names = node.fields("name");
             decls.extend(
@@ -194,47 +219,56 @@ impl Reader {
                     .map(|name| field(name.text(), format!("{} {}", name.text(), ty.text()))),
             );
             if names.is_empty() {
-                let markers =
-                    if node.has("*") { vec!["embedded", "pointer"] } else { vec!["embedded"] };
+                let strict_modifiers = if node.has_child("*") {
+                    vec!["embedded", "pointer"]
+                } else {
+                    vec!["embedded"]
+                };
                 decls.push(Decl {
-                    markers,
-                    ..field(embedded_name(ty.text()), node.through(ty).to_owned())
+                    strict_modifiers,
+                    ..field(embedded_name(ty.text()), node.text_through(ty).to_owned())
                 });
             }
             true
         })
     }
 
-    fn elements(&self, interface: Node) -> Vec<Decl> {
-        read_list(interface.named(), self.contract, |node, decls| {
+    fn interface_members(&self, interface: SyntaxNode) -> Vec<Decl> {
+        read_decl_list(interface.named_children(), self.is_contract, |node, decls| {
             decls.push(match node.kind() {
                 "method_elem" => self.function(node),
                 _ => Decl {
-                    name: if node.has("|") { "type set" } else { embedded_name(node.text()) }
+                    name: if node.has_child("|") { "type set" } else { embedded_name(node.text()) }
                         .to_owned(),
                     visibility: Visibility::Public,
-                    ty: Some(self.spell(node)),
-                    ..Decl::headed(Kind::Value, node, None)
+                    ty: Some(self.written(node)),
+                    ..Decl::from_node(Kind::Value, node, None)
                 },
             });
             true
         })
     }
 
-    fn values(&self, node: Node, specs: Vec<Node>, decls: &mut Vec<Decl>) {
-        let keyword = if node.has("const") { "const" } else { "var" };
+    fn constants_or_variables(
+        &self,
+        node: SyntaxNode,
+        specs: Vec<SyntaxNode>,
+        decls: &mut Vec<Decl>,
+    ) {
+        let keyword = if node.has_child("const") { "const" } else { "var" };
         let mut model = None;
         for (position, spec) in specs.into_iter().enumerate() {
             // A constant without a value repeats the one before it.
-            let source = model.filter(|_| keyword == "const" && !spec.has("=")).unwrap_or(spec);
+            let source =
+                model.filter(|_| keyword == "const" && !spec.has_child("=")).unwrap_or(spec);
             model = Some(source);
-            let (ty, values) = (self.spell_field(source, "type"), source.list("value"));
+            let (ty, values) = (self.written_field(source, "type"), source.field_children("value"));
             for (at, name) in spec.fields("name").into_iter().enumerate() {
                 let value = values.get(at).copied();
                 let mut decl = Decl {
                     name: name.text().to_owned(),
-                    markers: vec![keyword],
-                    ..Decl::headed(Kind::Value, spec, spec.field("value"))
+                    strict_modifiers: vec![keyword],
+                    ..Decl::from_node(Kind::Value, spec, spec.field("value"))
                 };
                 decl.head = format!(
                     "{keyword} {} {}= ...",
@@ -243,14 +277,14 @@ impl Reader {
                 );
                 decl.visibility = visibility(&decl.name);
                 decl.ty = ty.clone().or_else(|| value.and_then(literal_type));
-                decl.value = value.map(|value| match self.spell(value) {
-                    counted if words(&counted.text).any(|word| word == "iota") => Spelled::new(
+                decl.value = value.map(|value| match self.written(value) {
+                    counted if words(&counted.text).any(|word| word == "iota") => WrittenTerm::new(
                         &format!("{} (iota is {position})", counted.text),
-                        Term::apply(counted.term, [Term::Token(position.to_string())]),
+                        Term::with_arguments(counted.term, [Term::Token(position.to_string())]),
                     ),
                     plain => plain,
                 });
-                decls.extend(value.and_then(|value| self.forward(&decl.name, value)));
+                decls.extend(value.and_then(|value| self.reexport(&decl.name, value)));
                 decls.push(decl);
             }
         }

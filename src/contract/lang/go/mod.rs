@@ -5,14 +5,15 @@ mod types;
 
 use std::io;
 
-use super::{Flavour, Language, Spread};
-use crate::contract::lexis::words;
-use crate::contract::model::{Decl, Module, Status};
-use crate::contract::outline::Header;
-use crate::contract::place::Place;
-use crate::contract::sketch::{self, ANY, OPEN_BODY};
-use crate::contract::syntax::Syntax;
-use crate::contract::tree::{Search, Tree, ancestors, join};
+use super::{AllowedMoves, FileRole, Language};
+use crate::contract::completion::{self, ELLIPSIS_BODY, VALUE_ELLIPSIS};
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::lexical::words;
+use crate::contract::model::{Decl, DeclStatus, Module};
+use crate::contract::outline::ReturnType;
+use crate::contract::paths::{ancestors, join};
+use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::syntax_tree::SyntaxTree;
 
 pub struct Go;
 
@@ -29,19 +30,19 @@ impl Language for Go {
         tree_sitter_go::LANGUAGE.into()
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "func (s *Store) Add(title string) (ID, error)"
     }
 
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), &[], |statement, edits| {
+    fn complete_contract(&self, contract: &str) -> String {
+        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
             let code = statement.code;
             match (statement.keyword(&["type", "const", "var", "func"]), words(code).next_back()) {
                 (Some("type"), Some("struct" | "interface")) if statement.block.is_none() => {
-                    statement.end_with(OPEN_BODY, edits)
+                    statement.end_with(ELLIPSIS_BODY, edits)
                 }
                 (Some("const" | "var"), _) if !code.contains(['=', '(']) => {
-                    statement.end_with(&format!(" = {ANY}"), edits)
+                    statement.end_with(&format!(" = {VALUE_ELLIPSIS}"), edits)
                 }
                 _ => {}
             }
@@ -49,37 +50,38 @@ impl Language for Go {
         })
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        declarations::read(syntax, flavour)
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
+        declarations::read(syntax, role)
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         let opens_type = matches!(words(header).next_back(), Some("struct" | "interface"))
             && !header.ends_with("} {");
         (header.starts_with("func ") && header.ends_with('{') && !opens_type)
-            .then_some(Header::Typed)
+            .then_some(ReturnType::Written)
     }
 
-    fn is_test(&self, path: &str) -> bool {
-        path.ends_with("_test.go") || super::is_under(path, &["testdata"])
+    fn is_test_path(&self, path: &str) -> bool {
+        path.ends_with("_test.go") || super::is_in_dir_named(path, &["testdata"])
     }
 
-    fn openers(&self) -> &'static [&'static str] {
+    fn declaration_starters(&self) -> &'static [&'static str] {
         &["func", "type", "const", "var"]
     }
 
-    /// An import path ends in the package's directory, below that of some module above the file.
-    fn resolve(
+    /// `go.mod` is not read, so each suffix of the import path is tried below each directory above
+    /// the importing file.
+    fn resolve_import(
         &self,
-        tree: &Tree,
-        scope: &Place,
+        tree: &SourceTree,
+        scope: &DeclRef,
         module: &str,
-        _: &mut Search,
-    ) -> io::Result<Vec<Place>> {
+        _: &mut CycleGuard,
+    ) -> io::Result<Vec<DeclRef>> {
         for (at, _) in module.match_indices('/') {
             for root in ancestors(scope.path()) {
                 let mut paths = tree.paths_in(&join(root, &module[at..]))?;
-                paths.retain(|path| self.owns(path) && !self.is_test(path));
+                paths.retain(|path| self.handles_path(path) && !self.is_test_path(path));
                 if !paths.is_empty() {
                     return tree.files(&paths);
                 }
@@ -88,19 +90,19 @@ impl Language for Go {
         Ok(Vec::new())
     }
 
-    fn exclusion(&self, _: &Tree, file: &Place) -> io::Result<Option<&'static str>> {
-        Ok((file.status() == Status::TestOnly).then_some("that file is never built"))
+    fn exclusion_reason(&self, _: &SourceTree, file: &DeclRef) -> io::Result<Option<&'static str>> {
+        Ok((file.status() == DeclStatus::TestOnly).then_some("that file is never built"))
     }
 
-    fn spread(&self, _: &Decl) -> Option<Spread> {
-        Some(Spread { leaves_directory: false, types_are_local: false })
+    fn allowed_moves(&self, _: &Decl) -> Option<AllowedMoves> {
+        Some(AllowedMoves { to_other_directories: false, types_are_per_file: false })
     }
 
-    fn open_names(&self) -> bool {
+    fn has_unnamed_imports(&self) -> bool {
         false
     }
 
-    fn indent(&self) -> &'static str {
+    fn indent_unit(&self) -> &'static str {
         "\t"
     }
 }

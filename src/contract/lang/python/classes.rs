@@ -1,27 +1,28 @@
 //! Python's classes, and which of them are data types with a closed list of members.
 
-use super::definitions::Reader;
-use super::types::unwrap;
-use crate::contract::lexis::{is_word, words};
-use crate::contract::model::{Decl, Kind, Layout};
-use crate::contract::node::Node;
-use crate::contract::term::Speller;
 use std::collections::HashSet;
+
+use super::definitions::PythonReader;
+use super::types::without_parentheses;
+use crate::contract::lexical::{is_word_char, words};
+use crate::contract::model::{Decl, Kind, MemberLayout};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::TermReader;
 
 const DATA_DECORATORS: &[&str] = &["dataclass", "define", "frozen", "attrs"];
 const DATA_BASES: &[&str] = &["NamedTuple", "TypedDict", "BaseModel"];
 const ENUM_BASES: &[&str] = &["Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"];
 
-impl Reader<'_> {
-    pub(super) fn class(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
-        let arguments = node.list("superclasses");
+impl PythonReader<'_> {
+    pub(super) fn class(&self, node: SyntaxNode, decorators: &[&str], decl: &mut Decl) {
+        let arguments = node.field_children("superclasses");
         for argument in arguments.iter().filter(|argument| argument.text() != "object") {
             let list = if argument.kind() == "keyword_argument" {
-                &mut decl.promises
+                &mut decl.qualifiers
             } else {
                 &mut decl.bases
             };
-            list.push(self.types.spell(*argument));
+            list.push(self.types.written(*argument));
         }
         let derives = |names: &[&str]| {
             let heads = arguments
@@ -34,20 +35,20 @@ impl Reader<'_> {
             derives(DATA_BASES) || decorators.iter().any(|name| DATA_DECORATORS.contains(name)),
         );
         if is_protocol {
-            decl.exact = &[Kind::Function, Kind::Accessor, Kind::Value];
+            decl.closed_member_kinds = &[Kind::Function, Kind::Accessor, Kind::Value];
         } else if is_data || derives(ENUM_BASES) {
-            decl.exact = &[Kind::Value];
+            decl.closed_member_kinds = &[Kind::Value];
         }
-        let statements = node.list("body");
-        decl.layout = Layout::Indented;
-        decl.open = statements.last().is_none_or(|last| last.text() == "...");
-        let declares_only = self.declares_only || is_protocol;
-        let reader = Self { in_class: true, declares_only, ..*self };
+        let statements = node.field_children("body");
+        decl.layout = MemberLayout::Indented;
+        decl.allows_more_members = statements.last().is_none_or(|last| last.text() == "...");
+        let bodies_optional = self.bodies_optional || is_protocol;
+        let reader = Self { in_class: true, bodies_optional, ..*self };
         decl.members = reader.block(statements.clone());
         for member in decl.members.iter_mut().filter(|member| is_data && member.kind == Kind::Value)
         {
-            member.auxiliary =
-                member.ty.as_ref().is_none_or(|ty| ty.incidental || ty.text.contains("ClassVar"));
+            member.outside_closed_list =
+                member.ty.as_ref().is_none_or(|ty| ty.non_binding || ty.text.contains("ClassVar"));
         }
         if !self.is_contract() {
             reader.instance_attributes(&statements, &mut decl.members);
@@ -55,7 +56,7 @@ impl Reader<'_> {
     }
 
     /// What `__init__` assigns to `self`, unless the class declares it.
-    fn instance_attributes(&self, statements: &[Node], members: &mut Vec<Decl>) {
+    fn instance_attributes(&self, statements: &[SyntaxNode], members: &mut Vec<Decl>) {
         let definitions =
             statements.iter().map(|statement| statement.field("definition").unwrap_or(*statement));
         let Some(init) =
@@ -72,8 +73,8 @@ impl Reader<'_> {
             if node.kind() == "assignment"
                 && let Some(name) = node
                     .field("left")
-                    .and_then(|left| unwrap(left).text().strip_prefix("self."))
-                    .filter(|name| name.chars().all(is_word))
+                    .and_then(|left| without_parentheses(left).text().strip_prefix("self."))
+                    .filter(|name| name.chars().all(is_word_char))
                 && known.insert(name.to_owned())
             {
                 let mut attribute = self.variable(node, name);
@@ -81,8 +82,8 @@ impl Reader<'_> {
                     param.name.as_deref() == Some(node.field_text("right"))
                         && !param.mode.starts_with('*')
                 });
-                attribute.ty = attribute.ty.or_else(|| Some(passed?.ty.clone()?.incidental(true)));
-                members.push(Decl { auxiliary: true, ..attribute });
+                attribute.ty = attribute.ty.or_else(|| Some(passed?.ty.clone()?.non_binding(true)));
+                members.push(Decl { outside_closed_list: true, ..attribute });
             }
             matches!(node.kind(), "block" | "assignment")
                 || node.kind().ends_with("_statement")

@@ -2,46 +2,46 @@
 
 use super::bindings::Bindings;
 use super::imports::Imports;
-use super::types::{Types, inferred, unwrap};
-use crate::contract::lang::{Flavour, hands_back, is_placeholder};
-use crate::contract::lexis::words;
-use crate::contract::model::{Decl, Kind, Module, Status, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::syntax::Syntax;
-use crate::contract::term::{Spelled, Speller, Term};
+use super::types::{PythonTerms, inferred_type, without_parentheses};
+use crate::contract::lang::{FileRole, is_placeholder_body, returns_value};
+use crate::contract::lexical::words;
+use crate::contract::model::{Decl, DeclStatus, Kind, Module, Visibility, read_decl_list};
+use crate::contract::node::SyntaxNode;
+use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 /// The decorators that `signatures` shows. Others are checked only if a contract states them.
 const SHOWN_DECORATORS: &[&str] =
     &["staticmethod", "classmethod", "overload", "abstractmethod", "dataclass"];
 
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
-    pub flavour: Flavour,
+pub(super) struct PythonReader<'a> {
+    pub role: FileRole,
     pub imports: &'a Imports,
-    pub types: Types<'a>,
+    pub types: PythonTerms<'a>,
     pub in_class: bool,
     /// Bodies are not expected here: in a protocol or a stub.
-    pub declares_only: bool,
+    pub bodies_optional: bool,
 }
 
-pub fn read(syntax: &Syntax, flavour: Flavour) -> Module {
-    let items = syntax.items();
+pub fn read(syntax: &SyntaxTree, role: FileRole) -> Module {
+    let items = syntax.top_level_nodes();
     let imports = Imports::read(&items);
-    let types = Types { imports: &imports.paths, annotation: true };
-    let declares_only = matches!(flavour, Flavour::Stub | Flavour::Contract);
-    let members =
-        Reader { flavour, imports: &imports, types, in_class: false, declares_only }.block(items);
-    Module { imports: imports.paths, ..Module::of(members) }
+    let types = PythonTerms { imports: &imports.paths, in_annotation: true };
+    let bodies_optional = matches!(role, FileRole::Stub | FileRole::Contract);
+    let members = PythonReader { role, imports: &imports, types, in_class: false, bodies_optional }
+        .block(items);
+    Module { imports: imports.paths, ..Module::with_members(members) }
 }
 
-impl Reader<'_> {
+impl PythonReader<'_> {
     pub(super) fn is_contract(&self) -> bool {
-        self.flavour == Flavour::Contract
+        self.role == FileRole::Contract
     }
 
-    pub(super) fn block(&self, statements: Vec<Node>) -> Vec<Decl> {
+    pub(super) fn block(&self, statements: Vec<SyntaxNode>) -> Vec<Decl> {
         let mut bindings = Bindings::default();
-        let mut decls = read_list(statements, self.is_contract(), |node, decls| {
+        let mut decls = read_decl_list(statements, self.is_contract(), |node, decls| {
             let first = decls.len();
             let known = self.statement(node, decls);
             bindings.update(node, decls, first, self.is_contract());
@@ -52,19 +52,22 @@ impl Reader<'_> {
         decls
     }
 
-    fn statement(&self, node: Node, decls: &mut Vec<Decl>) -> bool {
+    fn statement(&self, node: SyntaxNode, decls: &mut Vec<Decl>) -> bool {
         match node.kind() {
             "function_definition" | "class_definition" => decls.push(self.definition(node, &[])),
             "decorated_definition" => {
-                let decorators: Vec<_> =
-                    node.all("decorator").iter().filter_map(Node::first).collect();
+                let decorators: Vec<_> = node
+                    .children_of_kind("decorator")
+                    .iter()
+                    .filter_map(SyntaxNode::first_named_child)
+                    .collect();
                 decls.extend(
                     node.field("definition")
                         .map(|definition| self.definition(definition, &decorators)),
                 );
-                decls.extend(node.all("ERROR").into_iter().map(Decl::unreadable));
+                decls.extend(node.children_of_kind("ERROR").into_iter().map(Decl::unreadable));
             }
-            "expression_statement" => match node.first() {
+            "expression_statement" => match node.first_named_child() {
                 Some(assignment) if assignment.kind() == "assignment" => {
                     self.assignment(assignment, decls)
                 }
@@ -74,18 +77,19 @@ impl Reader<'_> {
                 }
             },
             "type_alias_statement" => {
-                let left = node.field("left").and_then(|left| left.first()).unwrap_or(node);
-                let mut decl = self.named(
+                let left =
+                    node.field("left").and_then(|left| left.first_named_child()).unwrap_or(node);
+                let mut decl = self.common_parts(
                     Kind::Alias,
                     node,
                     words(left.text()).next().unwrap_or_default(),
                     None,
                 );
                 decl.ty = node.field("right").map(|right| self.types.value(right));
-                self.types.generics(left.within("type_parameter"), &mut decl);
+                self.types.generics(left.named_children_of("type_parameter"), &mut decl);
                 decls.push(decl);
             }
-            "import_from_statement" => decls.extend(self.imports.reexports(node, self.flavour)),
+            "import_from_statement" => decls.extend(self.imports.reexports(node, self.role)),
             "if_statement" | "try_statement" | "with_statement" => self.branches(node, decls),
             kind => {
                 return matches!(
@@ -97,43 +101,53 @@ impl Reader<'_> {
         true
     }
 
-    fn branches(&self, node: Node, decls: &mut Vec<Decl>) {
-        let clauses = node.named().into_iter().filter(|child| child.kind().ends_with("_clause"));
+    fn branches(&self, node: SyntaxNode, decls: &mut Vec<Decl>) {
+        let clauses =
+            node.named_children().into_iter().filter(|child| child.kind().ends_with("_clause"));
         for clause in [node].into_iter().chain(clauses) {
-            let condition = clause.field("condition").map_or("", |test| unwrap(test).text());
+            let condition =
+                clause.field("condition").map_or("", |test| without_parentheses(test).text());
             if is_main_guard(condition) || condition == "False" {
                 continue;
             }
             let reader = Self {
-                declares_only: self.declares_only
+                bodies_optional: self.bodies_optional
                     || (condition.ends_with("TYPE_CHECKING") && !condition.contains(' ')),
                 ..*self
             };
             decls.extend(
                 reader
-                    .block(clause.within("block"))
+                    .block(clause.named_children_of("block"))
                     .into_iter()
                     .map(|decl| Decl { conditional: true, ..decl }),
             );
         }
     }
 
-    fn named(&self, kind: Kind, node: Node, name: &str, body: Option<Node>) -> Decl {
+    fn common_parts(
+        &self,
+        kind: Kind,
+        node: SyntaxNode,
+        name: &str,
+        body: Option<SyntaxNode>,
+    ) -> Decl {
         let is_special = name.starts_with("__")
             && name.ends_with("__")
             && (kind != Kind::Value || name == "__version__");
         let visibility =
             Visibility::public_if(!self.is_contract() && (is_special || !name.starts_with('_')));
-        Decl { name: name.to_owned(), visibility, ..Decl::headed(kind, node, body) }
+        Decl { name: name.to_owned(), visibility, ..Decl::from_node(kind, node, body) }
     }
 
-    fn definition(&self, node: Node, decorators: &[Node]) -> Decl {
+    fn definition(&self, node: SyntaxNode, decorators: &[SyntaxNode]) -> Decl {
         let kind = if node.kind() == "class_definition" { Kind::Class } else { Kind::Function };
-        let mut decl = self.named(kind, node, node.field_text("name"), node.field("body"));
-        decl.head = node.before(node.child(":")).to_owned();
-        self.types.generics(node.list("type_parameters"), &mut decl);
-        let names: Vec<_> =
-            decorators.iter().map(|decorator| self.decorate(*decorator, &mut decl)).collect();
+        let mut decl = self.common_parts(kind, node, node.field_text("name"), node.field("body"));
+        decl.head = node.text_before(node.child_of_kind(":")).to_owned();
+        self.types.generics(node.field_children("type_parameters"), &mut decl);
+        let names: Vec<_> = decorators
+            .iter()
+            .map(|decorator| self.apply_decorator(*decorator, &mut decl))
+            .collect();
         if kind == Kind::Class {
             self.class(node, &names, &mut decl);
         } else {
@@ -142,8 +156,8 @@ impl Reader<'_> {
         decl
     }
 
-    /// Records a decorator, and each of its arguments, as a promise. Returns its last segment.
-    fn decorate<'n>(&self, decorator: Node<'n>, decl: &mut Decl) -> &'n str {
+    /// Records a decorator, and each of its arguments, as a qualifier. Returns its last segment.
+    fn apply_decorator<'n>(&self, decorator: SyntaxNode<'n>, decl: &mut Decl) -> &'n str {
         let path = decorator.field("function").unwrap_or(decorator).text();
         let name = words(path).next_back().unwrap_or_default();
         let is_accessor = name.ends_with("property")
@@ -152,38 +166,43 @@ impl Reader<'_> {
             decl.kind = Kind::Accessor;
         }
         if is_accessor || SHOWN_DECORATORS.contains(&name) {
-            decl.preamble.push(format!("@{}", decorator.text()));
+            decl.attribute_lines.push(format!("@{}", decorator.text()));
         }
         match name {
-            "staticmethod" => decl.markers.push("staticmethod"),
-            "classmethod" => decl.markers.push("classmethod"),
+            "staticmethod" => decl.strict_modifiers.push("staticmethod"),
+            "classmethod" => decl.strict_modifiers.push("classmethod"),
             _ => {
                 let essential = matches!(name, "property" | "setter" | "deleter" | "dataclass");
-                let incidental = name == "overload" || !(essential || self.is_contract());
-                decl.promises.push(
-                    Spelled::new(&format!("@{path}"), Term::token(name)).incidental(incidental),
+                let non_binding = name == "overload" || !(essential || self.is_contract());
+                decl.qualifiers.push(
+                    WrittenTerm::new(&format!("@{path}"), Term::token(name))
+                        .non_binding(non_binding),
                 );
-                for argument in decorator.list("arguments") {
-                    let term = Term::apply(Term::token(name), [self.types.values().term(argument)]);
-                    decl.promises.push(
-                        Spelled::new(&format!("@{path}({})", argument.text()), term)
-                            .incidental(!self.is_contract()),
+                for argument in decorator.field_children("arguments") {
+                    let term = Term::with_arguments(
+                        Term::token(name),
+                        [self.types.for_values().term(argument)],
+                    );
+                    decl.qualifiers.push(
+                        WrittenTerm::new(&format!("@{path}({})", argument.text()), term)
+                            .non_binding(!self.is_contract()),
                     );
                 }
             }
         }
         if name.ends_with("_property") || name == "abstractproperty" {
-            decl.promises.push(Spelled::new("@property", Term::token("property")).incidental(true));
+            decl.qualifiers
+                .push(WrittenTerm::new("@property", Term::token("property")).non_binding(true));
         }
         name
     }
 
-    fn function(&self, node: Node, decorators: &[&str], decl: &mut Decl) {
+    fn function(&self, node: SyntaxNode, decorators: &[&str], decl: &mut Decl) {
         decl.head.push_str(": ...");
-        decl.markers.extend(node.has("async").then_some("async"));
+        decl.strict_modifiers.extend(node.has_child("async").then_some("async"));
 
         let params = self.types.params(node);
-        decl.bare = self.is_contract()
+        decl.ownerless = self.is_contract()
             && !self.in_class
             && params
                 .first()
@@ -192,47 +211,49 @@ impl Reader<'_> {
         let Some(body) = node.field("body") else {
             return;
         };
-        decl.ty = self.types.spell_field(node, "return_type").or_else(|| {
-            let gives = hands_back(
+        decl.ty = self.types.written_field(node, "return_type").or_else(|| {
+            let gives = returns_value(
                 body,
                 &["return_statement", "yield"],
                 &["function_definition", "lambda"],
             );
-            (!gives).then(|| Spelled::new("None", Term::token("None")).incidental(true))
+            (!gives).then(|| WrittenTerm::new("None", Term::token("None")).non_binding(true))
         });
-        let excused = self.declares_only
+        let excused = self.bodies_optional
             || decorators.iter().any(|name| name.starts_with("abstract") || *name == "overload");
         let owes_a_value = decl.ty.as_ref().is_some_and(|ty| {
             !matches!(ty.text.as_str(), "None" | "Any")
                 && !ty.text.contains("None")
                 && !ty.text.contains("Optional")
         });
-        if !excused && is_unwritten(body, owes_a_value) {
-            decl.flag(Status::Placeholder);
+        if !excused && is_placeholder_function(body, owes_a_value) {
+            decl.downgrade_status(DeclStatus::Placeholder);
         }
     }
 
-    pub(super) fn variable(&self, node: Node, name: &str) -> Decl {
+    pub(super) fn variable(&self, node: SyntaxNode, name: &str) -> Decl {
         let (annotation, right) = (node.field("type"), node.field("right"));
-        let mut decl = self.named(Kind::Value, node, name, right);
+        let mut decl = self.common_parts(Kind::Value, node, name, right);
         decl.head =
             annotation.map_or(format!("{name} = ..."), |ty| format!("{name}: {}", ty.text()));
-        decl.ty = annotation.map(|ty| self.types.spell(ty)).or_else(|| inferred(unwrap(right?)));
-        decl.value = right.map(|right| self.types.values().value(right));
+        decl.ty = annotation
+            .map(|ty| self.types.written(ty))
+            .or_else(|| inferred_type(without_parentheses(right?)));
+        decl.value = right.map(|right| self.types.for_values().value(right));
         decl
     }
 
-    fn assignment(&self, node: Node, decls: &mut Vec<Decl>) {
+    fn assignment(&self, node: SyntaxNode, decls: &mut Vec<Decl>) {
         let chain = std::iter::successors(Some(node), |link| {
             link.field("right").filter(|right| right.kind() == "assignment")
         });
         for link in chain.take_while(|link| !link.is_too_deep()) {
-            let Some(left) = link.field("left").map(unwrap) else {
+            let Some(left) = link.field("left").map(without_parentheses) else {
                 continue;
             };
             if left.kind() != "identifier" {
                 let names = if left.kind().contains("pattern") {
-                    left.all("identifier")
+                    left.children_of_kind("identifier")
                 } else {
                     Vec::new()
                 };
@@ -243,7 +264,7 @@ impl Reader<'_> {
                 }));
                 continue;
             }
-            let (name, right) = (left.text(), link.field("right").map(unwrap));
+            let (name, right) = (left.text(), link.field("right").map(without_parentheses));
             let mut decl = self.variable(link, name);
             if let Some(right) =
                 right.filter(|right| !self.in_class && is_alias(link, name, *right))
@@ -279,7 +300,7 @@ fn is_main_guard(condition: &str) -> bool {
 }
 
 /// A type alias is marked as one, or gives a class-like name to a type expression.
-fn is_alias(assignment: Node, name: &str, right: Node) -> bool {
+fn is_alias(assignment: SyntaxNode, name: &str, right: SyntaxNode) -> bool {
     match assignment.field("type") {
         Some(annotation) => annotation.text().ends_with("TypeAlias"),
         None => {
@@ -294,11 +315,12 @@ fn is_alias(assignment: Node, name: &str, right: Node) -> bool {
     }
 }
 
-/// Doing nothing is a placeholder only where a value is owed: many hooks rightly do nothing.
-fn is_unwritten(body: Node, owes_a_value: bool) -> bool {
-    let mut statements = body.named();
+/// An empty body is a placeholder only if the function must return a value, since many callbacks
+/// rightly do nothing.
+fn is_placeholder_function(body: SyntaxNode, owes_a_value: bool) -> bool {
+    let mut statements = body.named_children();
     statements.retain(|statement| {
-        statement.first().is_none_or(|first| {
+        statement.first_named_child().is_none_or(|first| {
             first.kind() != "string" || statement.kind() != "expression_statement"
         })
     });
@@ -306,7 +328,7 @@ fn is_unwritten(body: Node, owes_a_value: bool) -> bool {
         [] => owes_a_value,
         [only] if only.kind() == "pass_statement" => owes_a_value,
         [only] if only.text() == "..." => true,
-        _ => is_placeholder(&statements, |last| {
+        _ => is_placeholder_body(&statements, |last| {
             last.kind() == "raise_statement"
                 && words(last.text()).nth(1) == Some("NotImplementedError")
         }),

@@ -1,34 +1,34 @@
-//! Python's imports: what names stand for, and which of them a module offers again.
+//! Python's imports: what names stand for, and which of them a module re-exports.
 
 use std::collections::{HashMap, HashSet};
 
-use super::types::content;
-use crate::contract::lang::Flavour;
+use super::types::string_content;
+use crate::contract::lang::FileRole;
 use crate::contract::model::{Decl, GLOB, Visibility};
-use crate::contract::node::Node;
+use crate::contract::node::SyntaxNode;
 
 #[derive(Default)]
 pub struct Imports {
     pub paths: HashMap<String, String>,
     /// The names in `__all__`, if there is one.
-    offered: Option<HashSet<String>>,
+    dunder_all: Option<HashSet<String>>,
 }
 
 /// Each name that the statement imports, with its alias.
-fn names(statement: Node<'_>) -> Vec<(&str, Option<&str>)> {
+fn imported_names(statement: SyntaxNode<'_>) -> Vec<(&str, Option<&str>)> {
     let names = statement.fields("name").into_iter().map(|name| match name.field("alias") {
         Some(alias) => (name.field_text("name"), Some(alias.text())),
         None => (name.text(), None),
     });
-    names.chain(statement.has("wildcard_import").then_some((GLOB, None))).collect()
+    names.chain(statement.has_child("wildcard_import").then_some((GLOB, None))).collect()
 }
 
 impl Imports {
-    pub fn read(items: &[Node]) -> Self {
+    pub fn read(items: &[SyntaxNode]) -> Self {
         let mut imports = Self::default();
         for item in items {
             item.visit(|node| {
-                imports.note(node);
+                imports.record(node);
                 matches!(node.kind(), "block" | "if_statement" | "try_statement")
                     || node.kind().ends_with("_clause")
             });
@@ -36,26 +36,26 @@ impl Imports {
         imports
     }
 
-    fn note(&mut self, statement: Node) {
+    fn record(&mut self, statement: SyntaxNode) {
         match statement.kind() {
             "import_statement" => {
-                let aliased = names(statement)
+                let aliased = imported_names(statement)
                     .into_iter()
                     .filter_map(|(module, alias)| Some((alias?.to_owned(), module.to_owned())));
                 self.paths.extend(aliased);
             }
             "import_from_statement" => {
                 let module = statement.field_text("module_name");
-                for (name, alias) in names(statement) {
+                for (name, alias) in imported_names(statement) {
                     self.paths
                         .entry(alias.unwrap_or(name).to_owned())
                         .or_insert_with(|| format!("{module}.{name}"));
                 }
             }
             "expression_statement" if statement.text().starts_with("__all__") => {
-                let offered = self.offered.get_or_insert_default();
+                let offered = self.dunder_all.get_or_insert_default();
                 statement.visit(|node| {
-                    offered.extend((node.kind() == "string").then(|| content(node)));
+                    offered.extend((node.kind() == "string").then(|| string_content(node)));
                     true
                 });
             }
@@ -63,31 +63,32 @@ impl Imports {
         }
     }
 
-    /// Any import can be imported from here in turn, but only some are meant to be.
-    pub fn reexports(&self, statement: Node, flavour: Flavour) -> Vec<Decl> {
+    /// Every import is a re-export in Python. Those not marked as intended, by `__all__`, `x as x`
+    /// or being in `__init__.py`, are implied: they can meet a contract but are not frozen.
+    pub fn reexports(&self, statement: SyntaxNode, role: FileRole) -> Vec<Decl> {
         let module = statement.field_text("module_name");
-        let link = |(original, alias): (&str, Option<&str>)| {
+        let reexport = |(original, alias): (&str, Option<&str>)| {
             let name = alias.unwrap_or(original);
             let declared = alias == Some(original)
-                || self.offered.as_ref().is_some_and(|offered| offered.contains(name));
-            let fronted = flavour == Flavour::Index
-                && (self.offered.is_none() || name == GLOB)
+                || self.dunder_all.as_ref().is_some_and(|offered| offered.contains(name));
+            let is_package_export = role == FileRole::PackageInit
+                && (self.dunder_all.is_none() || name == GLOB)
                 && !name.starts_with('_');
-            // An absolute import on a front page is as likely to be a tool of that page.
-            let auxiliary = !declared && !module.starts_with('.');
-            let head = if auxiliary || name == GLOB {
+            // An absolute import in `__init__.py` may be only for that file's own use.
+            let may_be_external = !declared && !module.starts_with('.');
+            let head = if may_be_external || name == GLOB {
                 String::new()
             } else {
                 format!("from {module} import {name} as {name}")
             };
             Decl {
                 head,
-                auxiliary,
-                implied: !declared && !fronted,
+                may_be_external,
+                implied: !declared && !is_package_export,
                 visibility: Visibility::Public,
                 ..Decl::reexport(name, module, original, statement)
             }
         };
-        names(statement).into_iter().map(link).collect()
+        imported_names(statement).into_iter().map(reexport).collect()
     }
 }

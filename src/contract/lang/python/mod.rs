@@ -8,14 +8,16 @@ mod types;
 
 use std::io;
 
-use super::{Flavour, Language, is_under};
-use crate::contract::lexis::{Lexis, first_word, is_word};
+use super::{FileRole, Language, is_in_dir_named};
+use crate::contract::completion::skip_brackets;
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{LexicalStyle, first_word, is_word_char};
 use crate::contract::model::{Kind, Module};
-use crate::contract::outline::Header;
-use crate::contract::place::Place;
-use crate::contract::sketch::{Edits, skip_brackets};
-use crate::contract::syntax::Syntax;
-use crate::contract::tree::{Search, Tree, ancestors, file_name, join};
+use crate::contract::outline::ReturnType;
+use crate::contract::paths::{ancestors, file_name, join};
+use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::syntax_tree::SyntaxTree;
 
 pub struct Python;
 
@@ -32,13 +34,13 @@ impl Language for Python {
         tree_sitter_python::LANGUAGE.into()
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "def add(title: str) -> Task"
     }
 
     /// Gives a colon to each `def` and `class` that has none.
-    fn complete(&self, contract: &str) -> String {
-        let masked = self.lexis().mask(contract);
+    fn complete_contract(&self, contract: &str) -> String {
+        let masked = self.lexical_style().mask(contract);
         let mut edits = Edits::default();
         let (mut start, mut at, mut has_colon) = (0, 0, false);
         while let Some(byte) = masked.as_bytes().get(at) {
@@ -61,50 +63,51 @@ impl Language for Python {
         edits.apply(contract)
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        definitions::read(syntax, flavour)
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
+        definitions::read(syntax, role)
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         let name = header
             .trim_start_matches("async ")
             .strip_prefix("def ")
             .filter(|_| header.ends_with(':'))?;
         // `__init__` declares attributes.
-        (!name.starts_with("__init__"))
-            .then(|| if header.contains(") ->") { Header::Typed } else { Header::Untyped })
+        (!name.starts_with("__init__")).then(|| {
+            if header.contains(") ->") { ReturnType::Written } else { ReturnType::Inferred }
+        })
     }
 
-    fn is_test(&self, path: &str) -> bool {
+    fn is_test_path(&self, path: &str) -> bool {
         let name = file_name(path);
         name.starts_with("test_")
             || name.ends_with("_test.py")
             || matches!(name, "conftest.py" | "tests.py")
-            || is_under(path, &["tests"])
+            || is_in_dir_named(path, &["tests"])
     }
 
-    fn lexis(&self) -> Lexis {
-        Lexis::Hash
+    fn lexical_style(&self) -> LexicalStyle {
+        LexicalStyle::Python
     }
 
-    fn flavour(&self, path: &str) -> Flavour {
+    fn file_role(&self, path: &str) -> FileRole {
         match file_name(path) {
-            "__init__.py" => Flavour::Index,
-            name if name.ends_with(".pyi") => Flavour::Stub,
-            _ => Flavour::Code,
+            "__init__.py" => FileRole::PackageInit,
+            name if name.ends_with(".pyi") => FileRole::Stub,
+            _ => FileRole::Code,
         }
     }
 
-    fn openers(&self) -> &'static [&'static str] {
+    fn declaration_starters(&self) -> &'static [&'static str] {
         &["def", "async", "class", "@"]
     }
 
     /// The grammar does not know the defaults in `class Box[T = int]`.
-    fn simplify(&self, text: &str) -> Option<String> {
-        let masked = self.lexis().mask(text);
+    fn work_around_grammar(&self, text: &str) -> Option<String> {
+        let masked = self.lexical_style().mask(text);
         let mut edits = Edits::default();
         let is_declared = |open: usize| {
-            let lead = masked[..open].trim_end_matches(is_word);
+            let lead = masked[..open].trim_end_matches(is_word_char);
             ["def ", "class ", "type "].iter().any(|keyword| lead.ends_with(keyword))
         };
         for (open, _) in masked.match_indices('[').filter(|(open, _)| is_declared(*open)) {
@@ -124,30 +127,31 @@ impl Language for Python {
                 at += 1;
             }
         }
-        edits.apply_any(text)
+        edits.apply_if_any(text)
     }
 
-    fn resolve(
+    fn resolve_import(
         &self,
-        tree: &Tree,
-        scope: &Place,
+        tree: &SourceTree,
+        scope: &DeclRef,
         module: &str,
-        _: &mut Search,
-    ) -> io::Result<Vec<Place>> {
+        _: &mut CycleGuard,
+    ) -> io::Result<Vec<DeclRef>> {
         let name = module.trim_start_matches('.');
         let mut roots: Vec<_> = ancestors(scope.path()).collect();
         roots = match module.len() - name.len() {
-            // Which directory is on the import path is not written down; the outermost is likeliest.
+            // Which directory is on the import path is not written down; the outermost is
+            // likeliest.
             0 => roots.into_iter().rev().chain(["src"]).collect(),
             dots => roots.get(dots - 1).copied().into_iter().collect(),
         };
         let stems = roots.into_iter().map(|root| join(root, &name.replace('.', "/")));
-        Ok(tree.first(stems.flat_map(|stem| spellings(&stem)))?.into_iter().collect())
+        Ok(tree.first_existing(stems.flat_map(|stem| module_paths(&stem)))?.into_iter().collect())
     }
 
-    fn same_module(&self, path: &str) -> Vec<String> {
+    fn equivalent_paths(&self, path: &str) -> Vec<String> {
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-        spellings(stem.trim_end_matches("/__init__"))[..2].to_vec()
+        module_paths(stem.trim_end_matches("/__init__"))[..2].to_vec()
     }
 
     fn has_ellipsis(&self) -> bool {
@@ -162,16 +166,16 @@ impl Language for Python {
         true
     }
 
-    fn hides_private(&self) -> bool {
+    fn enforces_privacy(&self) -> bool {
         false
     }
 
-    fn infers_generics(&self, _: Kind) -> bool {
+    fn may_omit_generics(&self, _: Kind) -> bool {
         true
     }
 }
 
-fn spellings(stem: &str) -> [String; 4] {
+fn module_paths(stem: &str) -> [String; 4] {
     [
         join(stem, "__init__.py"),
         format!("{stem}.py"),

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::Python;
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::node::Node;
-use crate::contract::syntax::Syntax;
-use crate::contract::term::{Spelled, Speller, Term};
+use crate::contract::node::SyntaxNode;
+use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 const STANDARD_MODULES: [&str; 4] =
     ["typing.", "typing_extensions.", "collections.abc.", "builtins."];
@@ -26,33 +26,39 @@ const SYNONYMS: [(&str, &str); 12] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Types<'a> {
+pub struct PythonTerms<'a> {
     pub imports: &'a HashMap<String, String>,
     /// In an annotation a string is a quoted type; in a value it is a string.
-    pub annotation: bool,
+    pub in_annotation: bool,
 }
 
-impl Speller for Types<'_> {
-    fn special(&self, node: Node) -> Option<Term> {
-        let is_union = |node: &Node| {
-            node.kind() == "union_type" || (node.kind() == "binary_operator" && node.has("|"))
+impl TermReader for PythonTerms<'_> {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term> {
+        let is_union = |node: &SyntaxNode| {
+            node.kind() == "union_type" || (node.kind() == "binary_operator" && node.has_child("|"))
         };
         Some(match node.kind() {
-            "type" | "parenthesized_expression" => self.term(node.first()?),
+            "type" | "parenthesized_expression" => self.term(node.first_named_child()?),
             "identifier" | "attribute" | "member_type"
                 if !node.text().contains(['(', '[', '"', '\'']) =>
             {
                 self.name(node.text())
             }
-            "call" if self.annotation => self.values().term(node),
+            "call" if self.in_annotation => self.for_values().term(node),
             "integer" | "float" => Term::number(node.text()),
-            "string" | "concatenated_string" if self.annotation => self.quoted(node)?,
-            "string" | "concatenated_string" => Term::string(&content(node)),
-            "tuple" | "expression_list" => Term::apply(Term::token("()"), self.terms(node.named())),
-            "generic_type" => self.subscript(node.first()?, node.within("type_parameter")),
+            "string" | "concatenated_string" if self.in_annotation => {
+                self.quoted_annotation(node)?
+            }
+            "string" | "concatenated_string" => Term::string(&string_content(node)),
+            "tuple" | "expression_list" => {
+                Term::with_arguments(Term::token("()"), self.terms(node.named_children()))
+            }
+            "generic_type" => {
+                self.subscript(node.first_named_child()?, node.named_children_of("type_parameter"))
+            }
             "subscript" => self.subscript(node.field("value")?, node.fields("subscript")),
             _ if is_union(&node) => {
-                let is_link = |node: &Node| node.kind() == "type" || is_union(node);
+                let is_link = |node: &SyntaxNode| node.kind() == "type" || is_union(node);
                 Term::set("|", self.terms(node.operands(is_link)))
             }
             _ => return None,
@@ -61,22 +67,22 @@ impl Speller for Types<'_> {
 }
 
 /// An expression or a target without the parentheses that a formatter puts round it.
-pub fn unwrap(node: Node) -> Node {
-    let is_wrapper = |node: &Node| {
-        matches!(node.kind(), "parenthesized_expression" | "tuple_pattern") && !node.has(",")
+pub fn without_parentheses(node: SyntaxNode) -> SyntaxNode {
+    let is_wrapper = |node: &SyntaxNode| {
+        matches!(node.kind(), "parenthesized_expression" | "tuple_pattern") && !node.has_child(",")
     };
-    std::iter::successors(Some(node), |node| node.first().filter(|_| is_wrapper(node)))
+    std::iter::successors(Some(node), |node| node.first_named_child().filter(|_| is_wrapper(node)))
         .last()
         .unwrap_or(node)
 }
 
-/// What a string holds, after a mark if it is of bytes. A raw string's backslashes are doubled,
-/// as they would be in any other.
-pub fn content(string: Node) -> String {
-    let has_prefix = |part: &Node, letters: [char; 2]| {
-        part.first().is_some_and(|start| start.text().contains(letters))
+/// The text between a string's quotes. A bytes literal gets a prefix, so that it never equals a
+/// `str`. A raw string's backslashes are doubled, so that it can be unescaped like any other.
+pub fn string_content(string: SyntaxNode) -> String {
+    let has_prefix = |part: &SyntaxNode, letters: [char; 2]| {
+        part.first_named_child().is_some_and(|start| start.text().contains(letters))
     };
-    let parts = if string.kind() == "string" { vec![string] } else { string.named() };
+    let parts = if string.kind() == "string" { vec![string] } else { string.named_children() };
     let mut content = String::from(if parts.iter().any(|part| has_prefix(part, ['b', 'B'])) {
         "b\0"
     } else {
@@ -85,7 +91,7 @@ pub fn content(string: Node) -> String {
     for part in &parts {
         let backslash = if has_prefix(part, ['r', 'R']) { "\\\\" } else { "\\" };
         let pieces = part
-            .named()
+            .named_children()
             .into_iter()
             .filter(|piece| !matches!(piece.kind(), "string_start" | "string_end"));
         content.extend(pieces.map(|piece| match piece.kind() {
@@ -96,13 +102,13 @@ pub fn content(string: Node) -> String {
     content
 }
 
-impl Types<'_> {
-    pub fn values(self) -> Self {
-        Self { annotation: false, ..self }
+impl PythonTerms<'_> {
+    pub fn for_values(self) -> Self {
+        Self { in_annotation: false, ..self }
     }
 
-    /// The name within `typing` and its kin; `None` if the file imports it from elsewhere.
-    pub fn standard(&self, written: &str) -> Option<String> {
+    /// The name within one of [`STANDARD_MODULES`]; `None` if the file imports it from elsewhere.
+    pub fn standard_name(&self, written: &str) -> Option<String> {
         let (head, rest) = written.split_at(written.find('.').unwrap_or(written.len()));
         let origin = self.imports.get(head);
         let path = format!("{}{rest}", origin.map_or(head, String::as_str));
@@ -111,7 +117,7 @@ impl Types<'_> {
     }
 
     fn name(&self, written: &str) -> Term {
-        let Some(name) = self.standard(written) else {
+        let Some(name) = self.standard_name(written) else {
             return Term::name(written);
         };
         // A contract lacks the file's imports, so what is written stays one of the spellings.
@@ -119,16 +125,16 @@ impl Types<'_> {
         let mut spellings: Vec<_> =
             synonym.into_iter().chain([name.as_str(), written]).map(Term::name).collect();
         spellings.dedup();
-        if spellings.len() == 1 { spellings.remove(0) } else { Term::Either(spellings) }
+        if spellings.len() == 1 { spellings.remove(0) } else { Term::Synonyms(spellings) }
     }
 
-    fn subscript(&self, head: Node, arguments: Vec<Node>) -> Term {
-        let literal = |value: Node| match self.values().term(value) {
+    fn subscript(&self, head: SyntaxNode, arguments: Vec<SyntaxNode>) -> Term {
+        let literal = |value: SyntaxNode| match self.for_values().term(value) {
             none if value.text() == "None" => none,
-            value => Term::apply(Term::token("Literal"), [value]),
+            value => Term::with_arguments(Term::token("Literal"), [value]),
         };
         // A contract may use the code's alias for `typing` without importing it.
-        let name = self.standard(head.text());
+        let name = self.standard_name(head.text());
         match name.as_deref().or(head.text().rsplit_once('.').map(|(_, last)| last)) {
             Some("Optional") => {
                 Term::set("|", self.terms(arguments).into_iter().chain([Term::token("None")]))
@@ -137,44 +143,44 @@ impl Types<'_> {
             Some("Literal") => Term::set("|", arguments.into_iter().map(literal)),
             Some("Annotated") => {
                 let (ty, metadata) = arguments.split_at(arguments.len().min(1));
-                Term::apply(
+                Term::with_arguments(
                     self.term(head),
-                    [self.terms(ty.to_vec()), self.values().terms(metadata.to_vec())].concat(),
+                    [self.terms(ty.to_vec()), self.for_values().terms(metadata.to_vec())].concat(),
                 )
             }
-            _ => Term::apply(self.term(head), self.terms(arguments)),
+            _ => Term::with_arguments(self.term(head), self.terms(arguments)),
         }
     }
 
-    fn quoted(&self, string: Node) -> Option<Term> {
-        let text = format!("({})", content(string));
-        let syntax = Syntax::parse(&Python, &text)?;
+    fn quoted_annotation(&self, string: SyntaxNode) -> Option<Term> {
+        let text = format!("({})", string_content(string));
+        let syntax = SyntaxTree::parse(&Python, &text)?;
         let expression = syntax
-            .items()
+            .top_level_nodes()
             .first()
-            .filter(|statement| statement.error_outside(None).is_none())?
-            .first()?;
-        Some(self.term(expression.below(string)))
+            .filter(|statement| statement.error_line_outside(None).is_none())?
+            .first_named_child()?;
+        Some(self.term(expression.nested_in(string)))
     }
 
-    /// A value; `...` leaves it free.
-    pub fn value(&self, node: Node) -> Spelled {
-        if node.text() == "..." { Spelled::new("...", Term::Any) } else { self.spell(node) }
+    /// A value; `...` matches any.
+    pub fn value(&self, node: SyntaxNode) -> WrittenTerm {
+        if node.text() == "..." { WrittenTerm::new("...", Term::Any) } else { self.written(node) }
     }
 
-    pub fn generics(&self, parameters: Vec<Node>, decl: &mut Decl) {
+    pub fn generics(&self, parameters: Vec<SyntaxNode>, decl: &mut Decl) {
         for parameter in parameters {
-            let parts = parameter.within("constrained_type");
+            let parts = parameter.named_children_of("constrained_type");
             let name = parts.first().unwrap_or(&parameter).text();
             decl.generics.push(Generic::named(name));
-            decl.bounds.extend(parts.get(1).map(|bound| self.bound(name, *bound)));
+            decl.bounds.extend(parts.get(1).map(|bound| self.bound_on(name, *bound)));
         }
     }
 
-    pub fn params(&self, function: Node) -> Vec<Param> {
+    pub fn params(&self, function: SyntaxNode) -> Vec<Param> {
         let mut params = Vec::<Param>::new();
         let mut mode = "";
-        for node in function.list("parameters") {
+        for node in function.field_children("parameters") {
             match node.kind() {
                 "positional_separator" => {
                     params.iter_mut().for_each(|param| param.mode = "positional-only".to_owned())
@@ -182,7 +188,7 @@ impl Types<'_> {
                 "keyword_separator" => mode = "keyword-only",
                 kind => {
                     let target = if kind.ends_with("parameter") {
-                        node.first().unwrap_or(node)
+                        node.first_named_child().unwrap_or(node)
                     } else {
                         node
                     };
@@ -200,8 +206,8 @@ impl Types<'_> {
                         name: Some(name.to_owned()),
                         mode: own_mode.to_owned(),
                         optional: default.is_some(),
-                        ty: self.spell_field(node, "type"),
-                        default: default.map(|default| self.values().value(default)),
+                        ty: self.written_field(node, "type"),
+                        default: default.map(|default| self.for_values().value(default)),
                         text: node.text().to_owned(),
                         ..Param::default()
                     });
@@ -213,8 +219,8 @@ impl Types<'_> {
 }
 
 /// The type of a literal, or of a call to what looks like a class.
-pub fn inferred(value: Node) -> Option<Spelled> {
-    Some(Spelled::inferred(match value.kind() {
+pub fn inferred_type(value: SyntaxNode) -> Option<WrittenTerm> {
+    Some(WrittenTerm::inferred(match value.kind() {
         "integer" => "int",
         "float" => "float",
         "true" | "false" => "bool",

@@ -1,35 +1,39 @@
 //! What Rust's attributes say about the item that follows them.
 
-use super::types::Types;
-use crate::contract::model::{Decl, Kind, Status};
-use crate::contract::node::Node;
-use crate::contract::term::{Spelled, Speller, Term};
+use super::types::RustTerms;
+use crate::contract::model::{Decl, DeclStatus, Kind};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 /// These say nothing about the interface.
 const IGNORED: &[&str] = &["doc", "allow", "warn", "deny", "expect", "inline"];
 
-fn name(attribute: Node<'_>) -> &str {
-    attribute.first().map_or("", |path| path.text())
+fn attribute_name(attribute: SyntaxNode<'_>) -> &str {
+    attribute.first_named_child().map_or("", |path| path.text())
 }
 
 /// Whether the attributes leave the item out of every build but that of the tests.
-pub fn is_test_only(attributes: &[Node]) -> bool {
-    attributes.iter().filter_map(Node::first).any(|attribute| match name(attribute) {
-        "cfg" => attribute.field("arguments").is_some_and(|list| evaluate(list) == [Some(false)]),
-        name => name == "test" || name.ends_with("::test"),
-    })
+pub fn is_test_only(attributes: &[SyntaxNode]) -> bool {
+    attributes.iter().filter_map(SyntaxNode::first_named_child).any(
+        |attribute| match attribute_name(attribute) {
+            "cfg" => {
+                attribute.field("arguments").is_some_and(|list| evaluate_cfg(list) == [Some(false)])
+            }
+            name => name == "test" || name.ends_with("::test"),
+        },
+    )
 }
 
 /// The value of each predicate in the list outside tests; `None` if it depends on the build.
-fn evaluate(list: Node) -> Vec<Option<bool>> {
+fn evaluate_cfg(list: SyntaxNode) -> Vec<Option<bool>> {
     let tokens = list.children();
     let inside = tokens.get(1..tokens.len().saturating_sub(1)).unwrap_or_default();
     let predicates =
         inside.split(|token| token.text() == ",").filter(|predicate| !predicate.is_empty());
-    let value = |predicate: &[Node]| match predicate {
+    let value = |predicate: &[SyntaxNode]| match predicate {
         [word] if matches!(word.text(), "test" | "doctest" | "false") => Some(false),
         [operator, operands] if !operands.is_too_deep() => {
-            let values = evaluate(*operands);
+            let values = evaluate_cfg(*operands);
             let decisive = match operator.text() {
                 "not" => return values.first().copied().flatten().map(|value| !value),
                 operator => operator == "any",
@@ -46,15 +50,15 @@ fn evaluate(list: Node) -> Vec<Option<bool>> {
 }
 
 /// The traits that the attributes derive, also under `cfg_attr`, each by its last segment.
-pub fn derives<'a>(attributes: &[Node<'a>]) -> Vec<&'a str> {
+pub fn derived_traits<'a>(attributes: &[SyntaxNode<'a>]) -> Vec<&'a str> {
     let mut traits = Vec::new();
-    for attribute in attributes.iter().filter_map(Node::first) {
+    for attribute in attributes.iter().filter_map(SyntaxNode::first_named_child) {
         let Some(arguments) = attribute.field("arguments") else {
             continue;
         };
-        let lists = match name(attribute) {
+        let lists = match attribute_name(attribute) {
             "derive" => vec![arguments],
-            "cfg_attr" if evaluate(arguments).first() != Some(&Some(false)) => arguments
+            "cfg_attr" if evaluate_cfg(arguments).first() != Some(&Some(false)) => arguments
                 .children()
                 .windows(2)
                 .filter(|pair| pair[0].text() == "derive")
@@ -62,7 +66,7 @@ pub fn derives<'a>(attributes: &[Node<'a>]) -> Vec<&'a str> {
                 .collect(),
             _ => continue,
         };
-        for tokens in lists.iter().map(Node::children) {
+        for tokens in lists.iter().map(SyntaxNode::children) {
             let last_segments = tokens
                 .windows(2)
                 .filter(|pair| pair[0].kind() == "identifier" && pair[1].text() != "::");
@@ -72,27 +76,29 @@ pub fn derives<'a>(attributes: &[Node<'a>]) -> Vec<&'a str> {
     traits
 }
 
-pub fn derive(name: &str) -> Spelled {
-    Spelled::new(
+pub fn derive_qualifier(name: &str) -> WrittenTerm {
+    WrittenTerm::new(
         &format!("#[derive({name})]"),
-        Term::apply(Term::token("derive"), [Term::token(name)]),
+        Term::with_arguments(Term::token("derive"), [Term::token(name)]),
     )
 }
 
-pub fn apply(attributes: &[Node], decl: &mut Decl, contract: bool) {
+pub fn apply(attributes: &[SyntaxNode], decl: &mut Decl, is_contract: bool) {
     if is_test_only(attributes) {
-        decl.status = Status::TestOnly;
+        decl.status = DeclStatus::TestOnly;
     }
-    let derived = derives(attributes);
+    let derived = derived_traits(attributes);
     if !derived.is_empty() {
-        decl.preamble.push(format!("#[derive({})]", derived.join(", ")));
-        decl.promises.extend(derived.into_iter().map(derive));
+        decl.attribute_lines.push(format!("#[derive({})]", derived.join(", ")));
+        decl.qualifiers.extend(derived.into_iter().map(derive_qualifier));
     }
-    for (item, attribute) in attributes.iter().filter_map(|item| Some((item, item.first()?))) {
-        let name = name(attribute);
+    for (item, attribute) in
+        attributes.iter().filter_map(|item| Some((item, item.first_named_child()?)))
+    {
+        let name = attribute_name(attribute);
         if name == "path"
             && decl.kind == Kind::Module
-            && let Some(target) = &mut decl.target
+            && let Some(target) = &mut decl.origin
         {
             attribute.field_text("value").trim_matches('"').clone_into(&mut target.module);
         }
@@ -101,20 +107,20 @@ pub fn apply(attributes: &[Node], decl: &mut Decl, contract: bool) {
         }
         let matters = matches!(name, "cfg" | "repr" | "macro_export");
         if matters || name == "non_exhaustive" {
-            decl.preamble.push(item.text().to_owned());
+            decl.attribute_lines.push(item.text().to_owned());
         }
         decl.conditional |= name == "cfg";
-        let promise = Spelled::new(item.text(), Types::default().term(attribute));
-        decl.promises.push(promise.incidental(!contract && !matters));
+        let qualifier = WrittenTerm::new(item.text(), RustTerms::default().term(attribute));
+        decl.qualifiers.push(qualifier.non_binding(!is_contract && !matters));
     }
 }
 
 /// The files that `#[cfg_attr(…, path = "…")]` may give a module.
-pub fn conditional_paths<'a>(attributes: &[Node<'a>]) -> Vec<&'a str> {
+pub fn conditional_paths<'a>(attributes: &[SyntaxNode<'a>]) -> Vec<&'a str> {
     let conditional = attributes
         .iter()
-        .filter_map(Node::first)
-        .filter(|attribute| name(*attribute) == "cfg_attr");
+        .filter_map(SyntaxNode::first_named_child)
+        .filter(|attribute| attribute_name(*attribute) == "cfg_attr");
     let lists = conditional.filter_map(|attribute| Some(attribute.field("arguments")?.children()));
     lists
         .filter_map(|tokens| {

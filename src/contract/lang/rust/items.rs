@@ -1,19 +1,20 @@
 //! Reads Rust's items.
 
 use super::attributes;
-use super::impls::{derived_impl, relate_impls};
-use super::macros::{gives_up, macro_call};
-use super::types::{Types, short_name, squeeze};
-use super::uses::{collect_imports, uses};
-use crate::contract::lang::is_placeholder;
-use crate::contract::lexis::words;
-use crate::contract::model::{Decl, Kind, Module, Status, Target, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::syntax::Syntax;
-use crate::contract::term::{Spelled, Speller, Term};
+use super::impls::{derived_impl, link_impls_to_types};
+use super::macros::{is_placeholder_macro, macro_call};
+use super::types::{RustTerms, impl_lookup_name, without_formatting};
+use super::uses::{collect_imports, flatten_use_tree};
+use crate::contract::lang::is_placeholder_body;
+use crate::contract::lexical::words;
+use crate::contract::model::{Decl, DeclStatus, Kind, Module, Origin, Visibility, read_decl_list};
+use crate::contract::node::SyntaxNode;
+use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
+/// What the items being read are inside.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
+enum ItemContext {
     Module,
     Trait,
     Impl,
@@ -23,34 +24,39 @@ enum Owner {
 }
 
 #[derive(Clone)]
-pub(super) struct Reader<'s> {
-    pub syntax: &'s Syntax<'s>,
-    contract: bool,
-    owner: Owner,
-    types: Types,
+pub(super) struct RustReader<'s> {
+    pub syntax: &'s SyntaxTree<'s>,
+    is_contract: bool,
+    context: ItemContext,
+    types: RustTerms,
 }
 
-pub fn read(syntax: &Syntax, contract: bool) -> Module {
-    let reader = Reader { syntax, contract, owner: Owner::Module, types: Types::default() };
-    let items = syntax.items();
+pub fn read(syntax: &SyntaxTree, is_contract: bool) -> Module {
+    let reader = RustReader {
+        syntax,
+        is_contract,
+        context: ItemContext::Module,
+        types: RustTerms::default(),
+    };
+    let items = syntax.top_level_nodes();
     let inner: Vec<_> =
         items.iter().copied().filter(|item| item.kind() == "inner_attribute_item").collect();
-    let mut module = Module::of(reader.items(items));
+    let mut module = Module::with_members(reader.items(items));
     if attributes::is_test_only(&inner) {
-        module.root.status = Status::TestOnly;
+        module.root.status = DeclStatus::TestOnly;
     }
     collect_imports(&module.root, &mut module.imports);
     module
 }
 
-impl Reader<'_> {
-    fn under(&self, owner: Owner) -> Self {
-        Self { owner, ..self.clone() }
+impl RustReader<'_> {
+    fn with_context(&self, context: ItemContext) -> Self {
+        Self { context, ..self.clone() }
     }
 
-    pub(super) fn items(&self, nodes: Vec<Node>) -> Vec<Decl> {
+    pub(super) fn items(&self, nodes: Vec<SyntaxNode>) -> Vec<Decl> {
         let mut pending = Vec::new();
-        let mut decls = read_list(nodes, self.contract, |node, decls| {
+        let mut decls = read_decl_list(nodes, self.is_contract, |node, decls| {
             if node.kind() == "attribute_item" {
                 pending.push(node);
                 return true;
@@ -58,36 +64,36 @@ impl Reader<'_> {
             let (attributes, first) = (std::mem::take(&mut pending), decls.len());
             let known = self.item(node, &attributes, decls);
             for decl in &mut decls[first..] {
-                attributes::apply(&attributes, decl, self.contract);
+                attributes::apply(&attributes, decl, self.is_contract);
                 if decl.conditional && decl.kind == Kind::Impl {
                     decl.members.iter_mut().for_each(|member| member.conditional = true);
                 }
             }
-            if !self.contract && decls.len() > first {
+            if !self.is_contract && decls.len() > first {
                 let name = decls[first].name.clone();
                 decls.extend(
-                    attributes::derives(&attributes)
+                    attributes::derived_traits(&attributes)
                         .into_iter()
                         .map(|derived| derived_impl(derived, &name, node)),
                 );
             }
             known
         });
-        if self.owner == Owner::Module && !self.contract {
-            relate_impls(&mut decls);
+        if self.context == ItemContext::Module && !self.is_contract {
+            link_impls_to_types(&mut decls);
         }
         decls
     }
 
-    fn item(&self, node: Node, attributes: &[Node], decls: &mut Vec<Decl>) -> bool {
+    fn item(&self, node: SyntaxNode, attributes: &[SyntaxNode], decls: &mut Vec<Decl>) -> bool {
         let body = node.field("body");
         let mut decl = match node.kind() {
             "function_item" | "function_signature_item" => self.function(node),
-            "struct_item" | "union_item" => self.record(Kind::Struct, node),
-            "enum_variant" => self.record(Kind::Variant, node),
-            "enum_item" => self.container(Kind::Enum, node, Owner::Enum),
-            "trait_item" => self.container(Kind::Interface, node, Owner::Trait),
-            "impl_item" => self.implementation(node),
+            "struct_item" | "union_item" => self.struct_or_variant(Kind::Struct, node),
+            "enum_variant" => self.struct_or_variant(Kind::Variant, node),
+            "enum_item" => self.braced_item(Kind::Enum, node, ItemContext::Enum),
+            "trait_item" => self.braced_item(Kind::Interface, node, ItemContext::Trait),
+            "impl_item" => self.impl_block(node),
             "mod_item" if body.is_none() => {
                 decls.extend(
                     attributes::conditional_paths(attributes)
@@ -101,13 +107,14 @@ impl Reader<'_> {
                 }
             }
             "mod_item" if attributes::is_test_only(attributes) => {
-                Decl::headed(Kind::Module, node, body)
+                Decl::from_node(Kind::Module, node, body)
             }
-            "mod_item" => self.container(Kind::Module, node, Owner::Module),
-            "const_item" | "static_item" | "field_declaration" => self.value(node),
-            "type_item" | "associated_type" => {
-                Decl { ty: self.types.spell_field(node, "type"), ..line(Kind::Alias, node, None) }
-            }
+            "mod_item" => self.braced_item(Kind::Module, node, ItemContext::Module),
+            "const_item" | "static_item" | "field_declaration" => self.constant_or_field(node),
+            "type_item" | "associated_type" => Decl {
+                ty: self.types.written_field(node, "type"),
+                ..semicolon_item(Kind::Alias, node, None)
+            },
             "macro_definition" => {
                 let name = node.field_text("name");
                 let exported = attributes
@@ -122,16 +129,19 @@ impl Reader<'_> {
                 return true;
             }
             "use_declaration" => {
-                node.field("argument").inspect(|tree| uses(*tree, "", &visibility(node), decls));
-                return node.error_outside(None).is_none();
+                node.field("argument")
+                    .inspect(|tree| flatten_use_tree(*tree, "", &visibility(node), decls));
+                return node.error_line_outside(None).is_none();
             }
             "foreign_mod_item" => {
-                decls.extend(self.under(Owner::Foreign).items(node.list("body")));
+                decls.extend(
+                    self.with_context(ItemContext::Foreign).items(node.field_children("body")),
+                );
                 return true;
             }
             "macro_invocation" | "expression_statement" => {
-                if let Some(call) = macro_call(node).filter(|_| !self.contract) {
-                    self.expand(call, decls);
+                if let Some(call) = macro_call(node).filter(|_| !self.is_contract) {
+                    self.read_macro_call(call, decls);
                 }
                 return false;
             }
@@ -145,160 +155,173 @@ impl Reader<'_> {
         if decl.kind != Kind::Impl {
             self.types.generics(node, &mut decl);
         }
-        let inherits = matches!(self.owner, Owner::Trait | Owner::TraitImpl | Owner::Enum);
+        let inherits =
+            matches!(self.context, ItemContext::Trait | ItemContext::TraitImpl | ItemContext::Enum);
         decl.visibility =
             if inherits || decl.kind == Kind::Impl { Visibility::Public } else { visibility(node) };
-        // The trait fixes these signatures; only its associated types are the implementer's.
+        // The trait dictates these signatures, so only the associated types of an `impl` are
+        // frozen.
         decl.implied |=
-            self.owner == Owner::TraitImpl && decl.kind != Kind::Alias && !self.contract;
-        if node.has("unsafe") {
-            decl.markers.push("unsafe");
+            self.context == ItemContext::TraitImpl && decl.kind != Kind::Alias && !self.is_contract;
+        if node.has_child("unsafe") {
+            decl.strict_modifiers.push("unsafe");
         }
         decls.push(decl);
         true
     }
 
-    fn function(&self, node: Node) -> Decl {
+    fn function(&self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = line(Kind::Function, node, body);
+        let mut decl = semicolon_item(Kind::Function, node, body);
         self.types.signature(node, &mut decl);
         for modifier in
-            node.child("function_modifiers").map(|list| list.children()).unwrap_or_default()
+            node.child_of_kind("function_modifiers").map(|list| list.children()).unwrap_or_default()
         {
             match modifier.kind() {
-                "async" => decl.markers.push("async"),
-                "unsafe" => decl.markers.push("unsafe"),
-                "const" => decl.promise("const"),
-                "extern_modifier" => {
-                    decl.promise(modifier.first().map_or("\"C\"", |abi| abi.text()))
-                }
+                "async" => decl.strict_modifiers.push("async"),
+                "unsafe" => decl.strict_modifiers.push("unsafe"),
+                "const" => decl.add_qualifier("const"),
+                "extern_modifier" => decl
+                    .add_qualifier(modifier.first_named_child().map_or("\"C\"", |abi| abi.text())),
                 _ => {}
             }
         }
-        decl.bare = self.contract
-            && self.owner == Owner::Module
+        decl.ownerless = self.is_contract
+            && self.context == ItemContext::Module
             && words(&decl.head).any(|word| matches!(word, "self" | "Self"));
         match body {
-            _ if self.contract || matches!(self.owner, Owner::Trait | Owner::Foreign) => {}
-            None => decl.flag(Status::Bodiless),
-            Some(body) if is_placeholder(&body.named(), gives_up) => decl.flag(Status::Placeholder),
+            _ if self.is_contract
+                || matches!(self.context, ItemContext::Trait | ItemContext::Foreign) => {}
+            None => decl.downgrade_status(DeclStatus::MissingBody),
+            Some(body) if is_placeholder_body(&body.named_children(), is_placeholder_macro) => {
+                decl.downgrade_status(DeclStatus::Placeholder)
+            }
             Some(_) => {}
         }
         decl
     }
 
-    fn value(&self, node: Node) -> Decl {
+    fn constant_or_field(&self, node: SyntaxNode) -> Decl {
         let is_field = node.kind() == "field_declaration";
-        let types = Types { in_constant: !is_field, ..self.types.clone() };
-        let mut decl = Decl::headed(Kind::Value, node, node.field("value"));
+        let types = RustTerms { in_constant: !is_field, ..self.types.clone() };
+        let mut decl = Decl::from_node(Kind::Value, node, node.field("value"));
         decl.head.push(if is_field { ',' } else { ';' });
-        (decl.ty, decl.value) = (types.spell_field(node, "type"), types.spell_field(node, "value"));
-        decl.markers.extend(node.has("static").then_some("static"));
-        decl.markers.extend(node.has("mutable_specifier").then_some("mut"));
+        (decl.ty, decl.value) =
+            (types.written_field(node, "type"), types.written_field(node, "value"));
+        decl.strict_modifiers.extend(node.has_child("static").then_some("static"));
+        decl.strict_modifiers.extend(node.has_child("mutable_specifier").then_some("mut"));
         decl
     }
 
     /// A struct or a variant, with named, numbered or no fields.
-    fn record(&self, kind: Kind, node: Node) -> Decl {
-        let owner = if kind == Kind::Variant { Owner::Enum } else { Owner::Impl };
+    fn struct_or_variant(&self, kind: Kind, node: SyntaxNode) -> Decl {
+        let context = if kind == Kind::Variant { ItemContext::Enum } else { ItemContext::Impl };
         let body = node.field("body");
         if kind == Kind::Struct && body.is_some_and(|body| body.kind() == "field_declaration_list")
         {
-            return self.container(kind, node, owner);
+            return self.braced_item(kind, node, context);
         }
-        let mut decl = Decl::headed(kind, node, None);
+        let mut decl = Decl::from_node(kind, node, None);
         decl.head.push(if kind == Kind::Variant { ',' } else { ';' });
-        decl.value = self.types.spell_field(node, "value");
+        decl.value = self.types.written_field(node, "value");
         let Some(body) = body else { return decl };
-        decl.open = body.is_open();
+        decl.allows_more_members = body.ends_in_ellipsis();
         if body.kind() == "field_declaration_list" {
-            decl.members = self.under(owner).items(body.named());
+            decl.members = self.with_context(context).items(body.named_children());
             return decl;
         }
         let mut modifier = None;
-        for part in body.named().into_iter().filter(|part| part.kind() != "attribute_item") {
+        for part in body.named_children().into_iter().filter(|part| part.kind() != "attribute_item")
+        {
             if part.kind() == "visibility_modifier" {
                 modifier = Some(part);
                 continue;
             }
             let modifier = modifier.take();
             decl.members.push(Decl {
-                head: modifier.unwrap_or(part).through(part).to_owned(),
+                head: modifier.unwrap_or(part).text_through(part).to_owned(),
                 visibility: if kind == Kind::Variant {
                     Visibility::Public
                 } else {
                     stated_visibility(modifier)
                 },
-                ty: Some(self.types.spell(part)),
+                ty: Some(self.types.written(part)),
                 ..Decl::new(Kind::Value, &decl.members.len().to_string(), part)
             });
         }
         decl
     }
 
-    fn container(&self, kind: Kind, node: Node, owner: Owner) -> Decl {
+    fn braced_item(&self, kind: Kind, node: SyntaxNode, context: ItemContext) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl::headed(kind, node, body);
+        let mut decl = Decl::from_node(kind, node, body);
         if let Some(body) = body {
-            decl.enclose(body, self.under(owner).items(body.named()));
+            decl.set_braced_members(body, self.with_context(context).items(body.named_children()));
         }
         decl
     }
 
-    fn implementation(&self, node: Node) -> Decl {
+    fn impl_block(&self, node: SyntaxNode) -> Decl {
         let (this, implemented) = (node.field("type"), node.field("trait"));
         let reader = Self {
-            types: Types { this: this.map(|this| self.types.term(this)), in_constant: false },
+            types: RustTerms {
+                self_type: this.map(|this| self.types.term(this)),
+                in_constant: false,
+            },
             ..self.clone()
         };
-        let mut decl = reader.container(
+        let mut decl = reader.braced_item(
             Kind::Impl,
             node,
-            if implemented.is_some() { Owner::TraitImpl } else { Owner::Impl },
+            if implemented.is_some() { ItemContext::TraitImpl } else { ItemContext::Impl },
         );
         reader.types.generics(node, &mut decl);
-        decl.name =
-            implemented.into_iter().chain(this).map(short_name).collect::<Vec<_>>().join(" for ");
-        decl.ty = implemented.map(|implemented| reader.types.spell(implemented));
-        decl.markers.extend(node.has("!").then_some("negative"));
+        decl.name = implemented
+            .into_iter()
+            .chain(this)
+            .map(impl_lookup_name)
+            .collect::<Vec<_>>()
+            .join(" for ");
+        decl.ty = implemented.map(|implemented| reader.types.written(implemented));
+        decl.strict_modifiers.extend(node.has_child("!").then_some("negative"));
         if implemented.is_some()
-            && decl.members.iter().any(|member| member.status == Status::Placeholder)
+            && decl.members.iter().any(|member| member.status == DeclStatus::Placeholder)
         {
-            decl.flag(Status::Placeholder);
+            decl.downgrade_status(DeclStatus::Placeholder);
         }
         // `impl Stack` in a contract stands for `impl<T> Stack<T>` as well.
-        let is_free = |this: Node| self.contract && this.kind() == "type_identifier";
+        let is_free = |this: SyntaxNode| self.is_contract && this.kind() == "type_identifier";
         decl.receiver = this.map(|this| {
             if is_free(this) {
-                Spelled::new(this.text(), Term::Any)
+                WrittenTerm::new(this.text(), Term::Any)
             } else {
-                self.types.spell(this)
+                self.types.written(this)
             }
         });
         decl
     }
 }
 
-fn line(kind: Kind, node: Node, body: Option<Node>) -> Decl {
-    let mut decl = Decl::headed(kind, node, body);
+fn semicolon_item(kind: Kind, node: SyntaxNode, body: Option<SyntaxNode>) -> Decl {
+    let mut decl = Decl::from_node(kind, node, body);
     decl.head = format!("{};", decl.head.trim_end_matches(','));
     decl
 }
 
 /// A module whose members are in a file: at `path`, or where its name says.
-pub(super) fn file_module(name: &str, path: &str, node: Node) -> Decl {
-    let target = Target { module: path.to_owned(), name: String::new() };
-    Decl { target: Some(target), implied: true, ..Decl::new(Kind::Module, name, node) }
+pub(super) fn file_module(name: &str, path: &str, node: SyntaxNode) -> Decl {
+    let target = Origin { module: path.to_owned(), name: String::new() };
+    Decl { origin: Some(target), implied: true, ..Decl::new(Kind::Module, name, node) }
 }
 
-fn visibility(node: Node) -> Visibility {
-    stated_visibility(node.child("visibility_modifier"))
+fn visibility(node: SyntaxNode) -> Visibility {
+    stated_visibility(node.child_of_kind("visibility_modifier"))
 }
 
-fn stated_visibility(modifier: Option<Node>) -> Visibility {
+fn stated_visibility(modifier: Option<SyntaxNode>) -> Visibility {
     match modifier.map(|modifier| modifier.text()) {
         None => Visibility::Unstated,
         Some("pub") => Visibility::Public,
-        Some(limited) => Visibility::Limited(squeeze(limited).replace("(in", "(in ")),
+        Some(limited) => Visibility::Limited(without_formatting(limited).replace("(in", "(in ")),
     }
 }

@@ -1,23 +1,23 @@
 //! What can be known of macro calls without running them.
 
-use super::items::{Reader, file_module};
-use super::types::squeeze;
+use super::items::{RustReader, file_module};
+use super::types::without_formatting;
 use crate::contract::lang::says_unfinished;
-use crate::contract::lexis::words;
+use crate::contract::lexical::words;
 use crate::contract::model::Decl;
-use crate::contract::node::Node;
+use crate::contract::node::SyntaxNode;
 
-impl Reader<'_> {
+impl RustReader<'_> {
     /// Reads what can be known of a macro call without running the macro.
-    pub(super) fn expand(&self, call: Node, decls: &mut Vec<Decl>) {
+    pub(super) fn read_macro_call(&self, call: SyntaxNode, decls: &mut Vec<Decl>) {
         let name = words(call.field_text("macro")).next_back().unwrap_or_default();
-        let Some(tokens) = call.child("token_tree") else {
+        let Some(tokens) = call.child_of_kind("token_tree") else {
             return;
         };
         if name == "include" {
             decls.extend(
                 tokens
-                    .child("string_literal")
+                    .child_of_kind("string_literal")
                     .map(|path| file_module("include!", path.text().trim_matches('"'), call)),
             );
         } else if name.starts_with("cfg_") {
@@ -30,13 +30,14 @@ impl Reader<'_> {
                     pair[1].kind() == "token_tree" && pair[1].text().starts_with('{')
                 });
                 blocks = branches
-                    .filter(|pair| squeeze(pair[0].text()) != "[cfg(test)]")
+                    .filter(|pair| without_formatting(pair[0].text()) != "[cfg(test)]")
                     .map(|pair| pair[1])
                     .collect();
             }
-            for syntax in blocks.into_iter().filter_map(|block| self.syntax.inside(block)) {
-                let items =
-                    self.items(syntax.items().into_iter().map(|item| item.below(call)).collect());
+            for syntax in blocks.into_iter().filter_map(|block| self.syntax.parse_inside(block)) {
+                let items = self.items(
+                    syntax.top_level_nodes().into_iter().map(|item| item.nested_in(call)).collect(),
+                );
                 decls.extend(items.into_iter().map(|decl| Decl { conditional: true, ..decl }));
             }
         } else if tokens.text().contains("mod ") {
@@ -54,15 +55,15 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn macro_call(statement: Node) -> Option<Node> {
+pub(super) fn macro_call(statement: SyntaxNode) -> Option<SyntaxNode> {
     if statement.kind() == "expression_statement" {
-        statement.child("macro_invocation")
+        statement.child_of_kind("macro_invocation")
     } else {
         Some(statement).filter(|node| node.kind() == "macro_invocation")
     }
 }
 
-pub(super) fn gives_up(statement: Node) -> bool {
+pub(super) fn is_placeholder_macro(statement: SyntaxNode) -> bool {
     macro_call(statement).is_some_and(|call| match words(call.field_text("macro")).next_back() {
         Some("todo" | "unimplemented") => true,
         Some("panic") => says_unfinished(call.text()),

@@ -10,19 +10,21 @@ mod uses;
 
 use std::io;
 
-use super::{Flavour, Language, Spread, is_under};
-use crate::contract::lexis::{Lexis, is_word, words};
+use super::{AllowedMoves, FileRole, Language, is_in_dir_named};
+use crate::contract::completion::{self, ELLIPSIS_BODY};
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{LexicalStyle, is_word_char, words};
 use crate::contract::model::{Decl, Kind, Module};
-use crate::contract::outline::Header;
-use crate::contract::place::Place;
-use crate::contract::sketch::{self, Edits, OPEN_BODY};
-use crate::contract::syntax::Syntax;
-use crate::contract::tree::{Search, Tree, ancestors, file_name, parent};
+use crate::contract::outline::ReturnType;
+use crate::contract::paths::{ancestors, file_name, parent_dir};
+use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::syntax_tree::SyntaxTree;
 
 const KEYWORDS: &[&str] =
     &["fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use"];
 
-/// Phrases that the grammar does not know, each with the word that it can do without.
+/// Phrases that the grammar does not know, each with the word to blank so that it parses.
 const NEWER_KEYWORDS: [(&str, &str); 7] = [
     ("safe fn ", "safe"),
     ("safe static ", "safe"),
@@ -48,126 +50,136 @@ impl Language for Rust {
         tree_sitter_rust::LANGUAGE.into()
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "pub fn add(title: &str) -> Id"
     }
 
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), self.openers(), |statement, edits| {
-            let keyword = statement.keyword(KEYWORDS);
-            let is_list = matches!(keyword, Some("trait" | "impl" | "mod"));
-            let terminated = !statement.terminator.is_empty();
-            match keyword {
-                Some("use" | "type" | "static") | None
-                    if !statement.code.contains("macro_rules!")
-                        && !statement.code.starts_with("extern") =>
-                {
-                    statement.end_with(";", edits)
+    fn complete_contract(&self, contract: &str) -> String {
+        completion::edit_statements(
+            contract,
+            self.lexical_style(),
+            self.declaration_starters(),
+            |statement, edits| {
+                let keyword = statement.keyword(KEYWORDS);
+                let is_list = matches!(keyword, Some("trait" | "impl" | "mod"));
+                let terminated = !statement.terminator.is_empty();
+                match keyword {
+                    Some("use" | "type" | "static") | None
+                        if !statement.code.contains("macro_rules!")
+                            && !statement.code.starts_with("extern") =>
+                    {
+                        statement.end_with(";", edits)
+                    }
+                    _ if statement.block.is_some() => {
+                        return keyword
+                            .filter(|_| is_list)
+                            .or(statement.keyword(&["extern"]).filter(|_| keyword.is_none()));
+                    }
+                    Some("struct") if terminated || statement.code.ends_with(')') => {
+                        statement.end_with(";", edits)
+                    }
+                    Some("struct" | "enum" | "union" | "trait" | "impl") => {
+                        statement.end_with(ELLIPSIS_BODY, edits)
+                    }
+                    _ => statement.end_with(";", edits),
                 }
-                _ if statement.block.is_some() => {
-                    return keyword
-                        .filter(|_| is_list)
-                        .or(statement.keyword(&["extern"]).filter(|_| keyword.is_none()));
-                }
-                Some("struct") if terminated || statement.code.ends_with(')') => {
-                    statement.end_with(";", edits)
-                }
-                Some("struct" | "enum" | "union" | "trait" | "impl") => {
-                    statement.end_with(OPEN_BODY, edits)
-                }
-                _ => statement.end_with(";", edits),
-            }
-            None
-        })
+                None
+            },
+        )
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        items::read(syntax, flavour == Flavour::Contract)
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
+        items::read(syntax, role == FileRole::Contract)
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         (words(header).find(|word| KEYWORDS.contains(word)) == Some("fn") && header.ends_with('{'))
-            .then_some(Header::Typed)
+            .then_some(ReturnType::Written)
     }
 
-    fn is_test(&self, path: &str) -> bool {
-        is_under(path, &["tests"])
+    fn is_test_path(&self, path: &str) -> bool {
+        is_in_dir_named(path, &["tests"])
     }
 
-    fn lexis(&self) -> Lexis {
-        Lexis::Lifetimes
+    fn lexical_style(&self) -> LexicalStyle {
+        LexicalStyle::Rust
     }
 
-    fn openers(&self) -> &'static [&'static str] {
+    fn declaration_starters(&self) -> &'static [&'static str] {
         &[
             "pub", "fn", "struct", "enum", "trait", "impl", "mod", "type", "const", "static",
             "use", "async", "unsafe", "#",
         ]
     }
 
-    fn simplify(&self, text: &str) -> Option<String> {
-        let masked = self.lexis().mask(text);
+    fn work_around_grammar(&self, text: &str) -> Option<String> {
+        let masked = self.lexical_style().mask(text);
         let mut edits = Edits::default();
         for (phrase, word) in NEWER_KEYWORDS {
             let within = phrase.find(word)?;
-            for (at, _) in
-                masked.match_indices(phrase).filter(|(at, _)| !masked[..*at].ends_with(is_word))
+            for (at, _) in masked
+                .match_indices(phrase)
+                .filter(|(at, _)| !masked[..*at].ends_with(is_word_char))
             {
                 edits.blank(text, at + within..at + within + word.len());
             }
         }
         // A macro's tokens may include `~`, which the grammar has no place for.
         masked.match_indices('~').for_each(|(at, _)| edits.blank(text, at..at + 1));
-        edits.apply_any(text)
+        edits.apply_if_any(text)
     }
 
-    fn resolve(
+    fn resolve_import(
         &self,
-        tree: &Tree,
-        scope: &Place,
+        tree: &SourceTree,
+        scope: &DeclRef,
         module: &str,
-        search: &mut Search,
-    ) -> io::Result<Vec<Place>> {
-        modules::resolve(tree, scope, module, search)
+        guard: &mut CycleGuard,
+    ) -> io::Result<Vec<DeclRef>> {
+        modules::resolve(tree, scope, module, guard)
     }
 
-    fn module_file(&self, tree: &Tree, module: &Place) -> io::Result<Option<Place>> {
-        tree.first(modules::files_of(tree, module)?)
+    fn module_file(&self, tree: &SourceTree, module: &DeclRef) -> io::Result<Option<DeclRef>> {
+        tree.first_existing(modules::candidate_paths(tree, module)?)
     }
 
-    fn same_module(&self, path: &str) -> Vec<String> {
+    fn equivalent_paths(&self, path: &str) -> Vec<String> {
         let stem = path.trim_end_matches(".rs").trim_end_matches("/mod");
-        modules::spellings(stem).into()
+        modules::module_paths(stem).into()
     }
 
-    fn exclusion(&self, tree: &Tree, file: &Place) -> io::Result<Option<&'static str>> {
+    fn exclusion_reason(
+        &self,
+        tree: &SourceTree,
+        file: &DeclRef,
+    ) -> io::Result<Option<&'static str>> {
         Ok((!modules::is_compiled(tree, file)?)
             .then_some("no `mod` outside tests reaches that file"))
     }
 
-    fn may_load(&self, other: &str, path: &str) -> bool {
+    fn may_affect_exclusion(&self, other: &str, path: &str) -> bool {
         let dir = if matches!(file_name(other), "mod.rs" | "lib.rs" | "main.rs") {
-            parent(other)
+            parent_dir(other)
         } else {
             other.trim_end_matches(".rs")
         };
         other != path && ancestors(path).any(|above| above == dir)
     }
 
-    fn spread(&self, wanted: &Decl) -> Option<Spread> {
+    fn allowed_moves(&self, wanted: &Decl) -> Option<AllowedMoves> {
         (wanted.kind == Kind::Impl)
-            .then_some(Spread { leaves_directory: true, types_are_local: true })
+            .then_some(AllowedMoves { to_other_directories: true, types_are_per_file: true })
     }
 
-    fn infers_generics(&self, kind: Kind) -> bool {
+    fn may_omit_generics(&self, kind: Kind) -> bool {
         kind == Kind::Impl
     }
 
-    fn public_word(&self) -> &'static str {
+    fn public_keyword(&self) -> &'static str {
         "pub"
     }
 
-    fn separator(&self) -> &'static str {
+    fn member_separator(&self) -> &'static str {
         "::"
     }
 }

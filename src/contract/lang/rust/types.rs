@@ -1,24 +1,24 @@
 //! Rust's types, generics and parameters.
 
-use crate::contract::lexis::first_word;
+use crate::contract::lexical::first_word;
 use crate::contract::model::{Decl, Generic, Param};
-use crate::contract::node::Node;
-use crate::contract::term::{Spelled, Speller, Term};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 #[derive(Default, Clone)]
-pub struct Types {
+pub struct RustTerms {
     /// What `Self` stands for.
-    pub this: Option<Term>,
-    /// In the type of a constant, `'static` goes without saying.
+    pub self_type: Option<Term>,
+    /// In the type of a constant, `'static` may be left out.
     pub in_constant: bool,
 }
 
-impl Speller for Types {
-    fn special(&self, node: Node) -> Option<Term> {
+impl TermReader for RustTerms {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term> {
         let text = node.text();
         Some(match node.kind() {
             _ if text == "_" => Term::Any,
-            _ if text == "Self" => self.this(),
+            _ if text == "Self" => self.self_term(),
             "type_identifier" | "identifier" | "primitive_type" => Term::name(text),
             "scoped_type_identifier" | "scoped_identifier"
                 if !text.contains('<') && first_word(text) != "Self" =>
@@ -29,7 +29,7 @@ impl Speller for Types {
             "string_literal" | "raw_string_literal" => Term::token(text),
             "generic_type" => {
                 let (mut bindings, mut arguments): (Vec<_>, Vec<_>) = node
-                    .list("type_arguments")
+                    .field_children("type_arguments")
                     .into_iter()
                     .partition(|argument| argument.kind() == "type_binding");
                 bindings.sort_by_key(|binding| binding.field_text("name"));
@@ -38,12 +38,12 @@ impl Speller for Types {
                     self.term(node.field("type")?),
                     self.terms(arguments.into_iter().chain(bindings)),
                 );
-                if arguments.is_empty() { head } else { Term::apply(head, arguments) }
+                if arguments.is_empty() { head } else { Term::with_arguments(head, arguments) }
             }
             "reference_type" => Term::List(
                 self.terms(node.children().into_iter().filter(|part| !self.is_elided(part))),
             ),
-            "tuple_type" if !node.has(",") => self.term(node.first()?),
+            "tuple_type" if !node.has_child(",") => self.term(node.first_named_child()?),
             "bounded_type" | "dynamic_type" | "abstract_type" | "trait_bounds" => {
                 let parts =
                     node.children().into_iter().filter(|part| !matches!(part.kind(), "+" | ":"));
@@ -55,97 +55,102 @@ impl Speller for Types {
     }
 }
 
-impl Types {
-    fn this(&self) -> Term {
-        Term::Either([Term::token("Self")].into_iter().chain(self.this.clone()).collect())
+impl RustTerms {
+    fn self_term(&self) -> Term {
+        Term::Synonyms([Term::token("Self")].into_iter().chain(self.self_type.clone()).collect())
     }
 
-    fn is_elided(&self, node: &Node) -> bool {
+    fn is_elided(&self, node: &SyntaxNode) -> bool {
         node.text() == "'_" || (self.in_constant && node.text() == "'static")
     }
 
     /// Bounds are pooled, so that it does not matter which are in a `where` clause.
-    pub fn generics(&self, node: Node, decl: &mut Decl) {
-        let bounds = |subject: &str, node: Node| -> Vec<Spelled> {
-            node.list("bounds").into_iter().map(|bound| self.bound(subject, bound)).collect()
+    pub fn generics(&self, node: SyntaxNode, decl: &mut Decl) {
+        let bounds = |subject: &str, node: SyntaxNode| -> Vec<WrittenTerm> {
+            node.field_children("bounds")
+                .into_iter()
+                .map(|bound| self.bound_on(subject, bound))
+                .collect()
         };
         decl.bounds.extend(bounds("Self", node));
         for parameter in node
-            .list("type_parameters")
+            .field_children("type_parameters")
             .into_iter()
             .filter(|parameter| parameter.kind() != "attribute_item")
         {
             let name = parameter.field_text("name");
             let default = self
-                .spell_field(parameter, "default_type")
-                .or_else(|| self.spell_field(parameter, "value"));
+                .written_field(parameter, "default_type")
+                .or_else(|| self.written_field(parameter, "value"));
             decl.generics.push(Generic { name: name.to_owned(), default });
             decl.bounds.extend(bounds(name, parameter));
-            decl.bounds.extend(parameter.field("type").map(|ty| self.bound(name, ty)));
+            decl.bounds.extend(parameter.field("type").map(|ty| self.bound_on(name, ty)));
         }
-        for predicate in node.within("where_clause") {
-            decl.bounds.extend(bounds(&squeeze(predicate.field_text("left")), predicate));
+        for predicate in node.named_children_of("where_clause") {
+            decl.bounds
+                .extend(bounds(&without_formatting(predicate.field_text("left")), predicate));
         }
     }
 
-    pub fn signature(&self, node: Node, decl: &mut Decl) {
+    pub fn signature(&self, node: SyntaxNode, decl: &mut Decl) {
         let mut params = Vec::new();
-        for parameter in node.list("parameters") {
+        for parameter in node.field_children("parameters") {
             let pattern = parameter.field("pattern");
             match parameter.kind() {
                 "attribute_item" => {}
-                "variadic_parameter" => decl.markers.push("variadic"),
+                "variadic_parameter" => decl.strict_modifiers.push("variadic"),
                 "self_parameter" => {
-                    decl.receiver = Some(Spelled::new(parameter.text(), self.receiver(parameter)))
+                    decl.receiver =
+                        Some(WrittenTerm::new(parameter.text(), self.receiver(parameter)))
                 }
                 "parameter" if pattern.is_some_and(|pattern| pattern.kind() == "self") => {
                     decl.receiver = parameter
                         .field("type")
-                        .map(|ty| Spelled::new(parameter.text(), self.term(ty)));
+                        .map(|ty| WrittenTerm::new(parameter.text(), self.term(ty)));
                 }
                 _ => params.push(Param {
                     name: pattern
                         .filter(|pattern| matches!(pattern.kind(), "identifier" | "_"))
                         .map(|name| name.text().to_owned()),
-                    ty: Some(self.spell(parameter.field("type").unwrap_or(parameter))),
+                    ty: Some(self.written(parameter.field("type").unwrap_or(parameter))),
                     text: parameter.text().to_owned(),
                     ..Param::default()
                 }),
             }
         }
-        if node.field("parameters").is_some_and(|list| list.is_open()) {
-            decl.markers.push("variadic");
+        if node.field("parameters").is_some_and(|list| list.ends_in_ellipsis()) {
+            decl.strict_modifiers.push("variadic");
         }
         decl.params = Some(params);
-        let unit = || Spelled::new("()", Term::List(vec![Term::token("("), Term::token(")")]));
-        decl.ty = Some(self.spell_field(node, "return_type").unwrap_or_else(unit));
+        let unit = || WrittenTerm::new("()", Term::List(vec![Term::token("("), Term::token(")")]));
+        decl.ty = Some(self.written_field(node, "return_type").unwrap_or_else(unit));
     }
 
     /// The type that `self`, `&self` or `&mut self` is short for.
-    fn receiver(&self, node: Node) -> Term {
-        if !node.has("&") {
-            return self.this();
+    fn receiver(&self, node: SyntaxNode) -> Term {
+        if !node.has_child("&") {
+            return self.self_term();
         }
         let prefix = node
             .children()
             .into_iter()
             .filter(|part| part.kind() != "self" && !self.is_elided(part));
-        Term::List(self.terms(prefix).into_iter().chain([self.this()]).collect())
+        Term::List(self.terms(prefix).into_iter().chain([self.self_term()]).collect())
     }
 }
 
 /// The text without what a formatter may add.
-pub fn squeeze(text: &str) -> String {
+pub fn without_formatting(text: &str) -> String {
     text.replace(char::is_whitespace, "").replace(",>", ">").replace(",)", ")")
 }
 
 /// The name by which an `impl` of or for this type is looked up.
-pub fn short_name(mut ty: Node) -> String {
+pub fn impl_lookup_name(mut ty: SyntaxNode) -> String {
     if ty.kind() == "generic_type" {
         ty = ty.field("type").unwrap_or(ty);
     }
     if ty.kind() == "scoped_type_identifier" {
         ty = ty.field("name").unwrap_or(ty);
     }
-    squeeze(ty.text())
+    without_formatting(ty.text())
 }

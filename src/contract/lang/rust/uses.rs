@@ -1,30 +1,36 @@
 //! Rust's `use` declarations.
 
-use super::types::squeeze;
-use crate::contract::model::{Decl, GLOB, Kind, Status, Target, Visibility};
-use crate::contract::node::Node;
 use std::collections::HashMap;
 
+use super::types::without_formatting;
+use crate::contract::model::{Decl, DeclStatus, GLOB, Kind, Origin, Visibility};
+use crate::contract::node::SyntaxNode;
+
 /// Flattens a `use` tree into one re-export for each name.
-pub(super) fn uses(tree: Node, prefix: &str, visibility: &Visibility, decls: &mut Vec<Decl>) {
-    let extend = |path: Option<Node>| {
-        let parts = [prefix.to_owned(), squeeze(path.map_or("", |path| path.text()))];
+pub(super) fn flatten_use_tree(
+    tree: SyntaxNode,
+    prefix: &str,
+    visibility: &Visibility,
+    decls: &mut Vec<Decl>,
+) {
+    let extend = |path: Option<SyntaxNode>| {
+        let parts = [prefix.to_owned(), without_formatting(path.map_or("", |path| path.text()))];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("::")
     };
     let (path, alias) = match tree.kind() {
         _ if tree.is_too_deep() => return,
         "use_list" => {
             return tree
-                .named()
+                .named_children()
                 .into_iter()
-                .for_each(|branch| uses(branch, prefix, visibility, decls));
+                .for_each(|branch| flatten_use_tree(branch, prefix, visibility, decls));
         }
         "scoped_use_list" => {
             let prefix = extend(tree.field("path"));
             return tree
-                .list("list")
+                .field_children("list")
                 .into_iter()
-                .for_each(|branch| uses(branch, &prefix, visibility, decls));
+                .for_each(|branch| flatten_use_tree(branch, &prefix, visibility, decls));
         }
         "use_as_clause" => (extend(tree.field("path")), Some(tree.field_text("alias"))),
         _ => (extend(Some(tree)), None),
@@ -49,10 +55,10 @@ pub(super) fn collect_imports(scope: &Decl, imports: &mut HashMap<String, String
     for decl in scope
         .members
         .iter()
-        .filter(|decl| decl.kind == Kind::Reexport && decl.status == Status::Sound)
+        .filter(|decl| decl.kind == Kind::Reexport && decl.status == DeclStatus::Valid)
     {
-        if let Some(Target { module, name }) =
-            decl.target.as_ref().filter(|target| !target.module.is_empty())
+        if let Some(Origin { module, name }) =
+            decl.origin.as_ref().filter(|target| !target.module.is_empty())
         {
             imports
                 .entry(decl.name.clone())

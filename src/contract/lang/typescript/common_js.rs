@@ -1,14 +1,18 @@
 //! Exports by assignment to `module.exports`, and imports by `require`.
 
-use super::exports::{Scope, link};
-use super::functions::{function, keywords};
-use super::types::{key, unquote};
-use crate::contract::lexis::is_word;
-use crate::contract::model::{DEFAULT, Decl, GLOB, Visibility};
-use crate::contract::node::Node;
+use super::exports::{ScopeReader, public_reexport};
+use super::functions::{function, leading_keywords};
+use super::types::{property_name, unquote};
+use crate::contract::lexical::is_word_char;
+use crate::contract::model::{DEFAULT_EXPORT, Decl, GLOB, Visibility};
+use crate::contract::node::SyntaxNode;
 
-impl Scope {
-    pub(super) fn common_js(&mut self, assignment: Node, decls: &mut Vec<Decl>) -> bool {
+impl ScopeReader {
+    pub(super) fn common_js_export(
+        &mut self,
+        assignment: SyntaxNode,
+        decls: &mut Vec<Decl>,
+    ) -> bool {
         let chain: Vec<_> = std::iter::successors(Some(assignment), |link| {
             link.field("right").filter(|right| right.kind() == "assignment_expression")
         })
@@ -24,40 +28,43 @@ impl Scope {
         for target in &targets {
             match target.strip_prefix('.') {
                 // Compilers set every export to `void 0` first.
-                Some(name) if name.chars().all(is_word) && value.text() != "void 0" => {
-                    self.publish(name, assignment, value, decls)
+                Some(name) if name.chars().all(is_word_char) && value.text() != "void 0" => {
+                    self.export_expression(name, assignment, value, decls)
                 }
                 None if target.is_empty() && value.kind() == "object" => value
-                    .named()
+                    .named_children()
                     .into_iter()
                     .for_each(|property| self.exported_property(property, decls)),
-                None if target.is_empty() => self.publish(DEFAULT, assignment, value, decls),
+                None if target.is_empty() => {
+                    self.export_expression(DEFAULT_EXPORT, assignment, value, decls)
+                }
                 _ => {}
             }
         }
         !targets.is_empty()
     }
 
-    pub(super) fn exported_property(&mut self, property: Node, decls: &mut Vec<Decl>) {
+    pub(super) fn exported_property(&mut self, property: SyntaxNode, decls: &mut Vec<Decl>) {
         match (property.kind(), property.field("key").zip(property.field("value"))) {
-            (_, Some((name, value))) if key(name).chars().all(is_word) => {
-                self.publish(&key(name), property, value, decls)
+            (_, Some((name, value))) if property_name(name).chars().all(is_word_char) => {
+                self.export_expression(&property_name(name), property, value, decls)
             }
             ("shorthand_property_identifier", _) => {
-                self.publish(property.text(), property, property, decls)
+                self.export_expression(property.text(), property, property, decls)
             }
             ("spread_element", _) => decls.extend(
                 property
-                    .first()
+                    .first_named_child()
                     .and_then(required_module)
-                    .map(|module| link(GLOB, module, GLOB, property)),
+                    .map(|module| public_reexport(GLOB, module, GLOB, property)),
             ),
             ("method_definition", _) => {
                 let mut decl = Decl {
                     visibility: Visibility::Public,
                     ..function(property.field_text("name"), property)
                 };
-                decl.head = format!("{}{}{};", keywords(&decl, "function "), decl.name, decl.head);
+                decl.head =
+                    format!("{}{}{};", leading_keywords(&decl, "function "), decl.name, decl.head);
                 decls.push(decl);
             }
             _ => {}
@@ -65,10 +72,10 @@ impl Scope {
     }
 }
 
-pub(super) fn required_module(value: Node<'_>) -> Option<&str> {
+pub(super) fn required_module(value: SyntaxNode<'_>) -> Option<&str> {
     let argument = value
         .field("arguments")
         .filter(|_| value.field_text("function") == "require")?
-        .child("string")?;
+        .child_of_kind("string")?;
     Some(unquote(argument.text()))
 }

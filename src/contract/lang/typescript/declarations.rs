@@ -1,53 +1,54 @@
 //! TypeScript's classes, interfaces, enums, aliases and variables.
 
 use super::functions::{
-    as_function, fold_overloads, function, generics, infer_props, keywords, method_of, unwrap,
+    as_function, fold_overloads, function, generics, infer_props, leading_keywords, method_of,
+    without_wrappers,
 };
-use super::types::{Types, annotated, inferred, key};
-use crate::contract::lang::Flavour;
-use crate::contract::model::{Decl, Kind, Status, Visibility, read_list};
-use crate::contract::node::Node;
-use crate::contract::term::{Speller, Term};
+use super::types::{TypeScriptTerms, inferred_type, property_name, type_in_field};
+use crate::contract::lang::FileRole;
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, read_decl_list};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, TermReader};
 
 #[derive(Clone, Copy)]
-pub struct Reader {
-    pub flavour: Flavour,
+pub struct TypeScriptReader {
+    pub role: FileRole,
     /// Under `declare`.
     pub ambient: bool,
 }
 
-impl Reader {
+impl TypeScriptReader {
     pub fn is_contract(self) -> bool {
-        self.flavour == Flavour::Contract
+        self.role == FileRole::Contract
     }
 
-    /// Folds overloads, and forgives a missing body where none is expected.
-    pub fn settle(self, decls: Vec<Decl>) -> Vec<Decl> {
+    /// Folds overloads, and allows a missing body where none is expected.
+    pub fn resolve_missing_bodies(self, decls: Vec<Decl>) -> Vec<Decl> {
         let mut decls = fold_overloads(decls);
         for decl in &mut decls {
             let forgiven = match decl.status {
-                Status::Bodiless => {
-                    self.flavour == Flavour::Stub
+                DeclStatus::MissingBody => {
+                    self.role == FileRole::Stub
                         || (self.is_contract()
                             && !self.ambient
                             && !decl.head.starts_with("declare "))
                 }
-                Status::Placeholder => self.is_contract(),
+                DeclStatus::Placeholder => self.is_contract(),
                 _ => false,
             };
             if forgiven {
-                decl.status = Status::Sound;
+                decl.status = DeclStatus::Valid;
             }
         }
         decls
     }
 
-    pub fn class(self, name: &str, node: Node) -> Decl {
+    pub fn class(self, name: &str, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl { name: name.to_owned(), ..Decl::headed(Kind::Class, node, body) };
-        let keyword = if node.has("abstract") { "abstract class" } else { "class" };
+        let mut decl = Decl { name: name.to_owned(), ..Decl::from_node(Kind::Class, node, body) };
+        let keyword = if node.has_child("abstract") { "abstract class" } else { "class" };
         let heritage = node
-            .child("class_heritage")
+            .child_of_kind("class_heritage")
             .map(|heritage| format!(" {}", heritage.text()))
             .unwrap_or_default();
         decl.head = format!(
@@ -55,50 +56,58 @@ impl Reader {
             if name == "default" { "" } else { name },
             node.field_text("type_parameters")
         );
-        if node.has("abstract") {
-            decl.promise("abstract");
+        if node.has_child("abstract") {
+            decl.add_qualifier("abstract");
         }
         generics(node, &mut decl);
-        for clause in node.within("class_heritage") {
+        for clause in node.named_children_of("class_heritage") {
             match clause.field("value") {
                 Some(base) => {
-                    let mut spelled = Types.spell(base);
+                    let mut written = TypeScriptTerms.written(base);
                     if let Some(arguments) = clause.field("type_arguments") {
-                        decl.bases.push(spelled.clone().incidental(true));
-                        spelled.term = Term::apply(spelled.term, Types.terms(arguments.named()));
-                        base.through(arguments).clone_into(&mut spelled.text);
+                        decl.bases.push(written.clone().non_binding(true));
+                        written.term = Term::with_arguments(
+                            written.term,
+                            TypeScriptTerms.terms(arguments.named_children()),
+                        );
+                        base.text_through(arguments).clone_into(&mut written.text);
                     }
-                    decl.bases.push(spelled);
+                    decl.bases.push(written);
                 }
-                None => decl.bases.extend(clause.named().into_iter().map(|base| Types.spell(base))),
+                None => decl.bases.extend(
+                    clause.named_children().into_iter().map(|base| TypeScriptTerms.written(base)),
+                ),
             }
         }
         if let Some(body) = body {
-            decl.enclose(body, self.members(body, true));
+            decl.set_braced_members(body, self.members(body, true));
         }
         decl
     }
 
-    pub fn interface(self, node: Node) -> Decl {
+    pub fn interface(self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl { partial: true, ..Decl::headed(Kind::Interface, node, body) };
+        let mut decl = Decl { partial: true, ..Decl::from_node(Kind::Interface, node, body) };
         generics(node, &mut decl);
-        decl.bases =
-            node.within("extends_type_clause").into_iter().map(|base| Types.spell(base)).collect();
+        decl.bases = node
+            .named_children_of("extends_type_clause")
+            .into_iter()
+            .map(|base| TypeScriptTerms.written(base))
+            .collect();
         if let Some(body) = body {
-            decl.enclose(body, self.members(body, false));
+            decl.set_braced_members(body, self.members(body, false));
         }
         decl
     }
 
     /// An alias of an object type is read as the interface that it amounts to.
-    pub fn alias(self, node: Node) -> Decl {
-        let value = annotated(node, "value");
-        let is_object = |ty: &Node| {
+    pub fn alias(self, node: SyntaxNode) -> Decl {
+        let value = type_in_field(node, "value");
+        let is_object = |ty: &SyntaxNode| {
             ty.kind() == "object_type"
-                && !ty.named().iter().any(|member| member.has("mapped_type_clause"))
+                && !ty.named_children().iter().any(|member| member.has_child("mapped_type_clause"))
         };
-        let mut decl = Decl::headed(
+        let mut decl = Decl::from_node(
             if value.is_some_and(|ty| is_object(&ty)) { Kind::Interface } else { Kind::Alias },
             node,
             value.filter(is_object),
@@ -107,12 +116,12 @@ impl Reader {
         match value {
             Some(body) if is_object(&body) => {
                 decl.head.push_str(" =");
-                decl.enclose(body, self.members(body, false));
+                decl.set_braced_members(body, self.members(body, false));
             }
             Some(ty) => {
                 decl.head.push(';');
-                decl.ty = Some(Types.spell(ty));
-                // A bare signature can be met by a part of an intersection.
+                decl.ty = Some(TypeScriptTerms.written(ty));
+                // A signature without an owner can be met by a part of an intersection.
                 let parts = ty
                     .operands(|link| link.kind() == "intersection_type")
                     .into_iter()
@@ -127,73 +136,81 @@ impl Reader {
         decl
     }
 
-    pub fn enumeration(self, node: Node) -> Decl {
+    pub fn enumeration(self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
-        let mut decl = Decl { partial: true, ..Decl::headed(Kind::Enum, node, body) };
+        let mut decl = Decl { partial: true, ..Decl::from_node(Kind::Enum, node, body) };
         let Some(body) = body else { return decl };
-        let variants = read_list(body.named(), self.is_contract(), |variant, decls| {
-            decls.push(Decl {
-                name: key(variant.field("name").unwrap_or(variant)),
-                head: format!("{},", variant.text()),
-                visibility: Visibility::Public,
-                value: Types.spell_field(variant, "value"),
-                ..Decl::headed(Kind::Variant, variant, None)
+        let variants =
+            read_decl_list(body.named_children(), self.is_contract(), |variant, decls| {
+                decls.push(Decl {
+                    name: property_name(variant.field("name").unwrap_or(variant)),
+                    head: format!("{},", variant.text()),
+                    visibility: Visibility::Public,
+                    value: TypeScriptTerms.written_field(variant, "value"),
+                    ..Decl::from_node(Kind::Variant, variant, None)
+                });
+                true
             });
-            true
-        });
-        decl.enclose(body, variants);
+        decl.set_braced_members(body, variants);
         decl
     }
 
-    fn members(self, body: Node, in_class: bool) -> Vec<Decl> {
+    fn members(self, body: SyntaxNode, in_class: bool) -> Vec<Decl> {
         let mut properties = Vec::new();
-        let mut members =
-            self.settle(read_list(body.named(), self.is_contract(), |node, decls| {
+        let mut members = self.resolve_missing_bodies(read_decl_list(
+            body.named_children(),
+            self.is_contract(),
+            |node, decls| {
                 let first = decls.len();
                 let known = self.member(node, in_class, decls);
                 for decl in &mut decls[first..] {
-                    modify(node, decl);
+                    apply_modifiers(node, decl);
                 }
                 if node.field_text("name") == "constructor" {
                     properties.extend(self.parameter_properties(node));
                 }
                 known
-            }));
+            },
+        ));
         members.extend(properties);
         members
     }
 
     /// The fields that `constructor(public id: Id)` declares.
-    fn parameter_properties(self, constructor: Node) -> Vec<Decl> {
+    fn parameter_properties(self, constructor: SyntaxNode) -> Vec<Decl> {
         let mut decls = Vec::new();
-        for param in constructor
-            .list("parameters")
-            .into_iter()
-            .filter(|param| param.has("accessibility_modifier") || param.has("readonly"))
-        {
+        for param in constructor.field_children("parameters").into_iter().filter(|param| {
+            param.has_child("accessibility_modifier") || param.has_child("readonly")
+        }) {
             let first = decls.len();
             self.property(param, "pattern", None, &mut decls);
-            decls[first..].iter_mut().for_each(|decl| modify(param, decl));
+            decls[first..].iter_mut().for_each(|decl| apply_modifiers(param, decl));
         }
         decls
     }
 
-    fn property(self, node: Node, name_field: &str, value: Option<Node>, decls: &mut Vec<Decl>) {
+    fn property(
+        self,
+        node: SyntaxNode,
+        name_field: &str,
+        value: Option<SyntaxNode>,
+        decls: &mut Vec<Decl>,
+    ) {
         let Some(name) = node.field(name_field) else {
             return;
         };
         let first = decls.len();
-        self.variable(&key(name), node, value, decls);
+        self.variable(&property_name(name), node, value, decls);
         for decl in &mut decls[first..] {
             let is_method = decl.kind == Kind::Function && node.field("type").is_none();
-            let lead = if is_method { keywords(decl, "") } else { String::new() };
-            let mark = if node.has("?") { "?" } else { "" };
-            decl.head = format!("{}{lead}{}{mark}{}", modifiers(node), name.text(), decl.head);
+            let lead = if is_method { leading_keywords(decl, "") } else { String::new() };
+            let mark = if node.has_child("?") { "?" } else { "" };
+            decl.head = format!("{}{lead}{}{mark}{}", modifier_text(node), name.text(), decl.head);
         }
     }
 
-    fn member(self, node: Node, in_class: bool, decls: &mut Vec<Decl>) -> bool {
-        let name = node.field("name").map(key).unwrap_or_default();
+    fn member(self, node: SyntaxNode, in_class: bool, decls: &mut Vec<Decl>) -> bool {
+        let name = node.field("name").map(property_name).unwrap_or_default();
         let mut decl = match node.kind() {
             "public_field_definition" | "property_signature" => {
                 self.property(node, "name", node.field("value"), decls);
@@ -209,8 +226,8 @@ impl Reader {
                     "[{}]",
                     node.field_text("index_type").replace(char::is_whitespace, "")
                 ),
-                ty: annotated(node, "type").map(|ty| Types.spell(ty)),
-                ..Decl::headed(Kind::Value, node, None)
+                ty: type_in_field(node, "type").map(|ty| TypeScriptTerms.written(ty)),
+                ..Decl::from_node(Kind::Value, node, None)
             },
             kind => return matches!(kind, "decorator" | "class_static_block"),
         };
@@ -221,25 +238,33 @@ impl Reader {
             .into_iter()
             .rfind(|part| !matches!(part.kind(), "statement_block" | ";"))
             .unwrap_or(node);
-        decl.head = format!("{};", first.through(last));
-        if let Some(accessor) = ["get", "set"].into_iter().find(|word| node.has(word)) {
+        decl.head = format!("{};", first.text_through(last));
+        if let Some(accessor) = ["get", "set"].into_iter().find(|word| node.has_child(word)) {
             decl.kind = Kind::Accessor;
-            decl.promise(accessor);
+            decl.add_qualifier(accessor);
         }
-        if in_class && node.kind() == "method_signature" && !node.has("?") {
-            decl.flag(Status::Bodiless);
+        if in_class && node.kind() == "method_signature" && !node.has_child("?") {
+            decl.downgrade_status(DeclStatus::MissingBody);
         }
         decls.push(decl);
         true
     }
 
     /// A variable or property. Its head is what follows the name. One that holds a function is
-    /// offered both as a value and as a function, and listed as whichever its text says more of.
-    pub fn variable(self, name: &str, node: Node, value: Option<Node>, decls: &mut Vec<Decl>) {
-        let annotation = annotated(node, "type");
-        let mut plain = Decl { name: name.to_owned(), ..Decl::headed(Kind::Value, node, value) };
+    /// read as a function. If it has a type annotation, it is also read as a value, and the form
+    /// that the annotation does not describe is implied.
+    pub fn variable(
+        self,
+        name: &str,
+        node: SyntaxNode,
+        value: Option<SyntaxNode>,
+        decls: &mut Vec<Decl>,
+    ) {
+        let annotation = type_in_field(node, "type");
+        let mut plain = Decl { name: name.to_owned(), ..Decl::from_node(Kind::Value, node, value) };
         plain.head = annotation.map_or(";".to_owned(), |ty| format!(": {};", ty.text()));
-        plain.ty = annotation.map(|ty| Types.spell(ty)).or_else(|| inferred(value?));
+        plain.ty =
+            annotation.map(|ty| TypeScriptTerms.written(ty)).or_else(|| inferred_type(value?));
         let implementation = value.and_then(|value| {
             let mut decl = function(name, as_function(value)?);
             infer_props(&mut decl, annotation, value);
@@ -247,18 +272,23 @@ impl Reader {
             Some(Decl { line: plain.line, ..decl })
         });
         if let Some(implementation) = &implementation {
-            plain.flag(implementation.status);
+            plain.downgrade_status(implementation.status);
         } else {
-            plain.value = value
-                .map(|value| Types.spell(if value.has("const") { unwrap(value) } else { value }));
+            plain.value = value.map(|value| {
+                TypeScriptTerms.written(if value.has_child("const") {
+                    without_wrappers(value)
+                } else {
+                    value
+                })
+            });
         }
         // The methods of an exported object are as public as those of a class.
         if let Some(object) = value
-            .map(unwrap)
+            .map(without_wrappers)
             .filter(|value| value.kind() == "object" && !self.is_contract() && annotation.is_none())
         {
             plain.members = object
-                .named()
+                .named_children()
                 .into_iter()
                 .filter_map(method_of)
                 .map(|method| Decl { visibility: Visibility::Public, ..method })
@@ -283,22 +313,23 @@ impl Reader {
     }
 }
 
-fn modifiers(member: Node) -> String {
+fn modifier_text(member: SyntaxNode) -> String {
     let kept = member.children().into_iter().filter(|part| {
         matches!(part.kind(), "accessibility_modifier" | "static" | "abstract" | "readonly")
     });
     kept.map(|part| format!("{} ", part.text())).collect()
 }
 
-fn modify(member: Node, decl: &mut Decl) {
-    decl.visibility = match member.child("accessibility_modifier").map(|modifier| modifier.text()) {
-        _ if decl.name.starts_with('#') => Visibility::Limited("private".to_owned()),
-        None | Some("public") => Visibility::Public,
-        Some(limited) => Visibility::Limited(limited.to_owned()),
-    };
-    decl.markers.extend(member.has("static").then_some("static"));
-    decl.markers.extend(member.has("?").then_some("optional"));
-    for word in ["readonly", "abstract"].into_iter().filter(|word| member.has(word)) {
-        decl.promise(word);
+fn apply_modifiers(member: SyntaxNode, decl: &mut Decl) {
+    decl.visibility =
+        match member.child_of_kind("accessibility_modifier").map(|modifier| modifier.text()) {
+            _ if decl.name.starts_with('#') => Visibility::Limited("private".to_owned()),
+            None | Some("public") => Visibility::Public,
+            Some(limited) => Visibility::Limited(limited.to_owned()),
+        };
+    decl.strict_modifiers.extend(member.has_child("static").then_some("static"));
+    decl.strict_modifiers.extend(member.has_child("?").then_some("optional"));
+    for word in ["readonly", "abstract"].into_iter().filter(|word| member.has_child(word)) {
+        decl.add_qualifier(word);
     }
 }

@@ -4,20 +4,22 @@ mod common_js;
 mod declarations;
 mod exports;
 mod functions;
+mod grammar_gaps;
 mod objects;
-mod simplify;
 mod types;
 
 use std::io;
 
-use super::{Flavour, Language, is_under};
-use crate::contract::lexis::{first_word, is_word, words};
+use super::{FileRole, Language, is_in_dir_named};
+use crate::contract::completion::{self, ELLIPSIS_BODY, OWNERLESS_MARK, Statement, VALUE_ELLIPSIS};
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{first_word, is_word_char, words};
 use crate::contract::model::{Kind, Module};
-use crate::contract::outline::Header;
-use crate::contract::place::Place;
-use crate::contract::sketch::{self, ANY, BARE, Edits, OPEN_BODY, Statement};
-use crate::contract::syntax::Syntax;
-use crate::contract::tree::{Search, Tree, ancestors, file_name, join, parent};
+use crate::contract::outline::ReturnType;
+use crate::contract::paths::{ancestors, file_name, join, parent_dir};
+use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::syntax_tree::SyntaxTree;
 
 const KEYWORDS: &[&str] = &[
     "function",
@@ -56,56 +58,57 @@ impl Language for TypeScript {
         }
     }
 
-    fn example(&self) -> &'static str {
+    fn example_contract(&self) -> &'static str {
         "addTask(title: string): Task"
     }
 
-    fn complete(&self, contract: &str) -> String {
-        sketch::complete(contract, self.lexis(), &[], finish)
+    fn complete_contract(&self, contract: &str) -> String {
+        completion::edit_statements(contract, self.lexical_style(), &[], complete_statement)
     }
 
-    fn read(&self, syntax: &Syntax, flavour: Flavour) -> Module {
-        exports::read(syntax, flavour)
+    fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
+        exports::read(syntax, role)
     }
 
-    fn function_header(&self, header: &str) -> Option<Header> {
+    fn function_header(&self, header: &str) -> Option<ReturnType> {
         let line = header.lines().next_back()?.trim().strip_suffix('{')?.trim_end();
         let is_typed = line.contains("): ")
             && !line.ends_with([':', '<', '|', '&', ',', '(', '=', '[', '?'])
             && !line.ends_with("extends");
         let is_function = is_typed || line.ends_with(')') || line.ends_with("=>");
-        // A function that is still inside parentheses may be a default value, which is part of a signature.
+        // A function that is still inside parentheses may be a default value, which is part of a
+        // signature.
         let is_outermost = line.matches('(').count() <= line.matches(')').count()
             || first_word(line.trim_start_matches("export ")) == "const";
         let is_other =
             words(line).any(|word| matches!(word, "class" | "switch" | "type" | "interface"));
         (is_function && is_outermost && !is_other).then_some(if is_typed {
-            Header::Typed
+            ReturnType::Written
         } else {
-            Header::Untyped
+            ReturnType::Inferred
         })
     }
 
-    fn looks_into_bodies(&self) -> bool {
+    fn needs_function_bodies(&self) -> bool {
         true
     }
 
-    fn is_test(&self, path: &str) -> bool {
+    fn is_test_path(&self, path: &str) -> bool {
         let name = file_name(path);
         name.contains(".test.")
             || name.contains(".spec.")
-            || is_under(path, &["__tests__", "__mocks__", "tests", "test"])
+            || is_in_dir_named(path, &["__tests__", "__mocks__", "tests", "test"])
     }
 
-    fn flavour(&self, path: &str) -> Flavour {
+    fn file_role(&self, path: &str) -> FileRole {
         if [".d.ts", ".d.mts", ".d.cts"].iter().any(|suffix| path.ends_with(suffix)) {
-            Flavour::Stub
+            FileRole::Stub
         } else {
-            Flavour::Code
+            FileRole::Code
         }
     }
 
-    fn openers(&self) -> &'static [&'static str] {
+    fn declaration_starters(&self) -> &'static [&'static str] {
         &[
             "export",
             "function",
@@ -123,52 +126,52 @@ impl Language for TypeScript {
         ]
     }
 
-    fn simplify(&self, text: &str) -> Option<String> {
-        simplify::simplify(text)
+    fn work_around_grammar(&self, text: &str) -> Option<String> {
+        grammar_gaps::rewrite(text)
     }
 
-    fn resolve(
+    fn resolve_import(
         &self,
-        tree: &Tree,
-        scope: &Place,
+        tree: &SourceTree,
+        scope: &DeclRef,
         module: &str,
-        _: &mut Search,
-    ) -> io::Result<Vec<Place>> {
+        _: &mut CycleGuard,
+    ) -> io::Result<Vec<DeclRef>> {
         let stems = match module.strip_prefix("@/").or_else(|| module.strip_prefix("~/")) {
             // The usual aliases for a project's root or its `src`.
             Some(rest) => ancestors(scope.path())
                 .flat_map(|dir| [join(dir, rest), join(&join(dir, "src"), rest)])
                 .collect(),
-            None if module.starts_with('.') => vec![join(parent(scope.path()), module)],
+            None if module.starts_with('.') => vec![join(parent_dir(scope.path()), module)],
             None => Vec::new(),
         };
         Ok(tree
-            .first(stems.iter().flat_map(|stem| spellings(without_suffix(stem))))?
+            .first_existing(stems.iter().flat_map(|stem| module_paths(without_suffix(stem))))?
             .into_iter()
             .collect())
     }
 
-    fn same_module(&self, path: &str) -> Vec<String> {
-        spellings(without_suffix(path).trim_end_matches("/index"))
+    fn equivalent_paths(&self, path: &str) -> Vec<String> {
+        module_paths(without_suffix(path).trim_end_matches("/index"))
     }
 
-    fn members_for_bare(&self, files: &[Place], name: &str) -> Vec<Place> {
-        objects::members_for_bare(files, name)
+    fn members_for_ownerless(&self, files: &[DeclRef], name: &str) -> Vec<DeclRef> {
+        objects::members_for_ownerless(files, name)
     }
 
-    fn result_shows_async(&self) -> bool {
+    fn return_type_shows_async(&self) -> bool {
         true
     }
 
-    fn infers_generics(&self, kind: Kind) -> bool {
+    fn may_omit_generics(&self, kind: Kind) -> bool {
         matches!(kind, Kind::Function | Kind::Class)
     }
 
-    fn public_word(&self) -> &'static str {
+    fn public_keyword(&self) -> &'static str {
         "export"
     }
 
-    fn indent(&self) -> &'static str {
+    fn indent_unit(&self) -> &'static str {
         "  "
     }
 }
@@ -181,7 +184,7 @@ fn without_suffix(path: &str) -> &str {
         .unwrap_or(path)
 }
 
-fn spellings(stem: &str) -> Vec<String> {
+fn module_paths(stem: &str) -> Vec<String> {
     [stem.to_owned(), join(stem, "index")]
         .iter()
         .flat_map(|stem| SUFFIXES.map(|suffix| format!("{stem}.{suffix}")))
@@ -196,35 +199,39 @@ fn lacks_arrow(code: &str) -> bool {
     let rest = value
         .find('(')
         .filter(|_| value.starts_with(['(', '<']))
-        .map(|open| &value[sketch::skip_brackets(value, open)..]);
+        .map(|open| &value[completion::skip_brackets(value, open)..]);
     rest.is_some_and(|rest| rest.starts_with(':') && !rest.contains("=>"))
 }
 
-fn finish(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
+fn complete_statement(statement: &Statement, edits: &mut Edits) -> Option<&'static str> {
     let code = statement.code;
     let unprefixed = code.strip_prefix("async ").unwrap_or(code).trim_start();
     let name = first_word(unprefixed);
-    let is_bare = !name.is_empty()
+    let is_ownerless = !name.is_empty()
         && name != "function"
         && unprefixed[name.len()..].trim_start_matches(' ').starts_with(['(', '<']);
-    if is_bare {
-        edits.insert(statement.at + code.len() - unprefixed.len(), &format!("function {BARE}"));
+    if is_ownerless {
+        edits.insert(
+            statement.code_start + code.len() - unprefixed.len(),
+            &format!("function {OWNERLESS_MARK}"),
+        );
     }
     // The grammar has no signature without a body for anonymous functions and generators.
     let needs_body = || {
-        code.split_once("function").is_some_and(|(_, rest)| !rest.trim_start().starts_with(is_word))
+        code.split_once("function")
+            .is_some_and(|(_, rest)| !rest.trim_start().starts_with(is_word_char))
     };
-    match statement.keyword(KEYWORDS).filter(|_| !is_bare) {
+    match statement.keyword(KEYWORDS).filter(|_| !is_ownerless) {
         Some("namespace" | "module" | "global") if statement.block.is_some() => {
             return Some("namespace");
         }
         Some("class" | "interface" | "enum") if statement.block.is_some() => {}
-        Some("class" | "interface" | "enum") => statement.end_with(OPEN_BODY, edits),
+        Some("class" | "interface" | "enum") => statement.end_with(ELLIPSIS_BODY, edits),
         Some("function") if needs_body() && statement.block.is_none() => {
             statement.end_with(" {};", edits)
         }
         Some("type") if !code.contains(['=', '{', '*']) => {
-            statement.end_with(&format!(" = {ANY};"), edits)
+            statement.end_with(&format!(" = {VALUE_ELLIPSIS};"), edits)
         }
         Some("const") if lacks_arrow(code) => statement.end_with(" => {};", edits),
         _ if code.ends_with("=>") => statement.end_with(" {};", edits),

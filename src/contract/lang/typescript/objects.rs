@@ -1,33 +1,36 @@
-//! Methods of object literals, and the members that can meet a bare `name(params): Type`.
+//! Methods of object literals, and the members that can meet an ownerless `name(params): Type`.
 
 use std::collections::{HashMap, HashSet};
 
 use super::functions::{as_function, function, method_of};
-use super::types::key;
-use crate::contract::model::{Decl, Kind, Status, Visibility};
-use crate::contract::node::Node;
-use crate::contract::place::Place;
+use super::types::property_name;
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility};
+use crate::contract::node::SyntaxNode;
 
 /// The name of the member of a file under which the methods of its literals are gathered.
-const LITERALS: &str = "{}";
+const LITERAL_METHODS: &str = "{}";
 
-/// Those that an export hands out are public. The others can still implement a typed property.
-pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
+/// One declaration that holds the methods of all the file's object literals. A method is public if
+/// its literal is exported, or is returned by an exported function. The others can still implement
+/// a function-typed property.
+pub fn literal_methods(items: &[SyntaxNode], declared: &[Decl]) -> Decl {
     let exported: HashSet<_> = declared
         .iter()
         .filter(|decl| decl.visibility != Visibility::Unstated)
         .flat_map(|decl| {
-            [Some(decl.name.as_str()), decl.target.as_ref().map(|target| target.name.as_str())]
+            [Some(decl.name.as_str()), decl.origin.as_ref().map(|target| target.name.as_str())]
         })
         .flatten()
         .collect();
-    let mut found = Found::default();
+    let mut scan = LiteralScan::default();
     for item in items {
-        let names = item.named().into_iter().chain([*item]).map(|part| part.field_text("name"));
+        let names =
+            item.named_children().into_iter().chain([*item]).map(|part| part.field_text("name"));
         let is_exported = item.kind() == "export_statement"
             || item.text().starts_with("module.exports")
             || names.into_iter().any(|name| !name.is_empty() && exported.contains(name));
-        found.walk(*item, is_exported);
+        scan.walk(*item, is_exported);
     }
     let imported: HashSet<_> = declared
         .iter()
@@ -35,12 +38,12 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
         .map(|decl| decl.name.as_str())
         .collect();
     let top_level: HashSet<_> = declared.iter().map(|decl| decl.name.as_str()).collect();
-    for (mut method, referent, is_returned) in found.references {
-        // Handing a module's own function out of a hook is no export of that function.
+    for (mut method, referent, is_returned) in scan.references {
+        // Returning a top-level function in a literal, as a React hook does, does not export it.
         if is_returned && top_level.contains(referent) {
             method.visibility = Visibility::Unstated;
         }
-        match found.functions.get(referent) {
+        match scan.functions.get(referent) {
             Some(target) => {
                 method = Decl {
                     name: method.name,
@@ -52,23 +55,28 @@ pub fn read(items: &[Node], declared: &[Decl]) -> Decl {
             None if imported.contains(referent) => method.visibility = Visibility::Unstated,
             None => continue,
         }
-        found.methods.push(method);
+        scan.methods.push(method);
     }
-    Decl { name: LITERALS.to_owned(), implied: true, members: found.methods, ..Decl::default() }
+    Decl {
+        name: LITERAL_METHODS.to_owned(),
+        implied: true,
+        members: scan.methods,
+        ..Decl::default()
+    }
 }
 
 #[derive(Default)]
-struct Found<'a> {
+struct LiteralScan<'a> {
     methods: Vec<Decl>,
     /// Properties whose value is a name, which may be that of a function, and whether a function
     /// returns them.
     references: Vec<(Decl, &'a str, bool)>,
-    functions: HashMap<&'a str, Node<'a>>,
+    functions: HashMap<&'a str, SyntaxNode<'a>>,
 }
 
-impl<'a> Found<'a> {
-    fn walk(&mut self, item: Node<'a>, is_exported: bool) {
-        let mut enclosing = Vec::<Node>::new();
+impl<'a> LiteralScan<'a> {
+    fn walk(&mut self, item: SyntaxNode<'a>, is_exported: bool) {
+        let mut enclosing = Vec::<SyntaxNode>::new();
         item.visit(|node| {
             match node.kind() {
                 "function_declaration" => _ = self.functions.insert(node.field_text("name"), node),
@@ -82,7 +90,7 @@ impl<'a> Found<'a> {
                     if kind == "object" {
                         let escapes =
                             enclosing.last().is_none_or(|outer| outer.kind() == "return_statement");
-                        node.named().into_iter().for_each(|property| {
+                        node.named_children().into_iter().for_each(|property| {
                             self.property(property, is_exported && escapes, !enclosing.is_empty())
                         });
                     } else {
@@ -95,9 +103,9 @@ impl<'a> Found<'a> {
         });
     }
 
-    fn property(&mut self, node: Node<'a>, public: bool, is_returned: bool) {
+    fn property(&mut self, node: SyntaxNode<'a>, public: bool, is_returned: bool) {
         let value = node.field("value").unwrap_or(node);
-        let name = || key(node.field("key").or(node.field("name")).unwrap_or(node));
+        let name = || property_name(node.field("key").or(node.field("name")).unwrap_or(node));
         let visibility = Visibility::public_if(public);
         let opaque =
             || Decl { head: node.text().to_owned(), ..Decl::new(Kind::Function, &name(), node) };
@@ -109,7 +117,7 @@ impl<'a> Found<'a> {
             // `debounce(() => …)` and the like.
             ("call_expression", _)
                 if value
-                    .list("arguments")
+                    .field_children("arguments")
                     .into_iter()
                     .any(|argument| as_function(argument).is_some()) =>
             {
@@ -121,26 +129,31 @@ impl<'a> Found<'a> {
 }
 
 /// A method, or a function-typed property together with the state of its best implementation.
-pub fn members_for_bare(files: &[Place], name: &str) -> Vec<Place> {
+pub fn members_for_ownerless(files: &[DeclRef], name: &str) -> Vec<DeclRef> {
     let (mut typed, mut methods) = (Vec::new(), Vec::new());
-    for owner in files.iter().flat_map(Place::members) {
+    for owner in files.iter().flat_map(DeclRef::members) {
         let list = match owner.decl().kind {
             Kind::Interface | Kind::Alias => &mut typed,
             Kind::Class => &mut methods,
-            _ if owner.decl().name == LITERALS => &mut methods,
+            _ if owner.decl().name == LITERAL_METHODS => &mut methods,
             _ => continue,
         };
-        list.extend(owner.named(name).filter(|member| member.decl().kind == Kind::Function));
+        list.extend(
+            owner.members_named(name).filter(|member| member.decl().kind == Kind::Function),
+        );
     }
-    let is_abstract =
-        |method: &Place| method.decl().promises.iter().any(|promise| promise.text == "abstract");
-    let statuses = methods.iter().filter(|method| !is_abstract(method)).map(Place::status);
-    let backing =
-        statuses.min_by_key(|status| *status != Status::Sound).unwrap_or(Status::Bodiless);
-    // Where a type describes a method that has no types of its own, the type has the last word.
-    let has_types = |method: &Place| method.decl().ty.as_ref().is_some_and(|ty| !ty.incidental);
+    let is_abstract = |method: &DeclRef| {
+        method.decl().qualifiers.iter().any(|qualifier| qualifier.text == "abstract")
+    };
+    let statuses = methods.iter().filter(|method| !is_abstract(method)).map(DeclRef::status);
+    let status = statuses
+        .min_by_key(|status| *status != DeclStatus::Valid)
+        .unwrap_or(DeclStatus::MissingBody);
+    // If a type declares the method, an implementation without a return type is not a candidate:
+    // callers see the type's signature.
+    let has_types = |method: &DeclRef| method.decl().ty.as_ref().is_some_and(|ty| !ty.non_binding);
     methods.retain(|method| {
         *method.visibility() != Visibility::Unstated && (typed.is_empty() || has_types(method))
     });
-    typed.into_iter().map(|property| property.backed_by(backing)).chain(methods).collect()
+    typed.into_iter().map(|property| property.with_status(status)).chain(methods).collect()
 }

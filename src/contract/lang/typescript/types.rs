@@ -1,13 +1,13 @@
 //! TypeScript's types and values.
 
-use crate::contract::lexis::{Lexis, is_word};
-use crate::contract::node::Node;
-use crate::contract::term::{Spelled, Speller, Term};
+use crate::contract::lexical::{LexicalStyle, is_word_char};
+use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
-pub struct Types;
+pub struct TypeScriptTerms;
 
-impl Speller for Types {
-    fn special(&self, node: Node) -> Option<Term> {
+impl TermReader for TypeScriptTerms {
+    fn special_term(&self, node: SyntaxNode) -> Option<Term> {
         let chain = |operator| {
             Term::set(operator, self.terms(node.operands(|link| link.kind() == node.kind())))
         };
@@ -16,7 +16,7 @@ impl Speller for Types {
         }
         Some(match node.kind() {
             "parenthesized_type" | "parenthesized_expression" | "type_annotation" => {
-                self.term(node.first()?)
+                self.term(node.first_named_child()?)
             }
             "type_identifier" | "nested_type_identifier" | "predefined_type" | "identifier" => {
                 Term::name(node.text())
@@ -25,14 +25,17 @@ impl Speller for Types {
             "number" => Term::number(node.text()),
             "union_type" => chain("|"),
             "intersection_type" => chain("&"),
-            "array_type" => Term::apply(Term::name("Array"), [self.term(node.first()?)]),
-            "readonly_type" => self.readonly(node.first()?)?,
-            "generic_type" => {
-                Term::apply(self.term(node.field("name")?), self.terms(node.list("type_arguments")))
+            "array_type" => {
+                Term::with_arguments(Term::name("Array"), [self.term(node.first_named_child()?)])
             }
-            "object_type" | "object" => Term::set("{}", self.terms(node.named())),
+            "readonly_type" => self.readonly(node.first_named_child()?)?,
+            "generic_type" => Term::with_arguments(
+                self.term(node.field("name")?),
+                self.terms(node.field_children("type_arguments")),
+            ),
+            "object_type" | "object" => Term::set("{}", self.terms(node.named_children())),
             "pair" => Term::List(vec![
-                Term::Token(key(node.field("key")?)),
+                Term::Token(property_name(node.field("key")?)),
                 self.term(node.field("value")?),
             ]),
             "property_signature" | "method_signature" => {
@@ -45,8 +48,8 @@ impl Speller for Types {
                 } else {
                     node.field("type").map(|ty| self.term(ty))
                 };
-                Term::apply(
-                    Term::Token(key(node.field("name")?)),
+                Term::with_arguments(
+                    Term::Token(property_name(node.field("name")?)),
                     self.terms(modifiers).into_iter().chain(ty),
                 )
             }
@@ -55,63 +58,74 @@ impl Speller for Types {
             ),
             "function_type" => self.function(node),
             "arrow_function" => {
-                let params = node.field("parameter").into_iter().chain(node.list("parameters"));
-                Term::apply(self.term(node.field("body")?), self.terms(params))
+                let params =
+                    node.field("parameter").into_iter().chain(node.field_children("parameters"));
+                Term::with_arguments(self.term(node.field("body")?), self.terms(params))
             }
             _ => return None,
         })
     }
 }
 
-impl Types {
+impl TypeScriptTerms {
     /// `readonly T[]`, where the grammar takes a whole union `T[] | U` as the operand.
-    fn readonly(&self, operand: Node) -> Option<Term> {
+    fn readonly(&self, operand: SyntaxNode) -> Option<Term> {
         let operands = operand.operands(|link| link.kind() == "union_type");
         let (first, rest) = operands.split_first()?;
         let first = match first.kind() {
-            "array_type" => Term::apply(Term::name("ReadonlyArray"), [self.term(first.first()?)]),
-            _ => Term::apply(Term::token("readonly"), [self.term(*first)]),
+            "array_type" => Term::with_arguments(
+                Term::name("ReadonlyArray"),
+                [self.term(first.first_named_child()?)],
+            ),
+            _ => Term::with_arguments(Term::token("readonly"), [self.term(*first)]),
         };
         Some(Term::set("|", self.terms(rest.to_vec()).into_iter().chain([first])))
     }
 
     /// The names of a function type's parameters are no part of the type.
-    fn function(&self, node: Node) -> Term {
-        let param = |param: Node| {
+    fn function(&self, node: SyntaxNode) -> Term {
+        let param = |param: SyntaxNode| {
             let shape =
                 if param.field_text("pattern").starts_with("...") { "..." } else { param.kind() };
-            Term::apply(Term::token(shape), param.field("type").map(|ty| self.term(ty)))
+            Term::with_arguments(Term::token(shape), param.field("type").map(|ty| self.term(ty)))
         };
-        let params = Term::List(node.list("parameters").into_iter().map(param).collect());
-        let rest = node.list("type_parameters").into_iter().chain(annotated(node, "return_type"));
-        Term::apply(params, self.terms(rest))
+        let params = Term::List(node.field_children("parameters").into_iter().map(param).collect());
+        let rest = node
+            .field_children("type_parameters")
+            .into_iter()
+            .chain(type_in_field(node, "return_type"));
+        Term::with_arguments(params, self.terms(rest))
     }
 }
 
 /// `import('a').B` as the path that `import { B } from 'a'` gives to `B`.
-fn imported_name(node: Node) -> Option<Term> {
+fn imported_name(node: SyntaxNode) -> Option<Term> {
     if !matches!(node.kind(), "member_expression" | "nested_type_identifier")
         || !node.text().starts_with("import(")
     {
         return None;
     }
-    let text = Lexis::Slashes.one_line(node.text());
+    let text = LexicalStyle::CLike.one_line(node.text());
     let (module, name) = text.strip_prefix("import(")?.split_once(')')?;
-    let is_path = name.chars().all(|next| is_word(next) || next == '.' || next.is_whitespace());
-    is_path.then(|| Term::name(&format!("{}{name}", module_path(unquote(module)))))
+    let is_path =
+        name.chars().all(|next| is_word_char(next) || next == '.' || next.is_whitespace());
+    is_path.then(|| Term::name(&format!("{}{name}", dotted_module_path(unquote(module)))))
 }
 
 /// The dotted path that the names from a module are under.
-pub fn module_path(module: &str) -> String {
+pub fn dotted_module_path(module: &str) -> String {
     if module == "react" { "React".to_owned() } else { module.replace('/', ".") }
 }
 
 /// The type in a field, without the colon before it or parentheses around it.
-pub fn annotated<'a>(node: Node<'a>, field: &str) -> Option<Node<'a>> {
-    let is_wrapper =
-        |node: &Node| node.kind().ends_with("_annotation") || node.kind() == "parenthesized_type";
-    std::iter::successors(node.field(field), |node| node.first().filter(|_| is_wrapper(node)))
-        .last()
+pub fn type_in_field<'a>(node: SyntaxNode<'a>, field: &str) -> Option<SyntaxNode<'a>> {
+    let is_wrapper = |node: &SyntaxNode| {
+        node.kind().ends_with("_annotation") || node.kind() == "parenthesized_type"
+    };
+    std::iter::successors(node.field(field), |node| {
+        node.first_named_child().filter(|_| is_wrapper(node))
+    })
+    .last()
 }
 
 pub fn unquote(text: &str) -> &str {
@@ -119,7 +133,7 @@ pub fn unquote(text: &str) -> &str {
 }
 
 /// The name of a property, however it is quoted.
-pub fn key(name: Node) -> String {
+pub fn property_name(name: SyntaxNode) -> String {
     match name.kind() {
         "computed_property_name" => name.text().replace(char::is_whitespace, "").replace('"', "'"),
         _ => unquote(name.text()).to_owned(),
@@ -127,15 +141,17 @@ pub fn key(name: Node) -> String {
 }
 
 /// The type of a literal, a `new` or a cast.
-pub fn inferred(value: Node) -> Option<Spelled> {
+pub fn inferred_type(value: SyntaxNode) -> Option<WrittenTerm> {
     Some(match value.kind() {
-        "number" => Spelled::inferred("number"),
-        "string" | "template_string" => Spelled::inferred("string"),
-        "true" | "false" => Spelled::inferred("boolean"),
-        "new_expression" if !value.has("type_arguments") => {
-            Spelled::inferred(value.field_text("constructor"))
+        "number" => WrittenTerm::inferred("number"),
+        "string" | "template_string" => WrittenTerm::inferred("string"),
+        "true" | "false" => WrittenTerm::inferred("boolean"),
+        "new_expression" if !value.has_child("type_arguments") => {
+            WrittenTerm::inferred(value.field_text("constructor"))
         }
-        "as_expression" => Types.spell(*value.named().get(1)?).incidental(true),
+        "as_expression" => {
+            TypeScriptTerms.written(*value.named_children().get(1)?).non_binding(true)
+        }
         _ => return None,
     })
 }

@@ -2,28 +2,28 @@
 
 /// The families of comment and string syntax.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lexis {
+pub enum LexicalStyle {
     /// `//`, `/* */`, and three kinds of quote.
-    Slashes,
-    /// As `Slashes`, but `'` may begin a lifetime.
-    Lifetimes,
+    CLike,
+    /// As `CLike`, but `'` may begin a lifetime.
+    Rust,
     /// `#` comments.
-    Hash,
+    Python,
 }
 
-impl Lexis {
+impl LexicalStyle {
     /// The text with comments turned into spaces and the inside of strings into `_`. Every byte
     /// keeps its offset.
     pub fn mask(self, text: &str) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut rest = text;
         while let Some(next) = rest.chars().next() {
-            let length = if let Some(length) = self.comment(rest) {
+            let length = if let Some(length) = self.comment_length(rest) {
                 masked.extend(
                     rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
                 );
                 length
-            } else if let Some(length) = self.string(rest) {
+            } else if let Some(length) = self.string_length(rest) {
                 masked.extend(
                     [next].into_iter().chain(std::iter::repeat_n('_', length - 2)).chain([next]),
                 );
@@ -59,19 +59,19 @@ impl Lexis {
         line
     }
 
-    fn comment(self, text: &str) -> Option<usize> {
-        if text.starts_with(if self == Self::Hash { "#" } else { "//" }) {
+    fn comment_length(self, text: &str) -> Option<usize> {
+        if text.starts_with(if self == Self::Python { "#" } else { "//" }) {
             return Some(text.find('\n').unwrap_or(text.len()));
         }
-        let inside = text.strip_prefix("/*").filter(|_| self != Self::Hash)?;
+        let inside = text.strip_prefix("/*").filter(|_| self != Self::Python)?;
         Some(inside.find("*/").map_or(text.len(), |end| end + 4))
     }
 
-    fn string(self, text: &str) -> Option<usize> {
+    fn string_length(self, text: &str) -> Option<usize> {
         let quote =
             ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
         let inside = &text[quote.len()..];
-        if self == Self::Lifetimes
+        if self == Self::Rust
             && quote == "'"
             && !inside.starts_with('\\')
             && inside.chars().nth(1) != Some('\'')
@@ -91,15 +91,15 @@ impl Lexis {
     }
 }
 
-pub fn is_word(letter: char) -> bool {
+pub fn is_word_char(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | '$')
 }
 
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
+    text.split(|letter| !is_word_char(letter)).filter(|word| !word.is_empty())
 }
 
 /// The word that the text starts with; empty if it starts with something else.
 pub fn first_word(text: &str) -> &str {
-    &text[..text.find(|letter| !is_word(letter)).unwrap_or(text.len())]
+    &text[..text.find(|letter| !is_word_char(letter)).unwrap_or(text.len())]
 }

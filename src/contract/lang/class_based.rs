@@ -1,11 +1,12 @@
 //! What Java and C# share: every member is written inside a type, and has a list of modifiers.
 
-use super::may_give_up;
-use crate::contract::lexis::{Lexis, words};
-use crate::contract::model::{Decl, Status, Visibility};
-use crate::contract::outline::Header;
-use crate::contract::sketch::{self, BARE, Edits, Statement};
-use crate::contract::term::{Spelled, Term};
+use super::has_placeholder_words;
+use crate::contract::completion::{self, OWNERLESS_MARK, Statement};
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{LexicalStyle, words};
+use crate::contract::model::{Decl, DeclStatus, Visibility};
+use crate::contract::outline::ReturnType;
+use crate::contract::term::{Term, WrittenTerm};
 
 const TEST_MARKS: &[&str] = &[
     "Test",
@@ -25,21 +26,22 @@ pub fn type_keyword(statement: &Statement, keywords: &[&'static str]) -> Option<
 }
 
 /// Whether the lines open the body of a method or an accessor.
-pub fn method_header(header: &str) -> Option<Header> {
+pub fn method_header(header: &str) -> Option<ReturnType> {
     const OTHER_BLOCKS: [&str; 8] =
         ["class", "interface", "enum", "record", "struct", "new", "switch", "extension"];
     let code = header.strip_suffix('{')?.trim_end();
     let is_method = code.ends_with(')')
         || matches!(code, "get" | "set")
         || words(code).any(|word| matches!(word, "throws" | "where"));
-    (is_method && !words(code).any(|word| OTHER_BLOCKS.contains(&word))).then_some(Header::Typed)
+    (is_method && !words(code).any(|word| OTHER_BLOCKS.contains(&word)))
+        .then_some(ReturnType::Written)
 }
 
-/// Blanks the bodies of members, but for those that may be placeholders. One construct that the
+/// Blanks the bodies of members, except those that may be placeholders. One construct that the
 /// grammar does not know can otherwise make a whole class unreadable.
 pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
-    sketch::complete(text, Lexis::Slashes, &[], |statement, edits| {
-        let (code, end) = (statement.code, statement.at + statement.code.len());
+    completion::edit_statements(text, LexicalStyle::CLike, &[], |statement, edits| {
+        let (code, end) = (statement.code, statement.code_start + statement.code.len());
         let head = code.split(['=', '{']).next().unwrap_or_default();
         if let Some(keyword) = type_keyword(statement, type_keywords) {
             return Some(keyword);
@@ -50,7 +52,7 @@ pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
         {
             return Some("property").filter(|_| !code[head.len()..].starts_with('='));
         }
-        if may_give_up(&text[statement.at..end]) {
+        if has_placeholder_words(&text[statement.code_start..end]) {
             return None;
         }
         let is_balanced =
@@ -58,7 +60,7 @@ pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
         match code
             .find("=>")
             .filter(|arrow| is_balanced(&code[..*arrow]))
-            .map(|arrow| statement.at + arrow + 2)
+            .map(|arrow| statement.code_start + arrow + 2)
         {
             Some(value) if end > value && text.is_char_boundary(end - 1) => {
                 edits.blank(text, value..end - 1);
@@ -70,22 +72,24 @@ pub fn without_bodies(text: &str, type_keywords: &[&'static str]) -> String {
     })
 }
 
-/// Ends a member with `ending`, and puts it in a stand-in class if it has no owner.
-pub fn finish_member(statement: &Statement, ending: &str, edits: &mut Edits) {
-    let is_bare = matches!(statement.owner, "" | "namespace");
-    if is_bare {
-        edits.insert(statement.start, &format!("class {BARE} {{ "));
+/// Ends a member with `ending`, and wraps it in a dummy class if it has no owner, so that it
+/// parses.
+pub fn complete_member(statement: &Statement, ending: &str, edits: &mut Edits) {
+    let is_ownerless = matches!(statement.owner, "" | "namespace");
+    if is_ownerless {
+        edits.insert(statement.start, &format!("class {OWNERLESS_MARK} {{ "));
     }
-    statement.end_with(&format!("{ending}{}", if is_bare { " }" } else { "" }), edits);
+    statement.end_with(&format!("{ending}{}", if is_ownerless { " }" } else { "" }), edits);
 }
 
-/// Adds a top-level declaration of `package`, or the members of a stand-in class.
+/// Adds a top-level declaration of `package`, or the members of such a dummy class.
 pub fn add_top_level(mut decl: Decl, package: &str, decls: &mut Vec<Decl>) {
-    if decl.name == BARE {
-        return decls.extend(decl.members.into_iter().map(|member| Decl { bare: true, ..member }));
+    if decl.name == OWNERLESS_MARK {
+        return decls
+            .extend(decl.members.into_iter().map(|member| Decl { ownerless: true, ..member }));
     }
     if !package.is_empty() {
-        decl.promise(package);
+        decl.add_qualifier(package);
     }
     decls.push(decl);
 }
@@ -105,9 +109,9 @@ pub fn visibility(modifiers: &[&str], implicit: Visibility) -> Visibility {
 
 /// Records a modifier or annotation that code must have if a contract states it, but that frozen
 /// code may drop.
-pub fn offer(decl: &mut Decl, text: &str, name: &str, contract: bool) {
-    decl.promises.push(Spelled::new(text, Term::token(name)).incidental(!contract));
-    if !contract && TEST_MARKS.contains(&name) {
-        decl.status = Status::TestOnly;
+pub fn add_droppable_qualifier(decl: &mut Decl, text: &str, name: &str, is_contract: bool) {
+    decl.qualifiers.push(WrittenTerm::new(text, Term::token(name)).non_binding(!is_contract));
+    if !is_contract && TEST_MARKS.contains(&name) {
+        decl.status = DeclStatus::TestOnly;
     }
 }

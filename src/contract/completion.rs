@@ -3,28 +3,29 @@
 
 use std::ops::Range;
 
-use super::lexis::{Lexis, first_word, is_word, words};
+use super::edits::Edits;
+use super::lexical::{LexicalStyle, first_word, is_word_char, words};
 
 /// Stands for the `...` that ends a list. As a comment, it is legal in any list.
-pub const MORE: &str = "/*…*/";
+pub const LIST_ELLIPSIS: &str = "/*…*/";
 /// Stands for `...` as a value.
-pub const ANY: &str = "__any__";
+pub const VALUE_ELLIPSIS: &str = "__any__";
 /// Marks a declaration that the contract wrote without an owner.
-pub const BARE: &str = "__bare__";
+pub const OWNERLESS_MARK: &str = "__bare__";
 /// The body of a type whose members the contract leaves out.
-pub const OPEN_BODY: &str = " {/*…*/}";
+pub const ELLIPSIS_BODY: &str = " {/*…*/}";
 
-/// Takes the marks of completion out of a text that is to be shown.
-pub fn unmark(text: &str) -> String {
-    text.replace(OPEN_BODY, "")
-        .replace(MORE, "...")
-        .replace(ANY, "...")
-        .replace(&format!("function {BARE}"), "")
+/// Turns the marks above back into what the contract wrote, for a message.
+pub fn remove_marks(text: &str) -> String {
+    text.replace(ELLIPSIS_BODY, "")
+        .replace(LIST_ELLIPSIS, "...")
+        .replace(VALUE_ELLIPSIS, "...")
+        .replace(&format!("function {OWNERLESS_MARK}"), "")
 }
 
 /// Replaces each `...` that ends a list or stands for a value.
-pub fn mark_ellipses(text: &str, lexis: Lexis) -> String {
-    let masked = lexis.mask(text);
+pub fn mark_ellipses(text: &str, lexical_style: LexicalStyle) -> String {
+    let masked = lexical_style.mask(text);
     let mut edits = Edits::default();
     for (at, _) in masked.match_indices("...") {
         let (before, after) = (masked[..at].trim_end(), &masked[at + 3..]);
@@ -32,55 +33,18 @@ pub fn mark_ellipses(text: &str, lexis: Lexis) -> String {
             letter.is_whitespace() || matches!(letter, ',' | ';')
         });
         if ["=", "=>", "export default"].iter().any(|lead| before.ends_with(lead)) {
-            edits.replace(at..at + 3, ANY);
-        } else if closer.starts_with('}') || (lexis == Lexis::Lifetimes && closer.starts_with(')'))
+            edits.replace(at..at + 3, VALUE_ELLIPSIS);
+        } else if closer.starts_with('}')
+            || (lexical_style == LexicalStyle::Rust && closer.starts_with(')'))
         {
             let gap = &after[..after.len() - closer.len()];
             edits.replace(
                 at..at + 3 + gap.len(),
-                &format!("{MORE}{}", "\n".repeat(gap.matches('\n').count())),
+                &format!("{LIST_ELLIPSIS}{}", "\n".repeat(gap.matches('\n').count())),
             );
         }
     }
     edits.apply(text)
-}
-
-#[derive(Default)]
-pub struct Edits(Vec<(Range<usize>, String)>);
-
-impl Edits {
-    pub fn insert(&mut self, at: usize, text: &str) {
-        self.replace(at..at, text);
-    }
-
-    pub fn replace(&mut self, range: Range<usize>, text: &str) {
-        self.0.push((range, text.to_owned()));
-    }
-
-    /// Overwrites a range with spaces, keeping every offset and line.
-    pub fn blank(&mut self, text: &str, range: Range<usize>) {
-        let spaces: String = text[range.clone()]
-            .bytes()
-            .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
-            .collect();
-        self.replace(range, &spaces);
-    }
-
-    /// The edited text; `None` if there are no edits.
-    pub fn apply_any(self, text: &str) -> Option<String> {
-        (!self.0.is_empty()).then(|| self.apply(text))
-    }
-
-    pub fn apply(mut self, text: &str) -> String {
-        self.0.sort_by_key(|(range, _)| range.start);
-        let (mut edited, mut done) = (String::new(), 0);
-        for (range, new) in &self.0 {
-            edited.push_str(&text[done..range.start.max(done)]);
-            edited.push_str(new);
-            done = range.end.max(done);
-        }
-        edited + &text[done..]
-    }
 }
 
 /// One declaration of a language with braces, with comments and strings masked.
@@ -88,12 +52,12 @@ pub struct Statement<'a> {
     /// Where it starts, attributes included.
     pub start: usize,
     /// Where `code` starts.
-    pub at: usize,
+    pub code_start: usize,
     /// What follows the attributes, without the final `;`.
     pub code: &'a str,
     /// The final `;`, or an empty range where it would be.
     pub terminator: Range<usize>,
-    /// The inside of the braces that it ends with.
+    /// If it ends with a block in braces, the range between them.
     pub block: Option<Range<usize>>,
     /// The keyword of the declaration that it is in; empty at the top level.
     pub owner: &'static str,
@@ -115,14 +79,14 @@ impl Statement<'_> {
 }
 
 /// Calls `finish` on each top-level statement, and on those inside any for which it returns a
-/// keyword. A line that starts with one of `openers` starts a statement even after a comma.
-pub fn complete(
+/// keyword. A line that starts with one of `starters` starts a statement even after a comma.
+pub fn edit_statements(
     text: &str,
-    lexis: Lexis,
-    openers: &[&str],
+    lexical_style: LexicalStyle,
+    starters: &[&str],
     finish: impl Fn(&Statement, &mut Edits) -> Option<&'static str>,
 ) -> String {
-    let masked = lexis.mask(text);
+    let masked = lexical_style.mask(text);
     let mut edits = Edits::default();
     let mut lists = vec![(0..masked.len(), "")];
     while let Some((list, owner)) = lists.pop() {
@@ -131,14 +95,14 @@ pub fn complete(
         let first = start;
         while start < list.end {
             let at = skip_attributes(source, start);
-            let (end, block) = statement_end(source, at, openers);
+            let (end, block) = statement_end(source, at, starters);
             let next = skip_space(source, end);
             let terminator =
                 if source[next..].starts_with(';') { next..next + 1 } else { end..end };
             let after = terminator.end;
             let statement = Statement {
                 start,
-                at,
+                code_start: at,
                 code: &source[at..end],
                 terminator,
                 block,
@@ -181,7 +145,9 @@ fn skip_attributes(source: &str, mut at: usize) -> usize {
             at += rest.find('\n').unwrap_or(rest.len());
         } else if rest.starts_with('@') && !rest.starts_with("@interface") {
             at = source.len()
-                - rest[1..].trim_start_matches(|letter| is_word(letter) || letter == '.').len();
+                - rest[1..]
+                    .trim_start_matches(|letter| is_word_char(letter) || letter == '.')
+                    .len();
             if source[at..].starts_with('(') {
                 at = skip_brackets(source, at);
             }
@@ -193,7 +159,7 @@ fn skip_attributes(source: &str, mut at: usize) -> usize {
 }
 
 /// Where the code that starts at `start` ends, and the braces that it ends with.
-fn statement_end(source: &str, start: usize, openers: &[&str]) -> (usize, Option<Range<usize>>) {
+fn statement_end(source: &str, start: usize, starters: &[&str]) -> (usize, Option<Range<usize>>) {
     let (mut at, mut end, mut angles, mut block) = (start, start, 0_usize, None);
     while let Some(letter) = source[at..].chars().next() {
         if letter == ';' {
@@ -202,14 +168,14 @@ fn statement_end(source: &str, start: usize, openers: &[&str]) -> (usize, Option
         if letter.is_whitespace() {
             let next = skip_space(source, at);
             let may_end = angles == 0 && (block.is_some() || source[at..next].contains('\n'));
-            if may_end && !continues(&source[start..end], &source[next..], openers) {
+            if may_end && !statement_continues(&source[start..end], &source[next..], starters) {
                 break;
             }
             at = next;
             continue;
         }
         match letter {
-            '<' if source[..at].ends_with(is_word) => angles += 1,
+            '<' if source[..at].ends_with(is_word_char) => angles += 1,
             '>' if !source[..at].ends_with(['-', '=']) => angles = angles.saturating_sub(1),
             _ => {}
         }
@@ -224,11 +190,11 @@ fn statement_end(source: &str, start: usize, openers: &[&str]) -> (usize, Option
     (end, block)
 }
 
-fn continues(before: &str, after: &str, openers: &[&str]) -> bool {
+fn statement_continues(before: &str, after: &str, starters: &[&str]) -> bool {
     const JOINERS: [&str; 5] = ["where", "extends", "implements", "throws", "permits"];
-    let last_word = before.rsplit(|letter| !is_word(letter)).next().unwrap_or_default();
+    let last_word = before.rsplit(|letter| !is_word_char(letter)).next().unwrap_or_default();
     if before.ends_with(',') {
-        return !(openers.contains(&first_word(after)) || after.starts_with('#'));
+        return !(starters.contains(&first_word(after)) || after.starts_with('#'));
     }
     before.ends_with(['=', '|', '&', ':', '+', '.', '?'])
         || before.ends_with("->")

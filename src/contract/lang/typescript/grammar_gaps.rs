@@ -1,25 +1,27 @@
 //! Rewrites valid TypeScript that the grammar cannot read. Every byte keeps its offset.
 
-use crate::contract::lexis::{Lexis, first_word, is_word};
-use crate::contract::sketch::Edits;
+use crate::contract::edits::Edits;
+use crate::contract::lexical::{LexicalStyle, first_word, is_word_char};
 
-pub fn simplify(text: &str) -> Option<String> {
-    let masked = Lexis::Slashes.mask(text);
+pub fn rewrite(text: &str) -> Option<String> {
+    let masked = LexicalStyle::CLike.mask(text);
     let mut edits = Edits::default();
     for word in ["in", "out", "type"] {
         for (at, _) in masked.match_indices(word) {
             let (before, after) = (&masked[..at], &masked[at + word.len()..]);
-            if !before.ends_with(is_word) && is_unknown_modifier(before.trim_end(), word, after) {
+            if !before.ends_with(is_word_char)
+                && is_unknown_modifier(before.trim_end(), word, after)
+            {
                 edits.blank(text, at..at + word.len());
             }
         }
     }
-    // `import('a').B` is read only on its own, so it is shown as the plain name `_mport.B`.
+    // The grammar rejects `import('a').B` inside a larger type, so it becomes the name `_mport.B`.
     for (at, word) in masked.match_indices("import(") {
         let open = at + word.len() - 1;
         let Some(length) = masked[open..].find(')') else { break };
         let (argument, end) = (masked[open + 1..open + length].trim(), open + length + 1);
-        if !masked[..at].ends_with(is_word)
+        if !masked[..at].ends_with(is_word_char)
             && argument.starts_with(['"', '\''])
             && argument.trim_matches(['"', '\'', '_']).is_empty()
             && masked[end..].trim_start().starts_with('.')
@@ -39,7 +41,7 @@ pub fn simplify(text: &str) -> Option<String> {
         }
         start += line.len();
     }
-    edits.apply_any(text)
+    edits.apply_if_any(text)
 }
 
 /// The variance in `<in T, out U>`, and `type` in `export type *`.
@@ -54,7 +56,7 @@ fn is_unknown_modifier(before: &str, word: &str, after: &str) -> bool {
         && !matches!(first_word(next), "" | "extends" | "as" | "in" | "of")
 }
 
-/// A member that, with no semicolon before it, the grammar takes for more of the one before.
+/// Whether the grammar would read this member as part of the previous one, if no `;` is between.
 fn looks_like_continuation(code: &str) -> bool {
     // The grammar sees an operator wherever no letter follows one, as in `in2` and `in_use`.
     let is_name = |operator| {
@@ -67,6 +69,7 @@ fn looks_like_continuation(code: &str) -> bool {
 }
 
 fn is_complete(before: &str) -> bool {
-    before.ends_with(|last| is_word(last) || matches!(last, '>' | ']' | ')' | '}' | '"' | '\''))
+    before
+        .ends_with(|last| is_word_char(last) || matches!(last, '>' | ']' | ')' | '}' | '"' | '\''))
         && !before.ends_with("=>")
 }

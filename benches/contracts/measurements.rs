@@ -8,24 +8,24 @@ use fastrand::Rng;
 use slicetree::contract::{Checker, Contract, Violation, signatures};
 
 use crate::Result;
-use crate::facts::{Declaration, File, Language};
+use crate::facts::{Declaration, FileFacts, Language};
 use crate::folder::Folder;
-use crate::mutations::{Mutation, Subject};
+use crate::mutations::{Mutation, MutationSubject};
 
 const TIMED_FILES: usize = 30;
 const TIMED_RUNS: usize = 21;
 
-pub struct Trials<'a> {
+pub struct Measurements<'a> {
     language: Language,
     folder: &'a Folder,
-    files: &'a [File],
+    files: &'a [FileFacts],
     checker: Checker,
     rng: Rng,
     pub failures: usize,
 }
 
-impl<'a> Trials<'a> {
-    pub fn new(language: Language, folder: &'a Folder, files: &'a [File], seed: u64) -> Self {
+impl<'a> Measurements<'a> {
+    pub fn new(language: Language, folder: &'a Folder, files: &'a [FileFacts], seed: u64) -> Self {
         Self {
             language,
             folder,
@@ -44,13 +44,13 @@ impl<'a> Trials<'a> {
 
     /// What is found in `tree` for a contract on `path` and on whatever was edited with it.
     fn check(&self, tree: &Folder, path: &str, contract: &str) -> Result<Vec<String>> {
-        let mut files = tree.edited();
+        let mut files = tree.edited_paths();
         if files.is_empty() {
             files.push(path.to_owned());
         }
         Ok(match Contract::parse(path, contract) {
             Ok(contract) => {
-                messages(self.checker.check(tree, &contract, &files, &tree.edited())?)
+                messages(self.checker.check(tree, &contract, &files, &tree.edited_paths())?)
             }
             Err(error) => vec![format!("refused: {error}")],
         })
@@ -62,7 +62,7 @@ impl<'a> Trials<'a> {
     }
 
     /// Every contract must hold against `tree`, except where the code is a placeholder.
-    pub fn hold(&mut self, label: &str, tree: &Folder) -> Result<()> {
+    pub fn check_contracts_hold(&mut self, label: &str, tree: &Folder) -> Result<()> {
         let (before, mut placeholders) = (self.failures, 0);
         for (path, declaration) in self.declarations() {
             let found = self.check(tree, path, &declaration.contract)?;
@@ -88,7 +88,7 @@ impl<'a> Trials<'a> {
     }
 
     /// What `signatures` prints must hold against the file that it came from.
-    pub fn signatures(&mut self) -> Result<()> {
+    pub fn check_signatures_hold(&mut self) -> Result<()> {
         let before = self.failures;
         for file in self.files {
             let found = match signatures(
@@ -108,7 +108,7 @@ impl<'a> Trials<'a> {
     }
 
     /// Formatting must not break a frozen API.
-    pub fn stay_frozen(&mut self, copy: &Folder) -> Result<()> {
+    pub fn check_frozen_holds(&mut self, copy: &Folder) -> Result<()> {
         let paths = self.files.iter().map(|file| file.path.clone());
         let changed: Vec<_> =
             paths.filter(|path| self.folder.text(path) != copy.text(path)).collect();
@@ -125,20 +125,20 @@ impl<'a> Trials<'a> {
     }
 
     /// The declarations whose contract holds, and is not also that of another in the file.
-    fn mutable(&self) -> Result<Vec<Subject<'a>>> {
+    fn mutation_subjects(&self) -> Result<Vec<MutationSubject<'a>>> {
         let mut copies = HashMap::<_, usize>::new();
         for (path, declaration) in self.declarations() {
             // A Go package is one scope, whatever the build tags of its files.
-            *copies.entry((self.scope(path), &declaration.contract)).or_default() += 1;
+            *copies.entry((self.scope_of(path), &declaration.contract)).or_default() += 1;
         }
         let mut subjects = Vec::new();
         for (path, declaration) in
             self.declarations().filter(|(_, declaration)| !declaration.twinned)
         {
-            if copies[&(self.scope(path), &declaration.contract)] == 1
+            if copies[&(self.scope_of(path), &declaration.contract)] == 1
                 && self.check(self.folder, path, &declaration.contract)?.is_empty()
             {
-                subjects.push(Subject {
+                subjects.push(MutationSubject {
                     language: self.language,
                     folder: self.folder,
                     path,
@@ -149,7 +149,7 @@ impl<'a> Trials<'a> {
         Ok(subjects)
     }
 
-    fn scope(&self, path: &'a str) -> &'a str {
+    fn scope_of(&self, path: &'a str) -> &'a str {
         if self.language == Language::Go {
             path.rsplit_once('/').map_or("", |(dir, _)| dir)
         } else {
@@ -158,9 +158,9 @@ impl<'a> Trials<'a> {
     }
 
     /// Each mutation must break the contract and, unless it only adds, the frozen file.
-    pub fn mutate(&mut self, count: usize) -> Result<()> {
-        let mut subjects = self.mutable()?;
-        let (mut total, mut missed, mut frozen_total, mut frozen_missed, mut garbled) =
+    pub fn check_mutations_are_caught(&mut self, count: usize) -> Result<()> {
+        let mut subjects = self.mutation_subjects()?;
+        let (mut total, mut missed, mut frozen_total, mut frozen_missed, mut unparsable) =
             (0, 0, 0, 0, 0);
         for &mutation in Mutation::value_variants() {
             self.rng.shuffle(&mut subjects);
@@ -173,7 +173,7 @@ impl<'a> Trials<'a> {
                 let found = self.check(&mutant, path, contract)?;
                 // Catching a mutant that no longer parses would prove nothing.
                 if found.iter().any(|message| message.contains("syntax error")) {
-                    garbled += 1;
+                    unparsable += 1;
                     continue;
                 }
                 total += 1;
@@ -189,7 +189,7 @@ impl<'a> Trials<'a> {
                     frozen_total += 1;
                     if self
                         .checker
-                        .frozen(self.folder, &mutant, &[path.to_owned()], &mutant.edited())?
+                        .frozen(self.folder, &mutant, &[path.to_owned()], &mutant.edited_paths())?
                         .is_empty()
                     {
                         frozen_missed += 1;
@@ -199,7 +199,7 @@ impl<'a> Trials<'a> {
             }
         }
         println!(
-            "mutations: {total}, {missed} missed ({garbled} more did not parse, and are not counted)"
+            "mutations: {total}, {missed} missed ({unparsable} more did not parse, and are not counted)"
         );
         println!("frozen, mutations: {frozen_total}, {frozen_missed} missed");
         Ok(())
@@ -211,23 +211,27 @@ impl<'a> Trials<'a> {
         let (mut harmless, mut result) = (self.folder.clone(), self.folder.clone());
         for file in self.rng.choose_multiple(candidates, TIMED_FILES) {
             let declaration = &file.declarations[self.rng.usize(..file.declarations.len())];
-            let subject =
-                Subject { language: self.language, folder: &result, path: &file.path, declaration };
+            let subject = MutationSubject {
+                language: self.language,
+                folder: &result,
+                path: &file.path,
+                declaration,
+            };
             result = subject
                 .mutate(Mutation::Rename, &mut self.rng)
                 .ok_or("a declaration cannot be renamed")?;
-            harmless = harmless.with(
+            harmless = harmless.with_file(
                 &file.path,
                 format!("\n{}", self.folder.text(&file.path).unwrap_or_default()),
             );
         }
-        self.time(&harmless)?;
-        self.time(&result)
+        self.print_median_time(&harmless)?;
+        self.print_median_time(&result)
     }
 
-    fn time(&self, result: &Folder) -> Result<()> {
+    fn print_median_time(&self, result: &Folder) -> Result<()> {
         let lines = |path: &str| self.folder.text(path).map_or(0, |text| text.lines().count());
-        let (changed, mut times, mut found) = (result.edited(), Vec::new(), 0);
+        let (changed, mut times, mut found) = (result.edited_paths(), Vec::new(), 0);
         for _ in 0..TIMED_RUNS {
             let start = Instant::now();
             found = Checker::default().frozen(self.folder, result, &changed, &changed)?.len();

@@ -4,7 +4,7 @@ use std::io::{Read, Seek};
 use std::process::Command;
 use std::time::Instant;
 
-use crate::arena::Result;
+use crate::test_repo::Result;
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -18,7 +18,7 @@ pub fn adopt_orphans() -> Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
-/// Runs the commands side by side, then waits until the machine is quiet again.
+/// Runs the commands side by side, then waits for whatever they left in the background.
 pub fn measure(commands: Vec<Command>) -> Result<Cost> {
     let mut log = tempfile::tempfile()?;
     let (cpu, began) = (children_cpu()?, Instant::now());

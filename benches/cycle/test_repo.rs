@@ -8,19 +8,20 @@ use std::process::{Command, Stdio};
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// A clone at `<top>/repo`, with a plan for the run `r` at `<top>/plan.json`.
-pub struct Arena {
+pub struct TestRepo {
     top: PathBuf,
     /// Each slice's name and the ten files that it owns.
     pub slices: Vec<(String, Vec<String>)>,
 }
 
-impl Arena {
+impl TestRepo {
     pub fn new(top: &Path, source: &Path, slices: usize) -> Result<Self> {
-        let mut arena = Self::empty(top)?;
+        let mut repo = Self::empty(top)?;
         // Git trusts a file's times only once its index is a second newer.
         let clone = r#"git clone -q "$0" . && git switch -qC main && git remote remove origin && sleep 1.1 && git status"#;
-        arena.read("sh", &["-c", clone, &source.to_string_lossy()])?;
-        let listing = arena.read("git", &["ls-files", "-z", "--format=%(objectmode) %(path)"])?;
+        repo.output_of("sh", &["-c", clone, &source.to_string_lossy()])?;
+        let listing =
+            repo.output_of("git", &["ls-files", "-z", "--format=%(objectmode) %(path)"])?;
         let is_plain = |path: &&str| {
             !path.starts_with('.')
                 && !path.contains("/.")
@@ -37,12 +38,12 @@ impl Arena {
             );
         }
         for (slice, share) in files.chunks(files.len() / slices).take(slices).enumerate() {
-            arena.slices.push((
+            repo.slices.push((
                 format!("s{slice}"),
                 share.iter().step_by(share.len() / 10).take(10).map(|&path| path.into()).collect(),
             ));
         }
-        let planned: Vec<_> = arena
+        let planned: Vec<_> = repo
             .slices
             .iter()
             .map(|(name, files)| serde_json::json!({"name": name, "files": files}))
@@ -51,7 +52,7 @@ impl Arena {
             top.join("plan.json"),
             serde_json::json!({"name": "r", "slice": planned}).to_string(),
         )?;
-        Ok(arena)
+        Ok(repo)
     }
 
     fn empty(top: &Path) -> Result<Self> {
@@ -66,7 +67,7 @@ impl Arena {
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let names: Vec<_> = self.slices.iter().map(|(name, _)| name.as_str()).collect();
         let mut command = Command::new(program);
-        command.args(args).current_dir(self.repo()).stdin(Stdio::null()).env_clear();
+        command.args(args).current_dir(self.checkout()).stdin(Stdio::null()).env_clear();
         command
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .env("HOME", &self.top)
@@ -81,7 +82,7 @@ impl Arena {
         self.command(env!("CARGO_BIN_EXE_slicetree"), args)
     }
 
-    fn read(&self, program: &str, args: &[&str]) -> Result<String> {
+    fn output_of(&self, program: &str, args: &[&str]) -> Result<String> {
         let output = self.command(program, args).output()?;
         if !output.status.success() {
             return Err(
@@ -91,7 +92,7 @@ impl Arena {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    pub fn repo(&self) -> PathBuf {
+    pub fn checkout(&self) -> PathBuf {
         self.top.join("repo")
     }
 
@@ -115,14 +116,17 @@ impl Arena {
     }
 
     /// The tree of `main`, and whatever the checkout has that differs from it.
-    pub fn tree(&self) -> Result<String> {
-        self.read("sh", &["-c", "git rev-parse 'main^{tree}' && git status --porcelain"])
+    pub fn tree_and_status(&self) -> Result<String> {
+        self.output_of(
+            "sh",
+            &["-c", "git rev-parse 'main^{tree_and_status}' && git status --porcelain"],
+        )
     }
 
     /// The bytes in use at and beside the clone.
-    pub fn disk(&self) -> Result<u64> {
+    pub fn disk_usage(&self) -> Result<u64> {
         Ok(self
-            .read("du", &["-sk", ".."])?
+            .output_of("du", &["-sk", ".."])?
             .split_whitespace()
             .next()
             .unwrap_or_default()
@@ -133,19 +137,19 @@ impl Arena {
 
 /// Makes a packed repository of this many source-like files, twenty to a folder.
 pub fn generate(top: &Path, files: usize) -> Result<PathBuf> {
-    let (arena, repo) = (Arena::empty(top)?, top.join("repo"));
+    let (repo, checkout) = (TestRepo::empty(top)?, top.join("repo"));
     let mut random = fastrand::Rng::with_seed(1);
     for file in 0..files {
-        let dir = repo.join(format!("d{}/d{}", file / 400, file / 20));
+        let dir = checkout.join(format!("d{}/d{}", file / 400, file / 20));
         fs::create_dir_all(&dir)?;
         let text: String = (0..random.usize(10..400))
             .map(|line| format!("let value_{line} = compute({});\n", random.u32(..)))
             .collect();
         fs::write(dir.join(format!("f{file}.txt")), text)?;
     }
-    arena.read(
+    repo.output_of(
         "sh",
         &["-c", "git init -q && git add -A && git commit -qm Generate && git repack -adq"],
     )?;
-    Ok(repo)
+    Ok(checkout)
 }

@@ -6,86 +6,91 @@ use std::time::{Duration, Instant};
 use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
 
 use super::lang::Language;
-use super::node::Node;
+use super::node::SyntaxNode;
 
 /// Error recovery can be quadratic. A file that takes longer than this is reported as unreadable.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A parsed file.
-pub struct Syntax<'a> {
+pub struct SyntaxTree<'a> {
     text: &'a str,
     grammar: tree_sitter::Language,
     deadline: Instant,
     tree: Tree,
     /// Top-level declarations that were parsed again alone, and replace that part of `tree`.
-    pieces: Vec<(Range, Tree)>,
+    reparsed: Vec<(Range, Tree)>,
 }
 
-impl<'a> Syntax<'a> {
+impl<'a> SyntaxTree<'a> {
     /// `None` if parsing takes too long.
     pub fn parse(language: &dyn Language, text: &'a str) -> Option<Self> {
-        let (grammar, deadline) = (language.grammar(), Instant::now() + PATIENCE);
-        let mut tree = parse(&grammar, text, None, deadline)?;
-        let simpler = if tree.root_node().has_error() { language.simplify(text) } else { None };
+        let (grammar, deadline) = (language.grammar(), Instant::now() + PARSE_TIMEOUT);
+        let mut tree = run_parser(&grammar, text, None, deadline)?;
+        let simpler =
+            if tree.root_node().has_error() { language.work_around_grammar(text) } else { None };
         if let Some(simpler) = &simpler {
-            tree = parse(&grammar, simpler, None, deadline)?;
+            tree = run_parser(&grammar, simpler, None, deadline)?;
         }
         let parsed = simpler.as_deref().unwrap_or(text);
-        let mut syntax = Self { text, grammar, deadline, tree, pieces: Vec::new() };
-        for range in syntax.damaged(language.openers()) {
-            syntax.pieces.push((range, parse(&syntax.grammar, parsed, Some(range), deadline)?));
+        let mut syntax = Self { text, grammar, deadline, tree, reparsed: Vec::new() };
+        for range in syntax.ranges_to_reparse(language.declaration_starters()) {
+            syntax
+                .reparsed
+                .push((range, run_parser(&syntax.grammar, parsed, Some(range), deadline)?));
         }
         Some(syntax)
     }
 
     /// Parses what is between the brackets that open and close `node`, as if it were a file.
-    pub fn inside(&self, node: Node) -> Option<Self> {
+    pub fn parse_inside(&self, node: SyntaxNode) -> Option<Self> {
         let children = node.children();
-        let range = between(children.first()?.raw.range(), children.last()?.raw.range());
-        let tree = parse(&self.grammar, self.text, Some(range), self.deadline)?;
-        Some(Self { grammar: self.grammar.clone(), tree, pieces: Vec::new(), ..*self })
+        let range = range_between(children.first()?.raw.range(), children.last()?.raw.range());
+        let tree = run_parser(&self.grammar, self.text, Some(range), self.deadline)?;
+        Some(Self { grammar: self.grammar.clone(), tree, reparsed: Vec::new(), ..*self })
     }
 
     pub fn is_clean(&self) -> bool {
         !self.tree.root_node().has_error()
     }
 
-    pub fn root(&self) -> Node<'_> {
-        self.node(&self.tree)
+    pub fn root(&self) -> SyntaxNode<'_> {
+        self.root_of(&self.tree)
     }
 
-    fn node<'t>(&'t self, tree: &'t Tree) -> Node<'t> {
-        Node::root(tree, self.text)
+    fn root_of<'t>(&'t self, tree: &'t Tree) -> SyntaxNode<'t> {
+        SyntaxNode::root(tree, self.text)
     }
 
     /// The top-level nodes, in order.
-    pub fn items(&self) -> Vec<Node<'_>> {
-        let replaced = |node: &Node| {
-            let next = self.pieces.partition_point(|(range, _)| range.end_byte <= node.start());
-            self.pieces.get(next).is_some_and(|(range, _)| range.start_byte <= node.start())
+    pub fn top_level_nodes(&self) -> Vec<SyntaxNode<'_>> {
+        let replaced = |node: &SyntaxNode| {
+            let next = self.reparsed.partition_point(|(range, _)| range.end_byte <= node.start());
+            self.reparsed.get(next).is_some_and(|(range, _)| range.start_byte <= node.start())
         };
-        let mut items = self.root().top_level();
+        let mut items = self.root().top_level_nodes();
         items.retain(|node| !replaced(node));
-        items.extend(self.pieces.iter().flat_map(|(_, tree)| self.node(tree).top_level()));
-        items.sort_by_key(Node::start);
+        items.extend(
+            self.reparsed.iter().flat_map(|(_, tree)| self.root_of(tree).top_level_nodes()),
+        );
+        items.sort_by_key(SyntaxNode::start);
         items
     }
 
-    /// Cuts each top-level node that has an error where a line starts with one of `openers`:
+    /// Cuts each top-level node that has an error where a line starts with one of `starters`:
     /// recovery from one missing bracket can otherwise swallow the rest of the file.
-    fn damaged(&self, openers: &[&str]) -> Vec<Range> {
+    fn ranges_to_reparse(&self, starters: &[&str]) -> Vec<Range> {
         let mut ranges = Vec::new();
         if self.is_clean() {
             return ranges;
         }
-        for item in self.root().top_level().into_iter().filter(|item| item.raw.has_error()) {
+        for item in self.root().top_level_nodes().into_iter().filter(|item| item.raw.has_error()) {
             let (mut rest, before) = (item.raw.range(), ranges.len());
             let mut decorated = false;
             item.visit(|node| {
                 let at = node.raw.range();
                 if node.raw.child_count() == 0
                     && at.start_point.column == 0
-                    && openers.contains(&node.text())
+                    && starters.contains(&node.text())
                 {
                     if !decorated && at.start_byte > rest.start_byte {
                         ranges.push(Range {
@@ -111,7 +116,7 @@ impl<'a> Syntax<'a> {
     }
 }
 
-fn between(open: Range, close: Range) -> Range {
+fn range_between(open: Range, close: Range) -> Range {
     Range {
         start_byte: open.end_byte,
         start_point: open.end_point,
@@ -120,7 +125,7 @@ fn between(open: Range, close: Range) -> Range {
     }
 }
 
-fn parse(
+fn run_parser(
     grammar: &tree_sitter::Language,
     text: &str,
     range: Option<Range>,

@@ -1,62 +1,67 @@
 //! What a contract, or the frozen code at the base, asks for.
 
-use super::Judge;
-use crate::contract::Violation;
-use crate::contract::model::{GLOB, Kind, Visibility};
-use crate::contract::place::Place;
-use crate::contract::tree::Search;
 use std::collections::HashSet;
 use std::hash::RandomState;
 use std::io;
 
-impl Judge<'_> {
+use super::Matcher;
+use crate::contract::Violation;
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::model::{GLOB, Kind, Visibility};
+use crate::contract::source_tree::CycleGuard;
+
+impl Matcher<'_> {
     /// What the members of `wanted` ask for. At the base, a re-export asks for what it leads to.
-    pub(super) fn demands(&self, wanted: &Place, owner: &str) -> io::Result<Vec<Demand>> {
-        let mut demands = Vec::new();
-        let mut demand = |name: &str, place: Place| {
-            let shown = if place.decl().visibility == Visibility::Default {
-                &place.decl().name
+    pub(super) fn requirements(
+        &self,
+        wanted: &DeclRef,
+        owner: &str,
+    ) -> io::Result<Vec<Requirement>> {
+        let mut requirements = Vec::new();
+        let mut require = |name: &str, required: DeclRef| {
+            let shown = if required.decl().visibility == Visibility::DefaultExport {
+                &required.decl().name
             } else {
                 name
             };
             let symbol = if owner.is_empty() {
                 shown.to_owned()
             } else {
-                format!("{owner}{}{shown}", wanted.language().separator())
+                format!("{owner}{}{shown}", wanted.language().member_separator())
             };
-            demands.push(Demand { name: name.to_owned(), place, symbol });
+            requirements.push(Requirement { name: name.to_owned(), wanted: required, symbol });
         };
         let mut seen = HashSet::from([wanted.identity()]);
         let mut pending = vec![wanted.clone()];
         while let Some(scope) = pending.pop() {
-            let globbed = scope.identity() != wanted.identity();
+            let is_via_glob = scope.identity() != wanted.identity();
             for member in scope.members() {
                 let (decl, name) = (member.decl(), member.decl().public_name());
                 let Some(base) = self.base else {
                     if !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
                     {
-                        demand(name, member.clone());
+                        require(name, member.clone());
                     }
                     continue;
                 };
-                if globbed
+                if is_via_glob
                     && (matches!(decl.kind, Kind::Impl | Kind::Unreadable)
                         || name != decl.name
-                        || !wanted.decl().named(name).is_empty() && name != GLOB)
+                        || !wanted.decl().member_indexes(name).is_empty() && name != GLOB)
                 {
                     continue;
                 }
                 match decl.kind {
-                    Kind::Unreadable => demand(name, member.clone()),
+                    Kind::Unreadable => require(name, member.clone()),
                     // Another part of the class may be the one that says `public`.
                     Kind::Class if decl.partial && decl.visibility == Visibility::Unstated => {
-                        demand(name, member.clone())
+                        require(name, member.clone())
                     }
-                    _ if !decl.is_listed() => {}
+                    _ if !decl.is_public_api() => {}
                     Kind::Reexport if name == GLOB => {
-                        let modules = base.origin(&member, &mut Search::default())?;
-                        if modules.is_empty() && !globbed {
-                            demand(name, member.clone());
+                        let modules = base.origin_modules(&member, &mut CycleGuard::default())?;
+                        if modules.is_empty() && !is_via_glob {
+                            require(name, member.clone());
                         }
                         pending.extend(
                             modules.into_iter().filter(|module| seen.insert(module.identity())),
@@ -70,11 +75,12 @@ impl Judge<'_> {
                         for target in targets.filter(|target| {
                             !target.decl().implied && target.decl().kind != Kind::Impl
                         }) {
-                            if decl.auxiliary && target.decl().kind == Kind::Reexport {
+                            if decl.may_be_external && target.decl().kind == Kind::Reexport {
                                 continue;
                             }
-                            // A whole module may export itself again, so its name must do.
-                            demand(
+                            // A module can re-export itself, so comparing its members might never
+                            // end. Only the name is required.
+                            require(
                                 name,
                                 if target.decl().kind == Kind::Module {
                                     member.clone()
@@ -84,32 +90,32 @@ impl Judge<'_> {
                             );
                         }
                     }
-                    _ => demand(name, member.clone()),
+                    _ => require(name, member.clone()),
                 }
             }
         }
-        Ok(demands)
+        Ok(requirements)
     }
 }
 
 /// A wanted declaration under the name that it must have.
-pub struct Demand {
+pub struct Requirement {
     pub name: String,
-    pub place: Place,
-    /// The name after those of its owners, for messages.
+    pub wanted: DeclRef,
+    /// The qualified name, such as `Store.add`, for messages.
     pub symbol: String,
 }
 
-impl Demand {
+impl Requirement {
     pub fn violation(&self, path: &str, message: String) -> Violation {
         Violation {
             symbol: Some(self.symbol.clone()),
-            expected: Some(self.place.signature()),
+            expected: Some(self.wanted.signature()),
             ..Violation::new(path, message)
         }
     }
 
-    pub(super) fn violation_at(&self, found: &Place, what: &str) -> Violation {
+    pub(super) fn violation_at(&self, found: &DeclRef, what: &str) -> Violation {
         let violation = self.violation(found.path(), format!("`{}`: {what}", self.symbol));
         Violation {
             line: Some(found.decl().line.max(1)),
@@ -119,27 +125,30 @@ impl Demand {
     }
 }
 
-/// Most frozen declarations are written exactly as before. Sparing them the comparison keeps a
-/// file with thousands of namesakes, such as `impl` blocks, from taking quadratic time.
-pub(super) fn drop_untouched(demands: &mut Vec<Demand>, scopes: &[Place]) {
+/// Most frozen declarations are written exactly as before. Skipping them keeps a file with
+/// thousands of declarations of one name, such as `impl` blocks, from taking quadratic time.
+pub(super) fn drop_unchanged(requirements: &mut Vec<Requirement>, scopes: &[DeclRef]) {
     let hasher = RandomState::new();
     let members = scopes.iter().flat_map(|scope| &scope.decl().members);
     let present: HashSet<_> = members.filter_map(|member| member.fingerprint(&hasher)).collect();
-    demands.retain(|demand| {
-        let decl = demand.place.decl();
+    requirements.retain(|requirement| {
+        let decl = requirement.wanted.decl();
         // What is reached by another name, or has variants, depends on more than its own text.
-        demand.name != decl.name
+        requirement.name != decl.name
             || decl.conditional
             || decl.fingerprint(&hasher).is_none_or(|print| !present.contains(&print))
     });
 }
 
 /// The wanted declarations that share this one's name and owner, itself included.
-pub(super) fn namesakes(wanted: &Place) -> Vec<Place> {
+pub(super) fn same_name_decls(wanted: &DeclRef) -> Vec<DeclRef> {
     let owners = match wanted.parent() {
         Some(owner) if owner.is_root() => vec![owner],
-        Some(owner) => namesakes(&owner),
+        Some(owner) => same_name_decls(&owner),
         None => Vec::new(),
     };
-    owners.iter().flat_map(|owner| owner.named(&wanted.decl().name).collect::<Vec<_>>()).collect()
+    owners
+        .iter()
+        .flat_map(|owner| owner.members_named(&wanted.decl().name).collect::<Vec<_>>())
+        .collect()
 }
