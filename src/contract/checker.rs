@@ -92,27 +92,22 @@ fn check_declarations(
             None => scopes.push(file),
         }
     }
+    let no_files = paths.is_empty().then(|| {
+        if lang::for_path(key).is_some() && !key.contains(['*', '?', '{']) {
+            "there is no such file".to_owned()
+        } else {
+            format!("`{key}` has no file in {}", language.name())
+        }
+    });
     let matcher = Matcher {
         tree,
         base: None,
         changed,
         key,
         wants_tests,
-        suggester: Suggester::new(tree, changed, &excluded),
+        suggester: Suggester::new(tree, changed, &excluded, no_files),
     };
-    let mut violations = matcher.check_members(wanted, &scopes, "")?;
-    if paths.is_empty() {
-        let note = if lang::for_path(key).is_some() && !key.contains(['*', '?', '{']) {
-            "there is no such file".to_owned()
-        } else {
-            format!("`{key}` has no file in {}", language.name())
-        };
-        for violation in &mut violations {
-            violation.message =
-                violation.message.replacen(" is missing", &format!(" is missing ({note})"), 1);
-        }
-    }
-    Ok(without_duplicates(violations))
+    Ok(without_duplicates(matcher.check_members(wanted, &scopes, "")?))
 }
 
 fn check_frozen(
@@ -157,7 +152,7 @@ fn check_frozen(
         changed,
         key: path,
         wants_tests: false,
-        suggester: Suggester::new(result, changed, &excluded),
+        suggester: Suggester::new(result, changed, &excluded, None),
     };
     matcher.check_members(&wanted, &scopes, "")
 }

@@ -56,7 +56,7 @@ pub struct Violation {
     pub expected: Option<String>,
     /// The declaration as the code has it.
     pub found: Option<String>,
-    /// Whether the contract is a plain text match.
+    /// Whether the contract is a plain text match. If so, the message says that too.
     pub text_match: bool,
 }
 

@@ -19,6 +19,8 @@ pub struct Suggester<'a> {
     changed: &'a [String],
     /// Selected files that do not count, each with the reason.
     excluded: &'a [(DeclRef, &'static str)],
+    /// Why there is no file to look in, if there is none.
+    no_files: Option<String>,
     searches: Cell<usize>,
 }
 
@@ -27,8 +29,9 @@ impl<'a> Suggester<'a> {
         tree: &'a SourceTree<'a>,
         changed: &'a [String],
         excluded: &'a [(DeclRef, &'static str)],
+        no_files: Option<String>,
     ) -> Self {
-        Self { tree, changed, excluded, searches: Cell::new(0) }
+        Self { tree, changed, excluded, no_files, searches: Cell::new(0) }
     }
 
     pub fn explain_missing(
@@ -43,44 +46,52 @@ impl<'a> Suggester<'a> {
                 || !first.is_root()
                 || (scopes.len() == 1 && self.excluded.is_empty())
         });
-        let message = match wanted.kind {
-            Kind::Unreadable => format!(
+        let violation = |message: String| Violation {
+            line: scope.filter(|scope| !scope.is_root()).map(|scope| scope.decl().line),
+            ..requirement.violation(scope.map_or(key, DeclRef::path), message)
+        };
+        let violation_at = |found: &DeclRef, message: String| Violation {
+            line: Some(found.decl().line),
+            ..requirement.violation(found.path(), message)
+        };
+        if wanted.kind == Kind::Unreadable {
+            return Ok(violation(format!(
                 "the code on line {} of the base changed, and cannot be parsed to see how",
                 wanted.line
-            ),
-            _ if requirement.name == GLOB => {
-                format!("`{}` is missing", requirement.wanted.signature())
-            }
-            _ => format!("`{}` is missing", requirement.symbol),
+            )));
+        }
+        let subject = match requirement.name.as_str() {
+            GLOB => requirement.wanted.signature(),
+            _ => requirement.symbol.clone(),
         };
-        let mut violation = requirement.violation(scope.map_or(key, DeclRef::path), message);
-        violation.line = scope.filter(|scope| !scope.is_root()).map(|scope| scope.decl().line);
+        let missing = match &self.no_files {
+            Some(why) => format!("`{subject}` is missing ({why})"),
+            None => format!("`{subject}` is missing"),
+        };
         if requirement.name.is_empty()
             || requirement.name == GLOB
             || self.searches.replace(self.searches.get() + 1) >= MAX_SEARCHES
         {
-            return Ok(violation);
+            return Ok(violation(missing));
         }
         let mentions = |unreadable: &DeclRef| {
             words(&unreadable.language().lexical_style().mask(&unreadable.decl().head))
                 .any(|word| word == requirement.name)
         };
-        let unread = scopes.iter().flat_map(|scope| scope.members_named("")).find(mentions);
-        if let Some(unreadable) = unread {
+        let unreadable = scopes.iter().flat_map(|scope| scope.members_named("")).find(mentions);
+        Ok(if let Some(unreadable) = unreadable {
             let line = unreadable.decl().line;
-            violation.message = format!(
-                "`{}` cannot be read: there is a syntax error on line {line}",
-                requirement.symbol
-            );
-            (violation.path, violation.line) = (unreadable.path().to_owned(), Some(line));
+            let message =
+                format!("`{subject}` cannot be read: there is a syntax error on line {line}");
+            violation_at(&unreadable, message)
         } else if let Some(note) = self.note_on_other_location(requirement, scopes)? {
-            violation.message += &note;
-        } else if let Some(near) = most_similar(requirement, scopes) {
-            violation.message += &format!("; did you mean `{}`?", near.decl().name);
-            (violation.path, violation.line) = (near.path().to_owned(), Some(near.decl().line));
-            violation.found = Some(near.signature());
-        }
-        Ok(violation)
+            violation(format!("{missing}{note}"))
+        } else if let Some(similar) = most_similar(requirement, scopes) {
+            let message = format!("{missing}; did you mean `{}`?", similar.decl().name);
+            Violation { found: Some(similar.signature()), ..violation_at(&similar, message) }
+        } else {
+            violation(missing)
+        })
     }
 
     fn note_on_other_location(

@@ -82,3 +82,17 @@ fn an_alias_of_an_object_type_is_shown_with_its_members() {
         assert_eq!(found[0].expected.as_deref(), Some(alias));
     }
 }
+
+#[test]
+fn a_failed_text_match_says_that_it_is_about_text() {
+    let tree = MemoryTree::from_iter([("db/a.sql", "a"), ("db/b.sql", "b")]);
+    for (key, message) in [
+        ("db/a.sql", "the text is missing"),
+        ("db/c.sql", "the text is missing: there is no such file"),
+        ("db/", "the text is in none of these files"),
+    ] {
+        let found = tree.check(&Contract::text(key, "c").unwrap());
+        let found = Vec::from_iter(found.iter().map(|one| (one.message.as_str(), one.text_match)));
+        assert_eq!(found, [(message, true)]);
+    }
+}
