@@ -42,20 +42,27 @@ impl Checker {
             .iter()
             .filter(|parsed| files.iter().any(|path| parsed.language().handles_path(path)))
             .collect();
-        if present.is_empty() {
+        let unchecked = unavailable_languages(files);
+        if present.is_empty() && unchecked.is_empty() {
             present.extend(parses.first());
         }
         let violations = present
             .into_iter()
             .map(|parsed| check_declarations(&tree, &contract.key, parsed, files, changed));
-        let violations = violations.collect::<io::Result<Vec<_>>>()?;
-        Ok(violations.into_iter().min_by_key(Vec::len).unwrap_or_default())
+        let closest = violations.collect::<io::Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len);
+        // A contract needs to hold in only one language. Until it does, the files that could not
+        // be parsed may be the ones that it is about.
+        Ok(match closest {
+            Some(violations) if violations.is_empty() => violations,
+            closest => [unchecked, closest.unwrap_or_default()].concat(),
+        })
     }
 
     /// The public declarations that `paths` have in `base`, and that `result` changed or lost.
     ///
-    /// `paths` are the frozen files that differ in, or are gone from, `result`. One in an unknown
-    /// language cannot be checked, and is a violation. `changed` is every path that differs.
+    /// `paths` are the frozen files that differ in, or are gone from, `result`. One in a language
+    /// that is unknown, or whose Cargo feature is off, cannot be checked and is a violation.
+    /// `changed` is every path that differs.
     pub fn frozen(
         &self,
         base: &dyn Source,
@@ -68,6 +75,17 @@ impl Checker {
         let violations = paths.par_iter().map(|path| check_frozen(&base, &result, path, changed));
         Ok(without_duplicates(violations.collect::<io::Result<Vec<_>>>()?.concat()))
     }
+}
+
+/// One violation for each language among `files` that this build cannot parse, at its first file.
+fn unavailable_languages(files: &[String]) -> Vec<Violation> {
+    let mut seen = HashSet::new();
+    let violation = |path: &String| {
+        let language = lang::for_path(path).filter(|language| seen.insert(language.feature()))?;
+        let why = lang::why_unavailable(language)?;
+        Some(Violation::new(path, format!("the contract cannot be checked in this file: {why}")))
+    };
+    files.iter().filter_map(violation).collect()
 }
 
 fn check_declarations(
@@ -123,6 +141,10 @@ fn check_frozen(
     };
     if language.is_test_path(path) {
         return Ok(Vec::new());
+    }
+    if let Some(why) = lang::why_unavailable(language) {
+        let message = format!("this frozen file changed, and cannot be checked: {why}");
+        return Ok(vec![Violation::new(path, message)]);
     }
     let successor = || {
         result.first_existing([path.to_owned()].into_iter().chain(language.equivalent_paths(path)))

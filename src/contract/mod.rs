@@ -74,7 +74,8 @@ impl Violation {
     }
 }
 
-/// Whether the path's extension is one of a known language.
+/// Whether the path's extension is one of a known language, even if that language's Cargo feature
+/// is off.
 pub fn is_source(path: &str) -> bool {
     lang::for_path(path).is_some()
 }

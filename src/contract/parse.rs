@@ -44,7 +44,7 @@ impl ContractError {
         Self { line, message, hint: None }
     }
 
-    pub(super) fn unknown_language(path: &str) -> Self {
+    fn unknown_language(path: &str) -> Self {
         let message = format!(
             "`{path}` is not in a language whose declarations can be checked ({})",
             lang::names()
@@ -52,6 +52,23 @@ impl ContractError {
         Self::new(1, message).hint(
             "for a plain match write `{ text = \"…\" }`; if it is a directory, end it with `/`",
         )
+    }
+
+    /// For a contract that parses in none of the languages that were tried.
+    fn no_language_fits(line: usize) -> Self {
+        let message = match lang::missing_features().as_slice() {
+            [] => format!(
+                "this is not a list of declarations in any known language ({})",
+                lang::names()
+            ),
+            missing => format!(
+                "this is not a list of declarations in any language that this build can parse; \
+                 slicetree was built without these Cargo features: `{}`",
+                missing.join("`, `")
+            ),
+        };
+        Self::new(line, message)
+            .hint("name a file or an extension in the key to see the error for that language")
     }
 
     fn hint(self, hint: &str) -> Self {
@@ -72,14 +89,14 @@ impl Contract {
     /// assert_eq!(Contract::parse("src/store.rs", "\npub fn add(title: ) -> Id").unwrap_err().line, 2);
     /// ```
     pub fn parse(key: &str, declarations: &str) -> Result<Self, ContractError> {
-        let named = lang::for_path(key);
-        if named.is_none() && has_file_extension(key) {
-            return Err(ContractError::unknown_language(key));
-        }
+        let names_language = lang::for_path(key).is_some() || has_file_extension(key);
+        let mut languages =
+            if names_language { vec![language_of(key)?] } else { lang::ALL.to_vec() };
+        languages.retain(|language| language.grammar().is_some());
         let text = dedent(declarations);
         let mut parses = Vec::<DeclRef>::new();
         let mut errors = Vec::new();
-        for language in named.map_or(lang::ALL.to_vec(), |language| vec![language]) {
+        for language in languages {
             if parses.iter().any(|parsed| parsed.language().name() == language.name()) {
                 continue;
             }
@@ -92,20 +109,14 @@ impl Contract {
                 Err(error) => errors.push(error),
             }
         }
-        // The language that read furthest is most likely the one that was meant.
-        match errors.into_iter().rev().max_by_key(|error| error.line) {
-            Some(error) if parses.is_empty() && named.is_some() => Err(error),
-            Some(error) if parses.is_empty() => {
-                let message = format!(
-                    "this is not a list of declarations in any known language ({})",
-                    lang::names()
-                );
-                Err(ContractError::new(error.line, message).hint(
-                    "name a file or an extension in the key to see the error for that language",
-                ))
-            }
-            _ => Ok(Self { key: key.to_owned(), body: ContractBody::Declarations(parses) }),
+        if !parses.is_empty() {
+            return Ok(Self { key: key.to_owned(), body: ContractBody::Declarations(parses) });
         }
+        // The language that read furthest is most likely the one that was meant.
+        Err(match errors.into_iter().rev().max_by_key(|error| error.line) {
+            Some(error) if names_language => error,
+            furthest => ContractError::no_language_fits(furthest.map_or(1, |error| error.line)),
+        })
     }
 
     /// A contract that some selected file contains `text`, white space aside.
@@ -114,6 +125,16 @@ impl Contract {
             return Err(ContractError::new(1, "the text to match is empty".to_owned()));
         }
         Ok(Self { key: key.to_owned(), body: ContractBody::Text(text.trim().to_owned()) })
+    }
+}
+
+/// The language of a path, if it has one that this build can parse.
+pub(super) fn language_of(path: &str) -> Result<&'static dyn Language, ContractError> {
+    let language = lang::for_path(path).ok_or_else(|| ContractError::unknown_language(path))?;
+    match lang::why_unavailable(language) {
+        Some(why) => Err(ContractError::new(1, format!("`{path}` cannot be checked: {why}"))
+            .hint(&format!("build slicetree with `--features {}`", language.feature()))),
+        None => Ok(language),
     }
 }
 

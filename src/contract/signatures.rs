@@ -2,7 +2,7 @@
 
 use super::lang::{self, Language, ParseDepth};
 use super::model::{Decl, DeclStatus, Kind, MemberLayout};
-use super::parse::ContractError;
+use super::parse::{ContractError, language_of};
 
 /// The public declarations of one file, ready to paste into a plan.
 ///
@@ -15,7 +15,7 @@ use super::parse::ContractError;
 /// assert_eq!(contract, "pub fn area(side: f64) -> f64;\n");
 /// ```
 pub fn signatures(path: &str, source: &[u8]) -> Result<String, ContractError> {
-    let language = lang::for_path(path).ok_or_else(|| ContractError::unknown_language(path))?;
+    let language = language_of(path)?;
     let module = lang::parse_module(
         language,
         &String::from_utf8_lossy(source),

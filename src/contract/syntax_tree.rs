@@ -22,9 +22,9 @@ pub struct SyntaxTree<'a> {
 }
 
 impl<'a> SyntaxTree<'a> {
-    /// `None` if parsing takes too long.
+    /// `None` if parsing takes too long, or this build lacks the grammar.
     pub fn parse(language: &dyn Language, text: &'a str) -> Option<Self> {
-        let (grammar, deadline) = (language.grammar(), Instant::now() + PARSE_TIMEOUT);
+        let (grammar, deadline) = (language.grammar()?, Instant::now() + PARSE_TIMEOUT);
         let mut tree = run_parser(&grammar, text, None, deadline)?;
         let simpler =
             if tree.root_node().has_error() { language.work_around_grammar(text) } else { None };

@@ -29,8 +29,15 @@ impl Language for Java {
         &["java"]
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_java::LANGUAGE.into()
+    fn feature(&self) -> &'static str {
+        "java"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "java" => Some(tree_sitter_java::LANGUAGE.into()),
+            _ => None,
+        }
     }
 
     fn example_contract(&self) -> &'static str {

@@ -1,4 +1,7 @@
 //! What differs between languages. To add one, implement [`Language`] and list it in [`ALL`].
+//!
+//! A language's Cargo feature controls only its grammar. Without it the language's files are still
+//! recognised, so that a check of them can fail and name the feature.
 
 mod class_based;
 mod csharp;
@@ -53,7 +56,10 @@ pub trait Language: Sync {
     /// Dialects that can import each other share a name.
     fn name(&self) -> &'static str;
     fn extensions(&self) -> &'static [&'static str];
-    fn grammar(&self) -> tree_sitter::Language;
+    /// The Cargo feature that brings in the grammar.
+    fn feature(&self) -> &'static str;
+    /// `None` if the feature is off.
+    fn grammar(&self) -> Option<tree_sitter::Language>;
     /// A one-line contract, for hints.
     fn example_contract(&self) -> &'static str;
     /// Turns a contract that leaves out bodies or punctuation into source that parses.
@@ -208,6 +214,25 @@ pub fn names() -> String {
     let mut names: Vec<_> = ALL.iter().map(|language| language.name()).collect();
     names.dedup();
     names.join(", ")
+}
+
+/// Why this build cannot parse the language; `None` if it can.
+pub fn why_unavailable(language: &dyn Language) -> Option<String> {
+    language.grammar().is_none().then(|| {
+        format!(
+            "{} needs the Cargo feature `{}`, which slicetree was built without",
+            language.name(),
+            language.feature()
+        )
+    })
+}
+
+/// The language features that this build lacks.
+pub fn missing_features() -> Vec<&'static str> {
+    let missing = ALL.iter().filter(|language| language.grammar().is_none());
+    let mut features: Vec<_> = missing.map(|language| language.feature()).collect();
+    features.dedup();
+    features
 }
 
 /// How much of a file is parsed.

@@ -1,7 +1,11 @@
 //! Tests through the public interface, on trees held in memory.
 
+mod features;
+#[cfg(feature = "all-languages")]
 mod fixtures;
+#[cfg(feature = "all-languages")]
 mod properties;
+#[cfg(feature = "all-languages")]
 mod scale;
 
 use std::collections::BTreeMap;
@@ -71,6 +75,7 @@ impl MemoryTree {
 }
 
 #[test]
+#[cfg(feature = "typescript")]
 fn an_alias_of_an_object_type_is_shown_with_its_members() {
     let tree = MemoryTree::from_iter([("a.ts", "export const limit = 1")]);
     for alias in [

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use unicode_normalization::UnicodeNormalization;
 
-use crate::plan::{History, Plan, PlanError, STARTER};
+use crate::plan::{History, Plan, PlanError};
 
+#[cfg(feature = "typescript")]
 const TOML: &str = r#"name = "café"
 context = "Context."
 setup = "npm ci"
@@ -53,6 +53,7 @@ after = ["ui", "ui"]
 const SLICE: &str = "[[slice]]\nname = \"a\"\nfiles = \"a\"\n";
 
 #[test]
+#[cfg(feature = "typescript")]
 fn every_key_is_read() {
     let plan = crate::plan::stored::StoredPlan::serialize(
         &Plan::from_toml(TOML).unwrap(),
@@ -105,7 +106,10 @@ fn every_key_is_read() {
 }
 
 #[test]
+#[cfg(feature = "typescript")]
 fn how_a_file_was_saved_makes_no_difference() {
+    use unicode_normalization::UnicodeNormalization;
+
     let clean = Plan::from_toml(TOML).unwrap();
     let saved = [format!("\u{feff}{TOML}"), TOML.replace('\n', "\r\n"), TOML.nfd().collect()];
     for text in saved {
@@ -245,7 +249,10 @@ fn limits() {
 }
 
 #[test]
+#[cfg(feature = "all-languages")]
 fn the_starter_is_valid_with_its_examples_switched_on_too() {
+    use crate::plan::STARTER;
+
     let is_example = |line: &&str| line.contains(" = ") || line.starts_with(['[', '"', 'f']);
     let lines =
         STARTER.lines().map(|line| line.strip_prefix("# ").filter(is_example).unwrap_or(line));
@@ -269,6 +276,7 @@ fn the_schema_describes_what_is_read() {
 }
 
 #[test]
+#[cfg(feature = "all-languages")]
 fn the_manual_and_the_example_project_hold_valid_plans() {
     let manual = include_str!("../../../docs/plan.md");
     let blocks = || manual.split("```").skip(1).step_by(2);
@@ -290,6 +298,7 @@ fn the_manual_and_the_example_project_hold_valid_plans() {
 }
 
 #[test]
+#[cfg(feature = "rust")]
 fn a_contract_that_cannot_be_checked_fails_at_its_line() {
     for (contract, line) in [
         ("'a.rs' = '''\nfn good();\n\nfn bad(x: );\n'''", 8),

@@ -32,8 +32,15 @@ impl Language for CSharp {
         &["cs"]
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_c_sharp::LANGUAGE.into()
+    fn feature(&self) -> &'static str {
+        "csharp"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "csharp" => Some(tree_sitter_c_sharp::LANGUAGE.into()),
+            _ => None,
+        }
     }
 
     fn example_contract(&self) -> &'static str {

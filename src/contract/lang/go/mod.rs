@@ -26,8 +26,15 @@ impl Language for Go {
         &["go"]
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_go::LANGUAGE.into()
+    fn feature(&self) -> &'static str {
+        "go"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "go" => Some(tree_sitter_go::LANGUAGE.into()),
+            _ => None,
+        }
     }
 
     fn example_contract(&self) -> &'static str {

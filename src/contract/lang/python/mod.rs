@@ -30,8 +30,15 @@ impl Language for Python {
         &["py", "pyi"]
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_python::LANGUAGE.into()
+    fn feature(&self) -> &'static str {
+        "python"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "python" => Some(tree_sitter_python::LANGUAGE.into()),
+            _ => None,
+        }
     }
 
     fn example_contract(&self) -> &'static str {

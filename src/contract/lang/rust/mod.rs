@@ -46,8 +46,15 @@ impl Language for Rust {
         &["rs"]
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_rust::LANGUAGE.into()
+    fn feature(&self) -> &'static str {
+        "rust"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "rust" => Some(tree_sitter_rust::LANGUAGE.into()),
+            _ => None,
+        }
     }
 
     fn example_contract(&self) -> &'static str {

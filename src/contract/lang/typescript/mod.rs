@@ -50,11 +50,18 @@ impl Language for TypeScript {
         if self.jsx { &["tsx", "js", "jsx", "mjs", "cjs"] } else { &["ts", "mts", "cts"] }
     }
 
-    fn grammar(&self) -> tree_sitter::Language {
-        if self.jsx {
-            tree_sitter_typescript::LANGUAGE_TSX.into()
-        } else {
-            tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()
+    fn feature(&self) -> &'static str {
+        "typescript"
+    }
+
+    fn grammar(&self) -> Option<tree_sitter::Language> {
+        cfg_select! {
+            feature = "typescript" => Some(if self.jsx {
+                tree_sitter_typescript::LANGUAGE_TSX.into()
+            } else {
+                tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()
+            }),
+            _ => None,
         }
     }
 
