@@ -24,14 +24,13 @@ fn blocks(page: &str, language: &str) -> Vec<(String, String)> {
 }
 
 #[test]
-fn the_demo_lands_two_slices() {
+fn the_demo_tests_and_lands_two_slices() {
     let mut sandbox = Sandbox::empty("");
     sandbox.env.push(("SLICETREE".into(), BINARY.into()));
     let output = sandbox.sh(source("fixtures/tag-filter/demo.sh").to_str().unwrap());
-    assert!(
-        output.contains("Landed store and ui") && output.contains("docs   unchanged"),
-        "{output}"
-    );
+    for part in ["Landed store and ui", ", tested.", "docs   unchanged"] {
+        assert!(output.contains(part), "{output}");
+    }
 }
 
 #[test]

@@ -73,11 +73,21 @@ fn the_example_meets_its_contracts_and_lands() {
     );
     assert_eq!(
         sandbox.sh(
-            r#"cmp src/store/tasks.ts "$EDITS/store/src/store/tasks.ts"; git status --porcelain"#
+            r#"cmp src/store/tasks.rs "$EDITS/store/src/store/tasks.rs"; git status --porcelain"#
         ),
         ""
     );
     sandbox.assert_tidy();
+}
+
+#[test]
+fn the_example_does_not_land_with_a_broken_filter() {
+    let sandbox = example_at_work();
+    sandbox.sh("sed -i 's/iter().all(/iter().any(/' ../repo.tag-filter.store/src/store/tasks.rs");
+    sandbox.json("check").ok();
+    let outcome = sandbox.json("merge").exits(1).says("a_filter_can_ask_for_all_of_its_tags");
+    assert_eq!(outcome.doc()["findings"][0]["kind"], "verify");
+    assert_eq!(sandbox.sh("git rev-list --count main"), "1");
 }
 
 #[test]
@@ -142,12 +152,12 @@ fn new_paths_that_differ_only_in_case_overlap() {
 
 #[test]
 fn a_wrong_signature_and_one_in_a_comment_are_refused_until_mended() {
-    let wrong = "sed -i 's/setTagFilter: (filter: TagFilter)/setTagFilter: (filter: string)/' src/store/tasks.ts";
-    let hidden = r"sed -i 's|^export const selectVisibleTasks|// export function selectVisibleTasks(state): Task[]\nexport const other|' src/store/tasks.ts";
-    for (mistake, symbol) in [(wrong, "setTagFilter"), (hidden, "selectVisibleTasks")] {
+    let wrong = "sed -i 's/self, filter: TagFilter/self, filter: String/' src/store/tasks.rs";
+    let hidden = r"sed -i 's|pub fn visible_tasks\(.*\)|// &\npub fn other\1|' src/store/tasks.rs";
+    for (mistake, symbol) in [(wrong, "set_tag_filter"), (hidden, "visible_tasks")] {
         let sandbox = example_at_work();
         sandbox.sh(&format!("cd \"$(slicetree path store)\"; {mistake}"));
-        let outcome = refused(&sandbox, &["store", "ui"], &["contract store src/store/tasks.ts"]);
+        let outcome = refused(&sandbox, &["store", "ui"], &["contract store src/store/tasks.rs"]);
         assert!(
             outcome.doc()["findings"][0]["symbol"].as_str().unwrap().ends_with(symbol),
             "{outcome}"

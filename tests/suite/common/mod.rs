@@ -108,6 +108,9 @@ impl Sandbox {
         command.current_dir(dir).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::join_paths(dirs).unwrap()).env("HOME", self.top.join("home"));
         command.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_EDITOR", "true"), ("LC_ALL", "C.UTF-8")]);
+        // The example's `verify` runs cargo, and rustup would look for it under the new `HOME`.
+        command.envs(option_env!("RUSTUP_HOME").map(|home| ("RUSTUP_HOME", home)));
+        command.envs(option_env!("RUSTUP_TOOLCHAIN").map(|name| ("RUSTUP_TOOLCHAIN", name)));
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
         command
     }
