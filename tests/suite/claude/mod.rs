@@ -80,6 +80,11 @@ impl<'a> Agent<'a> {
         agent
     }
 
+    /// An implementer that was started earlier, and has its worktree at `home`.
+    pub fn known(sandbox: &'a Sandbox, id: &str, home: PathBuf) -> Self {
+        Self { sandbox, id: id.into(), kind: IMPLEMENTER, cwd: home.clone(), home }
+    }
+
     pub fn start(sandbox: &'a Sandbox) -> Self {
         Self::of_kind(sandbox, IMPLEMENTER)
     }
