@@ -119,7 +119,7 @@ fn an_editable_install_of_the_users_checkout_is_not_what_gets_tested() {
             &[("a", "")],
         ));
         sandbox.sh("mkdir a/pkg; echo 'GOOD = 1' > a/pkg/__init__.py; git add -A; git commit -qm Package; slicetree start");
-        sandbox.sh(&format!("/usr/bin/python3 -m venv --without-pip out/venv; site=$(echo out/venv/lib/*/site-packages); {install}"));
+        sandbox.sh(&format!("python3 -m venv --without-pip out/venv; site=$(echo out/venv/lib/*/site-packages); {install}"));
         sandbox.edit("a", "echo 'GOOD = 0' > a/pkg/__init__.py");
         let path = sandbox.sh(". out/venv/bin/activate; echo $PATH");
         sandbox.env.push(("PATH".into(), path.into()));
