@@ -10,5 +10,6 @@ mod crash;
 mod doc_examples;
 mod flow;
 mod hazards;
+mod life_cycle;
 mod run;
 mod spares;
