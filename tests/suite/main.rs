@@ -10,6 +10,7 @@ mod crash;
 mod doc_examples;
 mod flow;
 mod hazards;
+mod layers;
 mod life_cycle;
 mod run;
 mod spares;
