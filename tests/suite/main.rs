@@ -12,5 +12,6 @@ mod flow;
 mod hazards;
 mod layers;
 mod life_cycle;
+mod model;
 mod run;
 mod spares;
