@@ -1,6 +1,7 @@
 //! Implementers that slicetree drives: a script under `run`, and a subagent through the hooks.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::implementer::resolution;
 use super::landing::Request;
@@ -9,7 +10,7 @@ use super::plan::Name;
 use super::shell::Report;
 use super::state::Model;
 
-/// How often the stop hook sends a subagent back at most, with the default `rounds`.
+/// The default `rounds`, which the stop hook's send-backs never exceed.
 const SEND_BACKS: usize = 3;
 
 fn if_conflicted(script: &str) -> String {
@@ -18,11 +19,8 @@ fn if_conflicted(script: &str) -> String {
 
 impl Model {
     pub fn run_implementers(&mut self) -> Option<()> {
-        let mut args = match self.run {
-            Some(_) => format!("--run r run{}", {
-                let slice = self.any_slice()?;
-                self.maybe(2, &format!("--slice {slice}"))
-            }),
+        let mut args = match self.any_slice() {
+            Some(slice) => format!("--run r run{}", self.maybe(2, &format!("--slice {slice}"))),
             None => format!("run {}", self.new_run()),
         };
         let no_merge = Request { dry_run: true, ..Request::default() };
@@ -148,9 +146,9 @@ impl Model {
 
         if report.is_ok() {
             let home = crate::common::read(self.shell.sandbox.top.join("agent"));
-            let home = home.trim_end().as_ref();
+            let home = Path::new(home.trim_end());
             match self.worktrees.get_mut(slice) {
-                Some(worktree) => worktree.path = std::path::Path::to_owned(home),
+                Some(worktree) => worktree.path = home.into(),
                 None => self.opened(slice, home, &Pieces::new()),
             }
             self.write(slice);

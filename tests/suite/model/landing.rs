@@ -180,7 +180,8 @@ impl Model {
         }
         let saves = self.retire(slices, true);
         self.place(branch, commit, before | work);
-        self.landings.push(Landing { branch, is_committed: commit, made_branch, added, saves });
+        let (is_committed, tip) = (commit, self.branches[branch].has.clone());
+        self.landings.push(Landing { branch, is_committed, made_branch, tip, added, saves });
     }
 
     /// Puts a result on a branch, or among the uncommitted changes.
@@ -195,14 +196,16 @@ impl Model {
 
     pub fn undo(&mut self) -> Option<()> {
         let last = self.landings.last()?;
-        let is_there =
-            self.branches.get(last.branch).is_some_and(|it| last.added.is_subset(&it.has));
-        (is_there || !last.is_committed || self.one_in(4)).then_some(())?;
+        // Most that are bound to be refused are left out.
+        let is_unmoved = self.branches.get(last.branch).is_some_and(|it| it.has == last.tip);
+        let is_built_on = self.worktrees.values().any(|tree| !tree.has.is_disjoint(&last.added));
+        (is_unmoved && !is_built_on || self.one_in(10)).then_some(())?;
         let report = self.command("--run r undo");
         if !report.is_ok() {
             return Some(());
         }
-        let Landing { branch, is_committed, made_branch, added, saves } = self.landings.pop()?;
+        let Landing { branch, is_committed, made_branch, added, saves, .. } =
+            self.landings.pop()?;
         if !is_committed {
             self.uncommitted = &self.uncommitted - &added;
         } else if made_branch && self.shell.git(&format!("branch --list {branch}")).is_empty() {

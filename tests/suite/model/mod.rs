@@ -58,7 +58,7 @@ fn seeds() -> Range<u64> {
         return ends.filter(|ends| !ends.is_empty()).expect("SLICETREE_TEST_SEEDS is like 7..9");
     }
     let is_long = std::env::var_os("SLICETREE_TEST_LONG").is_some_and(|value| value == "1");
-    0..if is_long { 1000 } else { 24 }
+    0..if is_long { 1000 } else { ENOUGH_SEEDS as u64 }
 }
 
 /// Plays one sequence. Gives what it tried and whether that succeeded, or else its fault.

@@ -1,5 +1,7 @@
 //! `discard`, `restore` and `adopt`: work on its way into a save, or into a worktree.
 
+use serde_json::Value;
+
 use super::piece::{self, Pieces, between, exactly, inside};
 use super::plan::Name;
 use super::shell::{Report, text};
@@ -30,14 +32,13 @@ impl Model {
     }
 
     /// Requires that `restore` still lists every save, and gives its list.
-    pub fn check_saves(&self) -> Vec<String> {
-        let listing = self.shell.ask("restore");
-        let ids: Vec<String> =
-            listing.list("recoverable").iter().map(|save| text(&save["id"]).into()).collect();
+    pub fn check_saves(&self) -> Vec<Value> {
+        let listed = self.shell.ask("restore").list("recoverable").to_vec();
         for Save { id, slice, worktree, .. } in &self.saves {
-            require!(ids.contains(id), "the save of {slice} with {:?} is gone", worktree.own);
+            let is_listed = listed.iter().any(|save| save["id"] == **id);
+            require!(is_listed, "the save of {slice} with {:?} is gone", worktree.own);
         }
-        ids
+        listed
     }
 
     pub fn discard(&mut self) -> Option<()> {
@@ -55,9 +56,9 @@ impl Model {
         let save = self.rng.choice(&self.saves)?.clone();
         let is_open = self.worktrees.contains_key(save.slice);
         (!is_open || self.one_in(8)).then_some(())?;
-        let ids = self.check_saves();
-        let at = ids.iter().position(|id| *id == save.id).unwrap();
-        let is_newest = !ids[..at].iter().any(|id| id.contains(&format!("-{}-", save.slice)));
+        let listed = self.check_saves();
+        let at = listed.iter().position(|other| other["id"] == save.id).unwrap();
+        let is_newest = listed[..at].iter().all(|newer| newer["slice"] != save.slice);
         let report = if is_newest {
             self.shell.slicetree(&format!("restore {}", save.slice))
         } else {

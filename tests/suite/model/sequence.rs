@@ -6,7 +6,7 @@ use super::plan::{NAMES, Name};
 use super::shell::{Report, items};
 use super::state::Model;
 
-const LENGTH: usize = 30;
+const LENGTH: usize = 25;
 /// How many merges may be refused at the end, each followed by the remedies for its findings.
 const LAST_MERGES: usize = 6;
 
@@ -24,7 +24,7 @@ const STEPS: [(u32, Step); 28] = [
     (3, Model::adopt),
     (3, Model::discard),
     (12, Model::restore),
-    (6, Model::undo),
+    (9, Model::undo),
     (1, Model::clean),
     (2, Model::amend_any),
     (3, Model::run_implementers),

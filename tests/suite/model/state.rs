@@ -63,6 +63,8 @@ pub struct Landing {
     pub branch: Name,
     pub is_committed: bool,
     pub made_branch: bool,
+    /// What the branch held afterwards.
+    pub tip: Pieces,
     /// What was not there before.
     pub added: Pieces,
     pub saves: Vec<Save>,
