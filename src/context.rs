@@ -149,7 +149,7 @@ impl Context {
                     return Ok(lock);
                 }
             }
-            self.cancel.check()?;
+            self.cancel.listen()?;
             let progress = self.progress();
             // Threads of this operation have limits of their own.
             if names.iter().any(|name| progress.held_locks.contains(name.as_ref())) {

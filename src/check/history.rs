@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use bstr::BString;
-
 use crate::error::Result;
-use crate::git::Commit;
+use crate::git::{Change, Commit};
 use crate::inspect::Inspection;
 use crate::plan::History;
 use crate::report::{Cause, Problem, Unwanted};
@@ -27,8 +25,15 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
     for work in view.changed(slices) {
         let slice = run.planned(work.name())?;
         let foreign = repo.commits(work.fork, &known)?;
-        let is_left_out = |path: &BString| {
-            work.was_copied(path) || !run.plan.may_touch(slice, path) && work.change(path).is_none()
+        let is_left_out = |Change { path, new, .. }: &Change| {
+            // A reset may have made a commit of what the target had before, which adds nothing.
+            let has = |commit| {
+                repo.tree_of(commit)
+                    .and_then(|tree| repo.entry_at(tree, path))
+                    .is_ok_and(|it| it == *new)
+            };
+            let is_outside = !run.plan.may_touch(slice, path) && work.change(path).is_none();
+            work.was_copied(path) || is_outside && !has(work.fork) && !has(run.base)
         };
         let is_discarded = |other: &&String| run.slice(other).is_ok_and(SliceRecord::is_discarded);
         let is_unwelcome = |commit: &&Commit| {

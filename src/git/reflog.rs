@@ -24,6 +24,10 @@ impl ReflogEntry {
         self.action().starts_with(b"commit")
     }
 
+    pub fn is_rebase(&self) -> bool {
+        self.action().ends_with(b"(start)")
+    }
+
     /// Whether a rebase made its commit as a copy of another.
     pub fn is_replay(&self) -> bool {
         self.action().ends_with(b"(pick)") || self.action().ends_with(b"(continue)")

@@ -38,6 +38,7 @@ impl ForkFinder<'_> {
         let start = fork.clone();
         if head != fork.commit {
             fork = self.past_reflog(fork, &reflog, head)?;
+            fork.commit = self.before_dropped_merge(fork.commit, &reflog, head, files)?;
         }
         let (fork, doubtful) = reset::correct(self, &start, fork, &reflog, files)?;
         Ok((self.past_own_landings(fork)?.0, doubtful))
@@ -178,6 +179,29 @@ impl ForkFinder<'_> {
         // It merged a commit that lacks its fork, so neither of the two is its own work.
         let merged = repo.merge_commits(&self.cx.user_checkout(self.run), current, taken)?;
         repo.private_commit(merged.tree, &[current, taken], "Fork")
+    }
+
+    /// A rebase drops merges, and so may take out of the files what `sync` or `open` gave them.
+    /// Gives the commit below that, or else `fork`.
+    fn before_dropped_merge(
+        &self,
+        fork: Oid,
+        reflog: &[ReflogEntry],
+        head: Oid,
+        files: Oid,
+    ) -> Result<Oid> {
+        let repo = &self.cx.repo;
+        if !reflog.iter().any(ReflogEntry::is_rebase) || !repo.commit(fork)?.is_by_sync() {
+            return Ok(fork);
+        }
+        let Some(shared) = repo.merge_base(fork, head)?.filter(|shared| *shared != fork) else {
+            return Ok(fork);
+        };
+        let below = self.past_replays(reflog, &repo.commits(fork, &[shared])?, shared, head)?;
+        let given = [repo.tree_of(below)?, repo.tree_of(fork)?];
+        let is_gone =
+            self.target.merger(self.cx, self.run).presence(given, files)?.present.is_empty();
+        Ok(if is_gone { below } else { fork })
     }
 
     /// A rebase onto the target replays, below the slice's own commits, those `originals` that

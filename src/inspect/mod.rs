@@ -41,7 +41,7 @@ impl<'a> Inspection<'a> {
         Ok(Self { cx, run, works: works.into_iter().collect(), target })
     }
 
-    /// As [`of`](Self::of), but a slice that cannot be looked into is only a note.
+    /// As [`of`](Self::of), but a worktree that this user may not look into is only a note.
     pub fn of_readable(cx: &'a Context, run: &'a Run, slices: &[String]) -> Result<Self> {
         let (target, mut works) = (TargetState::of(cx, run, None)?, Works::new());
         for (slice, work) in
@@ -49,9 +49,10 @@ impl<'a> Inspection<'a> {
         {
             match work {
                 Ok(work) => drop(works.insert(slice.clone(), work)),
-                Err(error) => {
-                    cx.note(format!("{slice} cannot be looked into: {}", error.with_hint()))
+                Err(error) if error.is_permission_denied() => {
+                    cx.note(format!("{slice} cannot be looked into: {error}"))
                 }
+                Err(error) => return Err(error),
             }
         }
         Ok(Self { cx, run, target, works })

@@ -105,32 +105,25 @@ impl Work {
         self.changes.iter().filter(|change| !moved.contains(&change.path)).map(describe).collect()
     }
 
-    /// The first path that `unwanted` accepts in a commit that the slice has and `without` lack.
+    /// The first path whose change `unwanted` accepts, in a commit that the slice has and `without` lack.
     pub fn committed_path(
         &self,
         repo: &Repo,
         without: &[Oid],
-        unwanted: impl Fn(&BString) -> bool,
+        unwanted: impl Fn(&Change) -> bool,
     ) -> Result<Option<BString>> {
         for commit in repo.commits(self.head, without)? {
+            let diffs =
+                commit.parents.iter().map(|parent| repo.diff(repo.tree_of(*parent)?, commit.tree));
+            let diffs = diffs.collect::<Result<Vec<_>>>()?;
             // A merge is to blame only for what none of its parents had.
-            let mut paths: Option<BTreeSet<BString>> = None;
-            for parent in &commit.parents {
-                let changed = repo
-                    .diff(repo.tree_of(*parent)?, commit.tree)?
-                    .into_iter()
-                    .map(|change| change.path);
-                paths = Some(
-                    changed
-                        .filter(|path| {
-                            unwanted(path)
-                                && paths.as_ref().is_none_or(|paths| paths.contains(path))
-                        })
-                        .collect(),
-                );
-            }
-            if let Some(path) = paths.and_then(|mut paths| paths.pop_first()) {
-                return Ok(Some(path));
+            let is_new = |it: &&Change| {
+                diffs[1..].iter().all(|diff| diff.iter().any(|other| other.path == it.path))
+            };
+            if let Some(change) =
+                diffs.iter().take(1).flatten().filter(|it| unwanted(it)).find(is_new)
+            {
+                return Ok(Some(change.path.clone()));
             }
         }
         Ok(None)

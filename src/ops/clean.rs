@@ -9,6 +9,7 @@ use crate::txn::idle::{self, Kept, Occupants};
 use crate::txn::{StateLock, remove};
 
 pub(crate) fn clean(cx: &Context, all: bool) -> Result<Report> {
+    super::select::limit_waits(cx);
     let lock = StateLock::take(cx)?;
     let names = cx.chosen.clone().map_or_else(|| cx.store.run_names(), |name| Ok(vec![name]))?;
     let mut report = Report::default();

@@ -26,7 +26,7 @@ pub(super) fn work(cx: &Context, run: &Run, dir: &Path) -> Result<()> {
     for work in view.works.values().filter(|work| work.is_changed()) {
         let (mut fork, mut head) = (work.fork, work.head);
         // History in which a copied secret was once committed stays on this machine.
-        if work.committed_path(repo, &[run.origin], |path| work.was_copied(path))?.is_some() {
+        if work.committed_path(repo, &[run.origin], |it| work.was_copied(&it.path))?.is_some() {
             fork = repo.private_commit(work.fork_tree, &[run.origin], "Fork")?;
             head = fork;
         }

@@ -55,6 +55,7 @@ fn describe(cx: &Context, saved: &Saved) -> Result<Option<Recoverable>> {
 }
 
 pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
+    super::select::limit_waits(cx);
     let lock = StateLock::take(cx)?;
     let saves = saves(cx)?;
     let meant =

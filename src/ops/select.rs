@@ -29,6 +29,11 @@ pub(crate) fn current(cx: &Context) -> Result<Run> {
     Ok(run)
 }
 
+/// Gives a command that needs no run the `timeout` of the current one, if there is one.
+pub(super) fn limit_waits(cx: &Context) {
+    let _ = current(cx);
+}
+
 fn only_one(cx: &Context, names: &[String]) -> Result<Run> {
     let runs = names.iter().filter_map(|name| cx.store.run(name).transpose());
     let mut runs = runs.collect::<Result<Vec<_>>>()?;
@@ -49,6 +54,7 @@ pub(super) fn already_ended(cx: &Context, landing: bool) -> Result<Option<Report
         return Ok(None);
     }
     let here = WorktreeMeta::read(&cx.repo.here.git_dir)?.map(|meta| meta.run);
+    limit_waits(cx);
     StateLock::take(cx)?;
     let Some(Recovered { run, step }) = cx.progress().recovered.clone() else { return Ok(None) };
     let is_meant = match cx.chosen.clone().or(here) {

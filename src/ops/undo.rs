@@ -15,6 +15,7 @@ use crate::txn::move_target::{Outcome, TargetMove};
 use crate::txn::{StateLock, create, save};
 
 pub(crate) fn undo(cx: &Context) -> Result<Report> {
+    super::select::limit_waits(cx);
     let locks = (land::lock(cx)?, StateLock::take(cx)?);
     let is_meant = |it: &Result<Landing>| {
         !it.as_ref().is_ok_and(|it| cx.chosen.as_ref().is_some_and(|run| run != it.run.name()))

@@ -71,7 +71,8 @@ impl Job {
             };
             let status = tokio::select! {
                 status = child.wait() => Some(status.at(&program)?),
-                () = limit(self.timeout, cancel) => None,
+                () = tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)) => None,
+                _ = cancel.wait() => None,
                 () = beat => None,
             };
             if status.is_none() {
@@ -103,7 +104,8 @@ pub(crate) fn output_within(
     timeout: Option<Duration>,
     cancel: &Cancel,
 ) -> Result<Option<Output>> {
-    cancel.listen()?;
+    // Once cancelled, an operation still has to leave things in order, so a quick command may finish.
+    let _ = cancel.listen();
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let program = PathBuf::from(command.get_program());
     runtime()?.block_on(async {
@@ -111,17 +113,14 @@ pub(crate) fn output_within(
         let (group, mut output) = (pid_of(&child), pin!(child.wait_with_output()));
         tokio::select! {
             output = &mut output => return output.map(Some).at(&program),
-            () = limit(timeout, cancel) => {}
+            () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => {}
+            () = async { cancel.wait().await; tokio::time::sleep(GRACE).await } => {}
         }
         signal_group(group, Signal::TERM);
         let _ = tokio::time::timeout(GRACE, output).await;
         signal_group(group, Signal::KILL);
         Ok(None)
     })
-}
-
-async fn limit(timeout: Option<Duration>, cancel: &Cancel) {
-    let _ = tokio::time::timeout(timeout.unwrap_or(Duration::MAX), cancel.wait()).await;
 }
 
 fn pid_of(child: &tokio::process::Child) -> Option<Pid> {

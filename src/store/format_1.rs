@@ -76,8 +76,10 @@ pub(super) fn upgrade(value: &mut Value) -> serde_json::Result<()> {
 fn upgraded(old: OldSlice) -> SliceRecord {
     let Progress { rounds, job, implemented, broke_off, findings, feedback } = old.progress;
     let remark = |finding: Finding| Remark { advice: Some(finding.hint.clone()), finding };
+    // A round that has begun on findings is at least the second of those that were granted.
+    let granted_at = rounds.saturating_sub(u32::from(job.is_some() && !findings.is_empty()));
     let remarks = findings.into_iter().map(remark).collect();
-    let rounds = Rounds { ended: rounds, granted_at: rounds, remarks, feedback };
+    let rounds = Rounds { ended: rounds, granted_at, remarks, feedback };
     let life = match (old.stage, old.worktree) {
         (_, Some(worktree)) => {
             let OldWorktree { path, record, branch, ready, furnished, setup_changes } = worktree;

@@ -27,12 +27,15 @@ pub(crate) enum Kept {
     Blocked(Box<Problem>),
 }
 
-/// The open slices among `works` whose worktrees may go, and those that must stay.
+/// The slices whose worktrees may go, and those that must stay.
+type Sorted<'a> = (Vec<&'a Work>, Vec<(&'a Work, Kept)>);
+
+/// Sorts the open slices among `works`.
 pub(crate) fn sort<'a>(
     view: &Inspection<'_>,
     works: impl IntoIterator<Item = &'a Work>,
     occupants: Occupants,
-) -> Result<(Vec<&'a Work>, Vec<(&'a Work, Kept)>)> {
+) -> Result<Sorted<'a>> {
     let works: Vec<_> = works.into_iter().filter(|work| work.record.is_open()).collect();
     let roots =
         works.iter().filter_map(|work| work.root()).filter(|_| occupants != Occupants::Finished);

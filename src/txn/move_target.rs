@@ -10,7 +10,7 @@ use crate::check::obstacles;
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
 use crate::git::{Change, Checkout, IndexLock, Oid, RefUpdates, Repo};
-use crate::inspect::{Inspection, Works, delivery, target};
+use crate::inspect::{self, Works, delivery, target};
 use crate::merge::{CheckoutUpdate, LandMode, Move, ObstacleKind, UpdatePlan};
 use crate::report::{Cause, Problem, SliceState, some_of};
 use crate::state::{Run, Transition};
@@ -88,7 +88,7 @@ impl TargetMove {
             Err(error) if self.has_happened(repo)? => {
                 let is_whole = self.landing.undone
                     || self.refs().all(|(it, _)| repo.refs(&[&it]).is_ok_and(|it| !it.is_empty()));
-                lock.cx.note(format!("after the {verb}: {error}"));
+                lock.cx.note(format!("git did not end well once the target had moved: {error}"));
                 Ok(if is_whole { Ok(updates) } else { Err(Outcome::Unfinished(error)) })
             }
             Err(error) => {
@@ -178,8 +178,10 @@ impl TargetMove {
         } else {
             let open = run
                 .names(|it| it.is_open() && self.saves().any(|saved| saved.slice.name == it.name));
-            let works = Inspection::of_readable(cx, &run, &open)?.works;
-            let unchanged: Vec<_> = works.values().filter(|work| !work.is_changed()).collect();
+            // A worktree that cannot be read stays, and must not keep the landing from ending.
+            let works: Vec<_> =
+                open.iter().flat_map(|slice| inspect::examine_one(cx, &run, slice)).collect();
+            let unchanged: Vec<_> = works.iter().filter(|work| !work.is_changed()).collect();
             remove::save_and_remove(lock, &run, &unchanged, SliceState::Unchanged, true)?;
         }
         cx.reload(&run)?.map_or(Ok(()), |run| lock.update_refs(&lock.keep_commits(&run)?, "land"))
@@ -320,7 +322,8 @@ fn prepare_checkouts(
             return Ok(Err(vec![cause.of_no_slice().within(&checkout.root)]));
         }
         let plan = UpdatePlan::of(repo, checkout, &changes, staged)?;
-        let problems = if forced { Vec::new() } else { obstacles::in_the_way(checkout, &plan)? };
+        let mut problems = obstacles::in_the_way(checkout, &plan)?;
+        problems.retain(|problem| !forced || problem.cause == Cause::ReadOnlyFolder);
         if !problems.is_empty() {
             return Ok(Err(problems));
         }

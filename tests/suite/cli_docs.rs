@@ -136,7 +136,7 @@ fn the_findings_shown_in_the_docs_are_real() {
         "echo 'export function setMode(mode: string): void { apply(mode) }' > c/tasks.ts",
     );
     let report =
-        sandbox.run("check -q").exits(1).stdout.replace(sandbox.top.to_str().unwrap(), "/src");
+        sandbox.run("merge -q").exits(1).stdout.replace(sandbox.top.to_str().unwrap(), "/src");
 
     let docs = read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reports.md"));
     let mut findings = report.trim_end().split("\n\n").collect::<Vec<_>>();

@@ -22,7 +22,10 @@ const LAYERS: &[&[&str]] = &[
     &["context"],
     &["store"],
     &["state"],
-    &["worktree", "merge", "git", "process", "system", "error", "plan", "contract", "report"],
+    &[
+        "worktree", "merge", "git", "process", "system", "error", "options", "plan", "contract",
+        "report",
+    ],
 ];
 
 /// The names by which code reaches the crate's root. The binary uses the second.

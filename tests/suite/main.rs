@@ -11,6 +11,7 @@ mod doc_examples;
 mod flow;
 mod hazards;
 mod layers;
+mod library;
 mod life_cycle;
 mod model;
 mod run;

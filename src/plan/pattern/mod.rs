@@ -59,13 +59,6 @@ impl Patterns {
             || self.include_index.below(&dir).next().is_some()
     }
 
-    /// Whether one of the [plain paths](Self::plain_paths) is this very path.
-    pub fn names_exactly(&self, path: &[u8]) -> bool {
-        let path = composed_path(path);
-        let mut here = self.include_index.at(&path);
-        here.any(|at| self.includes[at].is_plain())
-    }
-
     /// The paths that are named with no wildcard and no `!`, without a trailing `/`.
     pub fn plain_paths(&self) -> impl Iterator<Item = &str> {
         let plain = self.includes.iter().filter(|rule| rule.is_plain());

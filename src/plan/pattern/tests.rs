@@ -121,8 +121,6 @@ fn plain_paths_leave_out_globs_and_negations() {
     let list = list(&["./a/", "b/*", "!a/c", "{d,e}.rs"]);
     assert_eq!(list.as_slice(), ["a/", "b/*", "!a/c", "{d,e}.rs"]);
     assert_eq!(Vec::from_iter(list.plain_paths()), ["a", "d.rs", "e.rs"]);
-    let named = ["a", "d.rs", "a/x", "b", "a/c"].map(|p| list.names_exactly(p.as_bytes()));
-    assert_eq!(named, [true, true, false, false, false]);
 }
 
 #[test]

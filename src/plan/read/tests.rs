@@ -96,6 +96,7 @@ fn every_key_is_read() {
             slice("ui", "src/ui/", "uses", "store"),
             slice("docs", "README.md", "after", "ui"),
         ],
+        "file": null,
     });
     assert_eq!(plan, expected);
     let restored = crate::plan::stored::StoredPlan::deserialize(plan).unwrap();

@@ -30,8 +30,8 @@ fn one_is_blocked_one_is_sent_back_and_one_changes_nothing() {
 }
 
 #[test]
-fn a_write_through_the_shell_is_sent_back_as_often_as_rounds_says_and_never_lands() {
-    let sandbox = lazy(&format!("rounds = 2\n{PLAN}"));
+fn a_write_through_the_shell_gets_as_many_tries_as_rounds_says_and_never_lands() {
+    let sandbox = lazy(&format!("rounds = 3\n{PLAN}"));
     let mut a = Agent::claiming(&sandbox, "a");
     a.sh("echo stray > b/f.txt");
     a.cwd = sandbox.top.clone();

@@ -132,9 +132,9 @@ fn a_process_that_is_still_in_a_discarded_worktree_loses_nothing() {
 }
 
 #[test]
-fn a_folder_that_may_not_be_moved_is_kept_with_its_worktree() {
+fn what_may_not_be_moved_out_of_its_folder_is_kept_with_its_worktree() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit("a", "mkdir out; echo work:result > out/result; chmod a-w out");
+    sandbox.edit("a", "echo work:result > a/result.log; chmod a-w a");
     let mut discard = sandbox.command(BINARY, &sandbox.repo);
     if rustix::process::geteuid().is_root() {
         // Root may move anything. Another user may not be able to reach the binary where it is.
@@ -142,9 +142,9 @@ fn a_folder_that_may_not_be_moved_is_kept_with_its_worktree() {
         discard = sandbox.command(sandbox.top.join("slicetree"), &sandbox.repo);
         discard.uid(65534).gid(65534);
     }
-    Outcome::of(discard.arg("discard")).ok().says("out of a may not be moved");
+    Outcome::of(discard.arg("discard")).ok().says("a/result.log of a may not be moved");
     assert!(!picture::has_journal(&sandbox));
-    let kept = "cd .git/slicetree/saved/*-a-*/worktree; chmod u+w out; cat out/result";
+    let kept = "cd .git/slicetree/saved/*-a-*/worktree; chmod u+w a; cat a/result.log";
     assert_eq!(sandbox.sh(kept), "work:result");
 }
 

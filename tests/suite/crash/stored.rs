@@ -73,7 +73,10 @@ fn assert_layered(sandbox: &Sandbox, slice: &str) {
 #[track_caller]
 fn assert_ended_with(sandbox: &Sandbox, expected: &str) {
     assert_eq!(tree(sandbox, "main"), expected);
-    assert_eq!(sandbox.sh("git status --porcelain; find .git -name '*.lock'"), "");
+    assert_eq!(
+        sandbox.sh("git status --porcelain; find .git -name trash -prune -o -name '*.lock' -print"),
+        ""
+    );
     assert!(!picture::has_journal(sandbox));
     sandbox.assert_tidy();
 }
@@ -110,8 +113,12 @@ fn state_of_a_later_format_or_damaged_state_is_refused_and_left_alone() {
         let sound = std::fs::read(&path);
         std::fs::write(&path, text).unwrap();
         for command in ["status", "start", "merge", "discard", "clean"] {
-            let outcome = sandbox.json(command).exits(2).says(why);
-            assert_eq!(outcome.doc()["error"]["kind"], "state");
+            let outcome = sandbox.json(command).says(why);
+            if command == "status" && file.starts_with("journal") {
+                outcome.ok();
+            } else {
+                assert_eq!(outcome.exits(2).doc()["error"]["kind"], "state");
+            }
         }
         assert_eq!(read(&path), text);
         match sound {

@@ -31,11 +31,6 @@ pub fn was_held(sandbox: &Sandbox, name: &str) -> bool {
     sandbox.top.join(format!("home/{name}.pid")).exists()
 }
 
-#[track_caller]
-pub fn await_hold(sandbox: &Sandbox, name: &str) {
-    assert!(comes_true(|| was_held(sandbox, name)), "{name} never came");
-}
-
 /// Waits until the process that was held under this name is gone.
 #[track_caller]
 pub fn await_end(sandbox: &Sandbox, name: &str) {

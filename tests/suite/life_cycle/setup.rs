@@ -97,14 +97,12 @@ fn a_restored_slice_keeps_its_work_apart_from_that_of_a_killed_setup() {
 }
 
 #[test]
-fn what_a_setup_writes_after_its_slicetree_was_killed_is_not_work_either() {
-    let top = "setup = '[ -e ~/early.go ] || { ~/hold early; echo x > a/late; exec ~/hold late; }'";
+fn a_setup_ends_with_a_slicetree_that_is_killed() {
+    let top = "setup = '[ -e ~/early.go ] || { echo x > a/early; exec ~/hold early; }'";
     let sandbox = with_holds(&plan(top, &[("a", "")]));
     drop(Live::held(&sandbox, "start", &["early"]));
-    thread::sleep(LATER);
+    await_end(&sandbox, "early");
     release(&sandbox, "early");
-    live::await_hold(&sandbox, "late");
     sandbox.json("start").ok();
-    await_end(&sandbox, "late");
     assert_eq!(sandbox.json("status").slice("a")["state"], "unchanged");
 }

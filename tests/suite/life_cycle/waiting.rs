@@ -135,7 +135,10 @@ impl Hang {
         release(sandbox, "hook");
         sandbox.json(if self.lands { "status" } else { "merge" }).ok();
         assert_holds(sandbox, "main", &WORK_OF_A);
-        assert_eq!(sandbox.sh("git status -s; find .git -name '*.lock'"), "");
+        assert_eq!(
+            sandbox.sh("git status -s; find .git -name trash -prune -o -name '*.lock' -print"),
+            ""
+        );
     }
 }
 

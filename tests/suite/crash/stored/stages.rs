@@ -56,7 +56,7 @@ fn a_successor_follows_a_landing_on_another_branch_or_with_no_commit() {
         let sandbox = load(dump);
         assert_eq!(states(&sandbox), "first:landed second:waiting");
         assert_eq!(tree(&sandbox, "main"), "shared:base");
-        sandbox.sh(&format!("{accept}; slicetree open second; slicetree sync second"));
+        sandbox.sh(&format!("{accept}; slicetree open second"));
         sandbox.edit("second", "sed s/work/more/ first > second");
         sandbox.run("merge").ok();
         assert_ended_with(&sandbox, "first:work second:more shared:base");
