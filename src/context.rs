@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, Repo};
 use crate::plan::{DEFAULT_FILES, Plan};
 use crate::process::Cancel;
-use crate::report::{Event, Invocation, Landed, Report, SCHEMA};
+use crate::report::{Event, Invocation, Landed, Report, SCHEMA, refusal};
 use crate::state::{Run, is_unclaimed};
 use crate::store::{self, Store};
 use crate::worktree::Spares;
@@ -141,8 +141,9 @@ impl Context {
 
     /// Waits for any one of the locks with these `names`. `holder` says who may have them.
     pub fn lock(&self, names: &[impl AsRef<str>], holder: &str) -> Result<Lock<'_>> {
-        let (mut since, mut pause, mut has_told) =
-            (Instant::now(), Duration::from_micros(200), false);
+        let mut since = Instant::now();
+        let mut pause = Duration::from_micros(200);
+        let mut has_told = false;
         loop {
             for name in names {
                 if let Some(lock) = self.try_lock(name.as_ref())? {
@@ -161,11 +162,8 @@ impl Context {
                 self.emit(Event::Locked { waits_for: holder.into() });
                 has_told = true;
             }
-            if let Some(timeout) = timeout.map(humantime::format_duration) {
-                return Err(Error::refused(
-                    format!("gave up waiting for {holder} at the plan's `timeout` of {timeout}"),
-                    "repeat the command once that has ended",
-                ));
+            if let Some(timeout) = timeout {
+                return Err(refusal::gave_up_waiting(holder, timeout));
             }
             std::thread::sleep(pause);
             pause = (pause * 2).min(Duration::from_millis(10));
@@ -173,13 +171,13 @@ impl Context {
     }
 
     pub fn load(&self, name: &str) -> Result<Run> {
-        self.store.run(name)?.map_or_else(
-            || match &self.store.run_names()?[..] {
-                [] => Err(Error::NoRun),
-                names => Err(Error::unknown("run", name, names.iter().map(String::as_str))),
-            },
-            Ok,
-        )
+        if let Some(run) = self.store.run(name)? {
+            return Ok(run);
+        }
+        match &self.store.run_names()?[..] {
+            [] => Err(Error::NoRun),
+            names => Err(Error::unknown("run", name, names.iter().map(String::as_str))),
+        }
     }
 
     /// The present state of `run`, unless it has ended or another has taken its name.
@@ -189,12 +187,7 @@ impl Context {
 
     /// As [`reload`](Self::reload), for an operation that cannot go on without the run.
     pub fn require_active(&self, run: &Run) -> Result<Run> {
-        self.reload(run)?.ok_or_else(|| {
-            Error::refused(
-                format!("another command has ended or replaced run {}", run.name()),
-                format!("`{} restore` lists its saved work", self.invocation(run).program()),
-            )
-        })
+        self.reload(run)?.ok_or_else(|| refusal::run_is_gone(&self.invocation(run)))
     }
 
     pub fn spares(&self) -> Spares<'_> {
@@ -211,14 +204,10 @@ impl Context {
 
     /// How the caller would address `run` again.
     pub fn invocation(&self, run: &Run) -> Invocation {
-        let is_alone = self
-            .store
-            .run_names()
-            .is_ok_and(|names| names.iter().all(|name| name == run.name() || is_unclaimed(name)));
-        let default = DEFAULT_FILES
-            .iter()
-            .map(|name| self.repo.here.root.join(name))
-            .find(|file| file.exists());
+        let is_no_rival = |name: &String| name == run.name() || is_unclaimed(name);
+        let is_alone = self.store.run_names().is_ok_and(|names| names.iter().all(is_no_rival));
+        let root = &self.repo.here.root;
+        let default = DEFAULT_FILES.iter().map(|name| root.join(name)).find(|file| file.exists());
         Invocation {
             directory: self.directory.clone(),
             run: run.name().into(),

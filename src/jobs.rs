@@ -10,9 +10,7 @@ use crate::process::{self, Job, environment};
 use crate::report::{Event, Failure, UserCommand};
 use crate::state::Run;
 use crate::worktree::WorktreeMeta;
-
-/// How many ports each worktree gets.
-pub(crate) const PORTS: u16 = 10;
+use crate::worktree::place::PORTS;
 
 /// A value, or the command that failed on the way to it.
 pub(crate) type Outcome<T = ()> = Result<Result<T, Failure>>;
@@ -51,12 +49,8 @@ impl<'a> Runner<'a> {
             return Ok(command);
         };
         let user_checkout = self.cx.user_checkout(run).root;
-        environment::redirect(
-            &mut command,
-            &user_checkout,
-            root,
-            &git_dir.join("slicetree-build"),
-        )?;
+        let build_dir = git_dir.join("slicetree-build");
+        environment::redirect(&mut command, &user_checkout, root, &build_dir)?;
         for inherited in ["SLICETREE_SLICE", "SLICETREE_ROUND", "SLICETREE_BRIEF"] {
             command.env_remove(inherited);
         }
@@ -116,11 +110,8 @@ impl<'a> Runner<'a> {
     /// Runs a hook that, as in git, cannot stop anything. Its failure is a note.
     pub fn post_hook(&self, name: &'static str, args: &[impl AsRef<OsStr>]) -> Result<()> {
         if let Err(failure) = self.hook(name, args)? {
-            self.cx.note(format!(
-                "{failure} in {}: {}",
-                self.checkout.root.display(),
-                failure.output
-            ));
+            let root = self.checkout.root.display();
+            self.cx.note(format!("{failure} in {root}: {}", failure.output));
         }
         Ok(())
     }

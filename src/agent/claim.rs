@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::{subagent, unclaimed};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Checkout;
 use crate::inspect;
-use crate::report::{Problem, quote_path};
+use crate::report::{Problem, refusal};
 use crate::state::{Fork, Needs, Origin, Run, Transition, is_unclaimed};
 use crate::system::platform;
 use crate::txn::idle::Occupants;
@@ -37,7 +37,8 @@ pub(crate) fn claim(cx: &Context, run: &Run, slice: &str, take_over: bool) -> Re
     } else if !take_over {
         require_vacant(cx, &run, slice)?;
     }
-    let (claim, unclaimed) = (subagent::claim_by(&agent), cx.load(&meta.run)?);
+    let claim = subagent::claim_by(&agent);
+    let unclaimed = cx.load(&meta.run)?;
     let fits = is_new && run.planned(slice)?.after.is_empty() && !run.has_landed();
     let own =
         unclaimed.slices[0].attempt().filter(|own| fits && own.fork.commit == run.base).cloned();
@@ -72,17 +73,8 @@ fn require_claimable(
         Some((own, meta)) if is_unclaimed(&meta.run) || meta.run == run.name() && own == slice => {
             Ok(meta)
         }
-        Some((own, meta)) => Err(Error::refused(
-            format!("this worktree is that of slice {own} of run {}", meta.run),
-            format!("a worktree has one slice, so {slice} needs another implementer"),
-        )),
-        None => Err(Error::refused(
-            format!("{} is not a worktree that slicetree made for an agent", here.root.display()),
-            format!(
-                "after `slicetree claude install`, a subagent with worktree isolation has one; anyone else gets the slice's with `{}`",
-                cx.invocation(run).on("open", slice)
-            ),
-        )),
+        Some((own, meta)) => Err(refusal::worktree_has_slice(&own, &meta.run, slice)),
+        None => Err(refusal::not_claimable(&here.root, slice, &cx.invocation(run))),
     }
 }
 
@@ -94,13 +86,7 @@ fn require_vacant(cx: &Context, run: &Run, slice: &str) -> Result<()> {
         None => !platform::uses(&[&there.root])?.is_empty(),
     };
     if is_occupied || run.slice(slice)?.job().is_some() {
-        return Err(Error::refused(
-            format!(
-                "slice {slice} is taken: its implementer is at work in {}",
-                there.root.display()
-            ),
-            "change nothing, and report this; only if you were told that the other one was interrupted, claim with `--take-over`",
-        ));
+        return Err(refusal::slice_is_taken(slice, &there.root));
     }
     Ok(())
 }
@@ -110,35 +96,20 @@ fn require_turn(run: &Run, slice: &str) -> Result<()> {
     let is_pending = |other: &String| {
         run.slice(other).is_ok_and(|it| it.job().is_some() || !it.is_open() && !it.is_over())
     };
-    run.closure(&run.planned(slice)?.after, Needs::ToStart)?.into_iter().find(is_pending).map_or(
-        Ok(()),
-        |earlier| {
-            Err(Error::refused(
-                format!("slice {slice} comes after {earlier}, which is not finished"),
-                format!("change nothing, and report this; {slice} can be claimed once it is"),
-            ))
-        },
-    )
+    let mut earlier = run.closure(&run.planned(slice)?.after, Needs::ToStart)?.into_iter();
+    earlier.find(is_pending).map_or(Ok(()), |earlier| Err(refusal::not_its_turn(slice, &earlier)))
 }
 
 /// Fails if the slice's files would displace the claimant's work, or its working directory.
 fn require_replaceable(cx: &Context, unclaimed: &Run, run: &Run, slice: &str) -> Result<()> {
-    let root = quote_path(&cx.repo.here.root);
+    let root = &cx.repo.here.root;
     if cx.repo.prefix != Path::new("") {
-        return Err(Error::refused(
-            format!("the files of slice {slice} would replace the folder that you are in"),
-            format!("`cd {root}`, and claim again"),
-        ));
+        return Err(refusal::claim_from_subfolder(slice, root));
     }
     if inspect::examine_one(cx, unclaimed, &unclaimed.slices[0].name)?.is_changed() {
-        let (own, adopt) =
-            (cx.invocation(unclaimed).program(), cx.invocation(run).on("adopt", slice));
-        return Err(Error::refused(
-            format!("this worktree has changes, and slice {slice} starts from other files"),
-            format!(
-                "`{own} diff` shows them; take them back and claim again, or make them the slice's work with `{adopt} {root}`"
-            ),
-        ));
+        let own = cx.invocation(unclaimed).program();
+        let adopt = cx.invocation(run).on("adopt", slice);
+        return Err(refusal::claimant_has_changes(slice, root, &own, &adopt));
     }
     Ok(())
 }

@@ -33,10 +33,8 @@ pub(super) fn steps(run: &Run, busy: &BTreeSet<&str>, jobs: usize) -> Result<Vec
     let mut steps = Vec::new();
     for record in checked.iter().chain(&due) {
         if busy.len() + steps.len() < jobs && awaited(run, &record.name)?.is_empty() {
-            steps.push((
-                record.name.clone(),
-                if is_checked(record) { Step::Verify } else { Step::Implement },
-            ));
+            let step = if is_checked(record) { Step::Verify } else { Step::Implement };
+            steps.push((record.name.clone(), step));
         }
     }
     // A slice that uses one which comes after it cannot be verified before the merge.
@@ -48,7 +46,8 @@ pub(super) fn steps(run: &Run, busy: &BTreeSet<&str>, jobs: usize) -> Result<Vec
 
 /// The slices that keep this one from its next step.
 pub(super) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
-    let (planned, verify_is_next) = (run.planned(slice)?, is_checked(run.slice(slice)?));
+    let planned = run.planned(slice)?;
+    let verify_is_next = is_checked(run.slice(slice)?);
     let mut awaited = match (verify_is_next, &planned.verify) {
         (false, _) => planned.after.clone(),
         (true, None) => Vec::new(),
@@ -70,17 +69,13 @@ pub(super) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
 pub(super) fn held_back(run: &Run, busy: &BTreeSet<&str>) -> Result<BTreeMap<String, String>> {
     let is_stopped =
         |it: &SliceRecord| !busy.contains(&*it.name) && (it.has_failed() || it.job().is_some());
-    let (mut stopped, mut held) = (run.names(is_stopped), BTreeMap::new());
+    let mut stopped = run.names(is_stopped);
+    let mut held = BTreeMap::new();
     let mut waits = Vec::new();
-    for record in
-        run.slices.iter().filter(|it| !stopped.is_empty() && !it.has_passed() && !is_stopped(it))
-    {
-        waits.extend(
-            (!busy.contains(&*record.name))
-                .then(|| awaited(run, &record.name))
-                .transpose()?
-                .map(|on| (&record.name, on)),
-        );
+    let may_wait =
+        |it: &&SliceRecord| !it.has_passed() && !is_stopped(it) && !busy.contains(&*it.name);
+    for record in run.slices.iter().filter(|it| !stopped.is_empty() && may_wait(it)) {
+        waits.push((&record.name, awaited(run, &record.name)?));
     }
     while let Some(other) = stopped.pop() {
         for (slice, _) in waits.extract_if(.., |(_, on)| on.contains(&other)) {

@@ -5,8 +5,8 @@ use crate::check;
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::Inspection;
-use crate::report::{Invocation, Problem};
-use crate::state::{Needs, Remark, Run, Transition};
+use crate::report::{Invocation, Problem, Remark};
+use crate::state::{Needs, Run, Transition};
 
 /// What becomes of a slice that has problems.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,11 +23,8 @@ pub(super) fn inspect<'a>(
     needs: Needs,
     drop_outside: bool,
 ) -> Result<Inspection<'a>> {
-    let mut view = Inspection::of(cx, run, None, &run.closure(&[slice], needs)?)?;
-    if drop_outside {
-        view.drop_outside()?;
-    }
-    Ok(view)
+    let view = Inspection::of(cx, run, None, &run.closure(&[slice], needs)?)?;
+    if drop_outside { view.without_outside() } else { Ok(view) }
 }
 
 /// The checks at the end of a round.

@@ -75,36 +75,33 @@ impl Scheduler<'_> {
     fn merge(&self, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
         let discarded = |run: &Run| run.names(SliceRecord::is_discarded);
         let is_same = |now: &Run| now.plan == run.plan && discarded(now) == discarded(run);
-        watch::as_long_as(self.cx, run, &is_same, |cx| land::merge(cx, run, options, &is_same))
-            .or_else(|error| {
-                self.cx.cancel.check()?;
-                let now = StateLock::take(self.cx)?.reload(run)?;
-                if is_same(&now) && !matches!(error, Error::Interrupted(_)) {
-                    Err(error)
-                } else {
-                    Ok(None)
-                }
-            })
+        let merge = |cx: &Context| land::merge(cx, run, options, &is_same);
+        watch::as_long_as(self.cx, run, &is_same, merge).or_else(|error| {
+            self.cx.cancel.check()?;
+            let now = StateLock::take(self.cx)?.reload(run)?;
+            let is_obsolete = !is_same(&now) || matches!(error, Error::Interrupted(_));
+            if is_obsolete { Ok(None) } else { Err(error) }
+        })
     }
 
     /// Works until no slice can take a step, and gives the run as it then is. After an error
     /// nothing more is begun, and the implementers that are running may finish.
     fn run_rounds(&self) -> Result<Run> {
         let (sender, results) = mpsc::channel();
-        let (mut watch, mut workers) = (Watch::new(self.cx, self.run), Workers::new());
+        let mut watch = Watch::new(self.cx, self.run);
+        let mut workers = Workers::new();
         std::thread::scope(|scope| {
             // Begins what can be begun, and gives the run if nothing can.
             let advance = |watch: &mut Watch<'_>, workers: &mut Workers| loop {
                 let run = watch.read()?;
                 self.cancel_obsolete(workers, run.as_ref())?;
                 let run = run.map_or_else(|| self.cx.require_active(self.run), Ok)?;
-                let Some(steps) =
-                    self.next_steps(&run, &workers.keys().map(String::as_str).collect())?
-                else {
-                    return Ok(run);
-                };
+                let busy = workers.keys().map(String::as_str).collect();
+                let Some(steps) = self.next_steps(&run, &busy)? else { return Ok(run) };
                 for (slice, step) in steps {
-                    let (cx, run, sender) = (self.cx.for_part(), run.clone(), sender.clone());
+                    let cx = self.cx.for_part();
+                    let run = run.clone();
+                    let sender = sender.clone();
                     workers.insert(slice.clone(), (run.slice(&slice)?.clone(), cx.clone()));
                     scope.spawn(move || {
                         let worker =
@@ -160,9 +157,8 @@ impl Scheduler<'_> {
     fn next_steps(&self, run: &Run, busy: &BTreeSet<&str>) -> Result<Option<Vec<(String, Step)>>> {
         self.cx.cancel.check()?;
         let steps = next::steps(run, busy, self.jobs)?;
-        let Some((slice, _)) =
-            steps.iter().find(|(slice, _)| !run.slice(slice).is_ok_and(SliceRecord::is_open))
-        else {
+        let is_open = |slice: &str| run.slice(slice).is_ok_and(SliceRecord::is_open);
+        let Some((slice, _)) = steps.iter().find(|(slice, _)| !is_open(slice)) else {
             return Ok((!steps.is_empty()).then_some(steps));
         };
         let lock = StateLock::take(self.cx)?;
@@ -177,9 +173,7 @@ impl Scheduler<'_> {
         if !problems.is_empty() && !self.send_back(&now, &problems, busy)? {
             self.on(&now, slice).fail("the slices before it conflict", &problems)?;
         }
-        let is_open =
-            |(slice, _): &&(String, Step)| run.slice(slice).is_ok_and(SliceRecord::is_open);
-        Ok(Some(steps.iter().filter(|_| problems.is_empty()).filter(is_open).cloned().collect()))
+        Ok(Some(steps.into_iter().filter(|(it, _)| problems.is_empty() && is_open(it)).collect()))
     }
 
     fn on<'a>(&'a self, run: &'a Run, slice: &'a str) -> SliceRun<'a> {
@@ -212,7 +206,8 @@ impl Scheduler<'_> {
         for (slice, problems) in
             blamed.into_iter().filter(|(slice, _)| can_go_on(slice) == is_mendable)
         {
-            let (worker, record) = (self.on(run, slice), run.slice(slice)?);
+            let worker = self.on(run, slice);
+            let record = run.slice(slice)?;
             if busy.contains(slice.as_str()) {
                 return Ok(false);
             } else if (is_mendable || record.is_open())

@@ -3,13 +3,13 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::Change;
-use crate::inspect::setup::{self, Writer};
 use crate::inspect::{self, Work};
 use crate::jobs::Runner;
 use crate::report::{Cause, Event, Problem};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::system::{Timestamp, each, files};
 use crate::txn::StateLock;
+use crate::worktree::setup::{self, Writer};
 use crate::worktree::{Setup, Worktree, setup_alive_file};
 
 /// Sets up those of `slices` that need it.
@@ -23,10 +23,8 @@ pub(crate) fn is_due(record: &SliceRecord) -> bool {
 }
 
 fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
-    let _turn = cx.lock(
-        &[format!("setup.{}.{slice}", run.name())],
-        &format!("another command's `setup` of {slice}"),
-    )?;
+    let holder = format!("another command's `setup` of {slice}");
+    let _turn = cx.lock(&[format!("setup.{}.{slice}", run.name())], &holder)?;
     let run = cx.require_active(run)?;
     let record = run.slice(slice)?;
     let Some(stored) = record.worktree().filter(|_| is_due(record)) else { return Ok(None) };
@@ -41,7 +39,8 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
 
     // What is the slice's now stays so. A file that a killed `setup` may have written is not,
     // if this one writes it again.
-    let (before, last_ran) = (inspect::examine_one(cx, &run, slice)?, setup::last_ran(&checkout)?);
+    let before = inspect::examine_one(cx, &run, slice)?;
+    let last_ran = setup::last_ran(&checkout)?;
     let is_own = |it: &&Change| {
         it.new.is_none() || setup::writer(&stored.setup, last_ran, &checkout, it) == Writer::Slice
     };

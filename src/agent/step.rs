@@ -75,11 +75,10 @@ impl SliceRun<'_> {
                 return self.fail("no command", &[Cause::NoCommand.of([slice])]);
             };
             let job = self.implementer(&run, script)?;
-            let (begun, log) = (
-                self.apply(Transition::BeginRound { job: job.id.clone() })?,
-                job.log.display().to_string(),
-            );
-            let (round, rounds) = (begun.slice(slice)?.rounds().next(), begun.last_round(slice)?);
+            let begun = self.apply(Transition::BeginRound { job: job.id.clone() })?;
+            let log = job.log.display().to_string();
+            let round = begun.slice(slice)?.rounds().next();
+            let rounds = begun.last_round(slice)?;
             cx.emit(Event::Round { slice: slice.into(), round, rounds, log });
             let outcome = job.run(&cx.cancel)?;
             run = self.apply(Transition::EndRound { succeeded: outcome.is_ok() })?;
@@ -107,7 +106,9 @@ impl SliceRun<'_> {
     }
 
     fn implementer(&self, run: &Run, script: &str) -> Result<Job> {
-        let (cx, slice, round) = (&self.cx, self.slice, run.slice(self.slice)?.rounds().next());
+        let cx = &self.cx;
+        let slice = self.slice;
+        let round = run.slice(self.slice)?.rounds().next();
         let [brief, log] =
             ["md", "log"].map(|extension| cx.store.round_file(run, slice, round, extension));
         files::write(&brief, brief::brief(cx, run, slice)?)?;
@@ -115,26 +116,16 @@ impl SliceRun<'_> {
         let mut job = Runner::new(cx, run, &checkout, slice)
             .job(UserCommand::Implementer, process::shell(script))?;
         job.command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
-        Ok(Job {
-            log,
-            input: Some(brief),
-            timeout: run.planned(slice)?.timeout.or(job.timeout),
-            id: unique(),
-            ..job
-        })
+        let timeout = run.planned(slice)?.timeout.or(job.timeout);
+        Ok(Job { log, input: Some(brief), timeout, id: unique(), ..job })
     }
 
     /// Runs the slice's verify command, if it `may`, and deletes its worktree if it changed nothing.
     fn verify(&self, may: bool) -> Result<()> {
         let (cx, run, slice) = (&self.cx, self.run, self.slice);
         let verifies = may && run.planned(slice)?.verify.is_some();
-        let view = round::inspect(
-            cx,
-            run,
-            slice,
-            if verifies { Needs::ToLand } else { Needs::ToStart },
-            self.drops_outside(),
-        )?;
+        let needs = if verifies { Needs::ToLand } else { Needs::ToStart };
+        let view = round::inspect(cx, run, slice, needs, self.drops_outside())?;
         let problems =
             if verifies { verify::each_slice(&view, &[slice.into()])? } else { Vec::new() };
         if !problems.is_empty() {
@@ -177,7 +168,9 @@ impl SliceRun<'_> {
 
     /// Gives the slice another round, in a worktree where it can see what went wrong, or fails it.
     pub fn reject(&self, mut problems: Vec<Problem>) -> Result<()> {
-        let (cx, slice, run) = (&self.cx, self.slice, self.cx.require_active(self.run)?);
+        let cx = &self.cx;
+        let slice = self.slice;
+        let run = self.cx.require_active(self.run)?;
         if run.plan.command_of(run.planned(slice)?).is_none() {
             return self.fail("no command", &problems);
         }
@@ -190,7 +183,8 @@ impl SliceRun<'_> {
         cx.emit(match verdict {
             Verdict::SentBack => Event::SentBack { slice: slice.into(), findings },
             Verdict::OutOfRounds => {
-                let (rounds, resume) = (run.plan.rounds_of(run.planned(slice)?), self.invocation.resume());
+                let rounds = run.plan.rounds_of(run.planned(slice)?);
+let resume = self.invocation.resume();
                 cx.note(format!("{slice} reached the limit of `rounds` ({rounds}); `{resume}` gives it as many again"));
                 Event::Failed { slice: slice.into(), reason: format!("out of rounds ({rounds})") }
             }

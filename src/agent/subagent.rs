@@ -2,10 +2,11 @@
 //! does not land half of an implementer's work unless the slice is named.
 
 use super::round::{self, Verdict};
-use super::{AgentWorktree, brief, unclaimed};
+use super::{AgentWorktree, unclaimed};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect;
+use crate::report::brief;
 use crate::state::{Run, Transition, is_unclaimed};
 use crate::system::{files, unique};
 use crate::txn::StateLock;
@@ -53,7 +54,8 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
     if let Some(slice) = own.slice() {
         let invocation = cx.invocation(&run);
         let remarks = round::remarks(&problems, &invocation);
-        let (check, listed) = (invocation.on("check", slice), brief::remarks(&remarks));
+        let check = invocation.on("check", slice);
+        let listed = brief::remarks(&remarks);
         lock.update(&run, |run| {
             if run.slice(slice)?.job().is_none() {
                 run.apply(slice, Transition::Claim { job: Some(unique()) })?;
@@ -84,10 +86,8 @@ pub(crate) fn leaves(cx: &Context) -> Result<Vec<String>> {
         if run.slice(slice)?.job().is_some() {
             lock.update(&run, |run| run.apply(slice, Transition::Stop))?;
         }
-        cx.note(format!(
-            "the worktree of {slice} stays until `{} merge`",
-            cx.invocation(&run).program()
-        ));
+        let program = cx.invocation(&run).program();
+        cx.note(format!("the worktree of {slice} stays until `{program} merge`"));
     } else {
         unclaimed::remove_if_idle(&lock, &run, Occupants::CallerLeaves)?;
     }

@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{self, Inspection};
-use crate::report::{Invocation, SliceState, quote_path};
+use crate::report::{SliceState, note};
 use crate::state::{Run, is_unclaimed};
 use crate::txn::idle::{self, Kept, Occupants};
 use crate::txn::{StateLock, remove};
@@ -22,19 +22,13 @@ pub(crate) fn sweep(cx: &Context) {
 
 /// Deletes the worktree of the unclaimed `run`, unless it holds work or is in use.
 pub(super) fn remove_if_idle(lock: &StateLock<'_>, run: &Run, occupants: Occupants) -> Result<()> {
-    let (cx, view) = (lock.cx, Inspection::of(lock.cx, run, None, &run.names(|_| true))?);
+    let cx = lock.cx;
+    let view = Inspection::of(lock.cx, run, None, &run.names(|_| true))?;
     let (idle, kept) = idle::sort(&view, view.works.values(), occupants)?;
     match kept.first() {
         Some((_, Kept::InUse | Kept::ImplementerAtWork)) => return Ok(()),
         Some((work, _)) if let Some(root) = work.root() => {
-            let own = cx.invocation(run);
-            cx.note(format!(
-                "{} holds work that is no slice's, and is kept; `{} adopt SLICE {}` makes it one's, and `{} diff`, `merge` or `discard` acts on it alone",
-                root.display(),
-                Invocation { names_run: false, ..own.clone() }.program(),
-                quote_path(root),
-                own.program()
-            ));
+            cx.note(note::unclaimed_work(root, &cx.invocation(run)));
         }
         Some(_) => {}
         None => remove::save_and_remove(lock, run, &idle, SliceState::Unchanged, true)?,

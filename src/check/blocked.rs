@@ -129,7 +129,7 @@ fn first_new_marker(view: &Inspection<'_>, work: &Work, change: &Change) -> Resu
     }
     let renamed = work.renames.iter().find(|(_, new)| *new == change.path);
     let before = markers(renamed.and_then(|(old, _)| work.change(old)).unwrap_or(change).old)?;
-    let checkout = work.found.as_ref().map_or(&view.target.checkout, |(checkout, _)| checkout);
+    let checkout = work.checkout().unwrap_or(&view.target.checkout);
     let size = checkout.marker_size(&change.path)?;
     now.retain(|marker| marker.size == size);
     let has_more = now.len() > before.iter().filter(|marker| marker.size == size).count();

@@ -2,10 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::tree_source::TreeSource;
 use crate::contract::Violation;
 use crate::error::{At, Error, Result};
-use crate::git::{Change, Oid};
+use crate::git::{Change, Oid, TreeSource};
 use crate::inspect::{Inspection, Work};
 use crate::plan::ContractSpec;
 use crate::report::{Cause, Problem, SliceState};
@@ -19,7 +18,8 @@ pub(crate) fn of_result(
     slices: &[String],
     conflicted: &[String],
 ) -> Result<Vec<Problem>> {
-    let (run, source) = (view.run, TreeSource::new(&view.cx.repo, tree));
+    let run = view.run;
+    let source = TreeSource::new(&view.cx.repo, tree);
     let changed = paths(view.changed(slices).flat_map(|work| &work.changes));
     let changers = |spec: &ContractSpec, violation: &Violation| -> Vec<&str> {
         let is_involved =
@@ -71,21 +71,13 @@ pub(crate) fn of_result(
         for work in view.changed(slices) {
             let same =
                 |own: &Violation| (&own.path, &own.symbol) == (&violation.path, &violation.symbol);
-            breakers.extend(
-                frozen_violations(view, work.fork_tree, work.tree)?
-                    .iter()
-                    .any(same)
-                    .then_some(work.name()),
-            );
+            let own = frozen_violations(view, work.fork_tree, work.tree)?;
+            breakers.extend(own.iter().any(same).then_some(work.name()));
             touchers.extend(work.touches(violation.path.as_bytes()).then_some(work.name()));
         }
         if !breakers.iter().any(|breaker| conflicted.iter().any(|slice| slice == breaker)) {
-            problems.push(problem(
-                view,
-                violation,
-                if breakers.is_empty() { touchers } else { breakers },
-                true,
-            ));
+            let blamed = if breakers.is_empty() { touchers } else { breakers };
+            problems.push(problem(view, violation, blamed, true));
         }
     }
     Ok(problems)
@@ -96,17 +88,13 @@ pub(super) fn of_slice(view: &Inspection<'_>, work: &Work) -> Result<Vec<Problem
     if work.record.has_landed() && !work.record.is_open() {
         return Ok(Vec::new());
     }
-    let (source, contracts) =
-        (TreeSource::new(&view.cx.repo, work.tree), &view.run.planned(work.name())?.contracts);
-    let broken = violations(view, &source, contracts, &paths(&work.changes))?
-        .into_iter()
-        .map(|(_, it)| (it, false));
-    let frozen =
-        frozen_violations(view, work.fork_tree, work.tree)?.into_iter().map(|it| (it, true));
-    Ok(broken
-        .chain(frozen)
-        .map(|(it, is_frozen)| problem(view, it, vec![work.name()], is_frozen))
-        .collect())
+    let source = TreeSource::new(&view.cx.repo, work.tree);
+    let contracts = &view.run.planned(work.name())?.contracts;
+    let broken = violations(view, &source, contracts, &paths(&work.changes))?;
+    let frozen = frozen_violations(view, work.fork_tree, work.tree)?;
+    let blame = |violation, is_frozen| problem(view, violation, vec![work.name()], is_frozen);
+    let broken = broken.into_iter().map(|(_, violation)| blame(violation, false));
+    Ok(broken.chain(frozen.into_iter().map(|violation| blame(violation, true))).collect())
 }
 
 fn breaks(
@@ -115,12 +103,8 @@ fn breaks(
     spec: &ContractSpec,
     violation: &Violation,
 ) -> Result<bool> {
-    let own = violations(
-        view,
-        &TreeSource::new(&view.cx.repo, work.tree),
-        std::slice::from_ref(spec),
-        &[],
-    )?;
+    let source = TreeSource::new(&view.cx.repo, work.tree);
+    let own = violations(view, &source, std::slice::from_ref(spec), &[])?;
     Ok(own.iter().any(|(_, own)| own.symbol == violation.symbol))
 }
 
@@ -156,7 +140,8 @@ fn frozen_violations(view: &Inspection<'_>, before: Oid, after: Oid) -> Result<V
     let is_frozen = |change: &&Change| {
         change.old.is_some_and(|old| old.is_file()) && frozen.matches(&change.path)
     };
-    let (touched, changed) = (paths(changes.iter().filter(is_frozen)), paths(&changes));
+    let touched = paths(changes.iter().filter(is_frozen));
+    let changed = paths(&changes);
     let [before, after] = [before, after].map(|tree| TreeSource::new(repo, tree));
     view.cx.cache.contracts.frozen(&before, &after, &touched, &changed).at("frozen files")
 }

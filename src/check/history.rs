@@ -10,7 +10,9 @@ use crate::report::{Cause, Problem, Unwanted};
 use crate::state::SliceRecord;
 
 pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
-    let (repo, run, mut problems) = (&view.cx.repo, view.run, Vec::new());
+    let repo = &view.cx.repo;
+    let run = view.run;
+    let mut problems = Vec::new();
     if run.plan.history != History::Merge || view.target.uncommitted {
         return Ok(problems);
     }
@@ -27,11 +29,8 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
         let foreign = repo.commits(work.fork, &known)?;
         let is_left_out = |Change { path, new, .. }: &Change| {
             // A reset may have made a commit of what the target had before, which adds nothing.
-            let has = |commit| {
-                repo.tree_of(commit)
-                    .and_then(|tree| repo.entry_at(tree, path))
-                    .is_ok_and(|it| it == *new)
-            };
+            let entry_in = |commit| repo.entry_at(repo.tree_of(commit)?, path);
+            let has = |commit| entry_in(commit).is_ok_and(|it| it == *new);
             let is_outside = !run.plan.may_touch(slice, path) && work.change(path).is_none();
             work.was_copied(path) || is_outside && !has(work.fork) && !has(run.base)
         };
@@ -47,7 +46,7 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
             Some(Unwanted::UncommittedBase)
         } else {
             let without = [&known[..], &[work.fork]].concat();
-            work.committed_path(repo, &without, is_left_out)?.map(Unwanted::Path)
+            repo.committed_path(work.head, &without, is_left_out)?.map(Unwanted::Path)
         };
         problems
             .extend(unwanted.map(|unwanted| Cause::UnwantedHistory(unwanted).of([work.name()])));

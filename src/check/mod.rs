@@ -8,7 +8,6 @@ pub(crate) mod obstacles;
 pub(crate) mod readiness;
 pub(crate) mod scope;
 pub(crate) mod submodules;
-mod tree_source;
 
 use crate::error::Result;
 use crate::git::Oid;

@@ -1,7 +1,7 @@
 //! Whether all the work that a landing needs is there: finished, begun, and on the target.
 
 use crate::error::Result;
-use crate::inspect::{Inspection, delivery};
+use crate::inspect::{Inspection, Work, delivery};
 use crate::process;
 use crate::report::{Cause, Problem};
 use crate::state::{Life, Needs, Place};
@@ -10,20 +10,18 @@ use crate::worktree::Agent;
 /// The work of an implementer that failed or is still running lands only if it is `named`. With
 /// none named, every slice that has a task and could have begun must have work.
 pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem> {
-    let (run, mut problems) = (view.run, Vec::new());
+    let run = view.run;
+    let mut problems = Vec::new();
     for (record, planned) in run.slices.iter().zip(&run.plan.slices) {
-        let (name, work) = (&record.name, view.works.get(&record.name));
+        let name = &record.name;
+        let work = view.works.get(&record.name);
         // An implementer may check its own work.
         let is_running = record.job().is_some_and(|job| !process::is_inside_job(job));
         let is_required = planned.task.is_some() && !planned.optional && !record.has_landed();
+        let is_unfinished = work.is_some() && (is_running || record.broke_off());
         let cause = match record.life() {
-            Life::Open(_)
-                if work.is_some()
-                    && (is_running || record.broke_off())
-                    && !named.contains(name) =>
-            {
-                let checkout =
-                    work.and_then(|work| work.found.as_ref()).map(|(checkout, _)| checkout);
+            Life::Open(_) if is_unfinished && !named.contains(name) => {
+                let checkout = work.and_then(Work::checkout);
                 let agent = checkout.and_then(|checkout| Agent::read(&checkout.git_dir).ok()?);
                 Cause::RoundUnfinished { is_claimed: agent.is_some() }
             }
@@ -42,7 +40,8 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
 
 /// The slices that need work which landed somewhere else than on this target.
 pub(crate) fn landed_elsewhere(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
-    let (missing, mut problems) = (delivery::missing(view, slices)?, Vec::new());
+    let missing = delivery::missing(view, slices)?;
+    let mut problems = Vec::new();
     for work in view.changed(slices).filter(|_| !missing.is_empty()) {
         let needs = view.run.closure(&[work.name()], Needs::ToLand)?;
         for (needed, delivery) in

@@ -7,11 +7,12 @@ use crate::error::Result;
 use crate::git::{Change, Oid, Repo};
 use crate::inspect::{Inspection, Work};
 use crate::plan::{Overlap, Plan, fold_path};
-use crate::report::{Cause, ChangeKind, Problem};
+use crate::report::{Cause, Problem};
 
 /// The paths that two slices of `plan` could both own. The commit `base` tells what is a folder.
 pub(crate) fn of_plan(repo: &Repo, plan: &Plan, base: Option<Oid>) -> Result<Vec<Problem>> {
-    let (tree, failure) = (base.map(|base| repo.tree_of(base)).transpose()?, Cell::new(None));
+    let tree = base.map(|base| repo.tree_of(base)).transpose()?;
+    let failure = Cell::new(None);
     let is_dir =
         |path: &str| match tree.map(|tree| repo.entry_at(tree, path.as_bytes())).transpose() {
             Ok(entry) => entry.flatten().is_some_and(|entry| entry.is_tree()),
@@ -25,7 +26,8 @@ pub(crate) fn of_plan(repo: &Repo, plan: &Plan, base: Option<Oid>) -> Result<Vec
 }
 
 pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
-    let (plan, mut problems) = (&view.run.plan, Vec::new());
+    let plan = &view.run.plan;
+    let mut problems = Vec::new();
     let mut seen = HashMap::<Vec<u8>, Vec<(&Work, &Change)>>::new();
     for work in view.changed(slices) {
         let slice = view.run.planned(work.name())?;
@@ -41,12 +43,9 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
     Ok(problems)
 }
 
-fn outside(plan: &Plan, work: &Work, Change { path, old, new }: &Change) -> Problem {
-    let change = match (old, new) {
-        (None, _) => ChangeKind::Added,
-        (_, None) => ChangeKind::Deleted,
-        _ => ChangeKind::Modified,
-    };
+fn outside(plan: &Plan, work: &Work, change: &Change) -> Problem {
+    let path = &change.path;
+    let change = change.kind();
     let owners = plan.owners(path).iter().map(|owner| owner.name.clone()).collect();
     let problem = Cause::Outside { change, owners, fork: work.fork.short() }.of([work.name()]);
     Problem { root: work.root().map(Into::into), ..problem.on(path) }
@@ -57,7 +56,8 @@ fn overlap(
     (first, one): (&Work, &Change),
     (second, other): (&Work, &Change),
 ) -> Option<Problem> {
-    let (a, b) = (first.name(), second.name());
+    let a = first.name();
+    let b = second.name();
     let cause = if one.path == other.path {
         let is_allowed = plan.is_shared(&one.path) || plan.is_after(a, b) || plan.is_after(b, a);
         (!is_allowed).then_some(Cause::BothChanged)

@@ -1,32 +1,9 @@
 //! Links to the commits of submodules, which land only if those commits will last.
 
-use bstr::BString;
-
 use crate::error::Result;
-use crate::git::{Change, Checkout, Oid};
+use crate::git::{Change, Link};
 use crate::inspect::{Inspection, Work};
 use crate::report::{Cause, Problem};
-use crate::system::files::join;
-
-/// A new link, with the submodule as the slice's worktree and the user's checkout have it.
-pub(crate) struct Link {
-    pub path: BString,
-    pub commit: Oid,
-    /// `None` also if it lacks the commit.
-    pub own: Option<Checkout>,
-    pub users: Option<Checkout>,
-}
-
-impl Link {
-    fn will_last(&self) -> Result<bool> {
-        match (&self.own, &self.users) {
-            (Some(_), Some(_)) => Ok(true),
-            (Some(own), None) => own.is_pushed(self.commit),
-            (None, Some(users)) => users.has(self.commit),
-            (None, None) => Ok(false),
-        }
-    }
-}
 
 pub(super) fn problems(
     view: &Inspection<'_>,
@@ -59,33 +36,5 @@ pub(crate) fn links(view: &Inspection<'_>, work: &Work, change: &Change) -> Resu
     if work.changes.iter().any(|other| other.old == Some(new)) {
         return Ok(Vec::new());
     }
-    let old = change.old.filter(|old| old.is_submodule());
-    let mut queue = vec![(change.path.clone(), old.map(|old| old.id), new.id)];
-    let mut links = Vec::new();
-    while let Some((path, old, commit)) = queue.pop() {
-        let own = match &work.found {
-            Some((checkout, _)) => Checkout::at(&checkout.file(&path))?,
-            None => None,
-        };
-        let own = match own {
-            Some(own) if own.has(commit)? => Some(own),
-            _ => None,
-        };
-        // Whoever pushed a commit answers for the links in it.
-        if let Some(own) = &own
-            && !own.is_pushed(commit)?
-        {
-            let before = match old {
-                Some(old) if own.has(old)? => own.links_in(old)?,
-                _ => Default::default(),
-            };
-            for (inner, new) in own.links_in(commit)? {
-                let old = before.get(&inner).copied();
-                queue.extend((old != Some(new)).then(|| (join(&path, &inner), old, new)));
-            }
-        }
-        let users = Checkout::at(&view.target.checkout.file(&path))?;
-        links.push(Link { path, commit, own, users });
-    }
-    Ok(links)
+    Link::all(change, new.id, work.checkout(), &view.target.checkout)
 }

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
-use super::{Oid, refs};
+use super::{Oid, Repo, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_path};
 use crate::system::{FileStat, raw_path};
@@ -186,5 +186,31 @@ impl Checkout {
             commits.extend(refs::read_loose(&self.git_dir.join(file))?);
         }
         Ok(commits)
+    }
+}
+
+impl Repo {
+    /// The commit of `branch`, or else of the detached `HEAD` of `checkout`.
+    pub fn tip_of(&self, branch: Option<&str>, checkout: &Checkout) -> Result<Option<Oid>> {
+        branch.map_or_else(|| Ok(checkout.head()?.commit), |branch| self.branch_tip(branch))
+    }
+
+    /// Every checkout that has `branch`, or will have it when its rebase ends. With no branch, that
+    /// is the user's `own`.
+    pub fn checkouts_of(&self, branch: Option<&str>, own: &Checkout) -> Result<Vec<Checkout>> {
+        let Some(branch) = branch else {
+            return Ok(vec![own.clone()]);
+        };
+        let mut all = self.checkouts()?;
+        if !all.iter().any(|checkout| checkout.git_dir == own.git_dir) {
+            all.push(own.clone());
+        }
+        let mut found = Vec::new();
+        for checkout in all {
+            if checkout.branch()?.as_deref() == Some(branch) || checkout.is_rebasing(branch)? {
+                found.push(checkout);
+            }
+        }
+        Ok(found)
     }
 }

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use gix_object::Kind;
 
 use super::commits::distinct;
-use super::{Author, Checkout, Oid, Repo};
+use super::{Author, Checkout, Oid, Repo, SYNC_TRAILER};
 use crate::error::Result;
 use crate::system::both;
 
@@ -25,6 +25,11 @@ impl Repo {
 }
 
 impl CommitWriter<'_> {
+    /// A commit that only carries work along, and whose message is left out when that is squashed.
+    pub fn sync_commit(&self, tree: Oid, parents: &[Oid], subject: &str) -> Result<Oid> {
+        self.commit(tree, parents, format!("{subject}\n\n{SYNC_TRAILER}\n").as_bytes(), None)
+    }
+
     pub fn commit(
         &self,
         tree: Oid,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::command::fields;
 use super::{Oid, Repo};
 use crate::error::{Error, Result};
+use crate::report::ChangeKind;
 use crate::system::files::{join, leading_dirs};
 
 /// What a tree or an index has at a path.
@@ -53,6 +54,14 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    pub fn kind(&self) -> ChangeKind {
+        match (self.old, self.new) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        }
+    }
+
     pub fn forwards(&self) -> (&[u8], Option<Entry>) {
         (&self.path, self.new)
     }

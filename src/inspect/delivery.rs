@@ -28,7 +28,8 @@ pub(crate) fn of_landing(cx: &Context, landing: &Landing, saved: &Saved) -> Resu
 
 /// The landings of a slice since it was saved, each cut down to what the save holds of it.
 pub(crate) fn since(cx: &Context, saved: &Saved) -> Result<Vec<Delivery>> {
-    let (repo, mut found) = (&cx.repo, Vec::new());
+    let repo = &cx.repo;
+    let mut found = Vec::new();
     let is_later = |it: &&Saved| {
         (&it.run_id, &it.slice.name) == (&saved.run_id, &saved.slice.name) && it.at >= saved.at
     };
@@ -72,7 +73,8 @@ pub(crate) fn has_reached(
     {
         return Ok(true);
     }
-    let (trees, merger) = (trees(cx, run, delivery)?, target.merger(cx, run));
+    let trees = trees(cx, run, delivery)?;
+    let merger = target.merger(cx, run);
     // The user may have committed it and changed it since, so earlier commits count too.
     let earlier = cx.repo.commits(target.tip, &[delivery.work])?.into_iter().map(|it| it.tree);
     let changes = cx.repo.diff(trees[0], trees[1])?;

@@ -61,3 +61,8 @@ fn slice(cx: &Context, run: &Run, record: &SliceRecord, works: &Works) -> SliceR
     }
     slice
 }
+
+/// A report that names the run and its target, and no slice.
+pub(crate) fn run_only(cx: &Context, run: &Run) -> Report {
+    Report { slices: Vec::new(), ..report(cx, run, &Works::new(), &[], &cx.invocation(run)) }
+}

@@ -1,13 +1,11 @@
 //! Keeping a slice's fork at the last thing that it took in and did not make.
 
-use std::collections::HashSet;
-
 use bstr::BString;
 
 use super::{TargetState, delivery, reset};
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::{Checkout, Commit, Oid, ReflogEntry};
+use crate::git::{Checkout, Oid, ReflogEntry};
 use crate::state::{Delivery, Fork, Run};
 
 /// Works out the fork of one slice.
@@ -28,7 +26,8 @@ impl ForkFinder<'_> {
         head: Oid,
         files: Oid,
     ) -> Result<(Fork, Option<BString>)> {
-        let (repo, mut fork) = (&self.cx.repo, stored.clone());
+        let repo = &self.cx.repo;
+        let mut fork = stored.clone();
         if let Some(merging) = fork.merging
             && repo.is_ancestor(merging, head)?
         {
@@ -40,13 +39,16 @@ impl ForkFinder<'_> {
             fork = self.past_reflog(fork, &reflog, head)?;
             fork.commit = self.before_dropped_merge(fork.commit, &reflog, head, files)?;
         }
-        let (fork, doubtful) = reset::correct(self, &start, fork, &reflog, files)?;
+        let fork_after = |entries: &[ReflogEntry]| self.after(&start, entries);
+        let (fork, doubtful) =
+            reset::correct(self.cx, self.run, &start, fork, &reflog, files, fork_after)?;
         Ok((self.past_own_landings(fork)?.0, doubtful))
     }
 
     /// Moves the fork past the slice's earlier landings that the target has. Gives those too.
     pub fn past_own_landings(&self, mut fork: Fork) -> Result<(Fork, Vec<Delivery>)> {
-        let (cx, mut held) = (self.cx, Vec::new());
+        let cx = self.cx;
+        let mut held = Vec::new();
         for landed in std::mem::take(&mut fork.landed_before) {
             if delivery::is_reverted(cx, self.run, self.target, &landed)? {
                 fork.landed_before.push(landed);
@@ -55,11 +57,8 @@ impl ForkFinder<'_> {
             let [old, new] = delivery::trees(cx, self.run, &landed)?;
             let (tree, _) =
                 self.target.merger(cx, self.run).merge(old, cx.repo.tree_of(fork.commit)?, new)?;
-            fork.commit = cx.repo.private_commit(
-                tree,
-                &[fork.commit, landed.work],
-                "Fork with landed work",
-            )?;
+            let parents = [fork.commit, landed.work];
+            fork.commit = cx.repo.private_commit(tree, &parents, "Fork with landed work")?;
             held.push(landed);
         }
         Ok((fork, held))
@@ -67,7 +66,8 @@ impl ForkFinder<'_> {
 
     fn past_reflog(&self, mut fork: Fork, reflog: &[ReflogEntry], head: Oid) -> Result<Fork> {
         let (repo, tip) = (&self.cx.repo, self.target.tip);
-        let former = self.former_tips(reflog, fork.commit)?;
+        let branch = self.run.target.branch.as_deref();
+        let former = repo.former_tips(reflog, fork.commit, branch, tip, &self.target.checkout)?;
         let foreign = [&[fork.commit], &former[..]].concat();
         for taken in former {
             if repo.is_ancestor(taken, head)? {
@@ -81,7 +81,7 @@ impl ForkFinder<'_> {
         if reflog.iter().any(ReflogEntry::is_replay) {
             let originals = foreign.iter().map(|&commit| repo.commits(commit, &[tip]));
             let originals = originals.collect::<Result<Vec<_>>>()?.concat();
-            fork.commit = self.past_replays(reflog, &originals, fork.commit, head)?;
+            fork.commit = repo.past_replays(reflog, &originals, fork.commit, head)?;
         }
         Ok(fork)
     }
@@ -97,7 +97,8 @@ impl ForkFinder<'_> {
 
     /// The fork of work that was done somewhere else; `None` if it shares no history with the target.
     pub fn of_adopted(&self, head: Oid) -> Result<Option<Fork>> {
-        let (repo, attempt) = (&self.cx.repo, self.run.slice(self.slice)?.attempt());
+        let repo = &self.cx.repo;
+        let attempt = self.run.slice(self.slice)?.attempt();
         let mut fork = attempt.map_or(Fork::at(self.run.base), |attempt| attempt.fork.clone());
         if !repo.is_ancestor(fork.commit, head)? {
             let Some(shared) = repo.merge_base(head, self.target.tip)? else { return Ok(None) };
@@ -120,20 +121,12 @@ impl ForkFinder<'_> {
             let mut heads: Vec<_> =
                 other.deliveries().iter().map(|it| (it.work, it.fork)).collect();
             if let Some(attempt) = other.attempt() {
-                let checkout =
-                    Some(attempt.worktree.checkout(&cx.repo)).filter(|it| it.git_dir.is_dir());
-                let theirs = checkout.map_or(Ok(None), |it| it.head().map(|head| head.commit))?;
+                let theirs = attempt.worktree.head(&cx.repo)?;
                 heads.extend(theirs.map(|theirs| (theirs, Some(attempt.fork.commit))));
             } else if other.is_discarded() {
-                let saves = cx
-                    .store
-                    .saves()?
-                    .0
-                    .into_iter()
-                    .filter(|it| it.run_id == run.id && it.slice.name == other.name);
-                heads.extend(
-                    saves.map(|saved| (saved.head, saved.slice.attempt().map(|it| it.fork.commit))),
-                );
+                let (mut saves, _) = cx.store.saves()?;
+                saves.retain(|it| it.run_id == run.id && it.slice.name == other.name);
+                heads.extend(saves.iter().map(|saved| (saved.head, saved.slice.fork_commit())));
             }
             for (theirs, their_fork) in heads {
                 fork = self.past_slice(fork, head, &other.name, theirs, their_fork)?;
@@ -197,76 +190,15 @@ impl ForkFinder<'_> {
         let Some(shared) = repo.merge_base(fork, head)?.filter(|shared| *shared != fork) else {
             return Ok(fork);
         };
-        let below = self.past_replays(reflog, &repo.commits(fork, &[shared])?, shared, head)?;
+        let below = repo.past_replays(reflog, &repo.commits(fork, &[shared])?, shared, head)?;
         let given = [repo.tree_of(below)?, repo.tree_of(fork)?];
         let is_gone =
             self.target.merger(self.cx, self.run).presence(given, files)?.present.is_empty();
         Ok(if is_gone { below } else { fork })
     }
 
-    /// A rebase onto the target replays, below the slice's own commits, those `originals` that
-    /// it started from and that the target lacks. Gives the last such copy, or else `fork`.
-    fn past_replays(
-        &self,
-        reflog: &[ReflogEntry],
-        originals: &[Commit],
-        mut fork: Oid,
-        head: Oid,
-    ) -> Result<Oid> {
-        let repo = &self.cx.repo;
-        let mut written = Vec::new();
-        for entry in reflog.iter().filter(|entry| !entry.is_to_existing() && !entry.is_replay()) {
-            if repo.has_commit(entry.to)? {
-                written.push(repo.commit(entry.to)?);
-            }
-        }
-        for commit in repo.commits(head, &[fork])? {
-            let is_among =
-                |others: &[Commit]| others.iter().any(|other| commit.is_rebased_copy_of(other));
-            // An original that the slice amended holds work of its own.
-            if commit.parents != [fork] || !is_among(originals) || is_among(&written) {
-                break;
-            }
-            fork = commit.id;
-        }
-        Ok(fork)
-    }
-
-    /// The commits that the slice took from the target and that the target has dropped since.
-    /// History no longer tells them from the slice's own, but the reflogs do.
-    fn former_tips(&self, reflog: &[ReflogEntry], fork: Oid) -> Result<Vec<Oid>> {
-        let (repo, target) = (&self.cx.repo, &self.run.target);
-        let mut taken = Vec::new();
-        for entry in reflog.iter().filter(|entry| entry.may_bring_in(target.name())) {
-            if entry.is_to_existing() {
-                taken.push(entry.to);
-            } else if repo.has_commit(entry.to)? {
-                taken.extend(repo.commit(entry.to)?.parents.into_iter().skip(1));
-            }
-        }
-        taken.retain(|commit| ![fork, self.target.tip].contains(commit));
-        if taken.is_empty() {
-            return Ok(taken);
-        }
-        let tips = self.cx.user_checkout(self.run).reflog(target.branch.as_deref())?;
-        let made = reflog.iter().filter(|entry| !entry.is_to_existing());
-        let made: HashSet<_> = made.map(|entry| entry.to).collect();
-        let mut former = Vec::new();
-        for commit in taken {
-            if !tips.iter().any(|entry| entry.to == commit) || !repo.has_commit(commit)? {
-                continue;
-            }
-            // A commit that the slice made stays its own, even if the target had it for a while.
-            let dropped = repo.commits(commit, &[fork, self.target.tip])?;
-            if !dropped.is_empty() && !dropped.iter().any(|commit| made.contains(&commit.id)) {
-                former.push(commit);
-            }
-        }
-        Ok(former)
-    }
-
     /// The fork that a worktree had when `reflog` was all that had happened in it.
-    pub(super) fn after(&self, start: &Fork, reflog: &[ReflogEntry]) -> Result<Oid> {
+    fn after(&self, start: &Fork, reflog: &[ReflogEntry]) -> Result<Oid> {
         match reflog.last() {
             Some(last) if last.to != start.commit && self.cx.repo.has_commit(last.to)? => {
                 Ok(self.past_reflog(start.clone(), reflog, last.to)?.commit)

@@ -5,16 +5,15 @@ pub(crate) mod delivery;
 pub(crate) mod describe;
 pub(crate) mod fork;
 mod reset;
-pub(crate) mod setup;
 pub(crate) mod target;
 mod work;
 
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Checkout;
 use crate::merge::Merger;
 use crate::plan::DEFAULT_FILES;
-use crate::report::some_of;
+use crate::report::{refusal, some_of};
 use crate::state::Run;
 use crate::system::{both, each};
 use crate::worktree::uncommitted;
@@ -43,10 +42,10 @@ impl<'a> Inspection<'a> {
 
     /// As [`of`](Self::of), but a worktree that this user may not look into is only a note.
     pub fn of_readable(cx: &'a Context, run: &'a Run, slices: &[String]) -> Result<Self> {
-        let (target, mut works) = (TargetState::of(cx, run, None)?, Works::new());
-        for (slice, work) in
-            slices.iter().zip(each(slices, |slice| Ok(Work::of(cx, run, slice, &target)))?)
-        {
+        let target = TargetState::of(cx, run, None)?;
+        let mut works = Works::new();
+        let results = each(slices, |slice| Ok(Work::of(cx, run, slice, &target)))?;
+        for (slice, work) in slices.iter().zip(results) {
             match work {
                 Ok(work) => drop(works.insert(slice.clone(), work)),
                 Err(error) if error.is_permission_denied() => {
@@ -72,8 +71,11 @@ impl<'a> Inspection<'a> {
     }
 
     /// Leaves out of each slice's work what it does not own.
-    pub fn drop_outside(&mut self) -> Result<()> {
-        self.works.values_mut().try_for_each(|work| work.drop_outside(&self.cx.repo, self.run))
+    pub fn without_outside(mut self) -> Result<Self> {
+        for work in self.works.values_mut() {
+            work.drop_outside(&self.cx.repo, self.run)?;
+        }
+        Ok(self)
     }
 
     pub fn work(&self, slice: &str) -> &Work {
@@ -111,25 +113,19 @@ fn stray_edits(cx: &Context, run: &Run) -> Option<String> {
     let changed = now.iter().filter(|(path, version)| run.dirty.get(*path) != Some(version));
     let changed =
         changed.map(|(path, _)| path).filter(|path| !DEFAULT_FILES.contains(&path.as_str()));
-    let (root, paths) = (checkout.root.display(), some_of(changed));
+    let root = checkout.root.display();
+    let paths = some_of(changed);
     (!paths.is_empty())
         .then(|| format!("changed in {root} since the start, and so in no slice: {paths}"))
 }
 
 /// The worktree of a slice that must have one.
 pub(crate) fn worktree_of(cx: &Context, run: &Run, slice: &str) -> Result<Checkout> {
-    let (record, on) = (run.slice(slice)?, |command| cx.invocation(run).on(command, slice));
+    let record = run.slice(slice)?;
+    let on = |command| cx.invocation(run).on(command, slice);
     let Some(worktree) = record.worktree() else {
         let command = on(if record.is_discarded() { "restore" } else { "open" });
-        return Err(Error::refused(
-            format!("slice {slice} has no worktree"),
-            format!("`{command}` gives it one"),
-        ));
+        return Err(refusal::no_worktree(slice, &command));
     };
-    worktree.locate(&cx.repo)?.ok_or_else(|| {
-        Error::refused(
-            format!("the worktree of {slice} was removed by hand"),
-            format!("`{}` makes it again, with the work that was committed", on("open")),
-        )
-    })
+    worktree.locate(&cx.repo)?.ok_or_else(|| refusal::removed_by_hand(slice, &on("open")))
 }

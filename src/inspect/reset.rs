@@ -6,11 +6,11 @@
 
 use bstr::BString;
 
-use super::fork::ForkFinder;
+use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Commit, Oid, ReflogEntry};
 use crate::merge::Merger;
-use crate::state::Fork;
+use crate::state::{Fork, Run};
 
 const MESSAGE: &str = "Fork without what a reset left out of the files";
 
@@ -20,28 +20,32 @@ pub(super) fn is_correction(commit: &Commit) -> bool {
 
 /// `fork` without the changes that the tree `files` never got, given the stored fork `start`. If
 /// the files have only a part of what one reset brought, also gives a path that they lack.
+/// `fork_after` gives the fork as it was after the first entries of the reflog.
 pub(super) fn correct(
-    finder: &ForkFinder<'_>,
+    cx: &Context,
+    run: &Run,
     start: &Fork,
     mut fork: Fork,
     reflog: &[ReflogEntry],
     files: Oid,
+    fork_after: impl Fn(&[ReflogEntry]) -> Result<Oid>,
 ) -> Result<(Fork, Option<BString>)> {
-    let (cx, repo) = (finder.cx, &finder.cx.repo);
+    let repo = &cx.repo;
     // Where git keeps no reflog, any move of the fork may have been a reset.
     let is_unlogged = repo.config.flag("core.logallrefupdates") == Some(false);
     let mut moves = Vec::from_iter(is_unlogged.then_some([start.commit, fork.commit]));
     for (at, entry) in reflog.iter().enumerate().filter(|(_, entry)| entry.may_keep_files()) {
         if at == 0 || reflog[at - 1].to != entry.to {
-            moves.push([finder.after(start, &reflog[..at])?, finder.after(start, &reflog[..=at])?]);
+            moves.push([fork_after(&reflog[..at])?, fork_after(&reflog[..=at])?]);
         }
     }
     moves.retain(|[before, after]| before != after);
 
-    let checkout = cx.user_checkout(finder.run);
-    let (mut parents, mut doubtful) = (vec![fork.commit], None);
+    let checkout = cx.user_checkout(run);
+    let mut parents = vec![fork.commit];
+    let mut doubtful = None;
     let mut tree = repo.tree_of(fork.commit)?;
-    let merger = Merger { repo, plan: &finder.run.plan, checkout: &checkout, target: tree };
+    let merger = Merger { repo, plan: &run.plan, checkout: &checkout, target: tree };
     for [before, after] in moves.into_iter().rev() {
         let trees = [repo.tree_of(before)?, repo.tree_of(after)?];
         let presence = merger.presence(trees, files)?;

@@ -1,7 +1,7 @@
 //! The target as it stands now: what slices are merged onto.
 
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{Checkout, Oid, Repo};
 use crate::merge::{LandMode, Merger};
 use crate::report::{Cause, Problem};
@@ -28,14 +28,21 @@ pub(crate) struct TargetState {
 impl TargetState {
     /// The branch `into`, or else the run's target.
     pub fn of(cx: &Context, run: &Run, into: Option<&str>) -> Result<Self> {
-        let (repo, checkout, is_named) = (&cx.repo, cx.user_checkout(run), into.is_some());
+        let repo = &cx.repo;
+        let checkout = cx.user_checkout(run);
+        let is_named = into.is_some();
         let into = into.filter(|into| Some(*into) != run.target.branch.as_deref());
         into.map_or(Ok(()), |into| repo.require_branch_name(into))?;
         let branch = into.map(String::from).or_else(|| run.target.branch.clone());
-        let found = tip_of(repo, branch.as_deref(), &checkout)?;
-        let tip = found.map_or_else(|| tip(cx, run), Ok)?;
+        let found = repo.tip_of(branch.as_deref(), &checkout)?;
+        // A branch that is yet to be made starts at the run's target, or else at its origin.
+        let tip = match found {
+            Some(tip) => tip,
+            None => repo.tip_of(run.target.branch.as_deref(), &checkout)?.unwrap_or(run.origin),
+        };
 
-        let (mut uncommitted, mut problem) = (run.uncommitted && into.is_none(), None);
+        let mut uncommitted = run.uncommitted && into.is_none();
+        let mut problem = None;
         if (uncommitted || branch.is_none())
             && (checkout != run.target.checkout || checkout.branch()? != branch)
         {
@@ -47,13 +54,19 @@ impl TargetState {
             problem = Some(Cause::TargetGone.of_no_slice());
         }
         let onto =
-            if uncommitted { working_files(repo, &Snapshot::take(repo, &checkout)?)? } else { tip };
-        let (tree, is_missing) = (repo.tree_of(onto)?, found.is_none());
+            if uncommitted { Snapshot::take(repo, &checkout)?.as_commit(repo)? } else { tip };
+        let tree = repo.tree_of(onto)?;
+        let is_missing = found.is_none();
         Ok(Self { branch, checkout, is_missing, tip, onto, tree, uncommitted, problem })
     }
 
     pub fn name(&self) -> &str {
         self.branch.as_deref().unwrap_or("HEAD")
+    }
+
+    /// Where it is checked out.
+    pub fn checkouts(&self, repo: &Repo) -> Result<Vec<Checkout>> {
+        repo.checkouts_of(self.branch.as_deref(), &self.checkout)
     }
 
     pub fn land_mode(&self, no_commit: bool) -> LandMode {
@@ -67,50 +80,4 @@ impl TargetState {
     pub fn merger<'a>(&'a self, cx: &'a Context, run: &'a Run) -> Merger<'a> {
         Merger { repo: &cx.repo, plan: &run.plan, checkout: &self.checkout, target: self.tree }
     }
-}
-
-/// The commit of the run's target; its origin if the branch does not exist.
-fn tip(cx: &Context, run: &Run) -> Result<Oid> {
-    let tip = tip_of(&cx.repo, run.target.branch.as_deref(), &cx.user_checkout(run))?;
-    Ok(tip.unwrap_or(run.origin))
-}
-
-pub(crate) fn tip_of(
-    repo: &Repo,
-    branch: Option<&str>,
-    checkout: &Checkout,
-) -> Result<Option<Oid>> {
-    branch.map_or_else(|| Ok(checkout.head()?.commit), |branch| repo.branch_tip(branch))
-}
-
-/// A commit of the checkout as the user sees it: its `HEAD`, if nothing is uncommitted.
-pub(crate) fn working_files(repo: &Repo, snapshot: &Snapshot) -> Result<Oid> {
-    let head = snapshot.head.commit.ok_or(Error::NoCommit)?;
-    if snapshot.tree == repo.tree_of(head)? {
-        return Ok(head);
-    }
-    repo.private_commit(snapshot.tree, &[head], "Uncommitted changes")
-}
-
-/// Every checkout that has `branch`, or will have it when its rebase ends. With no branch, that
-/// is the user's `own`.
-pub(crate) fn checkouts_of(
-    repo: &Repo,
-    branch: Option<&str>,
-    own: &Checkout,
-) -> Result<Vec<Checkout>> {
-    let Some(branch) = branch else {
-        return Ok(vec![own.clone()]);
-    };
-    let mut all = repo.checkouts()?;
-    if !all.iter().any(|checkout| checkout.git_dir == own.git_dir) {
-        all.push(own.clone());
-    }
-    let mut found = Vec::new();
-    for checkout in all {
-        if checkout.branch()?.as_deref() == Some(branch) || checkout.is_rebasing(branch)? {
-            found.push(checkout);
-        }
-    }
-    Ok(found)
 }

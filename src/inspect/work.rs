@@ -5,16 +5,16 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
+use super::TargetState;
 use super::fork::ForkFinder;
-use super::{TargetState, setup};
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::{Change, Checkout, Index, Oid, Repo};
-use crate::report::{ChangeKind, FileChange, some_of};
+use crate::git::{Change, Checkout, Oid, Repo};
+use crate::report::{ChangeKind, FileChange, note};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::files::leading_dirs;
-use crate::worktree::{Setup, Snapshot, Worktree};
+use crate::worktree::{Setup, Snapshot, setup};
 
 #[derive(Clone)]
 pub(crate) struct Work {
@@ -52,15 +52,21 @@ impl Work {
         self.found.as_ref().map(|(checkout, _)| &*checkout.root)
     }
 
+    pub fn checkout(&self) -> Option<&Checkout> {
+        self.found.as_ref().map(|(checkout, _)| checkout)
+    }
+
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        self.found.as_ref().map(|(_, snapshot)| snapshot)
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.changes.is_empty() || !self.dropped.is_empty()
     }
 
     pub fn change(&self, path: &[u8]) -> Option<&Change> {
-        self.changes
-            .binary_search_by(|change| change.path[..].cmp(path))
-            .ok()
-            .map(|at| &self.changes[at])
+        let found = self.changes.binary_search_by(|change| change.path[..].cmp(path));
+        found.ok().map(|at| &self.changes[at])
     }
 
     /// Whether it changed `path`, something below it, or a file where a folder leads to it.
@@ -79,13 +85,11 @@ impl Work {
         let (renames, broken): (Vec<_>, Vec<_>) =
             self.renames.drain(..).partition(|(old, new)| owns(old) && owns(new));
         let broken: BTreeSet<_> = broken.into_iter().flat_map(<[BString; 2]>::from).collect();
-        let (kept, dropped): (Vec<_>, Vec<_>) = self
-            .changes
-            .drain(..)
-            .partition(|change| owns(&change.path) && !broken.contains(&change.path));
+        let is_outside = |it: &mut Change| !owns(&it.path) || broken.contains(&it.path);
+        let dropped: Vec<_> = self.changes.extract_if(.., is_outside).collect();
         self.tree = repo.edit(self.tree, dropped.iter().map(Change::backwards))?;
-        (self.changes, self.renames, self.dropped) =
-            (kept, renames, dropped.into_iter().map(|change| change.path).collect());
+        self.renames = renames;
+        self.dropped = dropped.into_iter().map(|change| change.path).collect();
         Ok(())
     }
 
@@ -94,61 +98,32 @@ impl Work {
         let moved: BTreeSet<_> = sources.values().copied().collect();
         let describe = |change: &Change| {
             let from = sources.get(&change.path).map(|old| old.to_str_lossy().into_owned());
-            let kind = match (change.old, change.new) {
-                _ if from.is_some() => ChangeKind::Renamed,
-                (None, _) => ChangeKind::Added,
-                (_, None) => ChangeKind::Deleted,
-                _ => ChangeKind::Modified,
-            };
+            let kind = if from.is_some() { ChangeKind::Renamed } else { change.kind() };
             FileChange { path: change.path.to_str_lossy().into_owned(), change: kind, from }
         };
         self.changes.iter().filter(|change| !moved.contains(&change.path)).map(describe).collect()
     }
 
-    /// The first path whose change `unwanted` accepts, in a commit that the slice has and `without` lack.
-    pub fn committed_path(
-        &self,
-        repo: &Repo,
-        without: &[Oid],
-        unwanted: impl Fn(&Change) -> bool,
-    ) -> Result<Option<BString>> {
-        for commit in repo.commits(self.head, without)? {
-            let diffs =
-                commit.parents.iter().map(|parent| repo.diff(repo.tree_of(*parent)?, commit.tree));
-            let diffs = diffs.collect::<Result<Vec<_>>>()?;
-            // A merge is to blame only for what none of its parents had.
-            let is_new = |it: &&Change| {
-                diffs[1..].iter().all(|diff| diff.iter().any(|other| other.path == it.path))
-            };
-            if let Some(change) =
-                diffs.iter().take(1).flatten().filter(|it| unwanted(it)).find(is_new)
-            {
-                return Ok(Some(change.path.clone()));
-            }
-        }
-        Ok(None)
-    }
-
     pub fn was_copied(&self, path: &BString) -> bool {
         self.found.as_ref().is_some_and(|(_, snapshot)| snapshot.copied.contains(path))
     }
-}
 
-impl Work {
     /// Looks into a slice's worktree.
     pub(super) fn of(cx: &Context, run: &Run, slice: &str, target: &TargetState) -> Result<Self> {
-        let (repo, record) = (&*cx.repo, run.slice(slice)?);
+        let repo = &*cx.repo;
+        let record = run.slice(slice)?;
         let Some(attempt) = record.attempt() else {
             let start = if run.has_landed_on_target() { target.tip } else { run.base };
             let tree = repo.tree_of(start)?;
             return Self::measure(repo, record.clone(), None, start, [start, tree, tree]);
         };
-        let (mut worktree, stored) = (attempt.worktree.clone(), attempt.fork.commit);
+        let mut worktree = attempt.worktree.clone();
+        let stored = attempt.fork.commit;
         let take = |checkout| Snapshot::take(repo, &checkout).map(|snapshot| (checkout, snapshot));
         let found = worktree.locate(repo)?.map(take).transpose()?;
         let [head, staged, files] = match &found {
             Some((_, now)) => [now.head.commit.unwrap_or(stored), now.staged, now.tree],
-            None => remains(repo, &worktree, stored)?,
+            None => worktree.remains(repo, stored)?,
         };
 
         let checkout = found.as_ref().map(|(checkout, _)| checkout);
@@ -156,13 +131,9 @@ impl Work {
         let (fork, doubtful) = finder.current(&attempt.fork, checkout, head, files)?;
         if let (Some(checkout), Setup::Begun { .. }) = (checkout, &worktree.setup) {
             let changes = repo.diff(repo.tree_of(fork.commit)?, files)?;
-            setup::attribute(
-                &mut worktree,
-                checkout,
-                (&run.plan, slice),
-                &changes,
-                setup::last_ran(checkout)?,
-            );
+            let planned = run.planned(slice)?;
+            let could_land = |change: &Change| run.plan.may_touch(planned, &change.path);
+            setup::attribute(&mut worktree, checkout, could_land, &changes)?;
         }
         let commit = fork.commit;
         let now = record.apply(Transition::MoveFork(fork));
@@ -173,7 +144,8 @@ impl Work {
 
     /// The work that a save holds.
     pub fn of_save(repo: &Repo, saved: &Saved) -> Result<Self> {
-        let (fork, files) = (saved.attempt()?.fork.commit, repo.tree_of(saved.commit)?);
+        let fork = saved.attempt()?.fork.commit;
+        let files = repo.tree_of(saved.commit)?;
         Self::measure(repo, saved.slice.clone(), None, fork, [saved.head, saved.staged, files])
     }
 
@@ -198,7 +170,7 @@ impl Work {
         let may_rename = changes.iter().any(|change| change.old.is_none())
             && changes.iter().any(|change| change.new.is_none());
         let renames = if may_rename { repo.renames(fork_tree, tree)? } else { Vec::new() };
-        let (dropped, doubtful) = Default::default();
+
         Ok(Self {
             record,
             found,
@@ -210,27 +182,25 @@ impl Work {
             tree,
             changes,
             renames,
-            dropped,
-            doubtful,
+            dropped: Vec::new(),
+            doubtful: None,
         })
     }
 
     fn tell_notes(&self, cx: &Context, stashes: &[(String, String)]) -> Result<()> {
-        let (repo, name) = (&cx.repo, self.name());
+        let repo = &cx.repo;
+        let name = self.name();
         let Some(own_branch) = self.record.worktree().map(|worktree| &worktree.branch) else {
             return Ok(());
         };
-        let snapshot = self.found.as_ref().map(|(_, snapshot)| snapshot);
+        let snapshot = self.snapshot();
         match (snapshot, own_branch) {
             (None, _) => cx.note(format!("the worktree of {name} was removed by hand; only what it committed or staged is left")),
             (Some(snapshot), Some(branch)) if snapshot.head.branch != *own_branch => {
                 if let Some(tip) = repo.branch_tip(branch)?
                     && !repo.is_ancestor(tip, self.head)?
                 {
-                    cx.note(format!(
-                        "{name} left its branch {branch}; the commits up to {} there do not land, and stay recoverable",
-                        tip.short()
-                    ));
+                    cx.note(note::left_branch(name, branch, &tip.short()));
                 }
             }
             _ => {}
@@ -238,10 +208,7 @@ impl Work {
         if let Some(copied) =
             snapshot.map(|snapshot| &snapshot.left_out).filter(|it| !it.is_empty())
         {
-            cx.note(format!(
-                "{name}: files that .worktreeinclude copied never land: {}",
-                some_of(copied)
-            ));
+            cx.note(note::copied_files(name, copied));
         }
         if self.changes.is_empty() && ![self.files, repo.tree_of(self.head)?].contains(&self.staged)
         {
@@ -251,9 +218,7 @@ impl Work {
         let current = snapshot.map(|snapshot| snapshot.head.branch.as_deref().unwrap_or("branch)"));
         for (stash, branch) in stashes {
             if [current, own_branch.as_deref()].contains(&Some(branch)) {
-                cx.note(format!(
-                    "{name} stashed work as {stash}, which does not land and is left in the stash"
-                ));
+                cx.note(note::stashed(name, stash));
             }
         }
         Ok(())
@@ -264,16 +229,4 @@ impl Work {
 pub(crate) fn tell_notes(cx: &Context, works: &Works) -> Result<()> {
     let stashes = cx.repo.stashes()?;
     works.values().try_for_each(|work| work.tell_notes(cx, &stashes))
-}
-
-/// The commit, the staged tree and the files of a worktree whose folder is gone.
-fn remains(repo: &Repo, worktree: &Worktree, fork: Oid) -> Result<[Oid; 3]> {
-    let checkout = worktree.checkout(repo);
-    if checkout.index_file().exists() {
-        let staged = Index::read(repo, &checkout.index_file())?.tree(repo)?;
-        return Ok([checkout.head()?.commit.unwrap_or(fork), staged, staged]);
-    }
-    let tip = worktree.branch.as_ref().map_or(Ok(None), |branch| repo.branch_tip(branch))?;
-    let head = tip.unwrap_or(fork);
-    repo.tree_of(head).map(|tree| [head, tree, tree])
 }

@@ -4,16 +4,15 @@ use std::fs;
 
 use bstr::BString;
 
-use super::message;
 use super::scratch::{ScratchWorktree, Which};
 use super::trial::{TrialOptions, keep_from_gc};
 use crate::check::blocked;
 use crate::check::compose::Composed;
 use crate::error::{At, Result};
-use crate::git::{Author, CommitWriter, Oid};
+use crate::git::{Author, CommitWriter, Oid, squash};
 use crate::inspect::{Inspection, Work};
 use crate::merge::LandMode;
-use crate::plan::History;
+use crate::plan::{History, Slice};
 use crate::report::{Cause, Problem, some_of};
 use crate::system::{each, files};
 use crate::worktree::Snapshot;
@@ -43,7 +42,8 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     if composed.steps.is_empty() {
         return Ok(Ok(composed.commit));
     }
-    let (repo, commits) = (&view.cx.repo, options.mode == LandMode::Commit);
+    let repo = &view.cx.repo;
+    let commits = options.mode == LandMode::Commit;
     let hooks = repo.hooks_of(&view.target.checkout);
     let runs_hooks =
         commits && options.hooks && (hooks.has("pre-commit") || hooks.has("commit-msg"));
@@ -73,23 +73,21 @@ impl Committer<'_> {
             let Work { head, fork, .. } = *view.work(name);
             let commits =
                 if keeps_history { Vec::new() } else { repo.commits(head, &[fork, target.tip])? };
-            Ok(message::squash(view.run.planned(name)?, &commits))
+            let slice = view.run.planned(name)?;
+            Ok(squash(slice.message.as_deref(), default_message(slice), &commits))
         })?;
 
         let (mut tip, mut expected) = (target.onto, target.tree);
         for ((name, step), (message, author)) in composed.steps.iter().zip(messages) {
-            let (work, tip_tree) = (view.work(name), repo.tree_of(tip)?);
-            let (mut draft, mut own_tree) =
-                (Draft { tree: *step, parents: vec![tip], message, author }, work.tree);
+            let work = view.work(name);
+            let tip_tree = repo.tree_of(tip)?;
+            let mut draft = Draft { tree: *step, parents: vec![tip], message, author };
+            let mut own_tree = work.tree;
             if keeps_history {
                 let mut own = work.head;
                 if work.tree != repo.tree_of(own)? {
-                    let rest = Draft {
-                        tree: work.tree,
-                        parents: vec![own],
-                        message: draft.message,
-                        author: None,
-                    };
+                    let message = draft.message;
+                    let rest = Draft { tree: work.tree, parents: vec![own], message, author: None };
                     own = match self.commit(rest, Some(work))? {
                         Ok(commit) => commit,
                         refused => return Ok(refused),
@@ -159,7 +157,9 @@ impl Committer<'_> {
 
     /// Lets the hooks see the draft as `git commit` would show it, and takes over what they change.
     fn run_hooks(&mut self, draft: &mut Draft, work: Option<&Work>) -> Result<Vec<Problem>> {
-        let (view, repo, name) = (self.view, &self.view.cx.repo, work.map(Work::name));
+        let view = self.view;
+        let repo = &self.view.cx.repo;
+        let name = work.map(Work::name);
         let Some(scratch) = self.scratch.as_mut().filter(|_| self.runs_hooks) else {
             return Ok(Vec::new());
         };
@@ -180,19 +180,29 @@ impl Committer<'_> {
         if draft.message.is_empty() {
             return Ok(vec![Cause::EmptyMessage.of(name)]);
         }
-        let (plan, slice) = (&view.run.plan, name.map(|name| view.run.planned(name)).transpose()?);
-        let (staged, mut problems) = (Snapshot::take(repo, &scratch.checkout)?.staged, Vec::new());
+        let plan = &view.run.plan;
+        let slice = name.map(|name| view.run.planned(name)).transpose()?;
+        let staged = Snapshot::take(repo, &scratch.checkout)?.staged;
+        let mut problems = Vec::new();
         for change in repo.diff(std::mem::replace(&mut draft.tree, staged), staged)? {
-            problems.extend(
-                work.map_or(Ok(Vec::new()), |work| blocked::of_change(view, work, &change))?,
-            );
-            if !slice.map_or_else(
-                || plan.is_shared(&change.path),
-                |slice| plan.may_touch(slice, &change.path),
-            ) {
+            if let Some(work) = work {
+                problems.extend(blocked::of_change(view, work, &change)?);
+            }
+            let path = &change.path;
+            if !slice.map_or_else(|| plan.is_shared(path), |slice| plan.may_touch(slice, path)) {
                 problems.push(Cause::HookChangedOutside.of(name).on(&change.path));
             }
         }
         Ok(problems)
+    }
+}
+
+/// For a slice that neither the plan nor its implementer gave a message.
+fn default_message(slice: &Slice) -> String {
+    let task = slice.task.as_deref().unwrap_or_default().trim();
+    let subject = |line: &str| format!("{}: {}", slice.name, line.trim().trim_end_matches('.'));
+    match task.lines().next().map(subject) {
+        Some(subject) if subject.chars().count() <= 72 => subject,
+        _ => format!("Add the work of slice {}\n\n{task}", slice.name).trim_end().into(),
     }
 }

@@ -43,22 +43,21 @@ fn smallest<T: Clone + PartialEq>(
     complete: Complete<'_, T>,
     fails: Fails<'_, T>,
 ) -> Result<Vec<T>> {
-    let (mut group, mut candidates) = (Vec::new(), all);
+    let mut group = Vec::new();
+    let mut candidates = all;
     // The group fails together with all the candidates, and passes with none.
     while !candidates.is_empty() {
         let with = |count: usize| [&candidates[..count], &group[..]].concat();
-        let (mut passing, mut failing) = (0, candidates.len());
+        let mut passing = 0;
+        let mut failing = candidates.len();
         while failing - passing > 1 {
             let middle = passing.midpoint(failing);
             if fails(&with(middle))? { failing = middle } else { passing = middle }
         }
         // Slices that use each other come in together, and share the blame.
         let before = complete(&with(passing))?;
-        group.extend(
-            complete(&candidates[passing..failing])?
-                .into_iter()
-                .filter(|member| !before.contains(member)),
-        );
+        let added = complete(&candidates[passing..failing])?;
+        group.extend(added.into_iter().filter(|member| !before.contains(member)));
         candidates = &candidates[..passing];
         if fails(&group)? {
             break;
@@ -73,7 +72,8 @@ mod tests {
 
     /// The groups found among `count` independent slices, and the number of tests it took.
     fn found(count: usize, fails: impl Fn(&[usize]) -> bool) -> (Vec<Vec<usize>>, usize) {
-        let (all, mut tests) = (Vec::from_iter(0..count), 0);
+        let all = Vec::from_iter(0..count);
+        let mut tests = 0;
         let mut counting = |some: &[usize]| {
             tests += 1;
             Ok(fails(some))

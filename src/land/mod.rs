@@ -2,21 +2,20 @@
 
 mod commits;
 mod culprit;
-mod message;
 mod scratch;
 pub(crate) mod trial;
 pub(crate) mod verify;
 
 use crate::check::{obstacles, readiness};
 use crate::context::{Context, Lock};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::RefUpdates;
-use crate::inspect::{Inspection, Work, Works, describe, target};
+use crate::inspect::{Inspection, Work, Works, describe};
 use crate::jobs::Runner;
 use crate::merge::{LandMode, Move};
 use crate::options::MergeOptions;
 use crate::report::{
-    Cause, FindingKind, Invocation, Landed, Problem, Report, SliceState, quote, some_of,
+    Cause, FindingKind, Invocation, Landed, Problem, Report, SliceState, note, refusal, some_of,
 };
 use crate::state::{Needs, Run, SliceRecord};
 use crate::store::Landing;
@@ -78,28 +77,19 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         Inspection::of(cx, run, options.into.as_deref(), &selected)
     })?;
     if options.drop_outside {
-        view.drop_outside()?;
+        view = view.without_outside()?;
     }
-    let (state, mode) = (&view.target, view.target.land_mode(options.no_commit));
-    let checkouts = || target::checkouts_of(&cx.repo, state.branch.as_deref(), &state.checkout);
+    let state = &view.target;
+    let mode = view.target.land_mode(options.no_commit);
+    let checkouts = || state.checkouts(&cx.repo);
     if mode != LandMode::Commit && checkouts()?.is_empty() {
-        return Err(Error::refused(
-            format!(
-                "{} is checked out nowhere, so a result cannot be left uncommitted",
-                state.name()
-            ),
-            format!("`git switch {}` first, or leave out --no-commit", quote(state.name())),
-        ));
+        return Err(refusal::checked_out_nowhere(state.name()));
     }
     let (passing, trial, problems) = select_passing(&view, &selected, options, mode)?;
     let landing: Vec<&Work> =
         passing.iter().map(|slice| view.work(slice)).filter(|work| work.is_changed()).collect();
     for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
-        cx.note(format!(
-            "left out of {}, and recoverable for 14 days: {}",
-            work.name(),
-            some_of(&work.dropped)
-        ));
+        cx.note(note::left_out(work.name(), &work.dropped));
     }
     let mut merged = Merged::nothing(run.clone(), problems);
     if options.dry_run {
@@ -140,7 +130,8 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         };
         let saves =
             |works, reason| each(works, |work: &&Work| save::draft(&cx.repo, &now, work, reason));
-        let (at, saved) = (Timestamp::now(), saves(&landing, SliceState::Landed)?);
+        let at = Timestamp::now();
+        let saved = saves(&landing, SliceState::Landed)?;
         let id = format!("{:012}-{:09}", at.0, at.1);
         let step = TargetMove {
             moving: moved.clone(),
@@ -154,9 +145,8 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
             }
             outcome => {
                 if let Outcome::Unfinished(error) = outcome {
-                    merged
-                        .problems
-                        .push(Cause::LandingUnfinished { error: error.with_hint() }.of_no_slice());
+                    let cause = Cause::LandingUnfinished { error: error.with_hint() };
+                    merged.problems.push(cause.of_no_slice());
                 }
                 // Nothing that fails from here on may hide the landing.
                 merged.run =
@@ -179,12 +169,14 @@ fn select_passing(
     options: &MergeOptions,
     mode: LandMode,
 ) -> Result<(Vec<String>, Trial, Vec<Problem>)> {
-    let (mut slices, mut all) = (selected.to_vec(), Vec::new());
+    let mut slices = selected.to_vec();
+    let mut all = Vec::new();
     let mut unfinished = readiness::unfinished(view, &options.slices);
     loop {
         // Nothing slow runs for a result that is already known not to land.
         let is_hopeful = unfinished.is_empty();
-        let (hooks, for_real) = (is_hopeful && !options.no_hooks, is_hopeful && !options.dry_run);
+        let hooks = is_hopeful && !options.no_hooks;
+        let for_real = is_hopeful && !options.dry_run;
         let mut trial =
             trial::run(view, &slices, TrialOptions { mode, verify: is_hopeful, hooks, for_real })?;
         let found: Vec<_> = unfinished.drain(..).chain(trial.problems.drain(..)).collect();
@@ -201,7 +193,8 @@ fn select_passing(
         if held.is_empty() {
             held.extend(found.iter().filter_map(|problem| problem.slices.last().cloned()));
         }
-        let (earlier, count) = (all.len(), slices.len());
+        let earlier = all.len();
+        let count = slices.len();
         for problem in found {
             if !all[..earlier].contains(&problem) {
                 all.push(problem);
@@ -227,17 +220,14 @@ impl Merged {
 
     /// Runs the `post-merge` hook, and reports. It cannot fail, since the result may have landed.
     pub fn finish(self, cx: &Context, invocation: &Invocation) -> Report {
-        if let Some(Err(error)) =
-            self.landed.as_ref().map(|(_, moved)| post_merge(cx, &self.run, moved))
+        if let Some((_, moved)) = &self.landed
+            && let Err(error) = post_merge(cx, &self.run, moved)
         {
             cx.note(format!("the post-merge hook did not run to its end: {error}"));
         }
         let waiting = some_of(self.run.names(SliceRecord::is_waiting));
         if !waiting.is_empty() && self.problems.is_empty() && self.trial.is_none() {
-            let (open, program) = (invocation.on("open", "SLICE"), invocation.program());
-            cx.note(format!(
-                "the run goes on, since {waiting} never began; `{open}` or `{program} discard`"
-            ));
+            cx.note(note::run_goes_on(&waiting, invocation));
         }
         Report {
             landed: self.landed.map(|(landed, _)| landed),

@@ -1,17 +1,15 @@
 //! The scratch worktree in which hooks, `regenerate` and verify commands run. It keeps its
 //! ignored files, and so its build output, until the run ends.
 
-use std::time::Duration;
-
 use crate::context::Lock;
 use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Oid};
 use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
 use crate::report::UserCommand;
-use crate::system::{FileStat, Timestamp, cores, files, unique};
+use crate::system::{Timestamp, cores, files, unique};
 use crate::txn::{StateLock, create, remove};
-use crate::worktree::{Snapshot, Worktree, populate};
+use crate::worktree::{Snapshot, Worktree, scratch};
 
 pub(super) struct ScratchWorktree<'a> {
     view: &'a Inspection<'a>,
@@ -34,23 +32,18 @@ pub(super) enum Which {
 impl<'a> ScratchWorktree<'a> {
     /// Takes one, making it at `commit` if need be.
     pub fn take(view: &'a Inspection<'a>, which: Which, commit: Oid) -> Result<Self> {
-        let (cx, run, prefix) = (view.cx, view.run, format!("{}.", view.run.name()));
+        let cx = view.cx;
+        let run = view.run;
+        let prefix = format!("{}.", view.run.name());
         let numbers = 1..=if which == Which::First { 1 } else { cores() };
         let record =
             |n| if n == 1 { format!("{prefix}_verify") } else { format!("{prefix}_verify{n}") };
-        let lock = cx.lock(
-            &numbers.map(record).collect::<Vec<_>>(),
-            "another command's verify in this run",
-        )?;
-        let worktree =
-            Worktree::new(create::path(cx, run, &lock.name[prefix.len()..]), lock.name.clone());
-        let this = Self {
-            view,
-            checkout: worktree.checkout(&cx.repo),
-            worktree,
-            is_set_up: false,
-            _lock: lock,
-        };
+        let records: Vec<_> = numbers.map(record).collect();
+        let lock = cx.lock(&records, "another command's verify in this run")?;
+        let path = create::path(cx, run, &lock.name[prefix.len()..]);
+        let worktree = Worktree::new(path, lock.name.clone());
+        let checkout = worktree.checkout(&cx.repo);
+        let this = Self { view, checkout, worktree, is_set_up: false, _lock: lock };
         this.runner().end_leftovers()?;
         let found = this.worktree.locate(&cx.repo);
         if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout)) {
@@ -102,22 +95,7 @@ impl<'a> ScratchWorktree<'a> {
     }
 
     fn switch(&self, head: Oid, tree: Oid) -> Result<()> {
-        let repo = &self.view.cx.repo;
-        // Python trusts its compiled copy of a file that has the same size and the same second.
-        let before = self.checkout.head()?.commit.map_or(Ok(tree), |head| repo.tree_of(head))?;
-        let is_this_second =
-            |stat: FileStat| (0..1050).contains(&millis_since_second(stat.modified));
-        for change in repo.diff(before, tree)?.iter().filter(|change| change.path.ends_with(b".py"))
-        {
-            while FileStat::of(&self.checkout.file(&change.path))?.is_some_and(is_this_second) {
-                std::thread::sleep(Duration::from_millis(50));
-            }
-        }
-        self.checkout.reset_scratch(head, tree)?;
-        if repo.entry_at(tree, b".gitmodules")?.is_some() {
-            populate::submodules(&self.view.target.checkout, &self.checkout, &mut Vec::new())?;
-        }
-        Ok(())
+        scratch::switch(&self.view.cx.repo, &self.view.target.checkout, &self.checkout, head, tree)
     }
 
     /// Makes it hold `commit` and nothing else that git does not ignore. Since a slice may have
@@ -143,8 +121,8 @@ impl<'a> ScratchWorktree<'a> {
 
     /// The tree of `commit` with the files that the plan regenerates built anew.
     pub fn regenerate(&mut self, commit: Oid) -> Outcome<Oid> {
-        let (repo, plan, tree) =
-            (&self.view.cx.repo, &self.view.run.plan, self.start_over(commit)?);
+        let (repo, plan) = (&self.view.cx.repo, &self.view.run.plan);
+        let tree = self.start_over(commit)?;
         for rule in &plan.regenerate {
             let regenerate = || {
                 self.runner().script(UserCommand::Regenerate(rule.command.clone()), &rule.command)
@@ -158,22 +136,12 @@ impl<'a> ScratchWorktree<'a> {
                 return Ok(Err(failure));
             }
         }
-        let (snapshot, is_generated) =
-            (Snapshot::take(repo, &self.checkout)?, |path: &[u8]| plan.is_regenerated(path));
-        if let Some(path) = snapshot.unreadable.iter().find(|path| is_generated(path)) {
+        let snapshot = Snapshot::take(repo, &self.checkout)?;
+        if let Some(path) = snapshot.unreadable.iter().find(|path| plan.is_regenerated(path)) {
             return Err(std::io::ErrorKind::PermissionDenied).at(self.checkout.file(path));
         }
         let changes = repo.diff(tree, snapshot.tree)?;
-        repo.edit(
-            tree,
-            changes.iter().filter(|change| is_generated(&change.path)).map(Change::forwards),
-        )
-        .map(Ok)
+        let generated = changes.iter().filter(|change| plan.is_regenerated(&change.path));
+        repo.edit(tree, generated.map(Change::forwards)).map(Ok)
     }
-}
-
-/// How long ago the second began in which `time` falls; negative if it is still to come.
-fn millis_since_second(time: Timestamp) -> i64 {
-    let now = Timestamp::now();
-    (now.0 - time.0) * 1000 + i64::from(now.1 / 1_000_000)
 }

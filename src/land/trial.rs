@@ -35,7 +35,8 @@ pub(crate) fn run(
     options: TrialOptions,
 ) -> Result<Trial> {
     let mut composed = check::together(view, slices)?;
-    let (mut commit, mut problems) = (composed.commit, std::mem::take(&mut composed.problems));
+    let mut commit = composed.commit;
+    let mut problems = std::mem::take(&mut composed.problems);
     problems.extend(view.target.problem.clone());
     problems.extend(readiness::landed_elsewhere(view, slices)?);
     if problems.is_empty() && (options.verify || options.hooks) {
@@ -64,13 +65,15 @@ pub(crate) fn run(
 
 /// Protects the slices' work and `commits` from `git gc` before something slow runs.
 pub(super) fn keep_from_gc(view: &Inspection<'_>, commits: &[Oid]) -> Result<()> {
-    let (repo, mut all) = (&view.cx.repo, [commits, &[view.target.onto]].concat());
+    let repo = &view.cx.repo;
+    let mut all = [commits, &[view.target.onto]].concat();
     for work in view.works.values() {
         for tree in [work.files, work.staged, work.tree] {
             all.push(repo.private_commit(tree, &[work.head, work.fork], "Snapshot")?);
         }
     }
-    let (lock, mut updates) = (StateLock::take(view.cx)?, RefUpdates::default());
+    let lock = StateLock::take(view.cx)?;
+    let mut updates = RefUpdates::default();
     updates.set(&lock.reload(view.run)?.trial_ref(), repo.keep_alive_commit(&all)?);
     lock.update_refs(&updates, "trial")
 }

@@ -19,7 +19,8 @@ pub(crate) fn own_commands<'a>(
     slices: &'a [String],
 ) -> impl Iterator<Item = (&'a str, &'a str)> {
     slices.iter().filter_map(|name| {
-        let (slice, work) = (view.run.planned(name).ok()?, view.work(name));
+        let slice = view.run.planned(name).ok()?;
+        let work = view.work(name);
         let is_due = !work.changes.is_empty() || !work.record.has_landed() && !slice.optional;
         Some((name.as_str(), slice.verify.as_deref().filter(|_| is_due)?))
     })
@@ -64,11 +65,8 @@ fn on_slices(view: &Inspection<'_>, script: &str, slices: &[String], which: Whic
     let composed = compose(view, slices, view.target.onto)?;
     if let Some(conflict) = composed.problems.first() {
         let output = conflict.finding(&view.cx.invocation(view.run)).message;
-        return Ok(Err(Failure {
-            command: UserCommand::Verify(script.into()),
-            ending: Ending::NotStarted,
-            output,
-        }));
+        let command = UserCommand::Verify(script.into());
+        return Ok(Err(Failure { command, ending: Ending::NotStarted, output }));
     }
     let mut commit = composed.commit;
     if !view.run.plan.regenerate.is_empty() && !composed.steps.is_empty() {
@@ -87,7 +85,8 @@ fn on_commit(
     commit: Oid,
     which: Which,
 ) -> Outcome {
-    let (cx, key) = (view.cx, (script.to_owned(), view.cx.repo.tree_of(commit)?));
+    let cx = view.cx;
+    let key = (script.to_owned(), view.cx.repo.tree_of(commit)?);
     if cx.cache.passed().contains(&key) {
         return Ok(Ok(()));
     }
@@ -105,18 +104,16 @@ fn culprits(
     slices: &[String],
     failure: Failure,
 ) -> Result<Vec<Problem>> {
-    let (run, mut suspects) = (view.run, view.changed_names(slices));
+    let run = view.run;
+    let mut suspects = view.changed_names(slices);
     // Those that others may rely on without saying so come first, and so are always present.
     suspects.sort_by_cached_key(|slice| {
         let needs = run.closure(&[slice], Needs::ToLand).map_or(0, |closure| closure.len());
         (needs, run.planned(slice).is_ok_and(|slice| slice.contracts.is_empty()))
     });
     let with_needs = |some: &[String]| -> Result<Vec<String>> {
-        Ok(run
-            .closure(some, Needs::ToLand)?
-            .into_iter()
-            .filter(|slice| suspects.contains(slice))
-            .collect())
+        let needed = run.closure(some, Needs::ToLand)?;
+        Ok(needed.into_iter().filter(|slice| suspects.contains(slice)).collect())
     };
     let mut results = HashMap::from([(with_needs(&suspects)?, Some(failure.clone()))]);
     let mut result_of = |some: &[String]| -> Result<Option<Failure>> {

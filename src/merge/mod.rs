@@ -3,13 +3,16 @@
 mod checkout;
 mod combine;
 pub(crate) mod lines;
+mod obstacles;
 mod presence;
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Checkout, Oid};
+use crate::error::Result;
+use crate::git::{Checkout, Oid, Repo};
 pub(crate) use checkout::{CheckoutUpdate, Obstacle, ObstacleKind, UpdatePlan};
 pub(crate) use combine::{Merger, TreeConflict};
+pub(crate) use obstacles::in_the_way;
 
 /// A change of the target from one commit to another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,4 +48,33 @@ pub(crate) enum LandMode {
     Index,
     /// The files, the index and the ref.
     Commit,
+}
+
+impl Move {
+    /// Whether the target, and who has it checked out, are as they were when the move was planned.
+    pub fn is_unmoved(&self, repo: &Repo) -> Result<bool> {
+        for checkout in &self.checkouts {
+            if checkout.branch()? != self.branch {
+                return Ok(false);
+            }
+        }
+        Ok(self.position(repo)? == (!self.creates).then_some(self.head))
+    }
+
+    /// Where the target is now.
+    pub fn position(&self, repo: &Repo) -> Result<Option<Oid>> {
+        repo.tip_of(self.branch.as_deref(), self.checkouts.first().unwrap_or(&repo.here))
+    }
+
+    /// The move that takes this one back, in these `checkouts`.
+    pub fn reversed(self, checkouts: Vec<Checkout>) -> Self {
+        Self {
+            creates: false,
+            checkouts,
+            head: self.head_after(),
+            old: self.new,
+            new: self.old,
+            ..self
+        }
+    }
 }

@@ -10,19 +10,18 @@ use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid};
 use crate::inspect::fork::ForkFinder;
 use crate::inspect::{self, TargetState};
-use crate::report::{Report, SliceState};
+use crate::report::{Report, SliceState, note};
 use crate::state::{Fork, Origin, Run, Transition};
 use crate::txn::create::{self, WorktreeSpec};
 use crate::txn::{StateLock, remove};
-use crate::worktree::Snapshot;
 use crate::worktree::draft::Content;
 
 pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
     let run = current(cx)?;
     let lock = StateLock::take(cx)?;
     let mut run = lock.reload(&run)?;
-    let (target, (content, known_fork)) =
-        (TargetState::of(cx, &run, None)?, read_source(cx, &run, slice, source)?);
+    let target = TargetState::of(cx, &run, None)?;
+    let (content, known_fork) = read_source(cx, &run, slice, source)?;
     let finder = ForkFinder { cx, run: &run, slice, target: &target };
     let fork = match known_fork {
         Some(commit) => Fork::at(commit),
@@ -41,10 +40,7 @@ pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
             let why = cx.progress().notes.join("; ");
             return Err(Error::refused(why, "repeat the command once nothing is working in it"));
         } else if work.is_changed() {
-            cx.note(format!(
-                "the earlier work of {slice} is saved; `{} restore` lists it",
-                cx.invocation(&run).program()
-            ));
+            cx.note(note::earlier_work_saved(slice, &cx.invocation(&run)));
         }
     }
     // A successor that was adopted first may hold these commits, which are not its work.
@@ -52,21 +48,14 @@ pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
         let work = inspect::examine_one(cx, &run, &later)?;
         if let Some(attempt) = work.record.attempt() {
             let finder = ForkFinder { cx, run: &run, slice: &later, target: &target };
-            let moved = finder.past_slice(
-                attempt.fork.clone(),
-                work.head,
-                slice,
-                content.head,
-                Some(fork.commit),
-            )?;
+            let stored = attempt.fork.clone();
+            let moved =
+                finder.past_slice(stored, work.head, slice, content.head, Some(fork.commit))?;
             run.apply(&later, Transition::MoveFork(moved))?;
         }
     }
-    create::worktrees(
-        &lock,
-        &mut run,
-        vec![WorktreeSpec { slice: slice.into(), content, origin: Origin::Adopted(fork) }],
-    )?;
+    let spec = WorktreeSpec { slice: slice.into(), content, origin: Origin::Adopted(fork) };
+    create::worktrees(&lock, &mut run, vec![spec])?;
     drop(lock);
     set_up_with_work(cx, &run, &[slice.into()])
 }
@@ -81,29 +70,7 @@ fn read_source(
     let repo = &cx.repo;
     let path = fs::canonicalize(repo.here.root.join(&repo.prefix).join(source)).found_at(source)?;
     if let Some(checkout) = path.as_deref().map(Checkout::at).transpose()?.flatten() {
-        if checkout.common_dir()? != repo.common_dir {
-            let message = format!("{source} belongs to another repository");
-            return Err(Error::refused(message, "commit there, `git fetch` it, and adopt the ref"));
-        }
-        let Snapshot { head, tree, staged, nested, unreadable, .. } =
-            Snapshot::take(repo, &checkout)?;
-        let unfit =
-            checkout.unfinished()?.map(|command| format!("is in the middle of a {command}"));
-        let unfit = unfit.or(nested.first().map(|path| format!("holds a repository at {path}")));
-        if let Some(unfit) =
-            unfit.or(unreadable.first().map(|path| format!("has {path}, which cannot be read")))
-        {
-            return Err(Error::refused(format!("{source} {unfit}"), "put that right first"));
-        }
-        return Ok((
-            Content {
-                head: head.commit.ok_or(Error::NoCommit)?,
-                staged,
-                files: tree,
-                rescued: Vec::new(),
-            },
-            None,
-        ));
+        return Ok((Content::of_checkout(repo, &checkout, source)?, None));
     }
     if let Some(commit) = repo.resolve(source)? {
         return Ok((Content::at(repo, commit)?, None));

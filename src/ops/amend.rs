@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::{Works, describe};
 use crate::plan::Plan;
-use crate::report::Report;
+use crate::report::{Report, note, refusal};
 use crate::txn::StateLock;
 
 pub(crate) fn amend(cx: &Context, plan: &Plan) -> Result<Report> {
@@ -18,22 +18,12 @@ pub(crate) fn amend(cx: &Context, plan: &Plan) -> Result<Report> {
         return Err(Error::refused(message, "name that run's plan file"));
     }
     if let Some(lost) = run.names(|it| it.is_open() && plan.slice(&it.name).is_none()).first() {
-        return Err(Error::refused(
-            format!("the edited plan has no slice {lost}, which has a worktree"),
-            format!(
-                "keep it in the plan, or drop it first with `{}`",
-                invocation.on("discard", lost)
-            ),
-        ));
+        return Err(refusal::open_slice_left_out(lost, &invocation));
     }
     let problems = scope::of_plan(&cx.repo, plan, Some(run.base))?;
     if problems.is_empty() {
         for new in plan.slices.iter().filter(|slice| run.slice(&slice.name).is_err()) {
-            cx.note(format!(
-                "{} is new; `{}` gives it a worktree",
-                new.name,
-                invocation.on("open", &new.name)
-            ));
+            cx.note(note::new_slice(&new.name, &invocation));
         }
         run.amend(plan);
         cx.store.save_run(&run)?;

@@ -21,7 +21,8 @@ pub(crate) fn clean(cx: &Context, all: bool) -> Result<Report> {
             Err(error) => cx.note(format!("run {name} is left as it is: {}", error.with_hint())),
         }
     }
-    let (active, spares) = (cx.store.run_names()?, cx.spares());
+    let active = cx.store.run_names()?;
+    let spares = cx.spares();
     remove::scratch_worktrees(&lock, |run| all || !active.iter().any(|name| name == run))?;
     lock.expire()?;
     lock.sweep(&if all { spares.all()? } else { spares.surplus()? })?;
@@ -30,19 +31,18 @@ pub(crate) fn clean(cx: &Context, all: bool) -> Result<Report> {
 }
 
 fn clean_run(lock: &StateLock<'_>, name: &str, all: bool) -> Result<Report> {
-    let (cx, run) = (lock.cx, lock.reload(&lock.cx.load(name)?)?);
-    let (view, invocation) =
-        (Inspection::of_readable(cx, &run, &run.names(SliceRecord::is_open))?, cx.invocation(&run));
+    let cx = lock.cx;
+    let run = lock.reload(&cx.load(name)?)?;
+    let view = Inspection::of_readable(cx, &run, &run.names(SliceRecord::is_open))?;
+    let invocation = cx.invocation(&run);
     let mut unchanged = view.works.clone();
     unchanged.retain(|_, work| !work.is_changed());
     inspect::tell_notes(cx, &unchanged)?;
-    let (idle, kept) = idle::sort(
-        &view,
-        unchanged.values(),
-        if all { Occupants::OnlyProcesses } else { Occupants::Unknown },
-    )?;
+    let occupants = if all { Occupants::OnlyProcesses } else { Occupants::Unknown };
+    let (idle, kept) = idle::sort(&view, unchanged.values(), occupants)?;
     for (work, why) in kept {
-        let (slice, program) = (work.name(), invocation.program());
+        let slice = work.name();
+        let program = invocation.program();
         cx.note(match why {
             Kept::Blocked(problem) => format!("kept: {}", problem.finding(&invocation).message),
             Kept::InUse => format!("kept: a process is using the worktree of {slice}"),
@@ -50,13 +50,8 @@ fn clean_run(lock: &StateLock<'_>, name: &str, all: bool) -> Result<Report> {
         });
     }
     if !idle.is_empty() {
-        remove::save_and_remove(
-            lock,
-            &run,
-            &idle,
-            SliceState::Unchanged,
-            run.experiment || run.has_landed(),
-        )?;
+        let may_end = run.experiment || run.has_landed();
+        remove::save_and_remove(lock, &run, &idle, SliceState::Unchanged, may_end)?;
     }
     let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(false));
     Ok(describe::report(cx, &after, &view.works, &[], &invocation))

@@ -24,10 +24,8 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
         chosen.iter().cloned().partition(|it| run.slice(it).is_ok_and(SliceRecord::is_open));
     // An implementer is ended first, so that all it wrote is saved.
     for slice in &open {
-        run.slice(slice)?
-            .job()
-            .filter(|job| !process::is_inside_job(job))
-            .map_or(Ok(()), process::end_job)?;
+        let job = run.slice(slice)?.job().filter(|job| !process::is_inside_job(job));
+        job.map_or(Ok(()), process::end_job)?;
     }
     let works = Inspection::of(cx, &run, None, &open)?.works;
     inspect::tell_notes(cx, &works)?;
@@ -39,22 +37,14 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
     }
     cx.store.save_run(&run)?;
     let invocation = cx.invocation(&run);
-    remove::save_and_remove(
-        &lock,
-        &run,
-        &works.values().collect::<Vec<_>>(),
-        SliceState::Discarded,
-        true,
-    )?;
+    let all = Vec::from_iter(works.values());
+    remove::save_and_remove(&lock, &run, &all, SliceState::Discarded, true)?;
     let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(true));
-    for slice in open
-        .iter()
-        .filter(|it| works[*it].is_changed() && after.slice(it).is_ok_and(SliceRecord::is_over))
-    {
-        cx.note(format!(
-            "`{}` brings {slice} back within 14 days",
-            invocation.on("restore", slice)
-        ));
+    for slice in &open {
+        if works[slice].is_changed() && after.slice(slice).is_ok_and(SliceRecord::is_over) {
+            let restore = invocation.on("restore", slice);
+            cx.note(format!("`{restore}` brings {slice} back within 14 days"));
+        }
     }
     Ok(describe::report_on(cx, &after, &chosen, &works, &[]))
 }

@@ -9,12 +9,12 @@ use super::select::{current, runs};
 use super::start::start_as;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::inspect::{self, Inspection, Works, describe};
+use crate::inspect::{self, Inspection, describe};
 use crate::jobs::Runner;
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::Plan;
 use crate::process;
-use crate::report::{Report, SliceState};
+use crate::report::{Report, SliceState, note};
 use crate::state::Run;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
@@ -36,7 +36,8 @@ pub(crate) fn experiment(
     if !started.findings.is_empty() {
         return Ok(started);
     }
-    let (run, slices) = (cx.load(&plan.name)?, [plan.name]);
+    let run = cx.load(&plan.name)?;
+    let slices = [plan.name];
     // Whatever became of the command, an unchanged worktree is not left behind.
     let status = execute(cx, &run, &slices[0], command, options.stdout_to_stderr, &cx.repo.prefix);
 
@@ -53,10 +54,7 @@ pub(crate) fn experiment(
             (describe::report_on(cx, &after, &slices, &view.works, &[]).slices, None);
     }
     if cx.reload(&run)?.is_some() {
-        let program = cx.invocation(&run).program();
-        cx.note(format!(
-            "the experiment is kept: `{program} diff`, `{program} merge` or `{program} discard`"
-        ));
+        cx.note(note::experiment_kept(&cx.invocation(&run).program()));
     }
     Ok(Report { exit_status: Some(status?), ..report })
 }
@@ -69,7 +67,7 @@ pub(crate) fn exec(
 ) -> Result<Report> {
     let run = current(cx)?;
     let exit_status = Some(execute(cx, &run, slice, command, stdout_to_stderr, Path::new(""))?);
-    Ok(Report { exit_status, ..describe::report_on(cx, &run, &[""; 0], &Works::new(), &[]) })
+    Ok(Report { exit_status, ..describe::run_only(cx, &run) })
 }
 
 /// Runs a command in the folder `within` of a slice's worktree if that exists, and else at its top.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::context::Context;
 use crate::error::{At, Result};
-use crate::git::{RefUpdates, SYNC_TRAILER};
+use crate::git::RefUpdates;
 use crate::inspect::Inspection;
 use crate::report::Report;
 use crate::state::Run;
@@ -18,31 +18,27 @@ pub(super) fn bundle_refs(run: &Run, slice: &str) -> [String; 2] {
 
 /// Writes `slices.bundle`, with the work of every slice that has any.
 pub(super) fn work(cx: &Context, run: &Run, dir: &Path) -> Result<()> {
-    let (lock, repo) = (StateLock::take(cx)?, &cx.repo);
+    let lock = StateLock::take(cx)?;
+    let repo = &cx.repo;
     let run = lock.reload(run)?;
     let view = Inspection::of(cx, &run, None, &run.names(|_| true))?;
-    let (mut create, mut delete, mut names) =
-        (RefUpdates::default(), RefUpdates::default(), Vec::new());
+    let mut create = RefUpdates::default();
+    let mut delete = RefUpdates::default();
+    let mut names = Vec::new();
     for work in view.works.values().filter(|work| work.is_changed()) {
         let (mut fork, mut head) = (work.fork, work.head);
         // History in which a copied secret was once committed stays on this machine.
-        if work.committed_path(repo, &[run.origin], |it| work.was_copied(&it.path))?.is_some() {
+        if repo.committed_path(work.head, &[run.origin], |it| work.was_copied(&it.path))?.is_some()
+        {
             fork = repo.private_commit(work.fork_tree, &[run.origin], "Fork")?;
             head = fork;
         }
-        let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
-        let commit = repo.commit_writer(&view.target.checkout).commit(
-            work.tree,
-            &[head],
-            message.as_bytes(),
-            None,
-        )?;
+        let subject = format!("Save the work of slice {}", work.name());
+        let commit =
+            repo.commit_writer(&view.target.checkout).sync_commit(work.tree, &[head], &subject)?;
+        let refs = bundle_refs(&run, work.name()).into_iter().zip([commit, fork]);
         // A bundle leaves out a ref to a commit that the receiver is known to have.
-        for (name, id) in bundle_refs(&run, work.name())
-            .into_iter()
-            .zip([commit, fork])
-            .filter(|(_, id)| *id != run.origin)
-        {
+        for (name, id) in refs.filter(|(_, id)| *id != run.origin) {
             create.set(&name, id);
             delete.delete(&name);
             names.push(name);

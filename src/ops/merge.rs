@@ -40,11 +40,8 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
     let view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
     let Trial { commit, problems, tested } = if named.is_empty() {
         let mode = view.target.land_mode(false);
-        let mut trial = trial::run(
-            &view,
-            &slices,
-            TrialOptions { mode, verify: *verify, hooks: false, for_real: false },
-        )?;
+        let options = TrialOptions { mode, verify: *verify, hooks: false, for_real: false };
+        let mut trial = trial::run(&view, &slices, options)?;
         trial.problems.extend(readiness::unfinished(&view, &[]));
         trial
     } else {

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, Works, describe};
 use crate::options::{ClaimOptions, StartOptions};
 use crate::plan::{Plan, made_valid};
-use crate::report::{Problem, Report, Request, SliceState};
+use crate::report::{Problem, Report, Request, SliceState, refusal};
 use crate::state::{Run, unclaimed_name};
 use crate::system::unique;
 use crate::txn::{self, StateLock, create, remove, save};
@@ -19,7 +19,8 @@ use crate::worktree::Agent;
 pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
     let run = current(cx)?;
     let lock = StateLock::take(cx)?;
-    let (mut run, mut problems) = (lock.reload(&run)?, Vec::new());
+    let mut run = lock.reload(&run)?;
+    let mut problems = Vec::new();
     match run.slice(slice)?.worktree() {
         None => problems = txn::open::slices(&lock, &mut run, &[slice.into()])?,
         Some(worktree) if worktree.locate(&cx.repo)?.is_none() => recreate(&lock, &run, slice)?,
@@ -54,13 +55,8 @@ fn set_up(cx: &Context, run: &Run, slice: &str, mut problems: Vec<Problem>) -> R
 pub(super) fn set_up_with_work(cx: &Context, run: &Run, slices: &[String]) -> Result<Report> {
     let problems = setup::slices(cx, &cx.load(run.name())?, slices)?;
     let run = cx.load(run.name())?;
-    Ok(describe::report_on(
-        cx,
-        &run,
-        slices,
-        &Inspection::of(cx, &run, None, slices)?.works,
-        &problems,
-    ))
+    let works = Inspection::of(cx, &run, None, slices)?.works;
+    Ok(describe::report_on(cx, &run, slices, &works, &problems))
 }
 
 pub(crate) fn claim(cx: &Context, slice: &str, options: &ClaimOptions) -> Result<Report> {
@@ -85,12 +81,8 @@ pub(crate) fn reserve(cx: &Context, name: &str, for_slice: bool) -> Result<PathB
     let run = current(cx).ok().filter(|run| for_slice && !run.experiment && !run.has_landed());
     let plan =
         Plan { name: unclaimed_name(&unique()[..8]), ..Plan::experiment(&made_valid(name), &[])? };
-    let report = start_as(
-        cx,
-        &plan,
-        &StartOptions::default().base(run.map(|run| run.base.to_string())),
-        true,
-    )?;
+    let options = StartOptions::default().base(run.map(|run| run.base.to_string()));
+    let report = start_as(cx, &plan, &options, true)?;
     if let Some(finding) = report.findings.first() {
         return Err(Error::refused(&finding.message, &finding.hint));
     }
@@ -107,10 +99,7 @@ pub(crate) fn sync(
     into: Option<&str>,
 ) -> Result<Report> {
     if with.iter().any(|other| other == slice) {
-        return Err(Error::refused(
-            format!("{slice} has its own work already"),
-            "name another slice after --with",
-        ));
+        return Err(refusal::sync_with_itself(slice));
     }
     let run = current(cx)?;
     let (work, problems) = txn::sync::sync(cx, &run, slice, with, into)?;

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::fork::ForkFinder;
 use crate::inspect::{TargetState, Work, delivery};
-use crate::report::{Invocation, Recoverable, Report};
+use crate::report::{Invocation, Recoverable, Report, refusal};
 use crate::state::Fork;
 use crate::store::Saved;
 use crate::system::{each, files};
@@ -29,7 +29,8 @@ pub(crate) fn recoverable(cx: &Context) -> Result<Report> {
 
 /// `None` if the save holds no change, no commit of its own and no rescued file.
 fn describe(cx: &Context, saved: &Saved) -> Result<Option<Recoverable>> {
-    let (repo, work) = (&cx.repo, Work::of_save(&cx.repo, saved)?);
+    let repo = &cx.repo;
+    let work = Work::of_save(&cx.repo, saved)?;
     let mut kept = files::children(&cx.store.saved_dir(&saved.id))?;
     kept.retain(|kept| kept.is_dir());
     let mut is_empty = work.files == work.fork_tree && kept.is_empty();
@@ -65,10 +66,8 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
         let known: BTreeSet<_> = saves.iter().map(|saved| saved.slice.name.as_str()).collect();
         return Err(Error::unknown("saved slice", slice_or_id, known));
     };
-    let (slice, mut run) = (
-        &saved.slice.name,
-        save::run_for(&lock, &cx.store.run_of(saved)?, std::slice::from_ref(saved))?,
-    );
+    let slice = &saved.slice.name;
+    let mut run = save::run_for(&lock, &cx.store.run_of(saved)?, std::slice::from_ref(saved))?;
     cx.limit_waits(&run.plan);
     match run.slice(slice)?.attempt() {
         None => {
@@ -89,12 +88,7 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
             cx.note(format!("{slice} is back already, and is left as it is"));
         }
         Some(_) => {
-            let [discard, restore] = [("discard", slice), ("restore", &saved.id)]
-                .map(|(it, on)| cx.invocation(&run).on(it, on));
-            return Err(Error::refused(
-                format!("slice {slice} has a worktree, which is not overwritten"),
-                format!("`{discard}` saves and deletes it; then `{restore}`"),
-            ));
+            return Err(refusal::restore_over_worktree(slice, &saved.id, &cx.invocation(&run)));
         }
     }
     drop(lock);

@@ -9,7 +9,7 @@ use crate::inspect::{Inspection, Works, describe};
 use crate::options::RunOptions;
 use crate::plan::Plan;
 use crate::process;
-use crate::report::{Event, Invocation, Report, Request};
+use crate::report::{Event, Invocation, Report, Request, refusal};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Store;
 use crate::txn::StateLock;
@@ -29,13 +29,12 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
     let request =
         Request::Run { merge: options.merge(), jobs: options.jobs, export: options.export.clone() };
     let invocation = cx.invocation(&run).with_request(request);
+    let write_report = |report: &Report| {
+        options.export.iter().try_for_each(|dir| export::report(cx, &run, report, dir))
+    };
     let export_report = |report: Report| {
         let report = cx.finish(report);
-        options
-            .export
-            .iter()
-            .try_for_each(|dir| export::report(cx, &run, &report, dir))
-            .map(|()| report)
+        write_report(&report).map(|()| report)
     };
     if !problems.is_empty() {
         return export_report(Report {
@@ -64,14 +63,9 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
             // The first error is the one to report, whatever becomes of the export.
             let error = cx.cancel.check().err().unwrap_or(error);
             cx.note(error.to_string());
-            let report = Report {
-                ok: false,
-                ..cx.finish(describe::report_on(cx, &run, &[""; 0], &Works::new(), &[]))
-            };
-            let _ = (
-                export_work(&run),
-                options.export.iter().try_for_each(|dir| export::report(cx, &run, &report, dir)),
-            );
+            let report = Report { ok: false, ..cx.finish(describe::run_only(cx, &run)) };
+            let _ = export_work(&run);
+            let _ = write_report(&report);
             Err(error)
         }
     }
@@ -103,10 +97,8 @@ fn complete(
     let jobs = options.jobs.map_or(DEFAULT_JOBS, usize::from);
     let mut merged = Scheduler { cx, run, invocation, jobs }.complete(on_pause)?;
     // A merge looks only at the slices that it may land.
-    let (now, unseen) = (
-        merged.run.clone(),
-        merged.run.names(|it| it.is_open() && !merged.works.contains_key(&it.name)),
-    );
+    let now = merged.run.clone();
+    let unseen = now.names(|it| it.is_open() && !merged.works.contains_key(&it.name));
     if !unseen.is_empty()
         && let Ok(view) =
             Inspection::with_notes(cx, &now, || Inspection::of_readable(cx, &now, &unseen))
@@ -123,8 +115,8 @@ fn complete(
     }
     report.findings = findings;
     if options.no_merge && report.findings.is_empty() {
-        let (program, merge) =
-            (invocation.program(), invocation.merge(&options.merge().dry_run(false)));
+        let program = invocation.program();
+        let merge = invocation.merge(&options.merge().dry_run(false));
         report.next_step = Some(format!("`{program} diff` shows the work, and `{merge}` lands it"));
     }
     Ok(report)
@@ -132,32 +124,18 @@ fn complete(
 
 fn require_runnable(cx: &Context, plan: &Plan, options: &RunOptions) -> Result<()> {
     if let Some(name) = options.slices.iter().find(|name| plan.slice(name).is_none()) {
-        return Err(Error::unknown(
-            "slice",
-            name,
-            plan.slices.iter().map(|slice| slice.name.as_str()),
-        ));
+        let known = plan.slices.iter().map(|slice| slice.name.as_str());
+        return Err(Error::unknown("slice", name, known));
     }
     if options.feedback.is_some() && options.slices.is_empty() {
-        return Err(Error::refused(
-            "the feedback is for no slice",
-            "name the slices that get another round",
-        ));
+        return Err(refusal::feedback_for_no_slice());
     }
     let stored = cx.store.run(&plan.name)?;
     let needs_implementer = |name: &String| {
         let record = stored.as_ref().and_then(|run| run.slice(name).ok());
         options.slices.contains(name) || record.is_none_or(SliceRecord::needs_implementer)
     };
-    match plan
-        .slices
-        .iter()
-        .find(|slice| plan.command_of(slice).is_none() && needs_implementer(&slice.name))
-    {
-        None => Ok(()),
-        Some(slice) => Err(Error::refused(
-            format!("slice {} has no `command` to run", slice.name),
-            "give it or the whole plan one, or use `slicetree start` and `slicetree merge` around your own implementers",
-        )),
-    }
+    let mut without_command = plan.slices.iter().filter(|it| plan.command_of(it).is_none());
+    let stuck = without_command.find(|slice| needs_implementer(&slice.name));
+    stuck.map_or(Ok(()), |slice| Err(refusal::no_command(&slice.name)))
 }

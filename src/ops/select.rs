@@ -2,7 +2,7 @@
 
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
-use crate::report::Report;
+use crate::report::{Report, refusal};
 use crate::state::{Run, is_unclaimed};
 use crate::txn::StateLock;
 use crate::worktree::WorktreeMeta;
@@ -68,10 +68,7 @@ pub(super) fn already_ended(cx: &Context, landing: bool) -> Result<Option<Report
     }
     let landed = match step {
         RecoveredStep::Discard if landing => {
-            return Err(Error::refused(
-                "the run has ended: a `discard` that was interrupted is now finished",
-                "`slicetree restore` lists what can be brought back",
-            ));
+            return Err(refusal::discard_was_finished());
         }
         RecoveredStep::Landing(landed) => Some(landed),
         _ => None,

@@ -1,43 +1,36 @@
 //! `init`, `validate` and `start`: from a plan to worktrees.
 
-use std::env;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::agent::setup;
 use crate::check::scope;
 use crate::context::Context;
 use crate::error::{At, Error, Result};
-use crate::inspect::{Inspection, Works, describe, target};
+use crate::inspect::{Inspection, Works, describe};
 use crate::options::StartOptions;
 use crate::plan::{DEFAULT_FILES, Plan, STARTER};
-use crate::report::{Invocation, Problem, Report, SliceReport, SliceState, some_of};
+use crate::report::{Invocation, Problem, Report, SliceReport, SliceState, note, refusal, some_of};
 use crate::state::{Run, SliceRecord, Target};
 use crate::system::{both, unique};
-use crate::txn::{StateLock, create, open, remove};
-use crate::worktree::{Snapshot, uncommitted};
+use crate::txn::{StateLock, open, remove};
+use crate::worktree::{Snapshot, place, uncommitted};
 
 /// Writes a commented starter plan at `path`, unless a file is there.
 pub fn init(path: &Path) -> Result<()> {
     match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::refused(
-            format!("{} already exists", path.display()),
-            "edit it, or name another file",
-        )),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(refusal::plan_exists(path)),
         file => file.and_then(|mut file| file.write_all(STARTER.as_bytes())).at(path),
     }
 }
 
 pub(crate) fn validate(cx: &Context, plan: &Plan) -> Result<Report> {
     let problems = scope::of_plan(&cx.repo, plan, cx.repo.here.head()?.commit)?;
+    let waiting = plan.slices.iter().map(|it| SliceReport::new(&it.name, SliceState::Waiting));
     Ok(Report {
         run: Some(plan.name.clone()),
-        slices: plan
-            .slices
-            .iter()
-            .map(|slice| SliceReport::new(&slice.name, SliceState::Waiting))
-            .collect(),
+        slices: waiting.collect(),
         findings: problems.iter().map(|problem| problem.finding(&Invocation::default())).collect(),
         ..Report::default()
     })
@@ -61,13 +54,8 @@ pub(super) fn start_as(
             let lock = StateLock::take(cx)?;
             let run = lock.reload(&run)?;
             let works = Inspection::of(cx, &run, None, &created)?.works;
-            remove::save_and_remove(
-                &lock,
-                &run,
-                &works.values().collect::<Vec<_>>(),
-                SliceState::Unchanged,
-                false,
-            )?;
+            let all = Vec::from_iter(works.values());
+            remove::save_and_remove(&lock, &run, &all, SliceState::Unchanged, false)?;
             end_if_untouched(&lock, &plan.name)?;
         }
     }
@@ -80,10 +68,7 @@ pub(super) fn start_as(
         slice.state = SliceState::Unchanged;
     }
     for slice in run.names(|record| record.is_waiting() && !options.lazy) {
-        cx.note(format!(
-            "{slice} waits for other slices; when they are done, `{}`",
-            invocation.on("open", &slice)
-        ));
+        cx.note(note::waits_for_others(&slice, &invocation));
     }
     let next_step =
         format!("when the work is done, `{} merge` checks and lands it", invocation.program());
@@ -137,10 +122,7 @@ pub(super) fn begin(
 fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) -> Result<Run> {
     let (repo, here) = (&cx.repo, &cx.repo.here);
     if options.with_uncommitted && (options.base.is_some() || options.into.is_some()) {
-        return Err(Error::refused(
-            "--with-uncommitted starts from this checkout and lands in it, so it goes with neither --base nor --into",
-            "leave one of them out",
-        ));
+        return Err(refusal::uncommitted_with_other_base());
     }
     let head = here.head()?;
     let no_commit = |base| {
@@ -152,22 +134,20 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
     };
     options.into.iter().try_for_each(|into| repo.require_branch_name(into))?;
     let branch = options.into.clone().or(head.branch);
-    let is_new = target::tip_of(repo, branch.as_deref(), here)?.is_none();
+    let is_new = repo.tip_of(branch.as_deref(), here)?.is_none();
     if is_new && options.into.is_none() && head.commit.is_some() {
-        return Err(Error::refused(
-            "the name of the current branch is not UTF-8",
-            "rename it with `git branch -m NAME`, or choose another with `--into BRANCH`",
-        ));
+        return Err(refusal::branch_not_utf8());
     }
 
     let (usable, dirty) = both(|| repo.require_usable(), || uncommitted::list(repo, here));
-    let (dirty, mut base) = (usable.and(dirty)?, origin);
+    let dirty = usable.and(dirty)?;
+    let mut base = origin;
     if options.with_uncommitted && !dirty.is_empty() {
         let snapshot = Snapshot::take(repo, here)?;
         snapshot.unreadable.iter().for_each(|path| {
             cx.note(format!("the slices do not see {path}, which cannot be read"))
         });
-        base = target::working_files(repo, &snapshot)?;
+        base = snapshot.as_commit(repo)?;
     }
     // The run keeps its own copy of the plan.
     let unseen = some_of(dirty.keys().filter(|path| !DEFAULT_FILES.contains(&path.as_str())));
@@ -182,69 +162,25 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
         target: Target { branch, is_new, checkout: here.clone() },
         uncommitted: options.with_uncommitted && (base != origin || !experiment),
         experiment,
-        root: choose_root(cx)?,
+        root: place::choose_root(repo, |note| cx.note(note))?,
         dirty,
         slices: plan.slices.iter().map(|slice| SliceRecord::waiting(&slice.name)).collect(),
     })
 }
 
 fn require_same(cx: &Context, run: Run, plan: &Plan, options: &StartOptions) -> Result<Run> {
-    let (name, invocation) =
-        (run.name(), cx.invocation(&Run { plan: plan.clone(), ..run.clone() }));
-    let drop_it = format!("drop the run with `{} discard`", invocation.program());
+    let invocation = cx.invocation(&Run { plan: plan.clone(), ..run.clone() });
     if run.plan != *plan {
-        let hint = format!("give it the edited plan with `{}`, or {drop_it}", invocation.amend());
-        return Err(Error::refused(format!("run {name} is active with a different plan"), hint));
+        return Err(refusal::other_plan(&invocation));
     }
-    let is_other_base = options
-        .base
-        .as_ref()
-        .map_or(Ok(false), |base| cx.repo.resolve(base).map(|it| it != Some(run.origin)))?;
-    if is_other_base
+    let base = options.base.as_ref().map(|base| cx.repo.resolve(base)).transpose()?;
+    if base.is_some_and(|base| base != Some(run.origin))
         || options.into.is_some() && options.into != run.target.branch
         || options.with_uncommitted && !run.uncommitted
     {
-        let hint = format!("repeat the command without that option, or {drop_it}");
-        return Err(Error::refused(
-            format!("run {name} is active with another base or target"),
-            hint,
-        ));
+        return Err(refusal::other_base(&invocation));
     }
     Ok(run)
-}
-
-/// The folder that a new run's worktrees go in.
-fn choose_root(cx: &Context) -> Result<PathBuf> {
-    let main = create::main_folder(&cx.repo, &cx.repo.here);
-    let from_environment =
-        |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let chosen =
-        from_environment("SLICETREE_ROOT").or_else(|| cx.repo.config.path("slicetree.root"));
-    let beside = main
-        .parent()
-        .filter(|parent| rustix::fs::access(*parent, rustix::fs::Access::WRITE_OK).is_ok());
-    let root = match (chosen, beside) {
-        (Some(root), _) => main.join(root),
-        (None, Some(parent)) => return Ok(parent.into()),
-        (None, None) => {
-            let state = from_environment("XDG_STATE_HOME")
-                .or_else(|| Some(env::home_dir()?.join(".local/state")));
-            let state = state.ok_or_else(|| {
-                Error::refused(
-                    "there is no writable place for worktrees",
-                    "name one in SLICETREE_ROOT",
-                )
-            })?;
-            // The repository's whole path keeps two of one name apart.
-            let root = state.join("slicetree").join(main.strip_prefix("/").unwrap_or(&main));
-            cx.note(format!(
-                "the repository's parent folder is not writable, so worktrees go in {}",
-                root.display()
-            ));
-            root
-        }
-    };
-    fs::create_dir_all(&root).and_then(|()| fs::canonicalize(&root)).at(&root)
 }
 
 /// Ends a run whose worktrees were all deleted unchanged, so that the next starts afresh.

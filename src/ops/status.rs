@@ -16,13 +16,9 @@ pub(crate) fn status(cx: &Context) -> Result<Report> {
         Inspection::of_readable(cx, &run, &run.names(|_| true))
     })?;
     for work in view.works.values() {
-        if let Some((_, snapshot)) = work.found.as_ref().filter(|(_, it)| !it.unreadable.is_empty())
-        {
-            cx.note(format!(
-                "{} has what cannot be read: {}",
-                work.name(),
-                some_of(&snapshot.unreadable)
-            ));
+        if let Some(snapshot) = work.snapshot().filter(|it| !it.unreadable.is_empty()) {
+            let paths = some_of(&snapshot.unreadable);
+            cx.note(format!("{} has what cannot be read: {paths}", work.name()));
         }
     }
     Ok(Report {
@@ -40,7 +36,8 @@ pub(crate) fn brief(cx: &Context, slice: &str) -> Result<String> {
 }
 
 pub(crate) fn diff(cx: &Context, slice: Option<&str>, options: &DiffOptions) -> Result<Vec<u8>> {
-    let (run, mut text) = (current(cx)?, Vec::new());
+    let run = current(cx)?;
+    let mut text = Vec::new();
     let slices = slice.map_or_else(|| run.names(|_| true), |slice| vec![slice.into()]);
     for work in Inspection::of(cx, &run, None, &slices)?.changed(&slices) {
         if options.stat && slice.is_none() {

@@ -135,3 +135,10 @@ impl std::fmt::Display for ConflictKind {
         self.serialize(out)
     }
 }
+
+/// A finding that stands against a slice, with what its implementer can do about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Remark {
+    pub finding: Finding,
+    pub advice: Option<String>,
+}

@@ -1,9 +1,13 @@
 //! What an operation found and did, as plain data. `--json` prints these types.
 
+pub(crate) mod brief;
 mod event;
 mod finding;
 mod invocation;
+pub(crate) mod note;
+pub(crate) mod objection;
 mod problem;
+pub(crate) mod refusal;
 mod remedy;
 mod shell;
 mod wording;
@@ -14,6 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use event::Event;
+pub(crate) use finding::Remark;
 pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
 pub(crate) use invocation::{Invocation, Request};
 pub(crate) use problem::{

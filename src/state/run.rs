@@ -164,15 +164,16 @@ impl Run {
     /// `slices` and all that they need. The order is the plan's, except that a slice follows those
     /// it comes after or builds on.
     pub fn closure(&self, slices: &[impl AsRef<str>], needs: Needs) -> Result<Vec<String>> {
-        let (mut wanted, mut queue) =
-            (BTreeSet::new(), Vec::from_iter(slices.iter().map(AsRef::as_ref)));
+        let mut wanted = BTreeSet::new();
+        let mut queue = Vec::from_iter(slices.iter().map(AsRef::as_ref));
         while let Some(slice) = queue.pop() {
             if wanted.insert(slice) {
                 let uses = self.planned(slice)?.uses.iter().filter(|_| needs == Needs::ToLand);
                 queue.extend(self.predecessors(slice)?.chain(uses).map(String::as_str));
             }
         }
-        let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut order = Vec::new();
+        let mut seen = BTreeSet::new();
         for record in self.slices.iter().filter(|record| wanted.contains(record.name.as_str())) {
             self.visit(&record.name, &mut seen, &mut order)?;
         }

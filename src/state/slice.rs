@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Oid;
-use crate::report::Finding;
+use crate::report::Remark;
 use crate::worktree::Worktree;
 
 /// One slice of a run. Only [`apply`](Self::apply) changes it.
@@ -94,13 +94,6 @@ pub(crate) struct Rounds {
     pub feedback: Option<String>,
 }
 
-/// A finding that stands against a slice, with what its implementer can do about it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Remark {
-    pub finding: Finding,
-    pub advice: Option<String>,
-}
-
 /// Work of a slice that has landed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Delivery {
@@ -156,6 +149,10 @@ impl SliceRecord {
 
     pub fn worktree(&self) -> Option<&Worktree> {
         self.attempt().map(|attempt| &attempt.worktree)
+    }
+
+    pub fn fork_commit(&self) -> Option<Oid> {
+        self.attempt().map(|attempt| attempt.fork.commit)
     }
 
     pub fn phase(&self) -> Option<&Phase> {

@@ -2,8 +2,9 @@
 
 use std::mem::take;
 
-use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Remark, Rounds, SliceRecord};
+use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Rounds, SliceRecord};
 use crate::git::Oid;
+use crate::report::Remark;
 use crate::worktree::Worktree;
 
 #[derive(Clone, Debug)]
@@ -71,7 +72,8 @@ impl SliceRecord {
     /// The state after `transition`; `None` if that makes no sense in the present one.
     pub fn apply(&self, transition: Transition) -> Option<Self> {
         use Transition::*;
-        let (mut rounds, mut deliveries) = (self.rounds().clone(), self.deliveries.clone());
+        let mut rounds = self.rounds().clone();
+        let mut deliveries = self.deliveries.clone();
         if matches!(transition, Resume | Claim { .. }) {
             rounds.granted_at = rounds.ended;
         }
@@ -84,7 +86,8 @@ impl SliceRecord {
             }
 
             (life, Open(worktree, origin)) => {
-                let (mut phase, mut restored_from) = (Phase::Queued { broke_off: false }, None);
+                let mut phase = Phase::Queued { broke_off: false };
+                let mut restored_from = None;
                 let fork = match origin {
                     Origin::Fresh(fork) => {
                         phase =

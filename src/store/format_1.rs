@@ -9,10 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::git::{Entry, Oid};
-use crate::report::Finding;
-use crate::state::{
-    Attempt, Delivery, Fault, Fork, Life, Phase, Place, Remark, Rounds, SliceRecord,
-};
+use crate::report::{Finding, Remark};
+use crate::state::{Attempt, Delivery, Fault, Fork, Life, Phase, Place, Rounds, SliceRecord};
 use crate::system::{Timestamp, raw_path};
 use crate::worktree::{Setup, Worktree};
 

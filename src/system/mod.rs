@@ -1,6 +1,7 @@
 //! Files and processes as the operating system has them, below everything that knows git.
 
 pub(crate) mod files;
+pub(crate) mod links;
 pub(crate) mod platform;
 pub(crate) mod raw_path;
 mod stat;

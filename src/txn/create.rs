@@ -1,25 +1,21 @@
 //! Creating worktrees, all or none.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::{StateLock, Step};
 use crate::context::Context;
-use crate::error::{At, Error, Result};
-use crate::git::{Checkout, Oid, RefUpdates, Repo};
-use crate::jobs::PORTS;
-use crate::report::{quote, quote_path};
+use crate::error::{At, Result};
+use crate::git::{Checkout, Oid, RefUpdates};
+use crate::worktree::place::{free_ports, main_folder, require_absent};
+
+use crate::report::refusal;
 use crate::state::{Origin, Run, Transition};
 use crate::system::{files, unique};
 use crate::worktree::draft::{self, BuildRequest, Content};
 use crate::worktree::{Setup, Worktree, WorktreeMeta};
-
-/// Above what servers commonly use, and below what Linux hands out by itself.
-const PORT_RANGE: std::ops::Range<u16> = 20_000..32_000;
 
 /// A slice's new worktree.
 pub(crate) struct WorktreeSpec {
@@ -56,10 +52,10 @@ pub(crate) fn worktrees(
         let mut worktree = Worktree::new(path(cx, run, &slice), format!("{slice}-{}", unique()));
         worktree.branch = Some(branch_name(run, &slice));
         worktree.setup = if needs_setup { Setup::Due } else { Setup::Done };
-        if let Origin::Saved { before, .. } = &origin {
-            worktree
-                .setup_changes
-                .extend(before.worktree().into_iter().flat_map(|it| it.setup_changes.clone()));
+        if let Origin::Saved { before, .. } = &origin
+            && let Some(earlier) = before.worktree()
+        {
+            worktree.setup_changes.clone_from(&earlier.setup_changes);
         }
         wanted.push((Some(slice.clone()), worktree, content));
         origins.push((slice, origin));
@@ -82,11 +78,6 @@ pub(crate) fn scratch(
     let requests =
         build(lock.cx, run, vec![(None, worktree, Content::at(&lock.cx.repo, commit)?)])?;
     publish(lock, None, Some(run.name().into()), &requests)
-}
-
-/// The folder that worktrees are named after and, by default, stand beside.
-pub(crate) fn main_folder(repo: &Repo, otherwise: &Checkout) -> PathBuf {
-    repo.main_checkout().map_or_else(|| otherwise.root.clone(), |main| main.root)
 }
 
 pub(crate) fn path(cx: &Context, run: &Run, name: &str) -> PathBuf {
@@ -112,28 +103,10 @@ pub(crate) fn require_room<'a>(
         let wanted = format!("{}/", branch_name(run, slice));
         let is_in_the_way =
             |name: &&str| wanted.starts_with(&format!("{name}/")) || name.starts_with(&wanted);
-        if let Some(branch) = taken
-            .iter()
-            .filter_map(|(name, _)| name.strip_prefix("refs/heads/"))
-            .find(is_in_the_way)
-        {
-            let rename =
-                format!("git branch -m {} {}", quote(branch), quote(format!("old-{branch}")));
-            return Err(Error::refused(
-                format!("branch {branch} is in the way of slice {slice}, and is left alone"),
-                format!("rename it with `{rename}`, or give the plan another `name`"),
-            ));
+        let mut branches = taken.iter().filter_map(|(name, _)| name.strip_prefix("refs/heads/"));
+        if let Some(branch) = branches.find(is_in_the_way) {
+            return Err(refusal::branch_in_the_way(branch, slice));
         }
-    }
-    Ok(())
-}
-
-fn require_absent(path: &Path, otherwise: &str) -> Result<()> {
-    if files::exists(path)? {
-        return Err(Error::refused(
-            format!("{} already exists, and is left alone", path.display()),
-            format!("move it away with `mv {0} {0}.old`{otherwise}", quote_path(path)),
-        ));
     }
     Ok(())
 }
@@ -147,42 +120,19 @@ fn build(
         return Ok(Vec::new());
     }
     fs::create_dir_all(&run.root).at(&run.root)?;
-    let (area, mut ports, mut requests) =
-        (cx.store.temp_area(&run.root)?, free_ports(&cx.repo)?, Vec::new());
+    let area = cx.store.temp_area(&run.root)?;
+    let mut ports = free_ports(&cx.repo)?;
+    let mut requests = Vec::new();
     for (slice, worktree, content) in wanted {
-        let none_left = || {
-            Error::refused("every port range is taken by a worktree", "merge or discard some runs")
-        };
-        let meta = WorktreeMeta {
-            run: run.name().into(),
-            slice,
-            port: ports.next().ok_or_else(none_left)?,
-        };
-        requests.push(BuildRequest {
-            draft: area.checkout(&worktree.record),
-            meta,
-            worktree,
-            content,
-        });
+        let port = ports.next().ok_or_else(refusal::no_port_left)?;
+        let meta = WorktreeMeta { run: run.name().into(), slice, port };
+        let draft = area.checkout(&worktree.record);
+        requests.push(BuildRequest { draft, meta, worktree, content });
     }
     let notes =
         draft::build(&cx.repo, &cx.user_checkout(run), &cx.spares(), &area.files, &mut requests)?;
     notes.into_iter().for_each(|note| cx.note(note));
     Ok(requests)
-}
-
-/// The first port of each free range. Repositories start at different ones, so they rarely meet.
-fn free_ports(repo: &Repo) -> Result<impl Iterator<Item = u16>> {
-    let taken: BTreeSet<u16> =
-        WorktreeMeta::all(repo)?.into_iter().map(|(_, meta)| meta.port).collect();
-    let all = PORT_RANGE.step_by(PORTS.into());
-    let (count, hash) =
-        (all.len(), BuildHasherDefault::<DefaultHasher>::new().hash_one(&repo.common_dir));
-    Ok(all
-        .cycle()
-        .skip(hash as usize % count)
-        .take(count)
-        .filter(move |port| !taken.contains(port)))
 }
 
 fn publish(
@@ -265,12 +215,14 @@ impl Step for Creation {
         let stored = self.stored_run(lock.cx)?;
         let is_unplaced = self.places.iter().all(|(draft, _)| draft.root.exists());
         let verb = if is_unplaced && (stored.is_none() || stored != self.run) {
-            self.roll_back(lock).map(|()| "rolled back")
+            self.roll_back(lock)?;
+            "rolled back"
         } else {
-            self.place().and_then(|()| self.finish(lock)).map(|()| "finished")
+            self.place()?;
+            self.finish(lock)?;
+            "finished"
         };
-        verb.map(|verb| {
-            lock.cx.note(format!("{verb} the creation of worktrees that was interrupted"))
-        })
+        lock.cx.note(format!("{verb} the creation of worktrees that was interrupted"));
+        Ok(())
     }
 }

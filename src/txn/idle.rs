@@ -46,13 +46,11 @@ pub(crate) fn sort<'a>(
     for work in works {
         // A subagent has no process between its tool calls.
         let is_at_work = || -> Result<bool> {
-            let agent = work.found.as_ref().map_or(Ok(None), |(it, _)| Agent::read(&it.git_dir))?;
+            let agent = work.checkout().map_or(Ok(None), |it| Agent::read(&it.git_dir))?;
             Ok(work.record.job().is_some() || agent.is_some_and(|agent| agent.is_at_work()))
         };
-        let why = if work
-            .root()
-            .is_some_and(|root| uses.iter().any(|used| used.path.starts_with(root)))
-        {
+        let is_in_use = |root| uses.iter().any(|used| used.path.starts_with(root));
+        let why = if work.root().is_some_and(is_in_use) {
             Some(Kept::InUse)
         } else if matches!(occupants, Occupants::Unknown | Occupants::CallerLeaves) && is_at_work()?
         {

@@ -6,7 +6,6 @@ pub(crate) mod idle;
 pub(crate) mod move_target;
 pub(crate) mod open;
 pub(crate) mod remove;
-mod rescue;
 pub(crate) mod save;
 pub(crate) mod sync;
 pub(crate) mod transfer;
@@ -96,10 +95,8 @@ impl<'a> StateLock<'a> {
                 run = step.run().map(Into::into);
                 // In format 1 the name of an entry had no run.
                 if entry != step.name() {
-                    files::rename_new(
-                        &store.journal_file(&entry),
-                        &store.journal_file(&step.name()),
-                    )?;
+                    let file = store.journal_file(&step.name());
+                    files::rename_new(&store.journal_file(&entry), &file)?;
                     entry = step.name();
                 }
                 step.recover(self)
@@ -123,10 +120,8 @@ impl<'a> StateLock<'a> {
     }
 
     fn require_unstuck(&self, is_in_the_way: impl Fn(&Stuck) -> bool) -> Result<()> {
-        self.stuck
-            .iter()
-            .find(|stuck| is_in_the_way(stuck))
-            .map_or(Ok(()), |it| Err(self.refusal(it)))
+        let stuck = self.stuck.iter().find(|stuck| is_in_the_way(stuck));
+        stuck.map_or(Ok(()), |stuck| Err(self.refusal(stuck)))
     }
 
     /// The run of this name, in order to change it or to start it.
@@ -157,7 +152,8 @@ impl<'a> StateLock<'a> {
     }
 
     pub fn update_refs(&self, updates: &RefUpdates, reason: &str) -> Result<()> {
-        let (cx, reason) = (self.cx, format!("slicetree: {reason}"));
+        let cx = self.cx;
+        let reason = format!("slicetree: {reason}");
         let timeout = cx.progress().timeout;
         cx.repo.update_refs(updates, &reason, &cx.store.pending_refs_file(), (timeout, &cx.cancel))
     }

@@ -6,13 +6,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{StateLock, Step, create, remove, save};
-use crate::check::obstacles;
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
-use crate::git::{Change, Checkout, IndexLock, Oid, RefUpdates, Repo};
-use crate::inspect::{self, Works, delivery, target};
-use crate::merge::{CheckoutUpdate, LandMode, Move, ObstacleKind, UpdatePlan};
-use crate::report::{Cause, Problem, SliceState, some_of};
+use crate::git::{Change, Checkout, IndexLock, RefUpdates, Repo};
+use crate::inspect::{self, Works};
+use crate::merge::{CheckoutUpdate, LandMode, Move, UpdatePlan, in_the_way};
+use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Run, Transition};
 use crate::store::{Landing, Saved};
 use crate::system::unique;
@@ -55,9 +54,8 @@ impl TargetMove {
             Err(error) => return locks.recover(lock).and(Err(error)),
         };
         let rest = follow(lock.cx, updates).and_then(|()| locks.release(lock));
-        Ok(rest
-            .and_then(|()| self.finalize(lock, works))
-            .map_or_else(Outcome::Unfinished, |()| Outcome::Done))
+        let rest = rest.and_then(|()| self.finalize(lock, works));
+        Ok(rest.map_or_else(Outcome::Unfinished, |()| Outcome::Done))
     }
 
     /// Gets the checkouts ready and moves the ref. Gives what is left to do in the checkouts.
@@ -67,16 +65,13 @@ impl TargetMove {
             Ok(updates) => updates,
             Err(problems) => return Ok(Err(Outcome::Blocked(problems))),
         };
-        if !is_unmoved(repo, moving)? {
+        if !moving.is_unmoved(repo)? {
             return Ok(Err(Outcome::Overtaken));
         }
         let mut refs = self.recovery_refs(repo)?;
         if moving.mode == LandMode::Commit {
-            refs.advance(
-                moving.branch.as_deref(),
-                (!moving.creates).then_some(moving.old),
-                moving.new,
-            );
+            let old = (!moving.creates).then_some(moving.old);
+            refs.advance(moving.branch.as_deref(), old, moving.new);
             moving.checkouts.iter().take(1).for_each(|checkout| refs.in_checkout(checkout));
         }
         let verb = if self.landing.undone { "undo" } else { "land" };
@@ -93,7 +88,7 @@ impl TargetMove {
             }
             Err(error) => {
                 self.roll_back(lock)?;
-                if is_unmoved(repo, moving)? { Err(error) } else { Ok(Err(Outcome::Overtaken)) }
+                if moving.is_unmoved(repo)? { Err(error) } else { Ok(Err(Outcome::Overtaken)) }
             }
         }
     }
@@ -102,7 +97,7 @@ impl TargetMove {
     pub fn run_if_ended(&self, cx: &Context) -> Run {
         let mut run = self.landing.run.clone();
         // Only the report depends on this.
-        let _ = record(cx, &self.landing, &mut run);
+        let _ = save::record_landing(cx, &self.landing, &mut run);
         run.ended(false)
     }
 
@@ -118,15 +113,13 @@ impl TargetMove {
 
     /// The refs that keep all that recovery and `undo` will need.
     fn recovery_refs(&self, repo: &Repo) -> Result<RefUpdates> {
-        let (Landing { run, moved, .. }, mut updates) = (&self.landing, RefUpdates::default());
-        let all =
-            [run.commits(), vec![moved.old, moved.new], self.saves().map(|it| it.commit).collect()]
-                .concat();
+        let Landing { run, moved, .. } = &self.landing;
+        let mut all = run.commits();
+        all.extend([moved.old, moved.new].into_iter().chain(self.saves().map(|it| it.commit)));
+        let mut updates = RefUpdates::default();
         for (name, saved) in self.refs() {
-            updates.set(
-                &name,
-                saved.map_or_else(|| repo.keep_alive_commit(&all), |saved| Ok(saved.commit))?,
-            );
+            let commit = saved.map_or_else(|| repo.keep_alive_commit(&all), |it| Ok(it.commit))?;
+            updates.set(&name, commit);
         }
         Ok(updates)
     }
@@ -148,7 +141,7 @@ impl TargetMove {
             );
         }
         let landed = landing.moved.new;
-        let holds_landing = match position(repo, moving)? {
+        let holds_landing = match moving.position(repo)? {
             Some(tip) => repo.has_commit(landed)? && repo.is_ancestor(landed, tip)?,
             None => false,
         };
@@ -158,16 +151,16 @@ impl TargetMove {
     /// Brings the stored state and the worktrees in line with a move that has happened. After a
     /// crash it can be called again, without `works`.
     fn finalize(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
-        if self.landing.undone { self.bring_back(lock) } else { self.record_landing(lock, works) }?;
+        if self.landing.undone { self.bring_back(lock) } else { self.close_slices(lock, works) }?;
         lock.cx.store.save_landing(&self.landing)?;
         lock.end(self)
     }
 
-    fn record_landing(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
+    fn close_slices(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
         let cx = lock.cx;
         let Some(mut run) = lock.find(self.landing.run.name())? else { return Ok(()) };
         self.saves().try_for_each(|saved| cx.store.save(saved))?;
-        record(cx, &self.landing, &mut run)?;
+        save::record_landing(cx, &self.landing, &mut run)?;
         cx.store.save_run(&run)?;
 
         if let Some(works) = works {
@@ -189,7 +182,8 @@ impl TargetMove {
 
     fn bring_back(&self, lock: &StateLock<'_>) -> Result<()> {
         let Landing { run, saves, .. } = &self.landing;
-        let (mut run, mut specs) = (save::run_for(lock, run, saves)?, Vec::new());
+        let mut run = save::run_for(lock, run, saves)?;
+        let mut specs = Vec::new();
         for saved in saves {
             if run.slice(&saved.slice.name)?.is_open() {
                 run.apply(&saved.slice.name, Transition::Unland { before: saved.slice.clone() })?;
@@ -205,16 +199,13 @@ impl TargetMove {
         let mut moving = self.moving.clone();
         // A checkout that the user has taken elsewhere since is theirs again.
         let is_current =
-            moving.mode != LandMode::Commit || position(&cx.repo, &moving)? == Some(moving.new);
+            moving.mode != LandMode::Commit || moving.position(&cx.repo)? == Some(moving.new);
         let is_gone = |it: &mut Checkout| {
             !(is_current && it.root.is_dir() && it.branch().is_ok_and(|on| on == moving.branch))
         };
         for checkout in moving.checkouts.extract_if(.., is_gone) {
-            let (root, old, new) =
-                (checkout.root.display(), moving.old.short(), moving.new.short());
-            cx.note(format!(
-                "{root} has moved on since, so it is left as it is and may lack some of the {what}; `git diff {old} {new}` shows all of it"
-            ));
+            let range = [moving.old.short(), moving.new.short()];
+            cx.note(note::checkout_moved_on(&checkout.root, what, &range));
         }
         let updates = prepare_checkouts(cx, &moving, true)?.map_err(|problems| {
             let finding = problems[0].finding(&cx.invocation(&self.landing.run));
@@ -233,7 +224,8 @@ impl Step for TargetMove {
     }
 
     fn recover(self, lock: &StateLock<'_>) -> Result<()> {
-        let (cx, what) = (lock.cx, if self.landing.undone { "undo" } else { "landing" });
+        let cx = lock.cx;
+        let what = if self.landing.undone { "undo" } else { "landing" };
         // Once the checkouts are unlocked the move is a fact, whatever became of the target since.
         if let Some(locks) = cx.store.read_entry::<IndexLocks>(&IndexLocks(Vec::new()).name())? {
             if !self.has_happened(&cx.repo)? {
@@ -252,36 +244,6 @@ impl Step for TargetMove {
         cx.progress().recovered = Some(Recovered { run: run.plan.name, step });
         Ok(())
     }
-}
-
-/// Records in `run` that the landing's slices have landed.
-fn record(cx: &Context, landing: &Landing, run: &mut Run) -> Result<()> {
-    for saved in &landing.saves {
-        if run.slice(&saved.slice.name)?.is_open() {
-            let delivery = delivery::of_landing(cx, landing, saved)?;
-            run.apply(&saved.slice.name, Transition::Land { delivery, snapshot: saved.commit })?;
-        }
-    }
-    Ok(())
-}
-
-/// The run `then` as it ended, after the landings that are recorded of it.
-pub(crate) fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
-    let mut run = then.clone();
-    let is_later = |it: &Landing| !it.undone && it.run.id == then.id;
-    // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
-    for landing in cx.store.landings().into_iter().flatten().flatten().filter(is_later) {
-        if landing.saves.iter().all(|saved| {
-            then.slice(&saved.slice.name).is_ok_and(|it| it.has_worktree_of(&saved.slice))
-        }) {
-            let _ = record(cx, &landing, &mut run);
-            landing
-                .saves
-                .iter()
-                .for_each(|saved| drop(run.apply(&saved.slice.name, Transition::Close)));
-        }
-    }
-    run.ended(discarded)
 }
 
 impl IndexLocks {
@@ -312,8 +274,11 @@ fn prepare_checkouts(
     moving: &Move,
     forced: bool,
 ) -> Result<Result<Vec<CheckoutUpdate>, Vec<Problem>>> {
-    let (repo, staged, mut updates) = (&cx.repo, moving.mode != LandMode::Files, Vec::new());
-    let (old, new) = (repo.tree_of(moving.old)?, repo.tree_of(moving.new)?);
+    let repo = &cx.repo;
+    let staged = moving.mode != LandMode::Files;
+    let mut updates = Vec::new();
+    let old = repo.tree_of(moving.old)?;
+    let new = repo.tree_of(moving.new)?;
     let changes = repo.diff(old, new)?;
     for checkout in moving.checkouts.iter().filter(|_| !changes.is_empty()) {
         let lock = if staged { IndexLock::take(checkout)? } else { None };
@@ -322,16 +287,12 @@ fn prepare_checkouts(
             return Ok(Err(vec![cause.of_no_slice().within(&checkout.root)]));
         }
         let plan = UpdatePlan::of(repo, checkout, &changes, staged)?;
-        let mut problems = obstacles::in_the_way(checkout, &plan)?;
+        let mut problems = in_the_way(checkout, &plan)?;
         problems.retain(|problem| !forced || problem.cause == Cause::ReadOnlyFolder);
         if !problems.is_empty() {
             return Ok(Err(problems));
         }
-        let is_staged = |change: &&Change| {
-            plan.obstacles
-                .iter()
-                .any(|it| it.kind == ObstacleKind::Staged && it.path == change.path)
-        };
+        let is_staged = |change: &&Change| plan.is_staged(&change.path);
         let trees = [old, repo.edit(new, changes.iter().filter(is_staged).map(Change::backwards))?];
         let staging = cx.store.temp_area(&checkout.root)?.files.join(unique());
         updates.push(CheckoutUpdate::prepare(repo, checkout, plan, lock, trees, staging)?);
@@ -342,24 +303,7 @@ fn prepare_checkouts(
 fn follow(cx: &Context, updates: Vec<CheckoutUpdate>) -> Result<()> {
     let left = updates.into_iter().map(CheckoutUpdate::apply).collect::<Result<Vec<_>>>()?.concat();
     if !left.is_empty() {
-        cx.note(format!(
-            "these files were being edited, so they keep your version: {}",
-            some_of(left)
-        ));
+        cx.note(note::being_edited(&left));
     }
     Ok(())
-}
-
-/// Whether the target, and who has it checked out, are as they were when the move was planned.
-fn is_unmoved(repo: &Repo, moving: &Move) -> Result<bool> {
-    for checkout in &moving.checkouts {
-        if checkout.branch()? != moving.branch {
-            return Ok(false);
-        }
-    }
-    Ok(position(repo, moving)? == (!moving.creates).then_some(moving.head))
-}
-
-fn position(repo: &Repo, moving: &Move) -> Result<Option<Oid>> {
-    target::tip_of(repo, moving.branch.as_deref(), moving.checkouts.first().unwrap_or(&repo.here))
 }

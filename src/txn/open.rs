@@ -7,10 +7,10 @@ use super::create::{self, WorktreeSpec};
 use crate::check::compose::compose;
 use crate::check::{readiness, submodules};
 use crate::error::Result;
-use crate::git::{Oid, SYNC_TRAILER};
+use crate::git::Oid;
 use crate::inspect::{Inspection, Work, delivery};
 use crate::plan::History;
-use crate::report::Problem;
+use crate::report::{Problem, note};
 use crate::state::{Fork, Needs, Origin, Run};
 use crate::worktree::draft::Content;
 
@@ -20,14 +20,14 @@ pub(crate) fn slices(
     run: &mut Run,
     slices: &[String],
 ) -> Result<Vec<Problem>> {
-    let (cx, has_landed) = (lock.cx, run.has_landed_on_target());
+    let cx = lock.cx;
+    let has_landed = run.has_landed_on_target();
     let has_work =
         |slice: &String| run.slice(slice).is_ok_and(|it| it.is_open() || it.has_landed());
     let needed = run.closure(slices, Needs::ToStart)?;
     let mut view = None;
     if has_landed || needed.iter().any(has_work) {
-        let view = view.insert(Inspection::of(cx, run, None, &needed)?);
-        view.drop_outside()?;
+        let view = view.insert(Inspection::of(cx, run, None, &needed)?.without_outside()?);
         // With `--base`, the target may not hold what the earlier slices started from.
         if !has_landed && !cx.repo.is_ancestor(run.origin, view.target.tip)? {
             let target = &mut view.target;
@@ -66,14 +66,14 @@ pub(super) fn base_commit(
     others: &[String],
 ) -> Result<Result<Base, Vec<Problem>>> {
     let (cx, repo, target) = (view.cx, &view.cx.repo, &view.target);
-    let (mut onto, mut sources) = (target.onto, BTreeSet::new());
+    let mut onto = target.onto;
+    let mut sources = BTreeSet::new();
     for (slice, landed) in delivery::missing(view, &[others, &[own.name().into()]].concat())? {
         let [old, new] = delivery::trees(cx, view.run, landed)?;
         let (tree, conflicts) = view.merger().merge(old, repo.tree_of(onto)?, new)?;
         if !conflicts.is_empty() {
-            return Ok(Err(vec![
-                readiness::elsewhere(view, slice, &landed.place).of([own.name()]),
-            ]));
+            let cause = readiness::elsewhere(view, slice, &landed.place);
+            return Ok(Err(vec![cause.of([own.name()])]));
         }
         onto = repo.private_commit(tree, &[onto], "Work that landed elsewhere")?;
         sources.extend((slice != own.name()).then(|| slice.to_owned()));
@@ -87,10 +87,8 @@ pub(super) fn base_commit(
     sources.extend(view.changed_names(others));
 
     let fork = own.record.is_open().then_some(own.fork);
-    let heads = view
-        .changed(others)
-        .filter(|_| view.run.plan.history == History::Merge)
-        .map(|work| work.head);
+    let keeps_history = view.run.plan.history == History::Merge;
+    let heads = view.changed(others).filter(|_| keeps_history).map(|work| work.head);
     let own_commits = repo.commits(own.head, &[own.fork])?.len();
     let mut parents = Vec::new();
     // A parent that has the slice's own commits would make git take their absence for a deletion.
@@ -106,13 +104,9 @@ pub(super) fn base_commit(
     }
     let names: Vec<_> =
         [target.name()].into_iter().chain(sources.iter().map(String::as_str)).collect();
-    let message = format!("Build on {}\n\n{SYNC_TRAILER}\n", names.join(", "));
-    let commit = repo.commit_writer(&target.checkout).commit(
-        composed.tree,
-        &parents,
-        message.as_bytes(),
-        None,
-    )?;
+    let subject = format!("Build on {}", names.join(", "));
+    let commit =
+        repo.commit_writer(&target.checkout).sync_commit(composed.tree, &parents, &subject)?;
     Ok(Ok((commit, sources)))
 }
 
@@ -130,11 +124,8 @@ pub(crate) fn keep_submodule_commits(
             if let (Some(own), Some(users)) = (&link.own, &link.users)
                 && !users.is_pushed(link.commit)?
             {
-                let (path, slice, name) =
-                    (link.path, work.name(), users.fetch_and_keep(own, link.commit)?);
-                notes.push(format!(
-                    "submodule {path} has the commit of {slice} as {name}; run `git submodule update --recursive`, and push it from there"
-                ));
+                let name = users.fetch_and_keep(own, link.commit)?;
+                notes.push(note::submodule_commit_kept(&link.path, work.name(), &name));
             }
         }
     }

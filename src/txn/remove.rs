@@ -12,17 +12,17 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::rescue::{put_beside, rescue};
 use super::{StateLock, Step, save};
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{At, Result};
 use crate::git::{Checkout, RefUpdates, Repo};
 use crate::inspect::Work;
-use crate::report::SliceState;
+use crate::report::{SliceState, note};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::{each, files, platform};
 use crate::worktree::rescue::worth_keeping;
+use crate::worktree::salvage::{Salvage, put_beside};
 use crate::worktree::{Snapshot, WorktreeMeta};
 
 /// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
@@ -40,14 +40,14 @@ pub(super) struct Removal {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Item {
-    pub saved: Saved,
+struct Item {
+    saved: Saved,
     #[serde(rename = "home")]
-    pub original: Checkout,
-    pub aside: Checkout,
-    pub rescue: Vec<BString>,
+    original: Checkout,
+    aside: Checkout,
+    rescue: Vec<BString>,
     /// A process may still write in it, so all of it is kept.
-    pub in_use: bool,
+    in_use: bool,
     /// Some process is in it, if only the caller, which goes on after a crash.
     visited: bool,
 }
@@ -72,16 +72,17 @@ pub(crate) fn remove(
     saved: Vec<(Saved, &Work)>,
     may_end: bool,
 ) -> Result<()> {
-    let (cx, run) = (lock.cx, lock.reload(run)?);
+    let cx = lock.cx;
+    let run = lock.reload(run)?;
     let mut removal =
         Removal { run: run.name().into(), items: Vec::new(), is_confirmed: false, may_end };
-    let (mut works, mut areas) = (Vec::new(), BTreeMap::new());
+    let mut works = Vec::new();
+    let mut areas = BTreeMap::new();
     for (saved, work) in saved {
         let is_current =
             |_: &_| run.slice(work.name()).is_ok_and(|now| now.has_worktree_of(&work.record));
         let Some(worktree) = work.record.worktree().filter(is_current) else { continue };
-        let original =
-            work.found.as_ref().map_or_else(|| worktree.checkout(&cx.repo), |(it, _)| it.clone());
+        let original = work.checkout().cloned().unwrap_or_else(|| worktree.checkout(&cx.repo));
         let near = work.root().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
         if lock_file(&original).exists() {
             note_stays(cx, work.name(), "`git worktree lock` was used on it");
@@ -92,15 +93,10 @@ pub(crate) fn remove(
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(cx.store.temp_area(near)?),
             };
-            let (aside, rescue) = (area.checkout(&saved.id), Vec::new());
-            removal.items.push(Item {
-                saved,
-                original,
-                aside,
-                rescue,
-                in_use: false,
-                visited: false,
-            });
+            let aside = area.checkout(&saved.id);
+            let rescue = Vec::new();
+            let item = Item { saved, original, aside, rescue, in_use: false, visited: false };
+            removal.items.push(item);
             works.push(work);
         }
     }
@@ -131,8 +127,7 @@ impl Removal {
         let uses =
             platform::uses(&self.items.iter().map(|item| &*item.aside.root).collect::<Vec<_>>())?;
         let verdicts = each(self.items.iter_mut().zip(works), |(item, work)| {
-            let Some(((_, earlier), worktree)) = work.found.as_ref().zip(work.record.worktree())
-            else {
+            let Some((earlier, worktree)) = work.snapshot().zip(work.record.worktree()) else {
                 return Ok(Ok(None));
             };
             let Some(now) =
@@ -173,7 +168,7 @@ impl Removal {
     fn finish(&self, lock: &StateLock<'_>) -> Result<()> {
         let cx = lock.cx;
         for item in &self.items {
-            rescue(cx, item)?;
+            item.salvage(cx)?;
             fs::rename(&item.original.git_dir, &item.aside.git_dir)
                 .found_at(&item.original.git_dir)?;
         }
@@ -184,10 +179,8 @@ impl Removal {
         for Item { saved, .. } in &self.items {
             if run.slice(&saved.slice.name)?.is_open() {
                 let is_discarded = saved.reason == SliceState::Discarded;
-                run.apply(
-                    &saved.slice.name,
-                    if is_discarded { Transition::Discard } else { Transition::Close },
-                )?;
+                let end = if is_discarded { Transition::Discard } else { Transition::Close };
+                run.apply(&saved.slice.name, end)?;
             }
         }
         if self.may_end && run.slices.iter().all(SliceRecord::is_over) {
@@ -230,16 +223,20 @@ impl Step for Removal {
 }
 
 impl Item {
+    fn salvage(&self, cx: &Context) -> Result<()> {
+        let Self { saved, original, aside, rescue: paths, .. } = self;
+        let salvage =
+            Salvage { owner: &saved.slice.name, original, aside, paths, in_use: self.in_use };
+        let [dir, rescued] = [cx.store.saved_dir(&saved.id), cx.store.rescue_dir(&saved.id)];
+        salvage.run(&dir, &rescued, |note| cx.note(note))
+    }
+
     fn move_back(&self, cx: &Context) -> Result<()> {
         let root = &self.original.root;
         if files::exists(&self.aside.root)? {
             if files::exists(root)? {
                 let place = put_beside(root, root)?;
-                cx.note(format!(
-                    "what was written at {} while it was away is in {}",
-                    root.display(),
-                    place.display()
-                ));
+                cx.note(note::written_while_away(root, &place));
             }
             files::rename_dir(&self.aside.root, root)?;
         }
@@ -296,10 +293,8 @@ pub(crate) fn scratch_worktrees(
 /// Deletes the scratch worktree with this record. It holds no work.
 pub(crate) fn scratch_worktree(StateLock { cx, .. }: &StateLock<'_>, record: &Path) -> Result<()> {
     let root = Checkout::of_record(record)?.map(|checkout| checkout.root);
-    let aside = cx
-        .store
-        .temp_area(root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir))?
-        .checkout("scratch");
+    let near = root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
+    let aside = cx.store.temp_area(near)?.checkout("scratch");
     root.iter().try_for_each(|root| files::rename_dir(root, &aside.root))?;
     files::rename_new(record, &aside.git_dir)
 }

@@ -2,14 +2,14 @@
 
 use super::StateLock;
 use super::create::WorktreeSpec;
-use super::move_target::ended_run;
+
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{RefUpdates, Repo};
-use crate::inspect::Work;
-use crate::report::SliceState;
-use crate::state::{Delivery, Fork, Origin, Run};
-use crate::store::Saved;
+use crate::inspect::{Work, delivery};
+use crate::report::{SliceState, refusal};
+use crate::state::{Delivery, Fork, Origin, Run, Transition};
+use crate::store::{Landing, Saved};
 use crate::system::{Timestamp, files, unique};
 use crate::worktree::draft::Content;
 
@@ -32,8 +32,8 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
             parents.extend(repo.has_commit(commit)?.then_some(commit));
         }
     }
-    let (at, message) =
-        (Timestamp::now(), format!("Snapshot of slice {} of run {}", work.name(), run.name()));
+    let at = Timestamp::now();
+    let message = format!("Snapshot of slice {} of run {}", work.name(), run.name());
     Ok(Saved {
         id: format!("{}-{}-{}", at.0, work.name(), &unique()[..6]),
         at,
@@ -49,7 +49,8 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
 }
 
 pub(crate) fn store(lock: &StateLock<'_>, saves: &[Saved]) -> Result<()> {
-    let (store, mut updates) = (&lock.cx.store, RefUpdates::default());
+    let store = &lock.cx.store;
+    let mut updates = RefUpdates::default();
     saves.iter().for_each(|saved| updates.set(&Saved::reference(&saved.id), saved.commit));
     let stored = saves.iter().try_for_each(|saved| store.save(saved));
     let stored = stored.and_then(|()| lock.update_refs(&updates, "save"));
@@ -76,42 +77,51 @@ pub(crate) fn spec(
     related
         .retain(|other| other.slice.worktree().is_some_and(|worktree| worktree.record == *record));
     let rescued = related.iter().map(|other| cx.store.rescue_dir(&other.id)).collect();
-    Ok(WorktreeSpec {
-        slice: saved.slice.name.clone(),
-        content: Content {
-            head: saved.head,
-            staged: saved.staged,
-            files: cx.repo.tree_of(saved.commit)?,
-            rescued,
-        },
-        origin: Origin::Saved {
-            id: saved.id.clone(),
-            before: saved.slice.clone(),
-            fork,
-            deliveries,
-        },
-    })
+    let files = cx.repo.tree_of(saved.commit)?;
+    let content = Content { head: saved.head, staged: saved.staged, files, rescued };
+    let origin =
+        Origin::Saved { id: saved.id.clone(), before: saved.slice.clone(), fork, deliveries };
+    Ok(WorktreeSpec { slice: saved.slice.name.clone(), content, origin })
 }
 
 /// The run that saves of the run `then` come back into: the active one of that name, or that one revived.
 pub(crate) fn run_for(lock: &StateLock<'_>, then: &Run, saves: &[Saved]) -> Result<Run> {
     let Some(run) = lock.find(then.name())? else {
-        return Ok(ended_run(
-            lock.cx,
-            then,
-            saves.iter().any(|saved| saved.reason == SliceState::Discarded),
-        ));
+        let discarded = saves.iter().any(|saved| saved.reason == SliceState::Discarded);
+        return Ok(ended_run(lock.cx, then, discarded));
     };
     let Some(saved) = saves.iter().find(|saved| run.slice(&saved.slice.name).is_err()) else {
         return Ok(run);
     };
-    let invocation = lock.cx.invocation(&run);
-    Err(Error::refused(
-        format!("the plan of run {} no longer has a slice {}", run.name(), saved.slice.name),
-        format!(
-            "put it back in the plan and `{}`, or end that run with `{} discard`; then repeat the command",
-            invocation.amend(),
-            invocation.program()
-        ),
-    ))
+
+    Err(refusal::slice_left_plan(&saved.slice.name, &lock.cx.invocation(&run)))
+}
+
+/// Records in `run` that the landing's slices have landed.
+pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> Result<()> {
+    for saved in &landing.saves {
+        if run.slice(&saved.slice.name)?.is_open() {
+            let delivery = delivery::of_landing(cx, landing, saved)?;
+            run.apply(&saved.slice.name, Transition::Land { delivery, snapshot: saved.commit })?;
+        }
+    }
+    Ok(())
+}
+
+/// The run `then` as it ended, after the landings that are recorded of it.
+fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
+    let mut run = then.clone();
+    let was_open = |saved: &Saved| {
+        then.slice(&saved.slice.name).is_ok_and(|it| it.has_worktree_of(&saved.slice))
+    };
+    let is_later =
+        |it: &Landing| !it.undone && it.run.id == then.id && it.saves.iter().all(was_open);
+    // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
+    for landing in cx.store.landings().into_iter().flatten().flatten().filter(is_later) {
+        let _ = record_landing(cx, &landing, &mut run);
+        for saved in &landing.saves {
+            let _ = run.apply(&saved.slice.name, Transition::Close);
+        }
+    }
+    run.ended(discarded)
 }

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::open::base_commit;
 use super::{StateLock, Step, save};
-use crate::check::{blocked, compose, obstacles};
+use crate::check::{blocked, compose};
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Checkout, Oid, SYNC_TRAILER};
 use crate::inspect::{self, Inspection, Work};
 use crate::jobs::Runner;
-use crate::merge::{CheckoutUpdate, TreeConflict, UpdatePlan};
-use crate::report::{Cause, Problem, SliceState, quote};
+use crate::merge::{self, CheckoutUpdate, TreeConflict, UpdatePlan};
+use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Fork, Needs, Run, Transition};
 use crate::system::{Timestamp, unique};
 use crate::worktree::populate;
@@ -49,9 +49,9 @@ pub(crate) fn sync(
     let run = lock.reload(run)?;
     let checkout = inspect::worktree_of(cx, &run, slice)?;
     let mut others = run.closure(&[with, &[slice.into()]].concat(), Needs::ToStart)?;
-    let mut view = Inspection::of(cx, &run, into, &others)?;
+    let view = Inspection::of(cx, &run, into, &others)?;
     let work = view.work(slice).clone();
-    view.drop_outside()?;
+    let view = view.without_outside()?;
     others.retain(|other| other != slice);
 
     let mut problems = blocked::problems(&view, &work)?;
@@ -77,7 +77,10 @@ fn merge_in(
     checkout: &Checkout,
     others: &[String],
 ) -> Result<Result<Option<Run>, Vec<Problem>>> {
-    let (cx, repo, slice, mut run) = (lock.cx, &lock.cx.repo, work.name(), view.run.clone());
+    let cx = lock.cx;
+    let repo = &lock.cx.repo;
+    let slice = work.name();
+    let mut run = view.run.clone();
     let (incoming, sources) = match base_commit(view, work, others)? {
         Ok(base) => base,
         Err(problems) => return Ok(Err(problems)),
@@ -90,7 +93,7 @@ fn merge_in(
     let (merged, conflicts) = view.merger().merge(work.fork_tree, incoming_tree, work.tree)?;
     let changes = repo.diff(work.tree, merged)?;
     let mut in_the_way =
-        obstacles::in_the_way(checkout, &UpdatePlan::of(repo, checkout, &changes, false)?)?;
+        merge::in_the_way(checkout, &UpdatePlan::of(repo, checkout, &changes, false)?)?;
     if !in_the_way.is_empty() {
         in_the_way.iter_mut().for_each(|problem| problem.slices.push(slice.into()));
         return Ok(Err(in_the_way));
@@ -115,12 +118,10 @@ fn merge_in(
     commit_work(lock, &run, work, checkout)?;
     cx.store.save_run(&run)?;
 
-    let (user_checkout, mut links) =
-        (&view.target.checkout, repo.diff(work.fork_tree, incoming_tree)?);
+    let user_checkout = &view.target.checkout;
+    let mut links = repo.diff(work.fork_tree, incoming_tree)?;
     links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
-    for (path, link) in links.iter().filter_map(|change| Some((&change.path, change.new?))) {
-        populate::fetch_submodule_commit(user_checkout, checkout, path, link.id)?;
-    }
+    populate::fetch_links(user_checkout, checkout, &links)?;
     let message = format!("Merge {} into slice {slice}\n\n{SYNC_TRAILER}", view.target.name());
     let mut unmerged = checkout.begin_merge(incoming, &message)?;
     let is_resolved = |path: &mut BString| {
@@ -129,15 +130,7 @@ fn merge_in(
     checkout.resolve_from(merged, &unmerged.extract_if(.., is_resolved).collect::<Vec<_>>())?;
     // Git leaves submodules behind, and the next `git add -A` would move their links back.
     links.retain(|change| !unmerged.contains(&change.path));
-    let mut notes = Vec::new();
-    for (path, commit) in
-        if links.is_empty() { Default::default() } else { checkout.submodules()? }
-    {
-        if links.iter().any(|change| change.path == path) {
-            populate::update_submodule(user_checkout, checkout, &path, commit, &mut notes)?;
-        }
-    }
-    notes.into_iter().for_each(|note| cx.note(note));
+    populate::follow_links(user_checkout, checkout, &links)?.into_iter().for_each(|it| cx.note(it));
     if !unmerged.is_empty() {
         lock.end(&step)?;
         return left_in_conflict(view, work, checkout, others, &conflicts, unmerged).map(Err);
@@ -155,19 +148,15 @@ fn merge_in(
 
 /// Makes the worktree's `HEAD` hold all its work and descend from its fork.
 fn commit_work(lock: &StateLock<'_>, run: &Run, work: &Work, checkout: &Checkout) -> Result<()> {
-    let (repo, mut updates, mut parents) =
-        (&lock.cx.repo, lock.keep_commits(run)?, vec![work.head]);
+    let repo = &lock.cx.repo;
+    let mut updates = lock.keep_commits(run)?;
+    let mut parents = vec![work.head];
     parents.extend((!repo.is_ancestor(work.fork, work.head)?).then_some(work.fork));
     if parents.len() > 1 || work.tree != repo.tree_of(work.head)? {
-        let message = format!("Save the work of slice {}\n\n{SYNC_TRAILER}\n", work.name());
-        let commit =
-            repo.commit_writer(checkout).commit(work.tree, &parents, message.as_bytes(), None)?;
+        let subject = format!("Save the work of slice {}", work.name());
+        let commit = repo.commit_writer(checkout).sync_commit(work.tree, &parents, &subject)?;
         updates.in_checkout(checkout);
-        updates.advance(
-            None,
-            work.found.as_ref().and_then(|(_, snapshot)| snapshot.head.commit),
-            commit,
-        );
+        updates.advance(None, work.snapshot().and_then(|it| it.head.commit), commit);
     }
     lock.update_refs(&updates, "sync")?;
     checkout.stage(work.tree)
@@ -243,8 +232,8 @@ impl Syncing {
         lock.begin(&Self { began: Timestamp::next_tick(&checkout.git_dir)?, ..self.clone() })?;
         checkout.stage(self.work)?;
         checkout.forget_merge_of(self.incoming)?;
-        let (slice, id) = (&self.slice, quote(&saved.id));
-        cx.note(format!("rolled back the sync of {slice} that was interrupted; its files as they were found are in the save {id}"));
+
+        cx.note(note::sync_rolled_back(&self.slice, &saved.id));
         Ok(())
     }
 }

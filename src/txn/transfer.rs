@@ -6,19 +6,18 @@
 //! and ignored files included, and deletes nothing.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
 use super::{StateLock, Step};
-use crate::error::{At, Error, Result};
+use crate::error::{At, Result};
 use crate::git::{Checkout, RefUpdates};
 use crate::inspect;
-use crate::report::quote_path;
+use crate::report::refusal;
 use crate::state::{Run, Transition};
-use crate::system::{files, platform, raw_path};
-use crate::worktree::{Agent, Setup, Worktree, WorktreeMeta};
+use crate::system::raw_path;
+use crate::worktree::{Agent, Setup, Worktree, WorktreeMeta, exchange};
 
 /// Once written down, it is always finished.
 #[derive(Serialize, Deserialize)]
@@ -64,40 +63,24 @@ impl Claimant {
 
     /// Brings the slice's worktree into the claimant's folder, and the unclaimed one into the slice's.
     pub fn exchange(mut self, lock: &StateLock<'_>, mut run: Run, slice: &str) -> Result<()> {
-        let (there, here) = (inspect::worktree_of(lock.cx, &run, slice)?, &self.here);
-        let obstacle = if there.git_dir.join("locked").exists() {
-            Some("`git worktree lock` was used on it")
-        } else if there.has_absorbed_submodules() {
-            Some("git cannot move the submodules that were cloned in it")
-        } else if !can_move(&there.root, &here.root)? || !can_move(&here.root, &there.root)? {
-            Some("a folder that would move is read-only, or on another file system")
-        } else {
-            None
-        };
-        if let Some(obstacle) = obstacle {
-            return Err(Error::refused(
-                format!("the worktree of {slice} cannot be brought here, since {obstacle}"),
-                format!("have it finished where it is, in {}", quote_path(&there.root)),
-            ));
+        let there = inspect::worktree_of(lock.cx, &run, slice)?;
+        let here = &self.here;
+        if let Some(obstacle) = exchange::obstacle(&there, here)? {
+            return Err(refusal::cannot_bring_here(slice, &there.root, obstacle));
         }
 
         // Moving files changes their times, which alone tell what a killed `setup` wrote.
-        if let Some(worktree) =
-            inspect::examine_one(lock.cx, &run, slice)?.record.worktree().cloned()
-        {
+        let work = inspect::examine_one(lock.cx, &run, slice)?;
+        if let Some(worktree) = work.record.worktree().cloned() {
             // What `setup` made may name the old folder.
             let setup = if run.plan.setup.is_some() { Setup::Due } else { worktree.setup };
-            run.apply(
-                slice,
-                Transition::UpdateWorktree(Worktree { path: here.root.clone(), setup, ..worktree }),
-            )?;
+            let moved = Worktree { path: here.root.clone(), setup, ..worktree };
+            run.apply(slice, Transition::UpdateWorktree(moved))?;
         }
         let own = self.unclaimed.slices[0].clone();
         if let Some(worktree) = own.worktree().cloned() {
-            self.unclaimed.apply(
-                &own.name,
-                Transition::UpdateWorktree(Worktree { path: there.root.clone(), ..worktree }),
-            )?;
+            let moved = Worktree { path: there.root.clone(), ..worktree };
+            self.unclaimed.apply(&own.name, Transition::UpdateWorktree(moved))?;
         }
         let temp =
             lock.cx.store.temp_area(here.root.parent().unwrap_or(&here.root))?.files.join("files");
@@ -119,7 +102,7 @@ impl Transfer {
             && let (here, there, temp) = (&self.here.root, &there.root, &*temp)
             && let Some((from, to)) = [(here, temp), (there, here), (temp, there)].get(*moved)
         {
-            move_contents(from, to)?;
+            exchange::move_contents(from, to)?;
             *moved += 1;
             lock.begin(&self)?;
         }
@@ -158,25 +141,4 @@ impl Step for Transfer {
     fn recover(self, lock: &StateLock<'_>) -> Result<()> {
         self.finish(lock).map(|()| lock.cx.note("finished the claim that was interrupted"))
     }
-}
-
-/// Asked beforehand, since a transfer that has begun cannot be given up.
-fn can_move(from: &Path, to: &Path) -> Result<bool> {
-    let children = files::children(from)?;
-    let dirs = children.iter().filter(|child| !child.is_symlink() && child.is_dir());
-    for dir in dirs.map(PathBuf::as_path).chain([from]) {
-        if access(dir, Access::WRITE_OK).is_err() || !platform::same_mount(dir, to)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-/// Each folder keeps its `.git`, or `git worktree prune` would take its record for stale.
-fn move_contents(from: &Path, to: &Path) -> Result<()> {
-    let children = files::children(from)?;
-    let names = children.iter().filter_map(|child| child.file_name());
-    names
-        .filter(|name| *name != ".git")
-        .try_for_each(|name| files::rename_new(&from.join(name), &to.join(name)))
 }

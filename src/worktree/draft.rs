@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::fill::fill;
 use super::populate::{self, Includes};
-use super::{Spares, Worktree, WorktreeMeta, rescue};
-use crate::error::{At, Result};
+use super::{Snapshot, Spares, Worktree, WorktreeMeta, rescue};
+use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid, Repo};
 use crate::system::{Timestamp, each, files};
 
@@ -31,6 +31,30 @@ pub(crate) struct Content {
 }
 
 impl Content {
+    /// All that is in another checkout of this repository, which refusals call `source`.
+    pub fn of_checkout(repo: &Repo, checkout: &Checkout, source: &str) -> Result<Self> {
+        if checkout.common_dir()? != repo.common_dir {
+            let message = format!("{source} belongs to another repository");
+            return Err(Error::refused(message, "commit there, `git fetch` it, and adopt the ref"));
+        }
+        let Snapshot { head, tree, staged, nested, unreadable, .. } =
+            Snapshot::take(repo, checkout)?;
+        let unfit =
+            checkout.unfinished()?.map(|command| format!("is in the middle of a {command}"));
+        let unfit = unfit.or(nested.first().map(|path| format!("holds a repository at {path}")));
+        if let Some(unfit) =
+            unfit.or(unreadable.first().map(|path| format!("has {path}, which cannot be read")))
+        {
+            return Err(Error::refused(format!("{source} {unfit}"), "put that right first"));
+        }
+        Ok(Self {
+            head: head.commit.ok_or(Error::NoCommit)?,
+            staged,
+            files: tree,
+            rescued: Vec::new(),
+        })
+    }
+
     /// The commit `head`, with nothing uncommitted.
     pub fn at(repo: &Repo, head: Oid) -> Result<Self> {
         repo.tree_of(head).map(|tree| Self { head, staged: tree, files: tree, rescued: Vec::new() })

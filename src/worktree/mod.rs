@@ -2,11 +2,16 @@
 
 mod agent;
 pub(crate) mod draft;
+pub(crate) mod exchange;
 mod fill;
 mod listings;
+pub(crate) mod place;
 pub(crate) mod populate;
 pub(crate) mod rescue;
+pub(crate) mod salvage;
 mod scan;
+pub(crate) mod scratch;
+pub(crate) mod setup;
 mod snapshot;
 mod spares;
 pub(crate) mod uncommitted;
@@ -18,7 +23,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Entry, Repo};
+use crate::git::{Checkout, Entry, Index, Oid, Repo};
 use crate::report::quote_path;
 use crate::system::{Timestamp, files, raw_path};
 pub(crate) use agent::Agent;
@@ -124,4 +129,24 @@ impl Worktree {
 /// The file whose time tells when `setup` last ran in a worktree.
 pub(crate) fn setup_alive_file(checkout: &Checkout) -> PathBuf {
     checkout.git_dir.join("slicetree-setup-alive")
+}
+
+impl Worktree {
+    /// The commit, the staged tree and the files of a worktree whose folder is gone.
+    pub fn remains(&self, repo: &Repo, fork: Oid) -> Result<[Oid; 3]> {
+        let checkout = self.checkout(repo);
+        if checkout.index_file().exists() {
+            let staged = Index::read(repo, &checkout.index_file())?.tree(repo)?;
+            return Ok([checkout.head()?.commit.unwrap_or(fork), staged, staged]);
+        }
+        let tip = self.branch.as_ref().map_or(Ok(None), |branch| repo.branch_tip(branch))?;
+        let head = tip.unwrap_or(fork);
+        repo.tree_of(head).map(|tree| [head, tree, tree])
+    }
+
+    /// Its `HEAD` commit, if its record is still there.
+    pub fn head(&self, repo: &Repo) -> Result<Option<Oid>> {
+        let checkout = self.checkout(repo);
+        if checkout.git_dir.is_dir() { Ok(checkout.head()?.commit) } else { Ok(None) }
+    }
 }

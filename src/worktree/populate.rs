@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{At, Error, Result};
-use crate::git::{Checkout, Oid};
+use crate::git::{Change, Checkout, Oid};
 use crate::process::environment::is_virtualenv;
 use crate::system::files::{self, as_bytes};
 
@@ -40,7 +40,7 @@ pub(crate) fn submodules(
 }
 
 /// Gives the submodule at `path` in `worktree` a commit from the one in `checkout`. Says whether it has it.
-pub(crate) fn fetch_submodule_commit(
+fn fetch_submodule_commit(
     checkout: &Checkout,
     worktree: &Checkout,
     path: &[u8],
@@ -56,7 +56,7 @@ pub(crate) fn fetch_submodule_commit(
 }
 
 /// Brings the submodule at `path` in `worktree` to `commit`, and its own in turn, without the network.
-pub(crate) fn update_submodule(
+fn update_submodule(
     checkout: &Checkout,
     worktree: &Checkout,
     path: &BString,
@@ -173,4 +173,34 @@ impl<'a> Includes<'a> {
         }
         Ok(())
     }
+}
+
+/// Gives the submodules of `worktree` the commits that `links` lead to, from those of `checkout`.
+pub(crate) fn fetch_links(
+    checkout: &Checkout,
+    worktree: &Checkout,
+    links: &[Change],
+) -> Result<()> {
+    for (path, link) in links.iter().filter_map(|change| Some((&change.path, change.new?))) {
+        fetch_submodule_commit(checkout, worktree, path, link.id)?;
+    }
+    Ok(())
+}
+
+/// Checks out in `worktree` the submodules whose `links` have changed. Gives notes.
+pub(crate) fn follow_links(
+    checkout: &Checkout,
+    worktree: &Checkout,
+    links: &[Change],
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    if links.is_empty() {
+        return Ok(notes);
+    }
+    for (path, commit) in worktree.submodules()? {
+        if links.iter().any(|change| change.path == path) {
+            update_submodule(checkout, worktree, &path, commit, &mut notes)?;
+        }
+    }
+    Ok(notes)
 }

@@ -198,3 +198,14 @@ fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {
         )
     })
 }
+
+impl Snapshot {
+    /// A commit of the checkout as the user sees it: its `HEAD`, if nothing is uncommitted.
+    pub fn as_commit(&self, repo: &Repo) -> Result<Oid> {
+        let head = self.head.commit.ok_or(Error::NoCommit)?;
+        if self.tree == repo.tree_of(head)? {
+            return Ok(head);
+        }
+        repo.private_commit(self.tree, &[head], "Uncommitted changes")
+    }
+}

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::{Entry, Oid, Repo};
 use crate::contract::Source;
 use crate::error::Result;
-use crate::git::{Entry, Oid, Repo};
 
 type Listing = Arc<BTreeMap<String, Entry>>;
 
-pub(super) struct TreeSource<'a> {
+pub(crate) struct TreeSource<'a> {
     repo: &'a Repo,
     pub tree: Oid,
     dirs: Mutex<HashMap<String, Listing>>,

@@ -1,19 +1,21 @@
-//! The message and the author of the one commit that a slice's work becomes.
+//! The message and the author of the one commit that several become.
 
 use bstr::{BString, ByteSlice, ByteVec};
 
-use crate::git::{Author, Commit};
-use crate::plan::Slice;
+use super::{Author, Commit};
 
-/// Keeps every message of the implementer's `commits`. The first one's author is the author, and
+/// Keeps the message `first` and every one of `commits`. The first commit's author is the author, and
 /// the others are co-authors.
-pub(super) fn squash(slice: &Slice, commits: &[Commit]) -> (BString, Option<Author>) {
+pub(crate) fn squash(
+    first: Option<&str>,
+    otherwise: String,
+    commits: &[Commit],
+) -> (BString, Option<Author>) {
     let own: Vec<_> = commits
         .iter()
         .filter(|commit| commit.parents.len() == 1 && !commit.is_by_sync() && !commit.is_private())
         .collect();
-    let messages = slice
-        .message
+    let messages = first
         .iter()
         .map(|message| message.as_bytes())
         .chain(own.iter().map(|commit| &commit.message[..]));
@@ -21,7 +23,7 @@ pub(super) fn squash(slice: &Slice, commits: &[Commit]) -> (BString, Option<Auth
         messages.map(ByteSlice::trim).filter(|message| !message.is_empty()).collect();
     parts.dedup();
     let mut message = BString::from(if parts.is_empty() {
-        subject(slice).into_bytes()
+        otherwise.into_bytes()
     } else {
         bstr::join("\n\n", parts)
     });
@@ -36,16 +38,4 @@ pub(super) fn squash(slice: &Slice, commits: &[Commit]) -> (BString, Option<Auth
     }
     message.push(b'\n');
     (message, own.first().map(|first| first.author.clone()))
-}
-
-fn subject(slice: &Slice) -> String {
-    let task = slice.task.as_deref().unwrap_or_default().trim();
-    match task
-        .lines()
-        .next()
-        .map(|line| format!("{}: {}", slice.name, line.trim().trim_end_matches('.')))
-    {
-        Some(subject) if subject.chars().count() <= 72 => subject,
-        _ => format!("Add the work of slice {}\n\n{task}", slice.name).trim_end().into(),
-    }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::git::{Change, Checkout};
-use crate::plan::Plan;
+
+use super::{Setup, Worktree, setup_alive_file};
 use crate::process::HEARTBEAT;
 use crate::system::{FileStat, Timestamp};
-use crate::worktree::{Setup, Worktree, setup_alive_file};
 
 /// For this long after its last sign of life, a killed `setup` may still have been writing.
 const DOUBT: Duration = HEARTBEAT.saturating_mul(3);
@@ -51,18 +51,17 @@ pub(crate) fn writer(
     }
 }
 
-/// Records in `worktree` which of `changes` its `setup` made by the time it `ended`. One in doubt
+/// Records in `worktree` which of `changes` its `setup` made by the time it last ran. One in doubt
 /// stays the slice's if it could land, so that no work is left behind.
 pub(crate) fn attribute(
     worktree: &mut Worktree,
     checkout: &Checkout,
-    (plan, slice): (&Plan, &str),
+    could_land: impl Fn(&Change) -> bool,
     changes: &[Change],
-    ended: Timestamp,
-) {
-    let Setup::Begun { at, .. } = worktree.setup else { return };
-    let could_land =
-        |change: &Change| plan.slice(slice).is_some_and(|it| plan.may_touch(it, &change.path));
+) -> Result<()> {
+    let Setup::Begun { at, .. } = worktree.setup else { return Ok(()) };
+    let ended = last_ran(checkout)?;
+
     let is_setups = |change: &&Change| match writer(&worktree.setup, ended, checkout, change) {
         Writer::Either => !could_land(change),
         writer => writer == Writer::Setup,
@@ -72,4 +71,5 @@ pub(crate) fn attribute(
     worktree.setup_changes.extend(written);
     worktree.generated_during.push((at, ended));
     worktree.setup = Setup::Due;
+    Ok(())
 }

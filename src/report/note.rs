@@ -1,0 +1,90 @@
+//! The wording of the longer notes: things worth knowing that stop nothing.
+
+use std::path::Path;
+
+use bstr::BString;
+
+use super::{Invocation, quote, quote_path, some_of};
+
+pub(crate) fn left_branch(name: &str, branch: &str, tip: &str) -> String {
+    format!(
+        "{name} left its branch {branch}; the commits up to {tip} there do not land, and stay recoverable"
+    )
+}
+
+pub(crate) fn copied_files(name: &str, copied: &[BString]) -> String {
+    format!("{name}: files that .worktreeinclude copied never land: {}", some_of(copied))
+}
+
+pub(crate) fn stashed(name: &str, stash: &str) -> String {
+    format!("{name} stashed work as {stash}, which does not land and is left in the stash")
+}
+
+pub(crate) fn written_while_away(root: &Path, place: &Path) -> String {
+    format!("what was written at {} while it was away is in {}", root.display(), place.display())
+}
+
+pub(crate) fn checkout_moved_on(root: &Path, what: &str, [old, new]: &[String; 2]) -> String {
+    format!(
+        "{} has moved on since, so it is left as it is and may lack some of the {what}; `git diff {old} {new}` shows all of it",
+        root.display()
+    )
+}
+
+pub(crate) fn being_edited(paths: &[BString]) -> String {
+    format!("these files were being edited, so they keep your version: {}", some_of(paths))
+}
+
+pub(crate) fn submodule_commit_kept(path: &BString, slice: &str, name: &str) -> String {
+    format!(
+        "submodule {path} has the commit of {slice} as {name}; run `git submodule update --recursive`, and push it from there"
+    )
+}
+
+pub(crate) fn sync_rolled_back(slice: &str, save: &str) -> String {
+    format!(
+        "rolled back the sync of {slice} that was interrupted; its files as they were found are in the save {}",
+        quote(save)
+    )
+}
+
+pub(crate) fn left_out(slice: &str, paths: &[BString]) -> String {
+    format!("left out of {slice}, and recoverable for 14 days: {}", some_of(paths))
+}
+
+pub(crate) fn run_goes_on(waiting: &str, invocation: &Invocation) -> String {
+    format!(
+        "the run goes on, since {waiting} never began; `{}` or `{} discard`",
+        invocation.on("open", "SLICE"),
+        invocation.program()
+    )
+}
+
+pub(crate) fn unclaimed_work(root: &Path, own: &Invocation) -> String {
+    format!(
+        "{} holds work that is no slice's, and is kept; `{} adopt SLICE {}` makes it one's, and `{} diff`, `merge` or `discard` acts on it alone",
+        root.display(),
+        Invocation { names_run: false, ..own.clone() }.program(),
+        quote_path(root),
+        own.program()
+    )
+}
+
+pub(crate) fn earlier_work_saved(slice: &str, invocation: &Invocation) -> String {
+    format!("the earlier work of {slice} is saved; `{} restore` lists it", invocation.program())
+}
+
+pub(crate) fn new_slice(slice: &str, invocation: &Invocation) -> String {
+    format!("{slice} is new; `{}` gives it a worktree", invocation.on("open", slice))
+}
+
+pub(crate) fn experiment_kept(program: &str) -> String {
+    format!("the experiment is kept: `{program} diff`, `{program} merge` or `{program} discard`")
+}
+
+pub(crate) fn waits_for_others(slice: &str, invocation: &Invocation) -> String {
+    format!(
+        "{slice} waits for other slices; when they are done, `{}`",
+        invocation.on("open", slice)
+    )
+}
