@@ -139,6 +139,11 @@ impl Context {
         Ok(file.map(|file| Lock { cx: self, name: name.into(), file: Some(file) }))
     }
 
+    /// Whether a `slicetree run` is working on `run`.
+    pub fn is_running(&self, run: &Run) -> bool {
+        self.try_lock(&Store::runner_lock(run)).is_ok_and(|lock| lock.is_none())
+    }
+
     /// Waits for any one of the locks with these `names`. `holder` says who may have them.
     pub fn lock(&self, names: &[impl AsRef<str>], holder: &str) -> Result<Lock<'_>> {
         let mut since = Instant::now();

@@ -43,11 +43,9 @@ impl Scheduler<'_> {
                 run.closure(&[slice], Needs::ToLand)
                     .is_ok_and(|needed| needed.iter().all(has_passed))
             });
-            let at_work = run.names(|record| record.job().is_some()).into_iter();
-            let at_work: Vec<_> =
-                at_work.map(|it| Cause::RoundUnfinished { is_claimed: true }.of([it])).collect();
+            let unfinished = unfinished(&run);
             if slices.len() < count && (!options.partial || slices.is_empty()) {
-                return Ok(Merged::nothing(run, at_work));
+                return Ok(Merged::nothing(run, unfinished));
             }
 
             self.cx.emit(Event::Merging);
@@ -66,15 +64,15 @@ impl Scheduler<'_> {
                 };
                 merged = partial;
             }
-            merged.problems.extend(at_work);
+            merged.problems.extend(unfinished);
             return Ok(merged);
         }
     }
 
     /// `None` if the plan was amended, or a slice discarded or restored, before the result could land.
     fn merge(&self, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
-        let discarded = |run: &Run| run.names(SliceRecord::is_discarded);
-        let is_same = |now: &Run| now.plan == run.plan && discarded(now) == discarded(run);
+        let dropped = |run: &Run| run.names(|it| it.is_discarded() || it.was_stopped());
+        let is_same = |now: &Run| now.plan == run.plan && dropped(now) == dropped(run);
         let merge = |cx: &Context| land::merge(cx, run, options, &is_same);
         watch::as_long_as(self.cx, run, &is_same, merge).or_else(|error| {
             self.cx.cancel.check()?;
@@ -227,4 +225,13 @@ impl Scheduler<'_> {
         }
         Ok(())
     }
+}
+
+/// The slices whose round is another's to finish, or was stopped by another command.
+fn unfinished(run: &Run) -> Vec<Problem> {
+    let is_unexplained = |it: &SliceRecord| it.was_stopped() && it.rounds().remarks.is_empty();
+    let slices = run.slices.iter().filter(|it| it.job().is_some() || is_unexplained(it));
+    slices
+        .map(|it| Cause::RoundUnfinished { is_claimed: it.job().is_some() }.of([&it.name]))
+        .collect()
 }

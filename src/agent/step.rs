@@ -184,8 +184,8 @@ impl SliceRun<'_> {
             Verdict::SentBack => Event::SentBack { slice: slice.into(), findings },
             Verdict::OutOfRounds => {
                 let rounds = run.plan.rounds_of(run.planned(slice)?);
-let resume = self.invocation.resume();
-                cx.note(format!("{slice} reached the limit of `rounds` ({rounds}); `{resume}` gives it as many again"));
+                let limit = format!("{slice} reached the limit of `rounds` ({rounds})");
+                cx.note(format!("{limit}; `{}` gives it as many again", self.invocation.resume()));
                 Event::Failed { slice: slice.into(), reason: format!("out of rounds ({rounds})") }
             }
         });

@@ -33,7 +33,7 @@ pub(crate) fn starts(cx: &Context) -> Result<Option<String>> {
 }
 
 /// Checks the work of this worktree's agent, who wants to stop. Gives the reason, in Markdown, if
-/// it is to go on instead. One that `must_claim` is told so, once, if it has not.
+/// it is to go on instead. One that `must_claim` and has not is told so, unless it just was.
 pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<Option<String>> {
     StateLock::recover_if_idle(cx)?;
     let (own, run) = own_worktree(cx)?;

@@ -5,7 +5,7 @@ use crate::inspect::{Inspection, Work, delivery};
 use crate::process;
 use crate::report::{Cause, Problem};
 use crate::state::{Life, Needs, Place};
-use crate::worktree::Agent;
+use crate::worktree::{Agent, Setup};
 
 /// The work of an implementer that failed or is still running lands only if it is `named`. With
 /// none named, every slice that has a task and could have begun must have work.
@@ -30,6 +30,16 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
             }
             Life::Failed(_) if named.is_empty() && is_required => {
                 Cause::NoWork { has_failed: true }
+            }
+            Life::Open(attempt)
+                if named.is_empty()
+                    && is_required
+                    && work.is_some_and(|work| !work.is_changed())
+                    && (record.has_failed()
+                        || attempt.worktree.setup != Setup::Done
+                        || record.needs_implementer() && view.cx.is_running(run)) =>
+            {
+                Cause::NoWork { has_failed: record.has_failed() }
             }
             _ => continue,
         };

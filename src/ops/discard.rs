@@ -7,7 +7,6 @@ use crate::inspect::{self, Inspection, describe};
 use crate::process;
 use crate::report::{Report, SliceState};
 use crate::state::{SliceRecord, Transition};
-use crate::store::Store;
 use crate::txn::{StateLock, remove};
 
 pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
@@ -32,7 +31,7 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
 
     closed.iter().try_for_each(|slice| run.apply(slice, Transition::Discard))?;
     // A live `run` must leave them alone even if their worktrees turn out to stay.
-    if cx.try_lock(&Store::runner_lock(&run))?.is_none() {
+    if cx.is_running(&run) {
         open.iter().try_for_each(|slice| run.apply(slice, Transition::Stop))?;
     }
     cx.store.save_run(&run)?;

@@ -44,10 +44,10 @@ pub(super) fn work(cx: &Context, run: &Run, dir: &Path) -> Result<()> {
             names.push(name);
         }
     }
-    if names.is_empty() {
-        return Ok(());
-    }
     let bundle = std::path::absolute(dir.join("slices.bundle")).at(dir)?;
+    if names.is_empty() {
+        return files::remove(&bundle);
+    }
     files::make_parent(&bundle)?;
     lock.update_refs(&create, "export")?;
     repo.write_bundle(&bundle, &names, run.origin).and(lock.update_refs(&delete, "export"))

@@ -194,7 +194,7 @@ pub(crate) fn other_plan(invocation: &Invocation) -> Error {
 pub(crate) fn other_base(invocation: &Invocation) -> Error {
     Error::refused(
         format!("run {} is active with another base or target", invocation.run),
-        format!("repeat the command without that option, or {}", drop_run(invocation)),
+        format!("give this plan another `name`, or {}", drop_run(invocation)),
     )
 }
 

@@ -109,8 +109,20 @@ impl Run {
 
     /// Takes an edited plan, in which every open slice must be.
     pub fn amend(&mut self, plan: &Plan) {
-        let kept = |name| self.slice(name).cloned().unwrap_or_else(|_| SliceRecord::waiting(name));
-        self.slices = plan.slices.iter().map(|slice| kept(&slice.name)).collect();
+        let amended = |slice: &Slice| {
+            let (Ok(record), Ok(before)) = (self.slice(&slice.name), self.planned(&slice.name))
+            else {
+                return SliceRecord::waiting(&slice.name);
+            };
+            let did_nothing = !record.is_open() && !record.is_discarded() && !record.has_landed();
+            let now = if did_nothing && slice.task.is_some() && slice.task != before.task {
+                record.apply(Transition::RequestRound { feedback: None })
+            } else {
+                record.apply(Transition::Recheck).filter(|_| *plan != self.plan)
+            };
+            now.unwrap_or_else(|| record.clone())
+        };
+        self.slices = plan.slices.iter().map(amended).collect();
         self.plan = plan.clone();
     }
 

@@ -229,6 +229,11 @@ impl SliceRecord {
         matches!(phase, Some(Phase::Queued { broke_off: true } | Phase::Failed(Fault::BrokeOff)))
     }
 
+    /// Whether its last round ended badly, and it gets no other.
+    pub fn was_stopped(&self) -> bool {
+        self.phase() == Some(&Phase::Failed(Fault::BrokeOff))
+    }
+
     /// Whether `run` would start its implementer before anything else.
     pub fn needs_implementer(&self) -> bool {
         !self.has_passed() && !matches!(self.phase(), Some(Phase::Implemented | Phase::Checked))

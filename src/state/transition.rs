@@ -21,6 +21,8 @@ pub(crate) enum Transition {
     RequestRound {
         feedback: Option<String>,
     },
+    /// The plan has changed, so what failed its checks is checked again.
+    Recheck,
     /// An agent takes it up, with as many rounds as the plan gives. With a `job` a round begins.
     Claim {
         job: Option<String>,
@@ -158,6 +160,11 @@ impl SliceRecord {
                 *phase = Phase::Implemented
             }
             (_, Resume) => *phase = queued,
+            (Phase::Failed(Fault::Findings), Recheck)
+                if rounds.ended > 0 && rounds.feedback.is_none() =>
+            {
+                (*phase, rounds.remarks) = (Phase::Implemented, Vec::new())
+            }
             (_, RequestRound { feedback }) => (*phase, rounds.feedback) = (queued, feedback),
             (_, Claim { job: Some(job) }) | (Phase::Queued { .. }, BeginRound { job }) => {
                 *phase = Phase::Implementing { job };

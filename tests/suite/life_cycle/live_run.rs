@@ -155,3 +155,67 @@ fn work_that_is_under_way_is_judged_by_the_amended_plan() {
         assert_holds(&sandbox, "main", held);
     });
 }
+
+#[test]
+fn a_slice_whose_round_another_command_broke_off_is_a_finding() {
+    each([["discard a", "restore a"], ["merge a", "undo"]], |commands| {
+        let sandbox = with_holds(&plan(HELD, TWO));
+        let run = Live::held(&sandbox, "--json run", &["a", "b"]);
+        meanwhile(&sandbox, commands[0]);
+        await_end(&sandbox, "a");
+        meanwhile(&sandbox, commands[1]);
+        release(&sandbox, "b");
+        run.outcome().finds(&["command a"]);
+        assert_holds(&sandbox, "main", &[]);
+    });
+}
+
+#[test]
+fn a_discarded_slice_does_not_land_although_its_worktree_is_locked() {
+    let top = "command = 'echo x > $SLICETREE_SLICE/new'\nverify = '~/hold verify'";
+    let sandbox = with_holds(&plan(top, TWO));
+    let run = Live::held(&sandbox, "--json run", &["verify"]);
+    sandbox.edit("a", "git worktree lock .");
+    meanwhile(&sandbox, "discard a");
+    release(&sandbox, "verify");
+    run.outcome().finds(&["command a"]);
+    assert_holds(&sandbox, "main", &[]);
+}
+
+#[test]
+fn a_slice_that_changed_nothing_takes_up_a_new_task() {
+    let sandbox = with_holds(&plan(HELD, &[("a", "command = 'true'"), ("b", "")]));
+    let mut run = Live::held(&sandbox, "run --events", &["b"]);
+    run.await_stdout(r#""event":"passed""#);
+    amend(&sandbox, &plan(HELD, &[("a", "task = 'Do it.'"), ("b", "")]));
+    release(&sandbox, "a");
+    release(&sandbox, "b");
+    run.outcome().ok();
+    assert_holds(&sandbox, "main", &["a/new +x", "b/new +x"]);
+}
+
+#[test]
+fn a_failed_slice_is_checked_against_the_amended_plan() {
+    let slices = [("a", "command = 'echo x > common'\nrounds = 1"), ("b", "")];
+    let sandbox = with_holds(&plan(HELD, &slices));
+    let mut run = Live::held(&sandbox, "run --events", &["b"]);
+    run.await_stdout(r#""event":"failed""#);
+    amend(&sandbox, &plan(HELD, &slices).replace("shared.txt", "common"));
+    release(&sandbox, "b");
+    run.outcome().ok();
+    assert_holds(&sandbox, "main", &["b/new +x", "common +x"]);
+}
+
+#[test]
+fn a_bare_merge_misses_a_slice_that_the_run_is_still_setting_up() {
+    let top = format!("{HELD}\nsetup = 'test $SLICETREE_SLICE = a || ~/hold setup'");
+    let sandbox = with_holds(&plan(&top, &[("a", ""), ("b", "task = 'Do it.'")]));
+    release(&sandbox, "a");
+    let mut run = Live::held(&sandbox, "run --events", &["setup"]);
+    run.await_stdout(r#""event":"passed""#);
+    Live::start(&sandbox, "--json merge").outcome().finds(&["blocked b"]);
+    release(&sandbox, "setup");
+    release(&sandbox, "b");
+    run.outcome().ok();
+    assert_holds(&sandbox, "main", &["a/new +x", "b/new +x"]);
+}

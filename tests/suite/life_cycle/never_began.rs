@@ -74,3 +74,12 @@ fn a_slice_that_amend_added_is_missed_too() {
     sandbox.json("merge").finds(&["blocked b"]);
     assert_holds(&sandbox, "main", &[]);
 }
+
+#[test]
+fn a_slice_whose_setup_failed_is_missed() {
+    let top = "command = 'echo x > $SLICETREE_SLICE/new'\nsetup = 'test $SLICETREE_SLICE = a'";
+    let sandbox = Sandbox::new(&plan(top, &[("a", TASK), ("b", TASK)]));
+    sandbox.json("run").exits(1);
+    sandbox.json("merge").finds(&["command b"]);
+    assert_holds(&sandbox, "main", &[]);
+}
