@@ -57,6 +57,7 @@ impl<'a> Runner<'a> {
         let record = meta.slice.and_then(|slice| run.slice(&slice).ok());
         let fork = record.and_then(|record| Some(record.attempt()?.fork.commit));
         command
+            .env(process::WORKTREE_VARIABLE, git_dir)
             .env("SLICETREE_RUN", run.name())
             .env("SLICETREE_CHECKOUT", user_checkout)
             .env("SLICETREE_BASE", fork.unwrap_or(run.base).to_string())
@@ -71,6 +72,7 @@ impl<'a> Runner<'a> {
         let step = match role {
             UserCommand::Implementer => "implementer",
             UserCommand::Setup => "setup",
+            UserCommand::Teardown => "teardown",
             UserCommand::Verify(_) => "verify",
             UserCommand::Regenerate(_) => "regenerate",
             UserCommand::Hook(hook) => hook,

@@ -73,6 +73,7 @@ pub struct Plan {
     pub(crate) frozen: Patterns,
     /// Contracts that belong to no one slice.
     pub(crate) contracts: Vec<ContractSpec>,
+    pub(crate) isolation: Isolation,
     /// The slices, in the order written.
     pub(crate) slices: Vec<Slice>,
     pub(crate) file: PlanFile,
@@ -115,6 +116,19 @@ pub struct Slice {
     pub(crate) uses: Vec<String>,
     /// What it must provide.
     pub(crate) contracts: Vec<ContractSpec>,
+    /// Whether it may delete or skip existing tests.
+    pub(crate) removes_tests: bool,
+    pub(crate) isolation: Isolation,
+}
+
+/// How the commands in a worktree are kept from everything else.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Isolation {
+    pub(crate) confine: Option<bool>,
+    /// Paths that they may write all the same, from the top of the user's checkout.
+    pub(crate) writable: Vec<String>,
+    /// The command that undoes `setup`.
+    pub(crate) teardown: Option<String>,
 }
 
 /// The shape of the landed commits.
@@ -184,6 +198,17 @@ impl Plan {
     /// The slice's own implementer, or else the plan's.
     pub(crate) fn command_of<'a>(&'a self, slice: &'a Slice) -> Option<&'a str> {
         slice.command.as_deref().or(self.command.as_deref())
+    }
+
+    /// What holds in the worktree of `slice`, or with `None` in a scratch worktree.
+    pub(crate) fn isolation_of(&self, slice: Option<&str>) -> Isolation {
+        let own = slice.and_then(|name| self.slice(name)).map(|it| it.isolation.clone());
+        let (own, all) = (own.unwrap_or_default(), self.isolation.clone());
+        Isolation {
+            confine: own.confine.or(all.confine),
+            writable: [all.writable, own.writable].concat(),
+            teardown: own.teardown.or(all.teardown),
+        }
     }
 
     /// The slice of this name, typed in either Unicode form.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ContractSpec, History, Patterns, Plan, PlanFile, Regenerate, Slice};
+use super::{ContractSpec, History, Isolation, Patterns, Plan, PlanFile, Regenerate, Slice};
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Plan")]
@@ -24,6 +24,8 @@ pub(crate) struct StoredPlan {
     regenerate: Vec<Regenerate>,
     frozen: Patterns,
     contracts: Vec<ContractSpec>,
+    #[serde(default)]
+    isolation: Isolation,
     #[serde(serialize_with = "write_slices", deserialize_with = "read_slices")]
     slices: Vec<Slice>,
     #[serde(default, serialize_with = "write_file", deserialize_with = "read_file")]
@@ -45,6 +47,10 @@ struct StoredSlice {
     after: Vec<String>,
     uses: Vec<String>,
     contracts: Vec<ContractSpec>,
+    #[serde(default)]
+    removes_tests: bool,
+    #[serde(default)]
+    isolation: Isolation,
 }
 
 fn write_slices<S: Serializer>(slices: &[Slice], out: S) -> Result<S::Ok, S::Error> {

@@ -1,6 +1,7 @@
 //! The environment of a command in a worktree: nothing in it may lead back to the code or the
 //! build output of the user's checkout, or tests would pass on the wrong code.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -87,6 +88,13 @@ pub(crate) fn is_virtualenv(dir: &Path) -> bool {
     dir.join("pyvenv.cfg").is_file() || dir.join("conda-meta").is_dir()
 }
 
+/// The Python environments that `python` and `pip` would use.
+pub(crate) fn active_virtualenvs() -> BTreeSet<PathBuf> {
+    let on_path = search_path("PATH").into_iter().filter_map(|bin| Some(bin.parent()?.to_owned()));
+    let named = search_path("VIRTUAL_ENV").into_iter().chain(on_path);
+    named.filter(|dir| is_virtualenv(dir)).flat_map(fs::canonicalize).collect()
+}
+
 fn search_path(variable: &str) -> Vec<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())
@@ -112,15 +120,8 @@ fn is_cargo_dir_shared(variable: &str, key: &str, worktree: &Path) -> bool {
 /// The folders from which the active Python environments import editable installs.
 /// `PYTHONPATH` is searched before all of them.
 fn editable_installs() -> Result<Vec<PathBuf>> {
-    let on_path = search_path("PATH").into_iter().filter_map(|bin| Some(bin.parent()?.to_owned()));
-    let mut environments: Vec<_> = search_path("VIRTUAL_ENV")
-        .into_iter()
-        .chain(on_path)
-        .filter(|dir| is_virtualenv(dir))
-        .collect();
-    environments.dedup();
     let mut dirs = Vec::new();
-    for environment in environments {
+    for environment in active_virtualenvs() {
         for python in files::children(&environment.join("lib"))? {
             for file in files::children(&python.join("site-packages"))? {
                 let name = files::name_of(&file);

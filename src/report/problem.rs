@@ -80,6 +80,10 @@ pub(crate) enum Cause {
         fork: String,
     },
     PartlyReset,
+    /// The path is a new link that leads to `target`, in a checkout or worktree.
+    AbsoluteLink {
+        target: PathBuf,
+    },
 
     // The target and its checkouts.
     UnfinishedInCheckout {
@@ -101,6 +105,11 @@ pub(crate) enum Cause {
         branch: Option<String>,
     },
     TargetGone,
+    /// Git in a slice's worktree moved the target from `old` to `new`, past every check.
+    TargetMovedBySlice {
+        old: String,
+        new: String,
+    },
     KeptChanging {
         attempts: usize,
     },
@@ -126,6 +135,10 @@ pub(crate) enum Cause {
     /// An implementer, `setup`, `regenerate` or a commit hook failed.
     Command(Failure),
     EmptyMessage,
+    /// In the scratch worktree, the path leads to `target`, which is code of the user's checkout.
+    VerifySeesCheckout {
+        target: PathBuf,
+    },
     Verify {
         failure: Failure,
         scope: VerifyScope,
@@ -187,6 +200,7 @@ pub(crate) struct Failure {
 pub(crate) enum UserCommand {
     Implementer,
     Setup,
+    Teardown,
     Verify(String),
     Regenerate(String),
     Hook(&'static str),
@@ -230,7 +244,7 @@ impl Problem {
             Outside { .. } | HookChangedOutside => FindingKind::Outside,
             Contract { .. } => FindingKind::Contract,
             Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
-            Verify { .. } | EmptyMessage => FindingKind::Verify,
+            Verify { .. } | EmptyMessage | VerifySeesCheckout { .. } => FindingKind::Verify,
             Command(Failure { command: UserCommand::Hook(_), .. }) => FindingKind::Verify,
             Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {
                 FindingKind::Command
@@ -246,6 +260,7 @@ impl fmt::Display for Failure {
         match &self.command {
             UserCommand::Implementer => write!(out, "the implementer"),
             UserCommand::Setup => write!(out, "`setup`"),
+            UserCommand::Teardown => write!(out, "`teardown`"),
             UserCommand::Verify(script) => write!(out, "verify (`{script}`)"),
             UserCommand::Regenerate(script) => write!(out, "regenerate (`{script}`)"),
             UserCommand::Hook(hook) => write!(out, "the {hook} hook"),

@@ -301,6 +301,19 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
                 "mend what it reports in the slice that causes it{then_retry}"
             ))],
         },
+        AbsoluteLink { .. } => vec![implementer(format!(
+            "make the link relative, or delete it with `unlink {on_disk}`"
+        ))],
+        TargetMovedBySlice { old, new } => vec![
+            owner(format!(
+                "take that back with `git update-ref {} {old} {new}`{then_retry}",
+                quote(format!("refs/heads/{target}"))
+            )),
+            owner(format!("accept it with `git commit --allow-empty` on {target}{then_retry}")),
+        ],
+        VerifySeesCheckout { .. } => vec![owner(format!(
+            "have `setup` install or copy what it now links, then `{amend}`{then_retry}"
+        ))],
         EmptyMessage => vec![owner("mend the hook"), no_hooks()],
         Verify { .. } if problem.slices.is_empty() => {
             vec![owner(format!("mend {target} or the verify command first{then_retry}"))]

@@ -191,6 +191,17 @@ impl Problem {
                 format!("slice {name} of run {} builds on the landing", invocation.run)
             }
 
+            AbsoluteLink { target } => format!(
+                "{name} made {path} a link to {}, which is only on this machine",
+                target.display()
+            ),
+            TargetMovedBySlice { old, new } => format!(
+                "{target} was moved from {old} to {new} in a slice's worktree, past every check"
+            ),
+            VerifySeesCheckout { target } => format!(
+                "verify would test your checkout and not the result, since {path} leads to {}",
+                target.display()
+            ),
             NoWork { has_failed: false } => format!("{name} has a task and never began"),
             NoWork { has_failed: true } => format!("{name} has failed, and has no work to land"),
             RoundUnfinished { .. } => {

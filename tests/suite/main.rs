@@ -10,6 +10,7 @@ mod crash;
 mod doc_examples;
 mod flow;
 mod hazards;
+mod isolation;
 mod layers;
 mod library;
 mod life_cycle;

@@ -7,7 +7,7 @@ use super::source::Source;
 use super::written::{self, At, List, Rounds, Text, Timeout};
 use crate::plan::error::Problem;
 use crate::plan::pattern::{self, MAX_RULES, composed, fold_path};
-use crate::plan::{ContractSpec, Patterns, Plan, Regenerate, Slice, name};
+use crate::plan::{ContractSpec, Isolation, Patterns, Plan, Regenerate, Slice, name};
 
 const MAX_SLICES: usize = 256;
 const MAX_TIMEOUT_DAYS: u64 = 365;
@@ -39,6 +39,7 @@ pub(super) fn plan(
         regenerate: reader.regenerate(written.regenerate.unwrap_or_default())?,
         frozen: reader.patterns(&items(written.frozen))?,
         contracts: reader.contracts(written.contracts.unwrap_or_default())?,
+        isolation: isolation(written.confine, written.writable, written.teardown)?,
         slices: (slices.into_iter().zip(&names))
             .map(|(At(_, slice), name)| reader.slice(slice, name))
             .collect::<Result<_, _>>()?,
@@ -81,6 +82,8 @@ impl Reader<'_> {
             after: self.other_slices(name, "after", items(written.after))?,
             uses: self.other_slices(name, "uses", items(written.uses))?,
             contracts: self.contracts(written.contracts.unwrap_or_default())?,
+            removes_tests: written.removes_tests.unwrap_or_default(),
+            isolation: isolation(written.confine, written.writable, written.teardown)?,
         })
     }
 
@@ -214,6 +217,22 @@ fn text(key: &str, At(offset, text): Text) -> Result<String, Problem> {
 
 fn optional_text(key: &str, written: Option<Text>) -> Result<Option<String>, Problem> {
     written.map(|written| text(key, written)).transpose()
+}
+
+fn isolation(
+    confine: Option<bool>,
+    writable: Option<List<Text>>,
+    teardown: Option<Text>,
+) -> Result<Isolation, Problem> {
+    let path = |written: Text| {
+        if written.1.contains(['*', '?', '\0']) || written.1.starts_with(['!', '~']) {
+            let problem = Problem::new("`writable` takes plain paths, not patterns or `~`");
+            return Err(problem.hint("name a file or folder, as in \".cache/\"").at(written.0));
+        }
+        Ok(text("writable", written)?.trim().to_owned())
+    };
+    let writable = items(writable).into_iter().map(path).collect::<Result<_, _>>()?;
+    Ok(Isolation { confine, writable, teardown: optional_text("teardown", teardown)? })
 }
 
 fn rounds(At(offset, Rounds::Count(count)): At<Rounds>) -> Result<u32, Problem> {

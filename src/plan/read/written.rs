@@ -23,6 +23,12 @@ pub(super) struct Plan {
     pub context: Option<String>,
     /// A shell command that runs in each new worktree.
     pub setup: Option<Text>,
+    /// A shell command that runs in each worktree that was set up, before it goes.
+    pub teardown: Option<Text>,
+    /// `false` lets commands in worktrees change the checkout, other worktrees and shared refs.
+    pub confine: Option<bool>,
+    /// Paths in the checkout that confined commands may write all the same.
+    pub writable: Option<List<Text>>,
     /// A shell command that must pass on the merged result before it lands.
     pub verify: Option<Text>,
     /// The default implementer: a shell command that gets the brief on standard input.
@@ -69,6 +75,14 @@ pub(super) struct Slice {
     pub message: Option<Text>,
     /// Whether it may end with no change.
     pub optional: Option<bool>,
+    /// Whether it may delete or skip existing tests.
+    pub removes_tests: Option<bool>,
+    /// What runs in its worktree before that goes, instead of the plan's command.
+    pub teardown: Option<Text>,
+    /// Whether the commands in its worktree are confined, whatever the plan says.
+    pub confine: Option<bool>,
+    /// Paths in the checkout that its commands may write, beside the plan's.
+    pub writable: Option<List<Text>>,
     /// How many tries it gets, instead of the plan's number.
     pub rounds: Option<At<Rounds>>,
     /// How long its command may take, instead of the plan's time.
