@@ -202,7 +202,7 @@ impl Context {
     /// Where the run was started or, if that is gone, the nearest thing.
     pub fn user_checkout(&self, run: &Run) -> Checkout {
         let started = Some(run.target.checkout.clone()).filter(|checkout| {
-            checkout.root.is_dir() && checkout.git_dir.starts_with(&self.repo.common_dir)
+            checkout.root.is_dir() && checkout.git_dir.starts_with(&self.repo.shared_dir)
         });
         started.or_else(|| self.repo.main_checkout()).unwrap_or_else(|| self.repo.here.clone())
     }

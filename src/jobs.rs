@@ -1,16 +1,22 @@
 //! Starting the user's commands and the repository's hooks, with the environment of a worktree.
 
+mod confine;
+
 use std::ffi::OsStr;
 use std::process::Command;
+
+use rustix::process::Pid;
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
 use crate::process::{self, Job, environment};
-use crate::report::{Event, Failure, UserCommand};
+use crate::report::{Event, Failure, UserCommand, note};
 use crate::state::Run;
 use crate::worktree::WorktreeMeta;
 use crate::worktree::place::PORTS;
+use confine::Confinement;
+pub(crate) use confine::is_confined;
 
 /// A value, or the command that failed on the way to it.
 pub(crate) type Outcome<T = ()> = Result<Result<T, Failure>>;
@@ -88,8 +94,59 @@ impl<'a> Runner<'a> {
         })
     }
 
+    pub fn run(&self, mut job: Job) -> Outcome {
+        let confinement = self.confine(&mut job.command)?;
+        let (log, is_confined) = (job.log.clone(), confinement.is_some());
+        let mut outcome = self.attend(confinement, |tick| job.run(&self.cx.cancel, tick))?;
+        if is_confined
+            && let Some(explanation) = confine::explain_refusal(&log)?
+            && let Err(failure) = &mut outcome
+        {
+            failure.output = format!("{}\n{explanation}", failure.output);
+        }
+        Ok(outcome)
+    }
+
+    /// Runs a command from [`command`](Self::command) on the caller's terminal, for its exit status.
+    pub fn run_attached(&self, mut command: Command) -> Result<i32> {
+        let confinement = self.confine(&mut command)?;
+        let is_confined = confinement.is_some();
+        let status =
+            self.attend(confinement, |tick| process::run_attached(command, &self.cx.cancel, tick))?;
+        if is_confined && status != 0 {
+            self.cx.note(note::CONFINED);
+        }
+        Ok(status)
+    }
+
+    /// `None` in a checkout of the user's, and where the plan or the system allows no confinement.
+    fn confine(&self, command: &mut Command) -> Result<Option<Confinement<'a>>> {
+        let Self { cx, run, checkout, .. } = *self;
+        let Some(meta) = WorktreeMeta::read(&checkout.git_dir)? else { return Ok(None) };
+        let slice = meta.slice.as_deref();
+        if !is_confined(&cx.repo, &run.plan, slice) {
+            return Ok(None);
+        }
+        let branch = slice.and_then(|slice| run.slice(slice).ok()?.worktree()?.branch.as_deref());
+        let top = cx.user_checkout(run).root;
+        let writable: Vec<_> =
+            run.plan.isolation_of(slice).writable.iter().map(|path| top.join(path)).collect();
+        Confinement::begin(&cx.repo, checkout, branch, &top, &writable, command).map(Some)
+    }
+
+    fn attend<T>(
+        &self,
+        mut confinement: Option<Confinement<'_>>,
+        run: impl FnOnce(&mut dyn FnMut(Pid)) -> Result<T>,
+    ) -> Result<T> {
+        // What fails here is tried again, and reported, when the worktree is next looked into.
+        let result = run(&mut |pid| drop(confinement.as_mut().map(|it| it.while_running(pid))));
+        let _ = confinement.map(Confinement::end);
+        result
+    }
+
     pub fn script(&self, role: UserCommand, script: &str) -> Outcome {
-        self.job(role, process::shell(script))?.run(&self.cx.cancel)
+        self.run(self.job(role, process::shell(script))?)
     }
 
     /// Runs the plan's `setup`, if it has one.
@@ -106,7 +163,7 @@ impl<'a> Runner<'a> {
             return Ok(Ok(()));
         };
         self.cx.emit(Event::Hook { name: name.into() });
-        self.job(UserCommand::Hook(name), command)?.run(&self.cx.cancel)
+        self.run(self.job(UserCommand::Hook(name), command)?)
     }
 
     /// Runs a hook that, as in git, cannot stop anything. Its failure is a note.

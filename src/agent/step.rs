@@ -74,13 +74,15 @@ impl SliceRun<'_> {
             let Some(script) = run.plan.command_of(run.planned(slice)?) else {
                 return self.fail("no command", &[Cause::NoCommand.of([slice])]);
             };
-            let job = self.implementer(&run, script)?;
+            let checkout = inspect::worktree_of(cx, &run, slice)?;
+            let runner = Runner::new(cx, &run, &checkout, slice);
+            let job = self.implementer(&runner, script)?;
             let begun = self.apply(Transition::BeginRound { job: job.id.clone() })?;
             let log = job.log.display().to_string();
             let round = begun.slice(slice)?.rounds().next();
             let rounds = begun.last_round(slice)?;
             cx.emit(Event::Round { slice: slice.into(), round, rounds, log });
-            let outcome = job.run(&cx.cancel)?;
+            let outcome = runner.run(job)?;
             run = self.apply(Transition::EndRound { succeeded: outcome.is_ok() })?;
             if let Err(failure) = outcome {
                 let timed_out = matches!(failure.ending, Ending::TimedOut(_));
@@ -105,16 +107,14 @@ impl SliceRun<'_> {
         Ok(())
     }
 
-    fn implementer(&self, run: &Run, script: &str) -> Result<Job> {
-        let cx = &self.cx;
+    fn implementer(&self, runner: &Runner<'_>, script: &str) -> Result<Job> {
+        let Runner { cx, run, .. } = *runner;
         let slice = self.slice;
         let round = run.slice(self.slice)?.rounds().next();
         let [brief, log] =
             ["md", "log"].map(|extension| cx.store.round_file(run, slice, round, extension));
         files::write(&brief, brief::brief(cx, run, slice)?)?;
-        let checkout = inspect::worktree_of(cx, run, slice)?;
-        let mut job = Runner::new(cx, run, &checkout, slice)
-            .job(UserCommand::Implementer, process::shell(script))?;
+        let mut job = runner.job(UserCommand::Implementer, process::shell(script))?;
         job.command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
         let timeout = run.planned(slice)?.timeout.or(job.timeout);
         Ok(Job { log, input: Some(brief), timeout, id: unique(), ..job })

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
-use super::{Oid, Repo, refs};
+use super::{Oid, Repo, private, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_path};
 use crate::system::{FileStat, raw_path};
@@ -97,12 +97,20 @@ impl Checkout {
     /// A call in this checkout. Paths are literal, and no file watcher is trusted or started.
     pub(super) fn git(&self, args: &[&str]) -> Git {
         let args = [&["--literal-pathspecs", "-c", "core.fsmonitor=false"], args].concat();
-        Git::new(&self.root, &args).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
+        self.in_git_dir(Git::new(&self.root, &args)).env("GIT_WORK_TREE", &self.root)
     }
 
     /// A call that needs only the git directory.
     pub(super) fn git_without_files(&self, args: &[&str]) -> Git {
-        Git::new(&self.git_dir, args).env("GIT_DIR", &self.git_dir)
+        self.in_git_dir(Git::new(&self.git_dir, args))
+    }
+
+    fn in_git_dir(&self, git: Git) -> Git {
+        let git = git.env("GIT_DIR", &self.git_dir);
+        match private::objects_for(&self.git_dir) {
+            Some(objects) => git.env("GIT_OBJECT_DIRECTORY", objects),
+            None => git,
+        }
     }
 
     pub fn branch(&self) -> Result<Option<String>> {

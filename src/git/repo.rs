@@ -6,17 +6,20 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
-use super::Checkout;
 use super::command::{Git, require_version};
 use super::config::Config;
 use super::objects::Objects;
+use super::{Checkout, private};
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
 use crate::system::{FileStat, both};
 
 pub(crate) struct Repo {
-    /// The git directory that all checkouts share.
+    /// The git directory with the refs, objects and config. In a confined command it is the
+    /// worktree's private copy of `shared_dir`.
     pub common_dir: PathBuf,
+    /// The git directory that all checkouts share.
+    pub shared_dir: PathBuf,
     /// The checkout that the repository was found from.
     pub here: Checkout,
     /// The folder in it that the repository was found from.
@@ -65,6 +68,7 @@ impl Repo {
         let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
         let config_stat = FileStat::of(&common_dir.join("config"))?;
         Ok(Self {
+            shared_dir: private::note_original(&common_dir).into(),
             common_dir,
             here,
             prefix,
@@ -95,24 +99,29 @@ impl Repo {
 
     /// The checkout that is not a linked worktree, unless the repository is bare.
     pub fn main_checkout(&self) -> Option<Checkout> {
-        if self.here.git_dir == self.common_dir {
+        if self.here.git_dir == self.shared_dir {
             return Some(self.here.clone());
         }
         let root = match self.config.path("core.worktree") {
-            Some(root) => fs::canonicalize(self.common_dir.join(root)).ok()?,
-            None if self.common_dir.ends_with(".git")
+            Some(root) => fs::canonicalize(self.shared_dir.join(root)).ok()?,
+            None if self.shared_dir.ends_with(".git")
                 && self.config.flag("core.bare") != Some(true) =>
             {
-                self.common_dir.parent()?.into()
+                self.shared_dir.parent()?.into()
             }
             None => return None,
         };
-        Some(Checkout { root, git_dir: self.common_dir.clone() })
+        Some(Checkout { root, git_dir: self.shared_dir.clone() })
     }
 
     /// The folder of the linked worktrees' records.
     pub fn records_dir(&self) -> PathBuf {
-        self.common_dir.join("worktrees")
+        self.shared_dir.join("worktrees")
+    }
+
+    /// Whether this process is a confined command of this repository's.
+    pub fn is_confined(&self) -> bool {
+        self.common_dir != self.shared_dir
     }
 
     /// Every checkout whose folder exists.

@@ -36,7 +36,9 @@ impl Checkout {
         // Git compares every path with every root, so past a few it is quicker to list all.
         let limit = roots.iter().filter(|_| roots.len() <= 64).map(|root| as_path(root));
         let listed = self
-            .git(&["ls-files", "-z", "--others", "--exclude-standard", "--"])
+            .git(&["ls-files", "-z", "--others", "--exclude-standard"])
+            .args(self.private_excludes())
+            .arg("--")
             .args(limit)
             .output(&[0])?;
         let warnings = listed.stderr.split_str("could not open directory '").skip(1);
@@ -57,6 +59,7 @@ impl Checkout {
                     "--exclude-standard",
                     "--directory",
                 ])
+                .args(self.private_excludes())
                 .run()?,
         ))
     }

@@ -13,7 +13,6 @@ use crate::inspect::{self, Inspection, describe};
 use crate::jobs::Runner;
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::Plan;
-use crate::process;
 use crate::report::{Report, SliceState, note};
 use crate::state::Run;
 use crate::system::unique;
@@ -83,7 +82,8 @@ fn execute(
         .split_first()
         .ok_or_else(|| Error::refused("no command was given", "put one after `--`"))?;
     let worktree = inspect::worktree_of(cx, run, slice)?;
-    let mut command = Runner::new(cx, run, &worktree, slice).command(Command::new(program))?;
+    let runner = Runner::new(cx, run, &worktree, slice);
+    let mut command = runner.command(Command::new(program))?;
     command.args(args);
     let folder: PathBuf = worktree.root.join(within).components().collect();
     if folder.is_dir() {
@@ -92,5 +92,5 @@ fn execute(
     if stdout_to_stderr {
         command.stdout(std::io::stderr());
     }
-    process::run_attached(command, &cx.cancel)
+    runner.run_attached(command)
 }

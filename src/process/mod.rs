@@ -49,7 +49,12 @@ pub(crate) fn shell(script: &str) -> Command {
 }
 
 impl Job {
-    pub fn run(mut self, cancel: &Cancel) -> Result<Result<(), Failure>> {
+    /// `while_running` is called when the command has started, and then at every [`HEARTBEAT`].
+    pub fn run(
+        mut self,
+        cancel: &Cancel,
+        while_running: &mut dyn FnMut(Pid),
+    ) -> Result<Result<(), Failure>> {
         cancel.listen()?;
         files::make_parent(&self.log)?;
         let log = File::create(&self.log).at(&self.log)?;
@@ -64,13 +69,10 @@ impl Job {
             let mut child = tokio::process::Command::from(self.command).spawn().at(&program)?;
             let group = pid_of(&child);
             watchdog.iter_mut().zip(group).for_each(|(watchdog, group)| watchdog.watch(group));
-            let beat = async {
-                while let Some(file) = &self.alive_file {
-                    let _ = files::touch(file);
-                    tokio::time::sleep(HEARTBEAT).await;
-                }
-                std::future::pending().await
-            };
+            let beat = at_every_heartbeat(|| {
+                let _ = self.alive_file.as_deref().map(files::touch);
+                group.into_iter().for_each(&mut *while_running);
+            });
             let status = tokio::select! {
                 status = child.wait() => Some(status.at(&program)?),
                 () = tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)) => None,
@@ -125,6 +127,13 @@ pub(crate) fn output_within(
     })
 }
 
+async fn at_every_heartbeat(mut beat: impl FnMut()) {
+    loop {
+        beat();
+        tokio::time::sleep(HEARTBEAT).await;
+    }
+}
+
 fn pid_of(child: &tokio::process::Child) -> Option<Pid> {
     child.id().and_then(|id| Pid::from_raw(id as i32))
 }
@@ -156,16 +165,22 @@ pub(crate) fn end_job(id: &str) -> Result<()> {
 }
 
 /// Runs a command on the caller's terminal and gives its status as a shell would.
-pub(crate) fn run_attached(command: Command, cancel: &Cancel) -> Result<i32> {
+pub(crate) fn run_attached(
+    command: Command,
+    cancel: &Cancel,
+    while_running: &mut dyn FnMut(Pid),
+) -> Result<i32> {
     cancel.listen()?;
     let program = PathBuf::from(command.get_program());
     runtime()?.block_on(async {
         let mut child = tokio::process::Command::from(command).spawn().at(&program)?;
+        let pid = pid_of(&child);
         let signal = tokio::select! {
             status = child.wait() => return status.map(exit_code).at(&program),
             signal = cancel.wait() => signal,
+            () = at_every_heartbeat(|| pid.into_iter().for_each(&mut *while_running)) => 0,
         };
-        if let Some((pid, signal)) = pid_of(&child).zip(Signal::from_named_raw(signal)) {
+        if let Some((pid, signal)) = pid.zip(Signal::from_named_raw(signal)) {
             let _ = kill_process(pid, signal);
         }
         child.wait().await.map(exit_code).at(&program)

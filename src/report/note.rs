@@ -6,6 +6,8 @@ use bstr::BString;
 
 use super::{Invocation, quote, quote_path, some_of};
 
+pub(crate) const CONFINED: &str = "this command may write in its own worktree, but not in the checkout, another worktree or the active virtualenv; the plan's `writable` can allow a path";
+
 pub(crate) fn left_branch(name: &str, branch: &str, tip: &str) -> String {
     format!(
         "{name} left its branch {branch}; the commits up to {tip} there do not land, and stay recoverable"

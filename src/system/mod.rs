@@ -2,6 +2,7 @@
 
 pub(crate) mod files;
 pub(crate) mod links;
+pub(crate) mod namespace;
 pub(crate) mod platform;
 pub(crate) mod raw_path;
 mod stat;

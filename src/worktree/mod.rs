@@ -97,7 +97,7 @@ impl Worktree {
     pub fn checkout(&self, repo: &Repo) -> Checkout {
         Checkout {
             root: self.path.clone(),
-            git_dir: repo.records_dir().join(files::name_of(Path::new(&self.record))),
+            git_dir: repo.record(&files::name_of(Path::new(&self.record))),
         }
     }
 
@@ -135,6 +135,7 @@ impl Worktree {
     /// The commit, the staged tree and the files of a worktree whose folder is gone.
     pub fn remains(&self, repo: &Repo, fork: Oid) -> Result<[Oid; 3]> {
         let checkout = self.checkout(repo);
+        repo.publish_from(&checkout)?;
         if checkout.index_file().exists() {
             let staged = Index::read(repo, &checkout.index_file())?.tree(repo)?;
             return Ok([checkout.head()?.commit.unwrap_or(fork), staged, staged]);

@@ -63,8 +63,11 @@ impl Snapshot {
     }
 
     fn read(repo: &Repo, checkout: &Checkout, earlier: Option<&Self>) -> Result<Self> {
+        repo.publish_from(checkout)?;
         let head = checkout.head()?;
         let index = read_index(repo, checkout)?;
+        // A confined command may have staged or committed more meanwhile.
+        repo.publish_from(checkout)?;
         let scan = Scan::of(checkout, &index, true)?;
         let copied: HashSet<BString> = populate::copied_files(checkout)?;
 

@@ -3,10 +3,12 @@
 mod outcome;
 
 use std::ffi::{OsStr, OsString};
+use std::fmt::Debug;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
 
 use tempfile::TempDir;
 
@@ -161,6 +163,16 @@ impl Sandbox {
         assert_eq!(self.sh("ls -A .. | grep '^repo[.]' || true"), "");
         self.sh("git fsck --strict --no-dangling");
     }
+}
+
+/// Tries the cases side by side, each in a thread of its name, so a failure says which it was.
+pub fn each<T: Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| {
+        for case in cases {
+            let thread = thread::Builder::new().name(format!("{case:?}"));
+            thread.spawn_scoped(scope, || test(case)).unwrap();
+        }
+    });
 }
 
 /// Writes a file and the folders that lead to it.

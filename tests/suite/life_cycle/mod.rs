@@ -11,12 +11,9 @@ mod rounds;
 mod setup;
 mod waiting;
 
-use std::fmt::Debug;
-use std::thread;
-
 use serde_json::Value;
 
-use crate::common::{Outcome, Sandbox};
+use crate::common::{Outcome, Sandbox, each};
 
 const HISTORIES: [&str; 2] = ["history = 'squash'", "history = 'merge'"];
 const COMMIT: &str = "git add -A && git commit -qm Work";
@@ -38,16 +35,6 @@ fn pairs<A: Copy, B: Copy>(
     others: impl IntoIterator<Item = B> + Copy,
 ) -> Vec<(A, B)> {
     ones.into_iter().flat_map(|one| others.into_iter().map(move |other| (one, other))).collect()
-}
-
-/// Tries the cases side by side, each in a thread of its name, so a failure says which it was.
-fn each<T: Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
-    thread::scope(|scope| {
-        for case in cases {
-            let thread = thread::Builder::new().name(format!("{case:?}"));
-            thread.spawn_scoped(scope, || test(case)).unwrap();
-        }
-    });
 }
 
 /// Every line that `branch` has gained or lost since the first commit, as `path +line` or

@@ -66,7 +66,7 @@ fn what_is_written_afterwards_lands_whether_or_not_setup_runs_again() {
         let sandbox = sandbox("");
         sandbox.json("start --lazy").ok();
         interrupt(&sandbox, "open a", signal);
-        thread::sleep(LATER);
+        std::thread::sleep(LATER);
         sandbox.edit("a", "echo a > a/new; echo mine > a/generated");
         sandbox.json(next).ok();
         sandbox.json("merge").ok();
