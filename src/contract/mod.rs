@@ -23,12 +23,14 @@ mod syntax_tree;
 mod term;
 #[cfg(test)]
 mod tests;
+mod weakened;
 
 use std::io;
 
 pub use checker::Checker;
 pub use parse::{Contract, ContractError};
 pub use signatures::signatures;
+pub use weakened::{WeakenedTest, Weakening, holds_tests, weakened_tests};
 
 /// Read access to one tree. Paths are relative to the root, with `/`.
 pub trait Source: Sync {
