@@ -7,6 +7,9 @@ mod fixtures;
 mod properties;
 #[cfg(feature = "all-languages")]
 mod scale;
+mod weakened;
+#[cfg(feature = "all-languages")]
+mod weakened_fixtures;
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -130,8 +130,8 @@ pub static ALL: [Framework; 6] = [
             r#"^(it|test|specify)\(""\)$"#,
         ]),
         skips: any(&[
-            r#"^(return )?(\w+\.)?(skip|todo|fixme)\((""|true(,"")?)?\)"#,
-            r"^test\.fail\(\)",
+            r#"^(return )?((this|t\w?|ctx|context)\.)?(skip|todo)\((""|true(,"")?)?\)"#,
+            r#"^test\.(skip|fixme|fail)\((true(,"")?)?\)"#,
         ]),
         setup: any(&[r"^(test\.)?before(Each|All)?\("]),
         only: any(&[

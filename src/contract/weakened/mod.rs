@@ -71,13 +71,17 @@ pub fn weakened_tests(
         }
     }
     let (old, new) = (placed(&old_files), placed(&new_files));
+    let is_hidden = |file: usize, test: &Test| {
+        let newly_broken = |&index: &usize| index == file || old_files[index].unread.is_none();
+        (0..paths.len()).filter(newly_broken).any(|index| may_hide(&new_files[index], test))
+    };
     let mut weakened = vec![Vec::new(); paths.len()];
     let mut surviving = vec![Vec::new(); paths.len()];
     for (&(file, test), successor) in old.iter().zip(successors::find(&old, &new)) {
         let (at, now, how) = match successor.map(|index| new[index]) {
             _ if test.off.is_some() || test.is_custom => continue,
             Some((at, now)) => (at, now, now.off),
-            None if new_files.iter().any(|file| may_hide(file, test)) => (file, test, None),
+            None if is_hidden(file, test) => (file, test, None),
             None => (file, test, Some(Weakening::Removed)),
         };
         match how {

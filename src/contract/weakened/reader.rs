@@ -55,7 +55,7 @@ struct Block {
     holds_tests: bool,
     skipped: bool,
     only: bool,
-    /// A bracket is missing, so what seems to be inside it may not be.
+    /// It may have swallowed other tests.
     is_unclosed: bool,
 }
 
@@ -252,6 +252,9 @@ impl<'a> Reader<'a> {
                 helpers.entry(&block.name).or_default().push(block);
             }
         }
+        // With a brace missing, a suite can seem to hold the tests that come after it.
+        let count = |brace| self.tokens.iter().filter(|token| token.1 == brace).count();
+        let is_balanced = count("{") <= count("}");
         let focused = Vec::from_iter((0..blocks.len()).filter(|&index| blocks[index].only));
         file.only = focused.first().map(|&index| blocks[index].line);
         let known = BTreeSet::from_iter(file.tests.iter().map(|test| test.line));
@@ -264,7 +267,7 @@ impl<'a> Reader<'a> {
                 Vec::from_iter(lineage(block.parent).filter(|&at| at > 0).map(|at| &blocks[at]));
             let is_skipped = block.skipped
                 || blocks[0].skipped
-                || outer.iter().any(|outer| outer.skipped && !outer.is_unclosed);
+                || (is_balanced && outer.iter().any(|outer| outer.skipped));
             let is_near = |&only: &usize| {
                 lineage(index).any(|at| at == only) || lineage(only).any(|at| at == index)
             };

@@ -17,7 +17,10 @@ const MERGED: f64 = 0.6;
 /// How much of a test must be in the new tests of one file together.
 const SPLIT: f64 = 0.75;
 /// What the likeness of names and that of bodies must add up to, for one test to replace one other.
-const REWRITTEN: f64 = 0.5;
+/// A smaller test needs twice this.
+const REWRITTEN: f64 = 0.33;
+/// How much of a test its successor must have gained, however alike the two are otherwise.
+const TRACE: f64 = 0.1;
 
 /// For each test of `before`, the index in `after` of its successor.
 pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
@@ -38,6 +41,11 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
     };
     let gains = (0..after.len()).map(|new| (new, gain(new)));
     let gains = Vec::from_iter(gains.filter(|(_, gain)| !gain.is_empty()));
+    let grown = origins.iter().enumerate().filter_map(|(new, origin)| {
+        let origin = origin.filter(|origin| origin.body != after[new].1.body)?;
+        Some((new, words_added(&origin.body, &after[new].1.body)))
+    });
+    let grown = Vec::from_iter(grown);
     let mut by_file = BTreeMap::<usize, (usize, Words)>::new();
     for (new, gain) in gains.iter().filter(|(new, _)| after[*new].1.off.is_none()) {
         by_file.entry(after[*new].0).or_insert((*new, Words::new())).1.extend(gain.iter().cloned());
@@ -60,14 +68,18 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
         let mut merged = Vec::new();
         for (new, gain) in &gains {
             let (other, gained) = (after[*new].1, share(gain));
-            if gained >= 0.1 && share(&other.reach) >= MERGED {
+            if gained >= TRACE && share(&other.reach) >= MERGED {
                 merged.push(*new);
             }
             let likeness = gained + name_likeness(&test.name, &other.name);
-            if origins[*new].is_none() && gained >= 0.1 && likeness >= REWRITTEN {
+            let is_as_large = other.reach.len() >= test.words.len();
+            let enough = if is_as_large { REWRITTEN } else { 2.0 * REWRITTEN };
+            if origins[*new].is_none() && gained >= TRACE && likeness >= enough {
                 rewrites.push((likeness, old, *new));
             }
         }
+        merged
+            .extend(grown.iter().filter(|(_, words)| share(words) >= MERGED).map(|(new, _)| *new));
         let split = || by_file.values().find(|(_, gain)| share(gain) >= SPLIT).map(|(new, _)| *new);
         successors[old] = merged.into_iter().find(|&new| after[new].1.off.is_none()).or_else(split);
     }
@@ -104,6 +116,19 @@ fn same_tests<'a>(before: &[Placed<'a>], after: &[Placed<'a>]) -> Vec<Option<usi
         }
     }
     successors
+}
+
+/// The words that `after` has more often than `before`.
+fn words_added(before: &str, after: &str) -> Words {
+    let mut counts = HashMap::<&str, isize>::new();
+    for (text, step) in [(before, -1), (after, 1)] {
+        text.split(' ').for_each(|word| *counts.entry(word).or_default() += step);
+    }
+    counts
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(word, _)| word.to_lowercase())
+        .collect()
 }
 
 fn is_boilerplate(word: &str) -> bool {
