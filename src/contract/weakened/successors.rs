@@ -1,6 +1,7 @@
 //! Works out what became of each test: which test of the new tree carries it on, if any does.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 
 use super::reader::{Test, Words};
 
@@ -12,76 +13,76 @@ const BOILERPLATE: &str = "test it fn def func function void public async await 
     testing fact testmethod let const var new return pass true false if err nil ok is equal that \
     require tobe toequal strictequal areequal istrue equalto fatal error errorf fatalf";
 
-/// How much of a test must be in a new one, which may take in any number of tests.
-const MERGED: f64 = 0.6;
-/// How much of a test must be in the new tests of one file together.
-const SPLIT: f64 = 0.75;
-/// What the likeness of names and that of bodies must add up to, for one test to replace one other.
-/// A smaller test needs twice this.
-const REWRITTEN: f64 = 0.33;
-/// How much of a test its successor must have gained, however alike the two are otherwise.
+/// What it takes to carry on a test that lost both its name and its body.
+struct Bar {
+    /// The share of its words in a test that may take in any number of others, or in the new tests
+    /// of one file together.
+    merged: f64,
+    /// That share plus the likeness of the names, for one new test to replace it alone.
+    rewritten: f64,
+}
+
+/// A test of some size that stands where the lost one stood is most likely that test.
+const IN_ITS_PLACE: Bar = Bar { merged: 0.6, rewritten: 0.3 };
+const ELSEWHERE: Bar = Bar { merged: 0.85, rewritten: 1.0 };
+/// The share of a test's words that its successor must have gained, however alike they are.
 const TRACE: f64 = 0.1;
 
-/// For each test of `before`, the index in `after` of its successor.
+/// For each test of `before`, the index in `after` of its successor. Both are in order of file and
+/// line.
 pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
-    let mut successors = same_tests(before, after);
-    let mut origins = vec![None; after.len()];
-    for (old, new) in successors.iter().enumerate() {
-        new.iter().for_each(|&new| origins[new] = Some(before[old].1));
-    }
-    let lost = (0..before.len()).filter(|&old| successors[old].is_none());
-    let lost = Vec::from_iter(lost.filter(|&old| before[old].1.off.is_none()));
+    let same = same_tests(before, after);
+    let mut successors = same.clone();
+    let lost = (0..before.len()).filter(|&old| same[old].is_none() && before[old].1.off.is_none());
+    let lost = Vec::from_iter(lost);
     if lost.is_empty() {
         return successors;
     }
-    // A test that was there before can only have taken another in by gaining words.
-    let gain = |new: usize| match origins[new] {
-        Some(origin) => &after[new].1.reach - &origin.reach,
-        None => after[new].1.reach.clone(),
-    };
-    let gains = (0..after.len()).map(|new| (new, gain(new)));
-    let gains = Vec::from_iter(gains.filter(|(_, gain)| !gain.is_empty()));
-    let grown = origins.iter().enumerate().filter_map(|(new, origin)| {
-        let origin = origin.filter(|origin| origin.body != after[new].1.body)?;
-        Some((new, words_added(&origin.body, &after[new].1.body)))
-    });
-    let grown = Vec::from_iter(grown);
-    let mut by_file = BTreeMap::<usize, (usize, Words)>::new();
-    for (new, gain) in gains.iter().filter(|(new, _)| after[*new].1.off.is_none()) {
-        by_file.entry(after[*new].0).or_insert((*new, Words::new())).1.extend(gain.iter().cloned());
-    }
+    let mut origins = vec![None; after.len()];
     let mut uses = HashMap::<(usize, &str), f64>::new();
-    for (file, test) in before {
-        test.words.iter().for_each(|word| *uses.entry((*file, word)).or_default() += 1.0);
+    for (&(file, test), new) in before.iter().zip(&same) {
+        if let &Some(new) = new {
+            origins[new] = Some(test);
+            test.words.iter().for_each(|word| *uses.entry((file, word)).or_default() += 1.0);
+        }
     }
+    let gains = origins.iter().zip(after).map(|(origin, (_, test))| gain(*origin, test));
+    let gains = Vec::from_iter(gains.enumerate().filter(|(_, gain)| !gain.is_empty()));
     let mut rewrites = Vec::new();
     for old in lost {
         let (file, test) = before[old];
-        // The fewer tests of its file have a word, the more it tells of this one.
+        // The fewer of the file's other tests have a word, the more it tells of this one.
+        let weight = |word: &str| (1.0 + uses.get(&(file, word)).unwrap_or(&0.0)).powf(-0.75);
         let telling = test.words.iter().filter(|word| !is_boilerplate(word));
-        let weights = Vec::from_iter(telling.map(|word| (word, uses[&(file, &**word)].powf(-0.5))));
+        let weights = Vec::from_iter(telling.map(|word| (word, weight(word))));
         let total = weights.iter().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
         let share = |words: &Words| {
             let found = weights.iter().filter(|(word, _)| words.contains(*word));
             found.map(|(_, weight)| weight).sum::<f64>() / total
         };
-        let mut merged = Vec::new();
+        let place = place_of(old, before, after, &same);
+        let mut together = HashMap::<(usize, bool), Words>::new();
         for (new, gain) in &gains {
-            let (other, gained) = (after[*new].1, share(gain));
-            if gained >= TRACE && share(&other.reach) >= MERGED {
-                merged.push(*new);
+            let ((other_file, other), gained) = (after[*new], share(gain));
+            if gained < TRACE {
+                continue;
+            }
+            let is_in_place = place.contains(new);
+            let bar = if is_in_place { IN_ITS_PLACE } else { ELSEWHERE };
+            if other.off.is_none() {
+                let parts = together.entry((other_file, is_in_place)).or_default();
+                parts.extend(test.words.intersection(gain).cloned());
+                if share(&other.reach).max(share(parts)) >= bar.merged {
+                    successors[old] = Some(*new);
+                    break;
+                }
             }
             let likeness = gained + name_likeness(&test.name, &other.name);
-            let is_as_large = other.reach.len() >= test.words.len();
-            let enough = if is_as_large { REWRITTEN } else { 2.0 * REWRITTEN };
-            if origins[*new].is_none() && gained >= TRACE && likeness >= enough {
+            let bar = if 2 * other.reach.len() >= test.words.len() { bar } else { ELSEWHERE };
+            if likeness >= bar.rewritten {
                 rewrites.push((likeness, old, *new));
             }
         }
-        merged
-            .extend(grown.iter().filter(|(_, words)| share(words) >= MERGED).map(|(new, _)| *new));
-        let split = || by_file.values().find(|(_, gain)| share(gain) >= SPLIT).map(|(new, _)| *new);
-        successors[old] = merged.into_iter().find(|&new| after[new].1.off.is_none()).or_else(split);
     }
     rewrites.sort_by(|one, other| other.0.total_cmp(&one.0));
     for (_, old, new) in rewrites {
@@ -90,6 +91,28 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
         }
     }
     successors
+}
+
+/// The tests of `after` from the kept one above a lost test to the kept one below it. All of them,
+/// if no test is left in its file.
+fn place_of(
+    old: usize,
+    before: &[Placed],
+    after: &[Placed],
+    same: &[Option<usize>],
+) -> Range<usize> {
+    let file = before[old].0;
+    let start = after.partition_point(|(other, _)| *other < file);
+    let in_file = start..after.partition_point(|(other, _)| *other <= file);
+    if in_file.is_empty() {
+        return 0..after.len();
+    }
+    let is_neighbour = |other: &usize| before[*other].0 == file;
+    let stayed = |other: usize| same[other].filter(|new| in_file.contains(new));
+    let above = (0..old).rev().take_while(is_neighbour).find_map(stayed).unwrap_or(start);
+    let below = (old..before.len()).take_while(is_neighbour).find_map(stayed);
+    let below = below.unwrap_or(in_file.end - 1);
+    above.min(below)..above.max(below) + 1
 }
 
 /// Pairs tests that kept their name or their body, those that kept most first.
@@ -118,17 +141,17 @@ fn same_tests<'a>(before: &[Placed<'a>], after: &[Placed<'a>]) -> Vec<Option<usi
     successors
 }
 
-/// The words that `after` has more often than `before`.
-fn words_added(before: &str, after: &str) -> Words {
+/// The words that a test has anew, or more often. Only by these can it have taken another in.
+fn gain(origin: Option<&Test>, test: &Test) -> Words {
+    let Some(origin) = origin else {
+        return test.reach.clone();
+    };
     let mut counts = HashMap::<&str, isize>::new();
-    for (text, step) in [(before, -1), (after, 1)] {
-        text.split(' ').for_each(|word| *counts.entry(word).or_default() += step);
+    for (body, step) in [(&origin.body, -1), (&test.body, 1)] {
+        body.split(' ').for_each(|word| *counts.entry(word).or_default() += step);
     }
-    counts
-        .into_iter()
-        .filter(|(_, count)| *count > 0)
-        .map(|(word, _)| word.to_lowercase())
-        .collect()
+    let added = counts.into_iter().filter(|(_, count)| *count > 0);
+    added.map(|(word, _)| word.to_lowercase()).chain(&test.reach - &origin.reach).collect()
 }
 
 fn is_boilerplate(word: &str) -> bool {
