@@ -24,9 +24,13 @@ struct Bar {
 
 /// A test of some size that stands where the lost one stood is most likely that test.
 const IN_ITS_PLACE: Bar = Bar { merged: 0.6, rewritten: 0.3 };
-const ELSEWHERE: Bar = Bar { merged: 0.85, rewritten: 1.0 };
-/// The share of a test's words that its successor must have gained, however alike they are.
+const ELSEWHERE: Bar = Bar { merged: 0.85, rewritten: 0.6 };
+/// The share of a test's words that its successor must have gained, unless their names are alike.
 const TRACE: f64 = 0.1;
+/// The likeness from which two names count as alike.
+const ALIKE: f64 = 0.5;
+/// What it adds to the likeness of two tests that they are in the same suite in different files.
+const MOVED_SUITE: f64 = 0.2;
 
 /// For each test of `before`, the index in `after` of its successor. Both are in order of file and
 /// line.
@@ -64,20 +68,26 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
         let mut together = HashMap::<(usize, bool), Words>::new();
         for (new, gain) in &gains {
             let ((other_file, other), gained) = (after[*new], share(gain));
-            if gained < TRACE {
+            let names = name_likeness(&test.name, &other.name);
+            if gained == 0.0 || (gained < TRACE && names < ALIKE) {
                 continue;
             }
             let is_in_place = place.contains(new);
             let bar = if is_in_place { IN_ITS_PLACE } else { ELSEWHERE };
-            if other.off.is_none() {
+            if other.off.is_none() && gained >= TRACE {
                 let parts = together.entry((other_file, is_in_place)).or_default();
                 parts.extend(test.words.intersection(gain).cloned());
-                if share(&other.reach).max(share(parts)) >= bar.merged {
+                let is_sibling = is_in_place && origins[*new].is_some() && names >= ALIKE;
+                if share(&other.reach).max(share(parts)) >= bar.merged
+                    || (is_sibling && gained >= bar.rewritten)
+                {
                     successors[old] = Some(*new);
                     break;
                 }
             }
-            let likeness = gained + name_likeness(&test.name, &other.name);
+            let has_moved =
+                file != other_file && !test.suites.is_empty() && test.suites == other.suites;
+            let likeness = gained + names + if has_moved { MOVED_SUITE } else { 0.0 };
             let bar = if 2 * other.reach.len() >= test.words.len() { bar } else { ELSEWHERE };
             if likeness >= bar.rewritten {
                 rewrites.push((likeness, old, *new));
