@@ -51,7 +51,6 @@ struct Block {
     header: String,
     is_test: bool,
     is_custom: bool,
-    in_test: bool,
     holds_tests: bool,
     skipped: bool,
     only: bool,
@@ -139,7 +138,7 @@ impl<'a> Reader<'a> {
             // Rust macros such as `proptest!` hold ordinary tests.
             if child.kind() == "macro_invocation"
                 && child.text().contains("#[test]")
-                && !self.blocks[parent].in_test
+                && !self.blocks[parent].is_test
                 && let Some(inner) =
                     child.child_of_kind("token_tree").and_then(|tree| syntax.parse_inside(tree))
             {
@@ -167,8 +166,15 @@ impl<'a> Reader<'a> {
         let outer = &self.blocks[parent];
         let headers = format!("{}\n{header}", outer.header);
         let is_test = !name.is_empty() && framework.test.matches(&headers);
-        if outer.in_test && !(is_test && node.kind() == "call_expression") {
-            return None;
+        let skipped = framework.skipped.matches(&header)
+            || body.is_some_and(|body| self.has_skip(body, is_test));
+        if outer.is_test {
+            let name = node.field_children("arguments").first().copied().filter(|_| is_test)?;
+            // A subtest with a computed name is the loop over its parent's table, and part of it.
+            if !is_string(name) {
+                self.blocks[parent].skipped |= skipped;
+                return None;
+            }
         }
         let block = Block {
             parent,
@@ -178,9 +184,7 @@ impl<'a> Reader<'a> {
             span,
             is_test,
             is_custom: !is_test && framework.custom_test.matches(&headers),
-            in_test: is_test,
-            skipped: framework.skipped.matches(&header)
-                || body.is_some_and(|body| self.has_skip(body, is_test)),
+            skipped,
             only: framework.only.matches(&header),
             is_unclosed: node.error_line_outside(body).is_some(),
             header,
