@@ -10,11 +10,19 @@ use crate::error::{At, Result};
 
 /// One move of a ref.
 pub(crate) struct ReflogEntry {
+    /// It may be unknown, or no commit, for the first move.
+    pub from: Option<Oid>,
     pub to: Oid,
     message: BString,
 }
 
 impl ReflogEntry {
+    /// The entries that making this merge left, wherever it was made.
+    pub fn of_merge(first_parent: Oid, merge: Oid) -> [Self; 2] {
+        let entry = |from, to, message: &str| Self { from, to, message: message.into() };
+        [entry(None, first_parent, "commit"), entry(Some(first_parent), merge, "merge")]
+    }
+
     /// The command, such as `commit (amend)` or `merge main`.
     fn action(&self) -> &[u8] {
         self.message.split_str(":").next().unwrap_or_default()
@@ -34,8 +42,13 @@ impl ReflogEntry {
     }
 
     /// Whether it may have moved `HEAD` to other content and left the files as they were.
-    pub fn may_keep_files(&self) -> bool {
-        matches!(self.action(), b"reset" | b"") || self.message.ends_with(b"'ours' strategy.")
+    pub fn is_reset(&self) -> bool {
+        matches!(self.action(), b"reset" | b"")
+    }
+
+    /// Whether git made its commit by editing files that matched `HEAD`.
+    pub fn is_pick(&self) -> bool {
+        matches!(self.action(), b"revert" | b"cherry-pick")
     }
 
     fn is_jump(&self) -> bool {
@@ -63,8 +76,8 @@ impl Checkout {
     /// The moves of `branch` or else of this checkout's `HEAD`, oldest first.
     pub fn reflog(&self, branch: Option<&str>) -> Result<Vec<ReflogEntry>> {
         let name = branch.map_or_else(|| "HEAD".into(), refs::of_branch);
-        let entry = |id: &[u8], message: &[u8]| {
-            Some(ReflogEntry { to: Oid::parse(id).ok()?, message: message.into() })
+        let entry = |from: Option<Oid>, id: &[u8], message: &[u8]| {
+            Some(ReflogEntry { from, to: Oid::parse(id).ok()?, message: message.into() })
         };
         if self.uses_reftable() {
             let log = [
@@ -79,7 +92,9 @@ impl Checkout {
             ];
             let lines = fields(&self.git_without_files(&log).run()?);
             let lines = lines.iter().rev().filter_map(|line| line.split_once_str(" "));
-            return Ok(lines.filter_map(|(id, message)| entry(id, message)).collect());
+            let mut last = None;
+            let next = |(id, message)| entry(last, id, message).inspect(|it| last = Some(it.to));
+            return Ok(lines.filter_map(next).collect());
         }
         let dir = match branch {
             Some(_) => self.common_dir()?,
@@ -88,7 +103,8 @@ impl Checkout {
         let file = dir.join("logs").join(name);
         let parse = |line: &[u8]| {
             let (ids, message) = line.split_once_str("\t").unwrap_or((line, b""));
-            entry(ids.split_str(" ").nth(1)?, message)
+            let mut ids = ids.split_str(" ");
+            entry(Oid::parse(ids.next()?).ok(), ids.next()?, message)
         };
         let log = fs::read(&file).found_at(&file)?.unwrap_or_default();
         Ok(log.lines().filter_map(parse).collect())

@@ -1,12 +1,12 @@
 //! Keeping a slice's fork at the last thing that it took in and did not make.
 
-use bstr::BString;
-
+pub(crate) use super::reset::Trail;
 use super::{TargetState, delivery, reset};
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::{Checkout, Oid, ReflogEntry};
+use crate::git::{Oid, ReflogEntry};
 use crate::state::{Delivery, Fork, Run};
+use crate::store::Saved;
 
 /// Works out the fork of one slice.
 pub(crate) struct ForkFinder<'a> {
@@ -17,36 +17,47 @@ pub(crate) struct ForkFinder<'a> {
 }
 
 impl ForkFinder<'_> {
-    /// The fork of a worktree at `head` whose files make the tree `files`. Also gives a path whose
-    /// change cannot be told from the target's.
-    pub(super) fn current(
-        &self,
-        stored: &Fork,
-        worktree: Option<&Checkout>,
-        head: Oid,
-        files: Oid,
-    ) -> Result<(Fork, Option<BString>)> {
-        let repo = &self.cx.repo;
+    /// The fork of a worktree at `head`.
+    pub(super) fn current(&self, stored: &Fork, head: Oid, trail: &Trail<'_>) -> Result<Fork> {
         let mut fork = stored.clone();
         if let Some(merging) = fork.merging
-            && repo.is_ancestor(merging, head)?
+            && self.cx.repo.is_ancestor(merging, head)?
         {
-            (fork.commit, fork.merging) = (merging, None);
+            fork = fork.synced(merging);
         }
-        let reflog = worktree.map_or(Ok(Vec::new()), |worktree| worktree.reflog(None))?;
         let start = fork.clone();
         if head != fork.commit {
-            fork = self.past_reflog(fork, &reflog, head)?;
-            fork.commit = self.before_dropped_merge(fork.commit, &reflog, head, files)?;
+            fork = self.past_reflog(fork, trail.reflog, head)?;
+            fork.commit =
+                self.before_dropped_merge(fork.commit, trail.reflog, head, trail.files)?;
         }
-        let fork_after = |entries: &[ReflogEntry]| self.after(&start, entries);
-        let (fork, doubtful) =
-            reset::correct(self.cx, self.run, &start, fork, &reflog, files, fork_after)?;
-        Ok((self.past_own_landings(fork)?.0, doubtful))
+        let fork = self.corrected(fork, trail, |entries| self.after(&start, entries))?;
+        Ok(self.past_own_landings(fork)?.0)
+    }
+
+    /// The fork of a save that comes back, and the slice's landings that it holds. What has landed
+    /// is no change any more, unless the target has lost it.
+    pub fn of_restored(&self, saved: &Saved) -> Result<(Fork, Vec<Delivery>)> {
+        let (cx, run) = (self.cx, self.run);
+        let landed_before = delivery::since(cx, saved, &self.target.merger(cx, run))?;
+        let (mut fork, mut held) =
+            self.past_own_landings(Fork { landed_before, ..saved.attempt()?.fork.clone() })?;
+        for landed in saved.slice.deliveries().iter().rev() {
+            let ([old, new], with) =
+                (delivery::trees(cx, run, landed)?, cx.repo.tree_of(fork.commit)?);
+            let (without, _) = self.target.merger(cx, run).merge(new, with, old)?;
+            if without != with && delivery::is_reverted(cx, run, self.target, landed)? {
+                fork.commit = reset::correction(&cx.repo, without, &[fork.commit, landed.work])?;
+                fork.landed_before.insert(0, landed.clone());
+            } else {
+                held.insert(0, landed.clone());
+            }
+        }
+        Ok((fork, held))
     }
 
     /// Moves the fork past the slice's earlier landings that the target has. Gives those too.
-    pub fn past_own_landings(&self, mut fork: Fork) -> Result<(Fork, Vec<Delivery>)> {
+    fn past_own_landings(&self, mut fork: Fork) -> Result<(Fork, Vec<Delivery>)> {
         let cx = self.cx;
         let mut held = Vec::new();
         for landed in std::mem::take(&mut fork.landed_before) {
@@ -96,7 +107,7 @@ impl ForkFinder<'_> {
     }
 
     /// The fork of work that was done somewhere else; `None` if it shares no history with the target.
-    pub fn of_adopted(&self, head: Oid) -> Result<Option<Fork>> {
+    pub fn of_adopted(&self, head: Oid, trail: &Trail<'_>) -> Result<Option<Fork>> {
         let repo = &self.cx.repo;
         let attempt = self.run.slice(self.slice)?.attempt();
         let mut fork = attempt.map_or(Fork::at(self.run.base), |attempt| attempt.fork.clone());
@@ -104,8 +115,23 @@ impl ForkFinder<'_> {
             let Some(shared) = repo.merge_base(head, self.target.tip)? else { return Ok(None) };
             fork = Fork { landed_before: fork.landed_before, ..Fork::at(shared) };
         }
-        (fork.commit, fork.merging) = (self.past_target(&fork, head)?, None);
-        self.past_predecessors(fork, head).map(Some)
+        let commit = self.past_target(&fork, head)?;
+        let mut fork = self.past_predecessors(fork.synced(commit), head)?;
+        // Its merges tell their story even where the reflog stayed behind.
+        let (taken, own) = (fork.commit, repo.commits(head, &[fork.commit])?);
+        let merges = own.iter().filter(|commit| commit.parents.len() > 1);
+        let merges: Vec<_> =
+            merges.flat_map(|it| ReflogEntry::of_merge(it.parents[0], it.id)).collect();
+        for reflog in [trail.reflog, &merges] {
+            let fork_after = |entries: &[ReflogEntry]| match entries.last().or(reflog.first()) {
+                Some(last) if repo.has_commit(last.to)? => {
+                    Ok(repo.merge_base(last.to, taken)?.unwrap_or(taken))
+                }
+                _ => Ok(taken),
+            };
+            fork = self.corrected(fork, &Trail { reflog, ..*trail }, fork_after)?;
+        }
+        Ok(Some(fork))
     }
 
     /// Moves the fork past the commits that `head` has of the slices which this one comes after,

@@ -6,11 +6,11 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use super::TargetState;
-use super::fork::ForkFinder;
+use super::fork::{ForkFinder, Trail};
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Change, Checkout, Oid, Repo};
-use crate::report::{ChangeKind, FileChange, note};
+use crate::report::{ChangeKind, FileChange, note, some_of};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::files::leading_dirs;
@@ -128,14 +128,22 @@ impl Work {
 
         let checkout = found.as_ref().map(|(checkout, _)| checkout);
         let finder = ForkFinder { cx, run, slice, target };
-        let (fork, doubtful) = finder.current(&attempt.fork, checkout, head, files)?;
+        let reflog = match checkout.cloned().unwrap_or_else(|| worktree.checkout(repo)) {
+            own if own.git_dir.is_dir() => own.reflog(None)?,
+            _ => target.checkout.reflog(worktree.branch.as_deref())?,
+        };
+        let fork =
+            finder.current(&attempt.fork, head, &Trail { checkout, reflog: &reflog, files })?;
         if let (Some(checkout), Setup::Begun { .. }) = (checkout, &worktree.setup) {
             let changes = repo.diff(repo.tree_of(fork.commit)?, files)?;
             let planned = run.planned(slice)?;
             let could_land = |change: &Change| run.plan.may_touch(planned, &change.path);
-            setup::attribute(&mut worktree, checkout, could_land, &changes)?;
+            let deleted = some_of(setup::attribute(&mut worktree, checkout, could_land, &changes)?);
+            if !deleted.is_empty() {
+                cx.note(format!("the `setup` of {slice} was killed and may be what deleted these, so their deletion does not land: {deleted}"));
+            }
         }
-        let commit = fork.commit;
+        let (commit, doubtful) = (fork.commit, fork.doubtful.clone());
         let now = record.apply(Transition::MoveFork(fork));
         let now = now.and_then(|now| now.apply(Transition::UpdateWorktree(worktree)));
         let record = now.unwrap_or_else(|| record.clone());

@@ -1,19 +1,42 @@
 //! Whether a tree holds a change, told from content where history cannot tell.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bstr::{BString, ByteSlice};
 
 use super::Merger;
 use crate::error::Result;
-use crate::git::{Change, Oid};
+use crate::git::{Change, Oid, Stages};
 
 /// The paths of a change, sorted by whether a tree has their part of it. A path that was edited
-/// beyond recognition is in neither list.
+/// beyond recognition is neither present nor absent.
 #[derive(Default)]
 pub(crate) struct Presence {
-    pub present: Vec<BString>,
-    pub absent: Vec<BString>,
+    pub present: BTreeSet<BString>,
+    /// Those of `present` that lack some of their part.
+    pub partial: BTreeSet<BString>,
+    pub absent: BTreeSet<BString>,
+}
+
+impl Presence {
+    pub fn has_all_of(&self, path: &BString) -> bool {
+        self.present.contains(path) && !self.partial.contains(path)
+    }
+
+    /// Whether some path has more of the change here than in `other`.
+    pub fn exceeds(&self, other: &Self) -> bool {
+        !self.present.is_subset(&other.present)
+            || other.partial.iter().any(|it| self.has_all_of(it))
+    }
+}
+
+/// How many lines a change added and removed, and what a later text has made of those.
+#[derive(Default)]
+pub(crate) struct LineCounts {
+    pub added: usize,
+    pub lost: usize,
+    pub removed: usize,
+    pub back: usize,
 }
 
 impl Merger<'_> {
@@ -35,33 +58,36 @@ impl Merger<'_> {
         for Change { path, old, new } in edited {
             let current = renames.get(&path).unwrap_or(&path);
             let now = repo.entry_at(tree, current)?;
-            let is_generated = self.plan.is_regenerated(&path);
-            if now == old {
-                presence.absent.push(path);
-            } else if is_generated
-                || conflicts.iter().any(|it| it.involves(&path) || it.involves(current))
-            {
-                let has_lines = self.texts([old, new, now])?.is_some_and(has_added_lines);
-                presence.present.extend((now == new || has_lines).then_some(path));
-            } else if repo.entry_at(without, current)? == now {
-                presence.absent.push(path);
-            } else {
-                presence.present.push(path);
+            let is_unclear = self.plan.is_regenerated(&path)
+                || conflicts.iter().any(|it| it.involves(&path) || it.involves(current));
+            if now == old || !is_unclear && repo.entry_at(without, current)? == now {
+                presence.absent.insert(path);
+                continue;
+            }
+            let lines = self.count_lines([old, new, now])?;
+            if !is_unclear || now == new || lines.added > 2 * lines.lost {
+                presence.partial.extend((lines.lost + lines.back > 0).then(|| path.clone()));
+                presence.present.insert(path);
             }
         }
         Ok(presence)
     }
-}
 
-/// Whether the third text has most of the lines that the second added to the first.
-fn has_added_lines(texts: [Vec<u8>; 3]) -> bool {
-    let mut counts = HashMap::<&[u8], [usize; 3]>::new();
-    for (version, text) in texts.iter().enumerate() {
-        for line in text.lines().filter(|line| !line.trim().is_empty()) {
-            counts.entry(line).or_default()[version] += 1;
+    /// Counts in a file before a change, after it, and later. What is not text has no lines.
+    pub fn count_lines(&self, versions: Stages) -> Result<LineCounts> {
+        let texts = self.texts(versions)?.unwrap_or_default();
+        let mut counts = HashMap::<&[u8], [usize; 3]>::new();
+        for (version, text) in texts.iter().enumerate() {
+            for line in text.lines().filter(|line| !line.trim().is_empty()) {
+                counts.entry(line).or_default()[version] += 1;
+            }
         }
+        let count = |is_meant: fn(&&[usize; 3]) -> bool| counts.values().filter(is_meant).count();
+        Ok(LineCounts {
+            added: count(|[old, new, _]| new > old),
+            lost: count(|[old, new, now]| new > old && now <= old),
+            removed: count(|[old, new, _]| new < old),
+            back: count(|[old, new, now]| new < old && now >= old),
+        })
     }
-    let added = counts.values().filter(|[old, new, _]| new > old);
-    let (kept, lost): (Vec<&[usize; 3]>, Vec<_>) = added.partition(|[old, _, now]| now > old);
-    kept.len() > lost.len()
 }

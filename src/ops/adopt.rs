@@ -8,7 +8,7 @@ use super::select::current;
 use crate::context::Context;
 use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid};
-use crate::inspect::fork::ForkFinder;
+use crate::inspect::fork::{ForkFinder, Trail};
 use crate::inspect::{self, TargetState};
 use crate::report::{Report, SliceState, note};
 use crate::state::{Fork, Origin, Run, Transition};
@@ -21,11 +21,24 @@ pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
     let lock = StateLock::take(cx)?;
     let mut run = lock.reload(&run)?;
     let target = TargetState::of(cx, &run, None)?;
-    let (content, known_fork) = read_source(cx, &run, slice, source)?;
+    let (content, known_fork, checkout) = read_source(cx, &run, slice, source)?;
+    let reflog = match &checkout {
+        Some(checkout) => checkout.reflog(checkout.branch()?.as_deref())?,
+        None if cx
+            .repo
+            .refs(&["refs/heads"])?
+            .iter()
+            .any(|(name, _)| name.strip_prefix("refs/heads/") == Some(source)) =>
+        {
+            target.checkout.reflog(Some(source))?
+        }
+        None => Vec::new(),
+    };
+    let trail = Trail { checkout: checkout.as_ref(), reflog: &reflog, files: content.files };
     let finder = ForkFinder { cx, run: &run, slice, target: &target };
     let fork = match known_fork {
         Some(commit) => Fork::at(commit),
-        None => finder.of_adopted(content.head)?.ok_or_else(|| {
+        None => finder.of_adopted(content.head, &trail)?.ok_or_else(|| {
             let message = format!("{source} shares no history with {}", run.target.name());
             Error::refused(message, "fetch its whole history, or name another source")
         })?,
@@ -60,20 +73,20 @@ pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
     set_up_with_work(cx, &run, &[slice.into()])
 }
 
-/// What the slice's worktree is to hold, and its fork if the source says.
+/// What the slice's worktree is to hold, its fork if the source says, and the source's checkout.
 fn read_source(
     cx: &Context,
     run: &Run,
     slice: &str,
     source: &str,
-) -> Result<(Content, Option<Oid>)> {
+) -> Result<(Content, Option<Oid>, Option<Checkout>)> {
     let repo = &cx.repo;
     let path = fs::canonicalize(repo.here.root.join(&repo.prefix).join(source)).found_at(source)?;
     if let Some(checkout) = path.as_deref().map(Checkout::at).transpose()?.flatten() {
-        return Ok((Content::of_checkout(repo, &checkout, source)?, None));
+        return Ok((Content::of_checkout(repo, &checkout, source)?, None, Some(checkout)));
     }
     if let Some(commit) = repo.resolve(source)? {
-        return Ok((Content::at(repo, commit)?, None));
+        return Ok((Content::at(repo, commit)?, None, None));
     }
     let Some(bundle) = path.filter(|path| path.is_file()) else {
         let message = format!("`{source}` is no revision, worktree or bundle");
@@ -91,5 +104,5 @@ fn read_source(
             let message = format!("{source} holds no work of slice {slice} of run {}", run.name());
             Error::refused(message, "`git bundle list-heads` shows what it holds")
         })?;
-    Ok((Content::at(repo, work)?, fork))
+    Ok((Content::at(repo, work)?, fork, None))
 }

@@ -12,6 +12,7 @@ use crate::options::{ClaimOptions, StartOptions};
 use crate::plan::{Plan, made_valid};
 use crate::report::{Problem, Report, Request, SliceState, refusal};
 use crate::state::{Run, unclaimed_name};
+use crate::store::Saved;
 use crate::system::unique;
 use crate::txn::{self, StateLock, create, remove, save};
 use crate::worktree::Agent;
@@ -22,7 +23,10 @@ pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
     let mut run = lock.reload(&run)?;
     let mut problems = Vec::new();
     match run.slice(slice)?.worktree() {
-        None => problems = txn::open::slices(&lock, &mut run, &[slice.into()])?,
+        None => match interrupted(cx, &run, slice)? {
+            Some(saved) => create::worktrees(&lock, &mut run, vec![save::as_it_was(cx, &saved)?])?,
+            None => problems = txn::open::slices(&lock, &mut run, &[slice.into()])?,
+        },
         Some(worktree) if worktree.locate(&cx.repo)?.is_none() => recreate(&lock, &run, slice)?,
         Some(_) => {}
     }
@@ -33,14 +37,26 @@ pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
 /// Gives a slice whose worktree was removed by hand a new one, with what is left of its work.
 fn recreate(lock: &StateLock<'_>, run: &Run, slice: &str) -> Result<()> {
     let work = inspect::examine_one(lock.cx, run, slice)?;
-    let saved = save::draft(&lock.cx.repo, run, &work, SliceState::Discarded)?;
+    let saved = save::draft(&lock.cx.repo, run, &work, SliceState::Changed)?;
     save::store(lock, std::slice::from_ref(&saved))?;
-    remove::remove(lock, run, vec![(saved.clone(), &work)], false)?;
+    let removed = Saved { reason: SliceState::Discarded, ..saved.clone() };
+    remove::remove(lock, run, vec![(removed, &work)], false)?;
     let mut run = lock.reload(run)?;
     if run.slice(slice)?.is_open() {
         return Ok(());
     }
     create::worktrees(lock, &mut run, vec![save::as_it_was(lock.cx, &saved)?])
+}
+
+/// The save that [`recreate`] did not get to bring back. Every other way to lose a worktree leaves
+/// a last save with another reason.
+fn interrupted(cx: &Context, run: &Run, slice: &str) -> Result<Option<Saved>> {
+    if !run.slice(slice)?.is_discarded() {
+        return Ok(None);
+    }
+    let mut saves = cx.store.saves()?.0.into_iter();
+    let last = saves.find(|saved| saved.run_id == run.id && saved.slice.name == slice);
+    Ok(last.filter(|saved| saved.reason == SliceState::Changed))
 }
 
 fn set_up(cx: &Context, run: &Run, slice: &str, mut problems: Vec<Problem>) -> Result<Report> {

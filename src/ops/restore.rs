@@ -6,9 +6,8 @@ use super::open::set_up_with_work;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::fork::ForkFinder;
-use crate::inspect::{TargetState, Work, delivery};
+use crate::inspect::{TargetState, Work};
 use crate::report::{Invocation, Recoverable, Report, refusal};
-use crate::state::Fork;
 use crate::store::Saved;
 use crate::system::{each, files};
 use crate::txn::{StateLock, create, save};
@@ -71,15 +70,11 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     cx.limit_waits(&run.plan);
     match run.slice(slice)?.attempt() {
         None => {
-            // What has landed since the save is no change any more, unless the target has lost it.
-            let mut fork = saved.attempt()?.fork.clone();
-            let landed_before =
-                [std::mem::take(&mut fork.landed_before), delivery::since(cx, saved)?].concat();
             let finder =
                 ForkFinder { cx, run: &run, slice, target: &TargetState::of(cx, &run, None)? };
-            let (fork, held) = finder.past_own_landings(Fork { landed_before, ..fork })?;
-            let spec = save::spec(cx, saved, fork, [saved.slice.deliveries(), &held].concat())?;
-            create::worktrees(&lock, &mut run, vec![spec])?;
+            let (fork, held) = finder.of_restored(saved)?;
+            create::worktrees(&lock, &mut run, vec![save::spec(cx, saved, fork, held)?])?;
+            note_commits_left_out(cx, saved)?;
         }
         Some(it)
             if it.restored_from.as_ref() == Some(&saved.id)
@@ -93,6 +88,19 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     }
     drop(lock);
     set_up_with_work(cx, &run, std::slice::from_ref(slice))
+}
+
+/// In the middle of a rebase, the slice's branch has commits that `HEAD` has not got back yet.
+fn note_commits_left_out(cx: &Context, saved: &Saved) -> Result<()> {
+    let (tip, fork) = (saved.branch_tip.unwrap_or(saved.head), saved.attempt()?.fork.commit);
+    let mut left = cx.repo.commits(tip, &[saved.head, fork])?;
+    let copies = cx.repo.commits(saved.head, &[tip])?;
+    left.retain(|commit| !copies.iter().any(|copy| copy.is_rebased_copy_of(commit)));
+    if !left.is_empty() {
+        let ids = Vec::from_iter(left.iter().map(|commit| commit.id.short())).join(" ");
+        cx.note(format!("the branch of {} had commits that its worktree does not have; `git cherry-pick {ids}` there brings them in", saved.slice.name));
+    }
+    Ok(())
 }
 
 /// The saves of the chosen run, or of all, newest first.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Oid;
@@ -82,6 +83,9 @@ pub(crate) struct Fork {
     /// Work in the worktree that landed before, and that the target lacked when it was restored.
     /// It counts as a change for as long as the target lacks it, whatever history says.
     pub landed_before: Vec<Delivery>,
+    /// A path that the slice may have taken back on purpose, or by a reset. `sync` settles it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubtful: Option<BString>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,6 +107,9 @@ pub(crate) struct Delivery {
     pub work: Oid,
     /// The commit that the landing moved its branch to.
     pub commit: Option<Oid>,
+    /// If the result was only staged: on which branch, and where that was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub staged_on: Option<(Option<String>, Oid)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,7 +122,13 @@ pub(crate) enum Place {
 
 impl Fork {
     pub fn at(commit: Oid) -> Self {
-        Self { commit, merging: None, builds_on: BTreeSet::new(), landed_before: Vec::new() }
+        let (builds_on, landed_before) = Default::default();
+        Self { commit, merging: None, builds_on, landed_before, doubtful: None }
+    }
+
+    /// This fork once the worktree has all of `commit`.
+    pub fn synced(self, commit: Oid) -> Self {
+        Self { commit, merging: None, doubtful: None, ..self }
     }
 }
 
@@ -182,7 +195,9 @@ impl SliceRecord {
         let fork = self.attempt().map(|attempt| &attempt.fork);
         let landed =
             self.deliveries.iter().chain(fork.into_iter().flat_map(|it| &it.landed_before));
-        let landed = landed.flat_map(|it| [it.fork, Some(it.work), it.commit]);
+        let landed = landed.flat_map(|it| {
+            [it.fork, Some(it.work), it.commit, it.staged_on.as_ref().map(|on| on.1)]
+        });
         landed.chain([fork.map(|it| it.commit), fork.and_then(|it| it.merging)]).flatten()
     }
 

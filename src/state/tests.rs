@@ -11,7 +11,13 @@ fn transitions(record: &SliceRecord) -> Vec<Transition> {
     use Transition::*;
     let worktree = || Worktree::new("folder".into(), "record".into());
     let (fork, job) = (Fork::at(commit('1')), || "job".to_owned());
-    let delivery = Delivery { place: Place::Target, fork: None, work: commit('2'), commit: None };
+    let delivery = Delivery {
+        place: Place::Target,
+        fork: None,
+        work: commit('2'),
+        commit: None,
+        staged_on: None,
+    };
     vec![
         Open(worktree(), Origin::Fresh(fork.clone())),
         Open(worktree(), Origin::Adopted(fork.clone())),

@@ -154,7 +154,13 @@ impl SliceRecord {
         let queued = Phase::Queued { broke_off: self.broke_off() || is_at_work };
         match (&*phase, transition) {
             (_, UpdateWorktree(now)) if now.record == worktree.record => *worktree = now,
-            (_, MoveFork(now)) => *fork = now,
+            (_, MoveFork(now)) => {
+                // Landed work that the fork has moved past is needed wherever the rest lands.
+                let mut held = take(&mut fork.landed_before);
+                held.retain(|it| !now.landed_before.contains(it) && !deliveries.contains(it));
+                deliveries.extend(held);
+                *fork = now;
+            }
 
             (Phase::Implemented | Phase::Checked | Phase::Passed, Resume) => {
                 *phase = Phase::Implemented

@@ -113,6 +113,7 @@ fn upgraded(old: OldSlice) -> SliceRecord {
         fork: None,
         work: old.fork,
         commit: None,
+        staged_on: None,
     });
     SliceRecord::new(&old.name, life, delivery.into_iter().collect())
 }

@@ -68,7 +68,7 @@ pub(super) fn base_commit(
     let (cx, repo, target) = (view.cx, &view.cx.repo, &view.target);
     let mut onto = target.onto;
     let mut sources = BTreeSet::new();
-    for (slice, landed) in delivery::missing(view, &[others, &[own.name().into()]].concat())? {
+    for (slice, landed) in delivery::unreached(view, &[others, &[own.name().into()]].concat())? {
         let [old, new] = delivery::trees(cx, view.run, landed)?;
         let (tree, conflicts) = view.merger().merge(old, repo.tree_of(onto)?, new)?;
         if !conflicts.is_empty() {

@@ -102,6 +102,7 @@ pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> 
     for saved in &landing.saves {
         if run.slice(&saved.slice.name)?.is_open() {
             let delivery = delivery::of_landing(cx, landing, saved)?;
+            run.apply(&saved.slice.name, Transition::MoveFork(saved.attempt()?.fork.clone()))?;
             run.apply(&saved.slice.name, Transition::Land { delivery, snapshot: saved.commit })?;
         }
     }

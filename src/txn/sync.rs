@@ -86,7 +86,8 @@ fn merge_in(
         Err(problems) => return Ok(Err(problems)),
     };
     let incoming_tree = repo.tree_of(incoming)?;
-    let Some(attempt) = work.record.attempt().filter(|_| incoming_tree != work.fork_tree) else {
+    let is_due = incoming_tree != work.fork_tree || work.doubtful.is_some();
+    let Some(attempt) = work.record.attempt().filter(|_| is_due) else {
         return Ok(Ok(None));
     };
     // The same merge as a landing would make, so that git is overruled where the plan knows better.
@@ -139,7 +140,7 @@ fn merge_in(
     if checkout.unfinished()?.is_some() {
         checkout.conclude_merge()?;
     }
-    run.apply(slice, Transition::MoveFork(Fork { commit: incoming, merging: None, ..fork }))?;
+    run.apply(slice, Transition::MoveFork(fork.synced(incoming)))?;
     cx.store.save_run(&run)?;
     let names: Vec<_> = [view.target.name().into()].into_iter().chain(sources).collect();
     cx.note(format!("{slice} now has {}", names.join(" and ")));

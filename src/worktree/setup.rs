@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use bstr::BString;
+
 use crate::error::Result;
 use crate::git::{Change, Checkout};
 
@@ -24,6 +26,11 @@ pub(crate) fn last_ran(checkout: &Checkout) -> Result<Timestamp> {
     Ok(FileStat::of(&setup_alive_file(checkout))?.map(|stat| stat.modified).unwrap_or_default())
 }
 
+/// When `path` was last written. Its folder tells when a file was deleted at the latest.
+pub(crate) fn changed_at(checkout: &Checkout, path: &[u8]) -> Option<Timestamp> {
+    checkout.file(path).ancestors().find_map(|path| FileStat::of(path).ok()?).map(|it| it.changed)
+}
+
 /// Who made `change`, if `setup` was running from its beginning until `ended`.
 pub(crate) fn writer(
     setup: &Setup,
@@ -31,11 +38,7 @@ pub(crate) fn writer(
     checkout: &Checkout,
     change: &Change,
 ) -> Writer {
-    let file = checkout.file(&change.path);
-    // The folder tells when a file was deleted at the latest.
-    let changed =
-        file.ancestors().find_map(|path| FileStat::of(path).ok()?).map(|stat| stat.changed);
-    match (setup, changed) {
+    match (setup, changed_at(checkout, &change.path)) {
         (Setup::Begun { at, own }, Some(changed))
             if changed > *at && !own.contains(&change.path) =>
         {
@@ -51,18 +54,23 @@ pub(crate) fn writer(
     }
 }
 
-/// Records in `worktree` which of `changes` its `setup` made by the time it last ran. One in doubt
-/// stays the slice's if it could land, so that no work is left behind.
+/// Records in `worktree` which of `changes` its `setup` made by the time it last ran. A file in doubt
+/// stays the slice's if it could land, so that no work is left behind. A deletion in doubt holds no
+/// work and does not; gives the paths of those that could have landed.
 pub(crate) fn attribute(
     worktree: &mut Worktree,
     checkout: &Checkout,
     could_land: impl Fn(&Change) -> bool,
     changes: &[Change],
-) -> Result<()> {
-    let Setup::Begun { at, .. } = worktree.setup else { return Ok(()) };
+) -> Result<Vec<BString>> {
+    let Setup::Begun { at, .. } = worktree.setup else { return Ok(Vec::new()) };
     let ended = last_ran(checkout)?;
-
+    let mut deleted = Vec::new();
     let is_setups = |change: &&Change| match writer(&worktree.setup, ended, checkout, change) {
+        Writer::Either if change.new.is_none() => {
+            deleted.extend(could_land(change).then(|| change.path.clone()));
+            true
+        }
         Writer::Either => !could_land(change),
         writer => writer == Writer::Setup,
     };
@@ -71,5 +79,5 @@ pub(crate) fn attribute(
     worktree.setup_changes.extend(written);
     worktree.generated_during.push((at, ended));
     worktree.setup = Setup::Due;
-    Ok(())
+    Ok(deleted)
 }

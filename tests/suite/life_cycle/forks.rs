@@ -1,5 +1,8 @@
 //! What lands is what the slice did: nothing twice, nothing dropped, nothing of the target undone.
 
+mod resets;
+mod restores;
+
 use super::*;
 
 const TWO: &[(&str, &str)] = &[("a", ""), ("b", "")];

@@ -145,3 +145,48 @@ fn the_rest_of_a_slice_does_not_land_without_its_own_earlier_landing() {
         assert_holds(&sandbox, "main", &["a/late +late", "a/new +a"]);
     });
 }
+
+#[test]
+fn staged_work_has_arrived_once_the_user_commits_what_they_made_of_it() {
+    each(["git rm -qf a/junk", "echo edited | tee a/new > a/junk"], |review| {
+        let sandbox = worked("", "after = 'a'");
+        sandbox.edit("a", "echo junk > a/junk");
+        sandbox.sh("slicetree merge a --no-commit; slicetree open b");
+        sandbox.edit("b", WORK_OF_B);
+        sandbox.sh(&format!("{review}; {COMMIT}"));
+        let reviewed = changes(&sandbox, "main");
+        sandbox.json("merge").ok();
+        let expected: Vec<_> = reviewed.iter().map(String::as_str).chain(["b/new +b"]).collect();
+        assert_holds(&sandbox, "main", &expected);
+    });
+}
+
+#[test]
+fn a_landing_that_was_reset_away_holds_back_its_successor_and_a_reverted_one_does_not() {
+    let landed = |then: &str| {
+        let sandbox = worked("", "after = 'a'");
+        sandbox.sh(&format!("slicetree merge a; slicetree open b; {then}"));
+        sandbox.edit("b", WORK_OF_B);
+        sandbox
+    };
+    assert_b_waits_for(&landed("git reset -q --hard HEAD~"), "slicetree restore a");
+    let sandbox = landed("git revert --no-edit HEAD");
+    sandbox.json("merge").ok();
+    assert_holds(&sandbox, "main", &["b/new +b"]);
+}
+
+#[test]
+fn what_a_landing_of_format_1_left_out_is_not_waited_for() {
+    let sandbox = worked("", "after = 'a'");
+    let snapshot = sandbox.edit("a", &format!("echo x > junk; {COMMIT}; git rev-parse HEAD"));
+    sandbox.sh("slicetree open b; slicetree merge a --into topic --drop-outside");
+    sandbox.edit("b", WORK_OF_B);
+    let file = sandbox.repo.join(sandbox.sh("grep -rl deliveries .git/slicetree/runs"));
+    let mut stored: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    // This is all that format 1 knew of a landing.
+    let delivery = serde_json::json!({"place": {"elsewhere": null}, "work": snapshot});
+    *stored.pointer_mut("/data/slices/0/deliveries/0").unwrap() = delivery;
+    std::fs::write(&file, stored.to_string()).unwrap();
+    sandbox.json("merge --into topic").ok();
+    assert_holds(&sandbox, "topic", &BOTH);
+}

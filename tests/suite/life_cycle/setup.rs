@@ -106,3 +106,15 @@ fn a_setup_ends_with_a_slicetree_that_is_killed() {
     sandbox.json("start").ok();
     assert_eq!(sandbox.json("status").slice("a")["state"], "unchanged");
 }
+
+#[test]
+fn a_deletion_that_a_killed_setup_may_have_made_is_named_and_does_not_land() {
+    let top = "setup = 'rm a/f.txt; exec ~/hold setup'";
+    let sandbox = with_holds(&plan(top, &[("a", "")]));
+    interrupt(&sandbox, "start", Signal::KILL);
+    thread::sleep(LATER);
+    sandbox.edit("a", "echo a > a/new");
+    let merged = sandbox.json("merge").ok();
+    assert!(merged.doc()["notes"].to_string().contains("a/f.txt"), "{merged}");
+    assert_holds(&sandbox, "main", &["a/new +a"]);
+}
