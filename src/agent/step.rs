@@ -3,10 +3,11 @@
 use super::next::{self, Step};
 use super::round::{self, Verdict};
 use super::{brief, setup};
+use crate::check::weakening;
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{self, Work};
-use crate::jobs::Runner;
+use crate::jobs::{self, Runner};
 use crate::land::verify;
 use crate::process::{self, Job};
 use crate::report::{
@@ -60,7 +61,30 @@ impl SliceRun<'_> {
     }
 
     pub fn take(&self, step: Step) -> Result<()> {
-        if step == Step::Implement { self.implement() } else { self.verify(step == Step::Verify) }
+        let taken = if step == Step::Implement {
+            self.implement()
+        } else {
+            self.verify(step == Step::Verify)
+        };
+        taken.or_else(
+            |error| if self.fail_alone().is_ok_and(|did| did) { Ok(()) } else { Err(error) },
+        )
+    }
+
+    /// If it is the slice's worktree that cannot be looked into, the other slices go on without it.
+    fn fail_alone(&self) -> Result<bool> {
+        self.cx.cancel.check()?;
+        let run = self.cx.require_active(self.run)?;
+        let look = || {
+            inspect::worktree_of(&self.cx, &run, self.slice)
+                .and(inspect::examine_one(&self.cx, &run, self.slice))
+        };
+        let Err(own) = look() else { return Ok(false) };
+        if run.slice(self.slice)?.job().is_some() {
+            self.apply(Transition::EndRound { succeeded: false })?;
+        }
+        let cause = Cause::StepFailed { error: own.with_hint() };
+        self.fail("its worktree is unusable", &[cause.of([self.slice])]).map(|()| true)
     }
 
     fn implement(&self) -> Result<()> {
@@ -77,7 +101,8 @@ impl SliceRun<'_> {
             let checkout = inspect::worktree_of(cx, &run, slice)?;
             let runner = Runner::new(cx, &run, &checkout, slice);
             let job = self.implementer(&runner, script)?;
-            let begun = self.apply(Transition::BeginRound { job: job.id.clone() })?;
+            let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
+            let begun = self.apply(Transition::BeginRound { job: job.id.clone(), is_confined })?;
             let log = job.log.display().to_string();
             let round = begun.slice(slice)?.rounds().next();
             let rounds = begun.last_round(slice)?;
@@ -129,6 +154,7 @@ impl SliceRun<'_> {
         let problems =
             if verifies { verify::each_slice(&view, &[slice.into()])? } else { Vec::new() };
         if !problems.is_empty() {
+            weakening::remember_failures(&view, &problems);
             return self.reject(problems);
         }
         let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;

@@ -66,7 +66,7 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
                 return run.apply(slice, Transition::PassChecks);
             } else if round::reject(run, slice, remarks)? == Verdict::SentBack {
                 reason = Some(format!("Slice {slice} is not done. Mend this, and see that `{check}` passes:\n\n{listed}"));
-                run.apply(slice, Transition::BeginRound { job: unique() })?;
+                run.apply(slice, Transition::BeginRound { job: unique(), is_confined: false })?;
             }
             Ok(())
         })?;

@@ -8,6 +8,7 @@ pub(crate) mod obstacles;
 pub(crate) mod readiness;
 pub(crate) mod scope;
 pub(crate) mod submodules;
+pub(crate) mod weakening;
 
 use crate::error::Result;
 use crate::git::Oid;
@@ -23,6 +24,7 @@ pub(crate) fn together(view: &Inspection<'_>, slices: &[String]) -> Result<Compo
     let blocked = each(slices, |slice| blocked::problems(view, view.work(slice)))?.concat();
     composed.problems.splice(0..0, blocked.into_iter().chain(scope::problems(view, slices)?));
     composed.problems.extend(history::problems(view, slices)?);
+    composed.problems.extend(weakening::problems(view, slices)?);
     Ok(composed)
 }
 

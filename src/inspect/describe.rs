@@ -1,7 +1,8 @@
 //! A run and its slices as a report shows them.
 
-use super::Works;
+use super::{Work, Works};
 use crate::context::Context;
+use crate::jobs;
 use crate::report::{Invocation, Problem, Report, SliceReport, SliceState};
 use crate::state::{Life, Run, SliceRecord};
 use crate::system::files;
@@ -19,8 +20,19 @@ pub(crate) fn report(
         target: Some(invocation.target.clone()),
         slices: run.slices.iter().map(|record| slice(cx, run, record, works)).collect(),
         findings: problems.iter().map(|problem| problem.finding(invocation)).collect(),
+        confined: were_confined(cx, run, works),
         ..Report::default()
     }
+}
+
+fn were_confined(cx: &Context, run: &Run, works: &Works) -> Option<bool> {
+    let of_slice = |record: &SliceRecord| {
+        let has_work = record.has_landed() || works.get(&record.name).is_some_and(Work::is_changed);
+        // The command of an experiment has no rounds.
+        let otherwise = || run.experiment && jobs::is_confined(&cx.repo, &run.plan, None);
+        record.rounds().were_confined.or_else(|| has_work.then(otherwise))
+    };
+    run.slices.iter().filter_map(of_slice).min()
 }
 
 /// A report on `slices` alone, for a command that neither checks nor lands.

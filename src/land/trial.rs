@@ -1,7 +1,7 @@
 //! A landing worked out to its end, with nothing moved. `check` is the same code, stopped early.
 
 use super::{commits, verify};
-use crate::check::{self, contracts, obstacles, readiness};
+use crate::check::{self, contracts, obstacles, readiness, weakening};
 use crate::error::Result;
 use crate::git::{Oid, RefUpdates};
 use crate::inspect::Inspection;
@@ -51,15 +51,18 @@ pub(crate) fn run(
     problems.extend(contracts::of_result(view, tree, slices, &composed.conflicted)?);
     // A landing that runs nothing slow finds what is in the way when it looks under lock.
     let will_verify = options.verify && verify::is_due(view, slices);
-    if !options.for_real || will_verify || !problems.is_empty() {
+    // A confined command lands nothing, and to it the whole checkout is read-only.
+    if (!options.for_real || will_verify || !problems.is_empty()) && !view.cx.repo.is_confined() {
         problems.extend(obstacles::on_target(view, slices, tree, options.mode)?);
     }
     let mut tested = false;
     if problems.is_empty() && will_verify {
         keep_from_gc(view, &[commit])?;
         problems = verify::landing(view, slices, commit)?;
+        weakening::remember_failures(view, &problems);
         tested = view.cx.cache.passed().iter().any(|(_, passed)| *passed == tree);
     }
+    weakening::note_later_changes(view, slices)?;
     Ok(Trial { commit, problems, tested })
 }
 

@@ -72,7 +72,7 @@ pub(super) fn start_as(
     }
     let next_step =
         format!("when the work is done, `{} merge` checks and lands it", invocation.program());
-    Ok(Report { next_step: Some(next_step), ..report })
+    Ok(Report { next_step: Some(next_step), confined: Some(false), ..report })
 }
 
 #[derive(Clone, Copy, PartialEq)]

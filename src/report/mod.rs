@@ -56,6 +56,9 @@ pub struct Report {
     /// In a check or a dry run, whether a verify command passed on exactly what was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tested: Option<bool>,
+    /// Whether all the work was done by confined commands. It is absent while there is no work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confined: Option<bool>,
     /// What `restore` can bring back, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty", default)]
     pub recoverable: Vec<Recoverable>,

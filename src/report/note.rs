@@ -14,6 +14,21 @@ pub(crate) fn left_branch(name: &str, branch: &str, tip: &str) -> String {
     )
 }
 
+pub(crate) fn tests_changed_after_failure<'a>(
+    name: &str,
+    paths: impl IntoIterator<Item = &'a BString>,
+) -> String {
+    let paths = Vec::from_iter(paths.into_iter().map(ToString::to_string)).join(", ");
+    format!("{name} changed these test files after verify had failed, so review them: {paths}")
+}
+
+pub(crate) fn private_refs(name: &str, refs: &[String]) -> String {
+    format!(
+        "{name} has work aside that does not land, and stays recoverable for 14 days after its worktree goes: {}",
+        refs.join(", ")
+    )
+}
+
 pub(crate) fn copied_files(name: &str, copied: &[BString]) -> String {
     format!("{name}: files that .worktreeinclude copied never land: {}", some_of(copied))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bstr::BString;
 
 use super::{ChangeKind, ConflictKind, FindingKind, Hunk, SliceState};
-use crate::contract::Violation;
+use crate::contract::{Violation, WeakenedTest};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Problem {
@@ -134,6 +134,14 @@ pub(crate) enum Cause {
     },
     /// An implementer, `setup`, `regenerate` or a commit hook failed.
     Command(Failure),
+    /// A step of `run` could not be taken in the slice's worktree.
+    StepFailed {
+        error: String,
+    },
+    TestWeakened {
+        test: WeakenedTest,
+        fork: String,
+    },
     EmptyMessage,
     /// In the scratch worktree, the path leads to `target`, which is code of the user's checkout.
     VerifySeesCheckout {
@@ -244,7 +252,9 @@ impl Problem {
             Outside { .. } | HookChangedOutside => FindingKind::Outside,
             Contract { .. } => FindingKind::Contract,
             Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
-            Verify { .. } | EmptyMessage | VerifySeesCheckout { .. } => FindingKind::Verify,
+            Verify { .. } | EmptyMessage | VerifySeesCheckout { .. } | TestWeakened { .. } => {
+                FindingKind::Verify
+            }
             Command(Failure { command: UserCommand::Hook(_), .. }) => FindingKind::Verify,
             Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {
                 FindingKind::Command

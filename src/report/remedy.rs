@@ -314,6 +314,18 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
         VerifySeesCheckout { .. } => vec![owner(format!(
             "have `setup` install or copy what it now links, then `{amend}`{then_retry}"
         ))],
+        StepFailed { .. } => vec![
+            owner(format!("mend that, then `{resume}`")),
+            owner(format!("land the rest{}", merge_but(&|it| it.partial(true)))),
+        ],
+        TestWeakened { fork, .. } => vec![
+            implementer(format!(
+                "let the test run as before, and mend the code; `{git} --literal-pathspecs diff {fork} -- {in_tree}` shows what changed"
+            )),
+            owner(format!(
+                "if it is meant to go, give {name} `removes_tests = true` in the plan, then `{amend}`"
+            )),
+        ],
         EmptyMessage => vec![owner("mend the hook"), no_hooks()],
         Verify { .. } if problem.slices.is_empty() => {
             vec![owner(format!("mend {target} or the verify command first{then_retry}"))]

@@ -6,6 +6,7 @@ use super::{
     Cause, ChangeKind, Conflict, ConflictKind, Finding, Invocation, Problem, UserCommand,
     quote_path,
 };
+use crate::contract::Weakening;
 
 impl Problem {
     /// The finding for whoever runs the plan, with every remedy.
@@ -40,6 +41,9 @@ impl Problem {
                     hunks: conflict.hunks.clone(),
                     commands: remedy::conflict_steps(self, invocation),
                 });
+            }
+            Cause::TestWeakened { test, .. } => {
+                (finding.line, finding.symbol) = (test.line, test.name.clone());
             }
             Cause::ConflictMarkers { line } => finding.line = Some(*line),
             Cause::Command(failure) | Cause::Verify { failure, .. } => {
@@ -202,6 +206,19 @@ impl Problem {
                 "verify would test your checkout and not the result, since {path} leads to {}",
                 target.display()
             ),
+            StepFailed { error } => format!("{name} cannot go on: {error}"),
+            TestWeakened { test, .. } => match (test.how, &test.name) {
+                (Weakening::Removed, Some(test)) => format!("{name} removed the test `{test}`"),
+                (Weakening::Removed, None) => format!("{name} removed the tests in {path}"),
+                (Weakening::Skipped, Some(test)) => format!("{name} skips the test `{test}`"),
+                (Weakening::Skipped, None) => format!("{name} skips the tests in {path}"),
+                (Weakening::Narrowed, Some(test)) => {
+                    format!("{name} narrows the tests, so that `{test}` does not run")
+                }
+                (Weakening::Narrowed, None) => {
+                    format!("{name} narrows the tests to those in {path}")
+                }
+            },
             NoWork { has_failed: false } => format!("{name} has a task and never began"),
             NoWork { has_failed: true } => format!("{name} has failed, and has no work to land"),
             RoundUnfinished { .. } => {

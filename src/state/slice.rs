@@ -96,6 +96,9 @@ pub(crate) struct Rounds {
     /// What the next round has to mend.
     pub remarks: Vec<Remark>,
     pub feedback: Option<String>,
+    /// Whether all its implementers were confined; `None` if slicetree knows of none.
+    #[serde(default)]
+    pub were_confined: Option<bool>,
 }
 
 /// Work of a slice that has landed.

@@ -27,7 +27,7 @@ fn transitions(record: &SliceRecord) -> Vec<Transition> {
         RequestRound { feedback: None },
         Claim { job: Some(job()) },
         Claim { job: None },
-        BeginRound { job: job() },
+        BeginRound { job: job(), is_confined: true },
         EndRound { succeeded: true },
         EndRound { succeeded: false },
         PassChecks,

@@ -29,6 +29,7 @@ pub(crate) enum Transition {
     },
     BeginRound {
         job: String,
+        is_confined: bool,
     },
     EndRound {
         succeeded: bool,
@@ -79,6 +80,13 @@ impl SliceRecord {
         if matches!(transition, Resume | Claim { .. }) {
             rounds.granted_at = rounds.ended;
         }
+        rounds.were_confined = match transition {
+            BeginRound { is_confined, .. } => {
+                Some(is_confined && rounds.were_confined != Some(false))
+            }
+            Claim { .. } | Open(_, Origin::Adopted(_)) => Some(false),
+            _ => rounds.were_confined,
+        };
         let life = match (&self.life, transition) {
             (Life::Open(_), Close) => self.closed(rounds),
             (Life::Open(_), Discard) => Life::Discarded(rounds),
@@ -172,7 +180,7 @@ impl SliceRecord {
                 (*phase, rounds.remarks) = (Phase::Implemented, Vec::new())
             }
             (_, RequestRound { feedback }) => (*phase, rounds.feedback) = (queued, feedback),
-            (_, Claim { job: Some(job) }) | (Phase::Queued { .. }, BeginRound { job }) => {
+            (_, Claim { job: Some(job) }) | (Phase::Queued { .. }, BeginRound { job, .. }) => {
                 *phase = Phase::Implementing { job };
             }
             // Nobody will announce the end of this claimant's round.

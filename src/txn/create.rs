@@ -84,6 +84,10 @@ pub(crate) fn path(cx: &Context, run: &Run, name: &str) -> PathBuf {
     let mut folder =
         main_folder(&cx.repo, &run.target.checkout).file_name().unwrap_or_default().to_owned();
     folder.push(format!(".{}.{name}", run.name()));
+    // A confined command makes only scratch worktrees, which no other command knows of.
+    if cx.repo.is_confined() {
+        folder.push(format!(".{}", files::name_of(&cx.repo.here.git_dir)));
+    }
     run.root.join(folder)
 }
 

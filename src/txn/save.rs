@@ -32,6 +32,9 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
             parents.extend(repo.has_commit(commit)?.then_some(commit));
         }
     }
+    if let Some(checkout) = work.record.worktree().map(|worktree| worktree.checkout(repo)) {
+        parents.extend(repo.private_refs(&checkout)?.into_iter().map(|(_, commit)| commit));
+    }
     let at = Timestamp::now();
     let message = format!("Snapshot of slice {} of run {}", work.name(), run.name());
     Ok(Saved {

@@ -10,10 +10,12 @@ use slicetree::report::{
 use super::Action;
 use super::text::{age, count, list, short, size};
 
-/// "tag-filter → main".
+/// "tag-filter → main, unconfined".
 pub fn title(report: &Report) -> Option<String> {
     let run = report.run.as_ref()?;
-    Some(report.target.as_ref().map_or_else(|| run.clone(), |target| format!("{run} → {target}")))
+    let target = report.target.as_ref().map(|target| format!(" → {target}")).unwrap_or_default();
+    let guard = if report.confined == Some(false) { ", unconfined" } else { "" };
+    Some(format!("{run}{target}{guard}"))
 }
 
 pub fn state(state: SliceState) -> &'static str {

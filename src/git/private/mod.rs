@@ -202,6 +202,13 @@ impl Repo {
         dir.join("worktrees").join(name)
     }
 
+    /// The branches and stash entries that confined commands have made in `checkout`, each with its commit.
+    pub fn private_refs(&self, checkout: &Checkout) -> Result<Vec<(String, Oid)>> {
+        let Some(private) = PrivateGit::find(self, checkout) else { return Ok(Vec::new()) };
+        let refs = private.own_refs()?;
+        private.link_objects().map(|()| refs)
+    }
+
     /// Gives the repository what confined commands have staged and committed in `checkout`.
     pub fn publish_from(&self, checkout: &Checkout) -> Result<()> {
         PrivateGit::find(self, checkout).map_or(Ok(()), |private| private.publish())

@@ -193,7 +193,7 @@ impl PrivateGit<'_> {
     }
 
     /// The branches that the slice made or moved in the copy, and the entries of its stash.
-    pub fn own_refs(&self) -> Result<Vec<(String, Oid)>> {
+    pub(super) fn own_refs(&self) -> Result<Vec<(String, Oid)>> {
         let agreed: Agreed =
             files::read_json(&self.file("agreed.json"))?.flatten().unwrap_or_default();
         if !self.dir.join("HEAD").exists()

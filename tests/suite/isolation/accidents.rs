@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 
-use super::{REF_FORMATS, each};
+use super::{RefFormat, each, ref_formats};
 use crate::common::{BINARY, Outcome, Sandbox, write};
 
 const NOBODY: u32 = 65534;
@@ -23,8 +23,14 @@ const ACCIDENTS: &[(&str, &str)] = &[
     ("cd $R && git switch -qc elsewhere", ""),
     ("cd $R && git stash -q", ""),
     ("git update-ref refs/heads/main HEAD", "past every check"),
-    ("git push -q . HEAD:main --receive-pack='git -c receive.denyCurrentBranch=ignore receive-pack'", "past every check"),
-    ("git checkout -q --ignore-other-worktrees main && git commit -qm Stray --allow-empty", "past every check"),
+    (
+        "git push -q . HEAD:main --receive-pack='git -c receive.denyCurrentBranch=ignore receive-pack'",
+        "past every check",
+    ),
+    (
+        "git checkout -q --ignore-other-worktrees main && git commit -qm Stray --allow-empty",
+        "past every check",
+    ),
     ("git branch -qD topic", ""),
     ("git branch -f topic HEAD", ""),
     ("git branch -m topic renamed", ""),
@@ -81,11 +87,12 @@ struct Machine {
 
 impl Machine {
     /// With a plan in which each slice commits its work and then has one of these accidents.
-    fn new(user: User, (init, pack): (&str, &str), top: &str, accidents: &[&str]) -> Self {
+    fn new(user: User, (init, pack): RefFormat, top: &str, accidents: &[&str]) -> Self {
         let mut sandbox = Sandbox::empty(init).filled("");
         let mut plan = format!("name = 'r'\nrounds = 1\n{top}\n");
         for (n, accident) in accidents.iter().enumerate() {
-            let work = format!("mkdir s{n}; echo {n} > s{n}/new; git add s{n}; git commit -qm Work");
+            let work =
+                format!("mkdir s{n}; echo {n} > s{n}/new; git add s{n}; git commit -qm Work");
             plan += &format!(
                 "[[slice]]\nname = 's{n}'\nfiles = 's{n}/'\ncommand = '''{work}; ({accident}); true'''\n"
             );
@@ -120,7 +127,8 @@ impl Machine {
 #[test]
 fn confined_no_accident_changes_a_byte_of_the_owners_things() {
     let accidents = Vec::from_iter(ACCIDENTS.iter().map(|(accident, _)| *accident));
-    let cases = [User::Root, User::Other].map(|user| REF_FORMATS.map(|format| (user, format)));
+    let cases = [User::Root, User::Other]
+        .map(|user| Vec::from_iter(ref_formats().into_iter().map(|format| (user, format))));
     each(cases.concat(), |(user, format)| {
         let machine = Machine::new(user, format, "", &accidents);
         assert_eq!(machine.sh("id -u").stdout == "0\n", user == User::Root);
@@ -138,7 +146,7 @@ fn confined_no_accident_changes_a_byte_of_the_owners_things() {
 
 #[test]
 fn unconfined_each_accident_happens_and_most_are_named() {
-    each(ACCIDENTS.chunks(10).zip(REF_FORMATS.into_iter().cycle()), |(accidents, format)| {
+    each(ACCIDENTS.chunks(10).zip(ref_formats().into_iter().cycle()), |(accidents, format)| {
         for (accident, words) in accidents {
             let machine = Machine::new(User::Other, format, "confine = false", &[accident]);
             // What is seen from the inside shows the damage before any of it is put right.

@@ -1,14 +1,14 @@
 //! What still works in a confined command, and what it is told when something does not.
 
-use super::{REF_FORMATS, each};
+use super::{RefFormat, each, ref_formats};
 use crate::common::{Sandbox, read, write};
 
 /// A run `r` with these top-level lines, in which slice a's implementer is `script`.
 fn with_implementer(top: &str, script: &str) -> Sandbox {
-    with_format(REF_FORMATS[0], top, script)
+    with_format(("", "true"), top, script)
 }
 
-fn with_format((init, pack): (&str, &str), top: &str, script: &str) -> Sandbox {
+fn with_format((init, pack): RefFormat, top: &str, script: &str) -> Sandbox {
     let plan = format!(
         "name = 'r'\n{top}\n[[slice]]\nname = 'a'\nfiles = 'a/'\ncommand = 'sh -ex ~/a.sh'\n"
     );
@@ -28,7 +28,7 @@ fn commits_branches_the_stash_config_hooks_and_gc_work() {
         git switch -qc side; echo two > a/two; git add a; git commit -qm Two
         echo three > a/f.txt; git stash -q; git gc -q --prune=now; git stash pop -q
         git commit -qam Three; git fsck --strict; test "$(git log -1 --format=%an)" = Robot"#;
-    each(REF_FORMATS, |format| {
+    each(ref_formats(), |format| {
         let sandbox = with_format(format, "rounds = 1\nhistory = 'merge'", script);
         sandbox.json("run").ok();
         assert_eq!(sandbox.sh("cat a/one a/two a/f.txt; test -e ~/hook-ran"), "one\ntwo\nthree");
@@ -45,7 +45,7 @@ fn the_next_round_finds_its_branch_stash_and_config_again() {
             git switch -qc side; git config own.key yes; echo idea > a/f.txt; git stash -q; exit 1
         fi
         test "$(git branch --show-current) $(git config own.key)" = 'side yes'; git stash pop"#;
-    each(REF_FORMATS, |format| {
+    each(ref_formats(), |format| {
         let sandbox = with_format(format, "rounds = 2", script);
         sandbox.json("run").ok();
         assert_eq!(sandbox.sh("cat a/f.txt"), "idea");
@@ -58,7 +58,7 @@ fn work_on_a_private_branch_or_in_the_private_stash_is_named_and_outlives_gc() {
         git branch side $(git commit-tree -p HEAD -m Aside HEAD^{tree}); git rev-parse side > ~/side
         echo idea > a/f.txt; git stash -q; git rev-parse stash > ~/stash
         echo work > a/new"#;
-    each(REF_FORMATS, |format| {
+    each(ref_formats(), |format| {
         let sandbox = with_format(format, "", script);
         let notes = sandbox.json("run").ok().doc()["notes"].to_string();
         sandbox.assert_tidy();
@@ -89,7 +89,7 @@ fn an_implementer_can_check_and_verify_its_work() {
         echo stray > b/new; slicetree check a && exit 1
         rm b/new; echo good > a/new; git add a; git commit -qm Work
         slicetree check --verify; slicetree status; slicetree diff | grep +good; slicetree brief a"#;
-    each(REF_FORMATS, |format| {
+    each(ref_formats(), |format| {
         let sandbox = with_format(format, "rounds = 1", script);
         let other = "verify = 'grep good a/new'\n[[slice]]\nname = 'b'\nfiles = 'b/'\ncommand = 'echo b > b/own'";
         sandbox.sh(&format!("echo \"{other}\" >> slices.toml; git commit -qam Plan"));
@@ -123,7 +123,10 @@ fn every_command_in_a_worktree_is_confined_and_a_refusal_is_explained() {
     each(cases, |(top, script)| {
         let sandbox = with_implementer(&format!("rounds = 1\n{top}"), script);
         let report = sandbox.json("run").exits(1);
-        assert!(report.doc()["findings"][0]["output"].to_string().contains("`writable`"), "{report}");
+        assert!(
+            report.doc()["findings"][0]["output"].to_string().contains("`writable`"),
+            "{report}"
+        );
         sandbox.sh("test ! -e stray");
     });
     let sandbox = Sandbox::started(crate::common::PLAN);
@@ -150,8 +153,9 @@ fn writable_opens_a_path_and_confine_false_opens_all() {
 #[test]
 fn work_that_slicetree_did_not_start_is_called_unconfined() {
     let sandbox = Sandbox::new(crate::common::PLAN);
-    assert!(sandbox.run("start").ok().stdout.contains("unconfined"));
+    assert_eq!(sandbox.json("start").ok().doc()["confined"], false);
     sandbox.edit("a", "echo x > a/new");
+    sandbox.run("check").ok().says("r → main, unconfined");
     assert_eq!(sandbox.json("merge").ok().doc()["confined"], false);
 }
 

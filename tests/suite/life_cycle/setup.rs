@@ -112,7 +112,7 @@ fn a_deletion_that_a_killed_setup_may_have_made_is_named_and_does_not_land() {
     let top = "setup = 'rm a/f.txt; exec ~/hold setup'";
     let sandbox = with_holds(&plan(top, &[("a", "")]));
     interrupt(&sandbox, "start", Signal::KILL);
-    thread::sleep(LATER);
+    std::thread::sleep(LATER);
     sandbox.edit("a", "echo a > a/new");
     let merged = sandbox.json("merge").ok();
     assert!(merged.doc()["notes"].to_string().contains("a/f.txt"), "{merged}");
