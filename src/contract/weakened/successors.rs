@@ -52,6 +52,7 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
     }
     let gains = origins.iter().zip(after).map(|(origin, (_, test))| gain(*origin, test));
     let gains = Vec::from_iter(gains.enumerate().filter(|(_, gain)| !gain.is_empty()));
+    let new_names = Vec::from_iter(after.iter().map(|(_, test)| name_words(&test.name)));
     let mut rewrites = Vec::new();
     for old in lost {
         let (file, test) = before[old];
@@ -64,11 +65,12 @@ pub fn find(before: &[Placed], after: &[Placed]) -> Vec<Option<usize>> {
             let found = weights.iter().filter(|(word, _)| words.contains(*word));
             found.map(|(_, weight)| weight).sum::<f64>() / total
         };
+        let name = name_words(&test.name);
         let place = place_of(old, before, after, &same);
         let mut together = HashMap::<(usize, bool), Words>::new();
         for (new, gain) in &gains {
             let ((other_file, other), gained) = (after[*new], share(gain));
-            let names = name_likeness(&test.name, &other.name);
+            let names = likeness_of(&name, &new_names[*new]);
             if gained == 0.0 || (gained < TRACE && names < ALIKE) {
                 continue;
             }
@@ -168,18 +170,15 @@ fn is_boilerplate(word: &str) -> bool {
     word.starts_with("assert") || word == "expect" || BOILERPLATE.split(' ').any(|one| one == word)
 }
 
+/// The words of a name in any style: `addsTax`, `adds_tax` or `adds tax`.
+fn name_words(name: &str) -> Words {
+    let spaced = |letter: char| letter.is_uppercase().then_some(' ').into_iter().chain([letter]);
+    let name = String::from_iter(name.chars().flat_map(spaced)).to_lowercase();
+    let words = name.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !matches!(*word, "" | "test" | "should")).map(str::to_owned).collect()
+}
+
 /// The share of their words that two names have in common, from 0 to 1.
-fn name_likeness(one: &str, other: &str) -> f64 {
-    let split = |name: &str| {
-        let apart = name
-            .chars()
-            .flat_map(|letter| letter.is_uppercase().then_some(' ').into_iter().chain([letter]));
-        let apart = String::from_iter(apart).to_lowercase();
-        let words = apart.split(|letter: char| !letter.is_alphanumeric());
-        Words::from_iter(
-            words.filter(|word| !matches!(*word, "" | "test" | "should")).map(str::to_owned),
-        )
-    };
-    let (one, other) = (split(one), split(other));
-    2.0 * one.intersection(&other).count() as f64 / (one.len() + other.len()).max(1) as f64
+fn likeness_of(one: &Words, other: &Words) -> f64 {
+    2.0 * one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
