@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use super::submodules;
+use super::{links, submodules};
 use crate::error::Result;
 use crate::git::{Change, Checkout, Entry};
 use crate::inspect::{Inspection, Work};
@@ -42,6 +42,7 @@ pub(crate) fn of_change(
     change: &Change,
 ) -> Result<Vec<Problem>> {
     let mut problems = submodules::problems(view, work, change)?;
+    problems.extend(links::problem(view, work, change)?);
     let line = first_new_marker(view, work, change)?;
     problems.extend(
         line.map(|line| Cause::ConflictMarkers { line }.of([work.name()]).on(&change.path)),

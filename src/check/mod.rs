@@ -4,6 +4,7 @@ pub(crate) mod blocked;
 pub(crate) mod compose;
 pub(crate) mod contracts;
 pub(crate) mod history;
+mod links;
 pub(crate) mod obstacles;
 pub(crate) mod readiness;
 pub(crate) mod scope;
