@@ -13,10 +13,10 @@ use crate::git::{Checkout, Oid};
 use crate::process::{self, Job, environment};
 use crate::report::{Event, Failure, UserCommand, note};
 use crate::state::Run;
-use crate::worktree::WorktreeMeta;
 use crate::worktree::place::PORTS;
 use confine::Confinement;
 pub(crate) use confine::is_confined;
+use crate::worktree::{WorktreeMeta, variables};
 
 /// A value, or the command that failed on the way to it.
 pub(crate) type Outcome<T = ()> = Result<Result<T, Failure>>;
@@ -54,9 +54,8 @@ impl<'a> Runner<'a> {
             command.current_dir(root);
             return Ok(command);
         };
-        let user_checkout = self.cx.user_checkout(run).root;
-        let build_dir = git_dir.join("slicetree-build");
-        environment::redirect(&mut command, &user_checkout, root, &build_dir)?;
+        let user_checkout = self.cx.user_checkout(run);
+        variables::redirect(&mut command, &self.cx.repo, &user_checkout, self.checkout, &meta)?;
         for inherited in ["SLICETREE_SLICE", "SLICETREE_ROUND", "SLICETREE_BRIEF"] {
             command.env_remove(inherited);
         }
@@ -65,7 +64,7 @@ impl<'a> Runner<'a> {
         command
             .env(process::WORKTREE_VARIABLE, git_dir)
             .env("SLICETREE_RUN", run.name())
-            .env("SLICETREE_CHECKOUT", user_checkout)
+            .env("SLICETREE_CHECKOUT", user_checkout.root)
             .env("SLICETREE_BASE", fork.unwrap_or(run.base).to_string())
             .env("SLICETREE_PORT", meta.port.to_string())
             .env("SLICETREE_PORT_LAST", (meta.port + PORTS - 1).to_string())

@@ -8,6 +8,7 @@ mod listings;
 pub(crate) mod place;
 pub(crate) mod populate;
 pub(crate) mod rescue;
+mod role;
 pub(crate) mod salvage;
 mod scan;
 pub(crate) mod scratch;
@@ -15,6 +16,7 @@ pub(crate) mod setup;
 mod snapshot;
 mod spares;
 pub(crate) mod uncommitted;
+pub(crate) mod variables;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -31,7 +33,8 @@ pub(crate) fn require_absent(path: &Path, otherwise: &str) -> Result<()> {
     Ok(())
 }
 
-/// The first port of each free range. Repositories start at different ones, so they rarely meet.
+/// The first port of each range that no worktree has and nothing listens in. Repositories start at
+/// different ones, so they rarely meet.
 pub(crate) fn free_ports(repo: &Repo) -> Result<impl Iterator<Item = u16>> {
     let taken: BTreeSet<u16> =
         WorktreeMeta::all(repo)?.into_iter().map(|(_, meta)| meta.port).collect();
@@ -42,7 +45,25 @@ pub(crate) fn free_ports(repo: &Repo) -> Result<impl Iterator<Item = u16>> {
         .cycle()
         .skip(hash as usize % count)
         .take(count)
-        .filter(move |port| !taken.contains(port)))
+        .filter(move |port| !taken.contains(port))
+        .filter(|port| !is_range_busy(*port) && !is_busy(daemon_port(*port))))
+}
+
+/// Whether something listens in the range that begins at `first`.
+pub(crate) fn is_range_busy(first: u16) -> bool {
+    (first..first + PORTS).any(is_busy)
+}
+
+/// Where a sandbox allows no binding at all, no command of the plan can listen either.
+fn is_busy(port: u16) -> bool {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
+}
+
+/// The port of sccache's server for the worktree whose range begins at `first`. These ports are
+/// just below the ranges.
+pub(super) fn daemon_port(first: u16) -> u16 {
+    PORT_RANGE.start - 1 - first.saturating_sub(PORT_RANGE.start) / PORTS
 }
 
 /// The folder that a new run's worktrees go in.
