@@ -8,10 +8,20 @@ use crate::check::compose::compose;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::inspect::Inspection;
-use crate::jobs::Outcome;
 use crate::report::{Cause, Ending, Event, Failure, Problem, Reproduce, UserCommand, VerifyScope};
 use crate::state::Needs;
 use crate::system::each;
+use crate::system::files::as_bytes;
+use crate::txn::create;
+use crate::worktree::leaks;
+
+/// How a verify command went.
+enum Verdict {
+    Passed,
+    Failed(Failure),
+    /// It could reach other code than the tree's, so neither outcome says anything of a slice.
+    Void(Problem),
+}
 
 /// The slices among these that have a verify command of their own to pass, each with that.
 pub(crate) fn own_commands<'a>(
@@ -41,38 +51,51 @@ pub(super) fn landing(
     commit: Oid,
 ) -> Result<Vec<Problem>> {
     let problems = each_slice(view, slices)?;
-    if let Some(script) = plan_command(view, slices).filter(|_| problems.is_empty())
-        && let Err(failure) = on_commit(view, script, slices, commit, Which::First)?
-    {
-        return culprits(view, script, slices, failure);
+    let Some(script) = plan_command(view, slices).filter(|_| problems.is_empty()) else {
+        return Ok(problems);
+    };
+    match on_commit(view, script, slices, commit, Which::First)? {
+        Verdict::Passed => Ok(Vec::new()),
+        Verdict::Failed(failure) => culprits(view, script, slices, failure),
+        Verdict::Void(problem) => Ok(vec![problem]),
     }
-    Ok(problems)
 }
 
 /// Runs each slice's own command on its work together with that of the slices it uses.
 pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
     let problems = each(own_commands(view, slices), |(name, script)| {
         let mut together = view.run.closure(&[name], Needs::ToLand)?;
-        let outcome = on_slices(view, script, &together, Which::AnyFree)?;
+        let verdict = on_slices(view, script, &together, Which::AnyFree)?;
         together.retain(|other| other != name);
         let scope = VerifyScope::Slice { with: view.changed_names(&together) };
-        outcome.err().map(|failure| problem(view, failure, scope, &[name.into()])).transpose()
+        match verdict {
+            Verdict::Passed => Ok(None),
+            Verdict::Failed(failure) => problem(view, failure, scope, &[name.into()]).map(Some),
+            Verdict::Void(problem) => Ok(Some(problem)),
+        }
     })?;
-    Ok(problems.into_iter().flatten().collect())
+    let mut problems: Vec<_> = problems.into_iter().flatten().collect();
+    problems.dedup();
+    Ok(problems)
 }
 
-fn on_slices(view: &Inspection<'_>, script: &str, slices: &[String], which: Which) -> Outcome {
+fn on_slices(
+    view: &Inspection<'_>,
+    script: &str,
+    slices: &[String],
+    which: Which,
+) -> Result<Verdict> {
     let composed = compose(view, slices, view.target.onto)?;
     if let Some(conflict) = composed.problems.first() {
         let output = conflict.finding(&view.cx.invocation(view.run)).message;
         let command = UserCommand::Verify(script.into());
-        return Ok(Err(Failure { command, ending: Ending::NotStarted, output }));
+        return Ok(Verdict::Failed(Failure { command, ending: Ending::NotStarted, output }));
     }
     let mut commit = composed.commit;
     if !view.run.plan.regenerate.is_empty() && !composed.steps.is_empty() {
         commit = match ScratchWorktree::take(view, which, commit)?.regenerate(commit)? {
             Ok(tree) => view.cx.repo.private_commit(tree, &[commit], "Regenerate")?,
-            Err(failure) => return Ok(Err(failure)),
+            Err(failure) => return Ok(Verdict::Failed(failure)),
         };
     }
     on_commit(view, script, slices, commit, which)
@@ -84,17 +107,24 @@ fn on_commit(
     slices: &[String],
     commit: Oid,
     which: Which,
-) -> Outcome {
+) -> Result<Verdict> {
     let cx = view.cx;
-    let key = (script.to_owned(), view.cx.repo.tree_of(commit)?);
+    let tree = cx.repo.tree_of(commit)?;
+    let key = (script.to_owned(), tree);
     if cx.cache.passed().contains(&key) {
-        return Ok(Ok(()));
+        return Ok(Verdict::Passed);
     }
     let mut scratch = ScratchWorktree::take(view, which, commit)?;
+    create::renew_busy_ports(cx, &scratch.checkout)?;
     cx.emit(Event::Verifying { slices: view.changed_names(slices) });
     let outcome = scratch.verify(commit, script)?;
+    // The command itself may have made the link, so the search comes after it.
+    if let Some(leak) = leaks::find(&cx.repo, &scratch.checkout, tree)? {
+        let cause = Cause::VerifySeesCheckout { target: leak.target };
+        return Ok(Verdict::Void(cause.of_no_slice().on(as_bytes(&leak.path))));
+    }
     cx.cache.passed().extend(outcome.is_ok().then_some(key));
-    Ok(outcome)
+    Ok(outcome.map_or_else(Verdict::Failed, |()| Verdict::Passed))
 }
 
 /// Names the smallest sets of slices on which the plan's command fails as it did on them all.
@@ -119,7 +149,11 @@ fn culprits(
     let mut result_of = |some: &[String]| -> Result<Option<Failure>> {
         let subset = with_needs(some)?;
         if !results.contains_key(&subset) {
-            results.insert(subset.clone(), on_slices(view, script, &subset, Which::First)?.err());
+            let failure = match on_slices(view, script, &subset, Which::First)? {
+                Verdict::Failed(failure) => Some(failure),
+                Verdict::Passed | Verdict::Void(_) => None,
+            };
+            results.insert(subset.clone(), failure);
         }
         Ok(results[&subset].clone())
     };

@@ -9,12 +9,11 @@ use super::{StateLock, Step};
 use crate::context::Context;
 use crate::error::{At, Result};
 use crate::git::{Checkout, Oid, RefUpdates};
-use crate::worktree::place::{free_ports, main_folder, require_absent};
-
 use crate::report::refusal;
 use crate::state::{Origin, Run, Transition};
 use crate::system::{files, unique};
 use crate::worktree::draft::{self, BuildRequest, Content};
+use crate::worktree::place::{free_ports, is_range_busy, main_folder, require_absent};
 use crate::worktree::{Setup, Worktree, WorktreeMeta};
 
 /// A slice's new worktree.
@@ -78,6 +77,18 @@ pub(crate) fn scratch(
     let requests =
         build(lock.cx, run, vec![(None, worktree, Content::at(&lock.cx.repo, commit)?)])?;
     publish(lock, None, Some(run.name().into()), &requests)
+}
+
+/// Gives a scratch worktree other ports if something listens on its own, which would answer in
+/// the place of the tree that is tested next.
+pub(crate) fn renew_busy_ports(cx: &Context, scratch: &Checkout) -> Result<()> {
+    let Some(meta) = WorktreeMeta::read(&scratch.git_dir)?.filter(|it| is_range_busy(it.port))
+    else {
+        return Ok(());
+    };
+    let _lock = StateLock::take(cx)?;
+    let port = free_ports(&cx.repo)?.next().ok_or_else(refusal::no_port_left)?;
+    WorktreeMeta { port, ..meta }.write(&scratch.git_dir)
 }
 
 pub(crate) fn path(cx: &Context, run: &Run, name: &str) -> PathBuf {

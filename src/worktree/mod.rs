@@ -4,6 +4,7 @@ mod agent;
 pub(crate) mod draft;
 pub(crate) mod exchange;
 mod fill;
+pub(crate) mod leaks;
 mod listings;
 pub(crate) mod place;
 pub(crate) mod populate;
