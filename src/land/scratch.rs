@@ -46,7 +46,9 @@ impl<'a> ScratchWorktree<'a> {
         let this = Self { view, checkout, worktree, is_set_up: false, _lock: lock };
         this.runner().end_leftovers()?;
         let found = this.worktree.locate(&cx.repo);
-        if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout)) {
+        if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout))
+            && !crate::worktree::leaks::was_found(&this.checkout)
+        {
             this.checkout.forget_locks()?;
             this.or_replace(commit, || this.checkout.clean_scratch())?;
         } else {
