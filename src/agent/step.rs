@@ -153,7 +153,9 @@ impl SliceRun<'_> {
         let view = round::inspect(cx, run, slice, needs, self.drops_outside())?;
         let problems =
             if verifies { verify::each_slice(&view, &[slice.into()])? } else { Vec::new() };
-        if !problems.is_empty() {
+        if problems.iter().any(|it| matches!(it.cause, Cause::VerifySeesCheckout { .. })) {
+            return self.fail("verify sees your checkout", &problems);
+        } else if !problems.is_empty() {
             weakening::remember_failures(&view, &problems);
             return self.reject(problems);
         }
