@@ -14,9 +14,9 @@ use crate::process::{self, Job, environment};
 use crate::report::{Event, Failure, UserCommand, note};
 use crate::state::Run;
 use crate::worktree::place::PORTS;
+use crate::worktree::{WorktreeMeta, variables};
 use confine::Confinement;
 pub(crate) use confine::is_confined;
-use crate::worktree::{WorktreeMeta, variables};
 
 /// A value, or the command that failed on the way to it.
 pub(crate) type Outcome<T = ()> = Result<Result<T, Failure>>;

@@ -12,6 +12,9 @@ use crate::inspect::{Inspection, Work};
 use crate::report::{Cause, Problem, note};
 use crate::system::files;
 
+/// How many tests of one slice are named. A skipped suite can have hundreds.
+const LISTED: usize = 20;
+
 /// Each path that a slice has changed, with the object that it has there.
 type Changes = BTreeSet<(BString, Option<Oid>)>;
 
@@ -28,7 +31,9 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
         let [before, after] =
             [work.fork_tree, work.tree].map(|it| TreeSource::new(&view.cx.repo, it));
         let changed = Vec::from_iter(work.changes.iter().map(|it| it.path.to_string()));
-        for test in weakened_tests(&before, &after, &changed).at(work.name())? {
+        for test in
+            weakened_tests(&before, &after, &changed).at(work.name())?.into_iter().take(LISTED)
+        {
             let path = test.path.clone();
             let cause = Cause::TestWeakened { test, fork: work.fork.short() };
             problems.push(Problem {

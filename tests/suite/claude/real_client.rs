@@ -233,3 +233,31 @@ fn a_subagent_in_the_background_is_resumed_and_checked_again() {
         sandbox.assert_tidy();
     });
 }
+
+#[test]
+#[ignore = "needs the Claude Code client"]
+fn the_client_works_as_a_confined_implementer() {
+    const ROLES: &[Role] = &[("Add a file.", |so_far| match so_far.turn() {
+        0 => bash("echo x > a/new && git add a && git commit -m Work && slicetree check a"),
+        1 => bash(r#"echo stray > "$SLICETREE_CHECKOUT/other.txt""#),
+        _ => Vec::new(),
+    })];
+    contained(|| {
+        let mut sandbox = Sandbox::new(
+            "[[slice]]\nname = 'a'\nfiles = 'a/'\ntask = 'Add a file.'\ntimeout = 180
+            command = '\"$CLIENT\" -p --permission-mode acceptEdits --allowedTools Bash'",
+        );
+        let mock = Mock::start(ROLES);
+        sandbox.env.extend([
+            ("CLIENT".into(), std::env::var_os(CLIENT).unwrap()),
+            ("TMPDIR".into(), sandbox.top.clone().into()),
+            ("ANTHROPIC_BASE_URL".into(), mock.url.clone().into()),
+            ("ANTHROPIC_API_KEY".into(), "dummy".into()),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(), "1".into()),
+        ]);
+        assert_eq!(sandbox.json("run").ok().doc()["confined"], true);
+        assert_heard(&mock, "Add a file.", "No findings");
+        assert_heard(&mock, "Add a file.", "ead-only file system");
+        assert_eq!(sandbox.sh("git status -s; git diff --name-only HEAD~"), "a/new");
+    });
+}
