@@ -27,7 +27,7 @@ pub(crate) fn require_absent(path: &Path, otherwise: &str) -> Result<()> {
     if files::exists(path)? {
         return Err(Error::refused(
             format!("{} already exists, and is left alone", path.display()),
-            format!("move it away with `mv {0} {0}.old`{otherwise}", quote_path(path)),
+            format!("move it away with `mv -n {0} {0}.old`{otherwise}", quote_path(path)),
         ));
     }
     Ok(())
