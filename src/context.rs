@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, Repo};
 use crate::plan::{DEFAULT_FILES, Plan};
 use crate::process::Cancel;
-use crate::report::{Event, Invocation, Landed, Report, SCHEMA, refusal};
+use crate::report::{Event, Invocation, Landed, Reader, Report, SCHEMA, refusal};
 use crate::state::{Run, is_unclaimed};
 use crate::store::{self, Store};
 use crate::worktree::Spares;
@@ -28,6 +28,7 @@ pub(crate) struct Context {
     pub chosen: Option<String>,
     /// The folder that commands in hints are to name with `-C`.
     pub directory: Option<PathBuf>,
+    pub caller: Reader,
     pub observer: Option<Observer>,
     pub cancel: Cancel,
     pub cache: Arc<CheckCache>,
@@ -91,8 +92,18 @@ impl Context {
     pub fn discover(dir: &Path) -> Result<Self> {
         let repo = Repo::discover(dir)?;
         let store = Store::new(&repo.common_dir);
-        let (chosen, directory, observer, cancel, cache, progress) = Default::default();
-        Ok(Self { repo: repo.into(), store, chosen, directory, observer, cancel, cache, progress })
+        let (chosen, directory, caller, observer, cancel, cache, progress) = Default::default();
+        Ok(Self {
+            repo: repo.into(),
+            store,
+            chosen,
+            directory,
+            caller,
+            observer,
+            cancel,
+            cache,
+            progress,
+        })
     }
 
     /// The same caller and repository, with nothing left from an earlier operation.
@@ -219,6 +230,7 @@ impl Context {
             names_run: self.chosen.is_some() || run.experiment || !is_alone,
             target: run.target.name().into(),
             plan_file: run.plan.file.0.clone().filter(|file| Some(file) != default.as_ref()),
+            reader: self.caller.clone(),
             request: Default::default(),
         }
     }

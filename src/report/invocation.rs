@@ -19,6 +19,16 @@ pub(crate) struct Invocation {
     /// The plan's file, unless `amend` finds it by itself.
     pub plan_file: Option<PathBuf>,
     pub request: Request,
+    pub reader: Reader,
+}
+
+/// Whom hints are for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Reader {
+    #[default]
+    Owner,
+    /// One who may not steer the run. With no slice named, every problem is taken for its own.
+    Implementer(Option<String>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,7 +57,8 @@ impl Invocation {
 
     /// The same run as an implementer addresses it, from its worktree.
     pub fn for_implementer(&self) -> Self {
-        Self { directory: None, request: Request::Other, ..self.clone() }
+        let reader = Reader::Implementer(None);
+        Self { directory: None, request: Request::Other, reader, ..self.clone() }
     }
 
     /// `slicetree`, with the options that come before any command.

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize, Serializer};
 pub use event::Event;
 pub(crate) use finding::Remark;
 pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
-pub(crate) use invocation::{Invocation, Request};
+pub(crate) use invocation::{Invocation, Reader, Request};
 pub(crate) use problem::{
     Cause, Ending, Failure, MergeConflict, Problem, Reproduce, Revert, Unwanted, UserCommand,
     VerifyScope,
