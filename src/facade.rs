@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::agent::caller;
 use crate::context::Context;
 use crate::error::Result;
 use crate::ops;
@@ -12,13 +13,17 @@ use crate::options::{
 };
 use crate::plan::Plan;
 use crate::process::Cancel;
-use crate::report::{Event, Report, Spares};
+use crate::report::{Event, Reader, Report, Spares, refusal};
 
 /// Does slicetree's work in one repository.
 ///
 /// It holds no state of a run: each operation reads that afresh, and first finishes or rolls
 /// back whatever a crash interrupted. Any number of coordinators, in any number of processes,
 /// may work in one repository. Git's configuration is read once, by [`discover`](Self::discover).
+///
+/// An operation that steers a run is [refused](crate::Error::Refused) to an implementer: a process
+/// that slicetree started in a worktree of this repository, or one in the worktree of a subagent
+/// that is at work. It may still read, check and claim.
 #[derive(Clone)]
 pub struct Coordinator(Context);
 
@@ -64,11 +69,34 @@ impl Coordinator {
 
     fn ask<T>(&self, operation: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
         self.0.cancel.check()?;
-        operation(&self.0.for_new_operation())
+        let mut cx = self.0.for_new_operation();
+        cx.caller = caller::identify(&cx.repo);
+        match cx.caller {
+            Reader::Owner => operation(&cx),
+            Reader::Implementer(_) => operation(&cx).map_err(caller::error_for_implementer),
+        }
     }
 
     fn report(&self, operation: impl FnOnce(&Context) -> Result<Report>) -> Result<Report> {
-        self.ask(|cx| operation(cx).map(|report| cx.finish(report)))
+        self.ask(|cx| {
+            let report = cx.finish(operation(cx)?);
+            Ok(match cx.caller {
+                Reader::Owner => report,
+                Reader::Implementer(_) => caller::report_for_implementer(report),
+            })
+        })
+    }
+
+    /// As [`report`](Self::report), for a `command` that only the owner may give.
+    fn steer(
+        &self,
+        command: &str,
+        operation: impl FnOnce(&Context) -> Result<Report>,
+    ) -> Result<Report> {
+        self.report(|cx| match &cx.caller {
+            Reader::Owner => operation(cx),
+            Reader::Implementer(slice) => Err(refusal::not_the_owner(command, slice.as_deref())),
+        })
     }
 
     /// The top of the checkout that the coordinator was found from.
@@ -95,7 +123,7 @@ impl Coordinator {
     ///
     /// Repeating it gives the same paths, touches no work, and opens the slices that have become ready.
     pub fn start(&self, plan: &Plan, options: &StartOptions) -> Result<Report> {
-        self.report(|cx| ops::start(cx, plan, options))
+        self.steer("start", |cx| ops::start(cx, plan, options))
     }
 
     /// Starts `plan`, runs each slice's command, checks each result, sends failures back for
@@ -104,21 +132,21 @@ impl Coordinator {
     /// If the run is active, or `plan` is `None`, it resumes without repeating finished slices.
     /// Meanwhile it obeys [`discard`](Self::discard) and [`amend`](Self::amend).
     pub fn run(&self, plan: Option<&Plan>, options: &RunOptions) -> Result<Report> {
-        self.report(|cx| ops::run(cx, plan, options))
+        self.steer("run", |cx| ops::run(cx, plan, options))
     }
 
     /// Replaces the plan of the run that has `plan`'s name, keeping all work.
     ///
     /// A new slice waits until it is opened. A slice that has a worktree cannot be left out.
     pub fn amend(&self, plan: &Plan) -> Result<Report> {
-        self.report(|cx| ops::amend(cx, plan))
+        self.steer("amend", |cx| ops::amend(cx, plan))
     }
 
     /// Creates the worktree of a slice that is waiting, or whose worktree was deleted.
     ///
     /// It starts from the present work of the slices that it comes `after`.
     pub fn open(&self, slice: &str) -> Result<Report> {
-        self.report(|cx| ops::open(cx, slice))
+        self.steer("open", |cx| ops::open(cx, slice))
     }
 
     /// Creates a worktree that is no slice's yet, and gives its folder. The same `name` gives the
@@ -156,7 +184,7 @@ impl Coordinator {
     ///
     /// The source is never changed. Work that the slice had is saved, and `restore` brings it back.
     pub fn adopt(&self, slice: &str, source: &str) -> Result<Report> {
-        self.report(|cx| ops::adopt(cx, slice, source))
+        self.steer("adopt", |cx| ops::adopt(cx, slice, source))
     }
 
     /// The instructions for a slice's implementer, in Markdown. After a round that was sent
@@ -177,13 +205,13 @@ impl Coordinator {
         command: &[OsString],
         stdout_to_stderr: bool,
     ) -> Result<Report> {
-        self.report(|cx| ops::exec(cx, slice, command, stdout_to_stderr))
+        self.steer("exec", |cx| ops::exec(cx, slice, command, stdout_to_stderr))
     }
 
     /// Runs `command` in a throw-away worktree, which is deleted if nothing changed and is
     /// otherwise kept as a run of one slice.
     pub fn experiment(&self, command: &[OsString], options: &TryOptions) -> Result<Report> {
-        self.report(|cx| ops::experiment(cx, command, options))
+        self.steer("try", |cx| ops::experiment(cx, command, options))
     }
 
     /// Where each slice stands, and what it has changed. It takes no lock in any worktree.
@@ -213,19 +241,19 @@ impl Coordinator {
     /// What is merged in never counts as this slice's change. A conflict is left in the worktree
     /// as a finding, to be resolved with ordinary git.
     pub fn sync(&self, slice: &str, with: &[String]) -> Result<Report> {
-        self.report(|cx| ops::sync(cx, slice, with, None))
+        self.steer("sync", |cx| ops::sync(cx, slice, with, None))
     }
 
     /// As [`sync`](Self::sync), for a slice that is to land on `branch` instead of the run's target.
     pub fn sync_into(&self, slice: &str, with: &[String], branch: &str) -> Result<Report> {
-        self.report(|cx| ops::sync(cx, slice, with, Some(branch)))
+        self.steer("sync", |cx| ops::sync(cx, slice, with, Some(branch)))
     }
 
     /// Checks and verifies the slices and lands them, all or nothing, then deletes their worktrees.
     ///
     /// Unchanged slices with no finding are deleted whether or not the rest lands.
     pub fn merge(&self, options: &MergeOptions) -> Result<Report> {
-        self.report(|cx| ops::merge(cx, options))
+        self.steer("merge", |cx| ops::merge(cx, options))
     }
 
     /// Takes back the last landing, of the chosen run or of any, and brings its slices back.
@@ -233,13 +261,13 @@ impl Coordinator {
     /// If that would drop later commits or edits, or a slice builds on the landing, nothing
     /// changes and a finding gives the alternative.
     pub fn undo(&self) -> Result<Report> {
-        self.report(ops::undo)
+        self.steer("undo", ops::undo)
     }
 
     /// Ends the implementers of these slices, or of all if none is named, saves their work and
     /// deletes their worktrees. The run ends when no slice is left.
     pub fn discard(&self, slices: &[String]) -> Result<Report> {
-        self.report(|cx| ops::discard(cx, slices))
+        self.steer("discard", |cx| ops::discard(cx, slices))
     }
 
     /// Lists the work that [`restore`](Self::restore) can bring back.
@@ -251,13 +279,13 @@ impl Coordinator {
     /// commits, what it had staged, its files and its rescued files. A run that had ended is
     /// active again. Work that has landed counts as a change only if the target has lost it.
     pub fn restore(&self, slice_or_id: &str) -> Result<Report> {
-        self.report(|cx| ops::restore(cx, slice_or_id))
+        self.steer("restore", |cx| ops::restore(cx, slice_or_id))
     }
 
     /// Deletes the unchanged worktrees that no process is using, of the chosen run or of every
     /// run, and what crashes left behind. With `all`, it also empties the spares, and does not wait
     /// for an implementer that has no process in its worktree to say that it has stopped.
     pub fn clean(&self, all: bool) -> Result<Report> {
-        self.report(|cx| ops::clean(cx, all))
+        self.steer("clean", |cx| ops::clean(cx, all))
     }
 }

@@ -50,7 +50,7 @@ pub(crate) fn claim(cx: &Context, run: &Run, slice: &str, take_over: bool) -> Re
         return claimant.relabel(&lock, run, slice).map(|()| Vec::new());
     }
 
-    require_replaceable(cx, &unclaimed, &run, slice)?;
+    require_replaceable(cx, &unclaimed, slice)?;
     let problems =
         if is_new { open::slices(&lock, &mut run, &[slice.into()])? } else { Vec::new() };
     if problems.is_empty() {
@@ -101,15 +101,14 @@ fn require_turn(run: &Run, slice: &str) -> Result<()> {
 }
 
 /// Fails if the slice's files would displace the claimant's work, or its working directory.
-fn require_replaceable(cx: &Context, unclaimed: &Run, run: &Run, slice: &str) -> Result<()> {
+fn require_replaceable(cx: &Context, unclaimed: &Run, slice: &str) -> Result<()> {
     let root = &cx.repo.here.root;
     if cx.repo.prefix != Path::new("") {
         return Err(refusal::claim_from_subfolder(slice, root));
     }
     if inspect::examine_one(cx, unclaimed, &unclaimed.slices[0].name)?.is_changed() {
         let own = cx.invocation(unclaimed).program();
-        let adopt = cx.invocation(run).on("adopt", slice);
-        return Err(refusal::claimant_has_changes(slice, root, &own, &adopt));
+        return Err(refusal::claimant_has_changes(slice, root, &own));
     }
     Ok(())
 }

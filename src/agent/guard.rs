@@ -54,6 +54,18 @@ impl WriteGuard<'_> {
     }
 }
 
+/// Whether a command in `folder` would act on the repository that `home` is in.
+pub(crate) fn is_same_repository(folder: &Path, home: &Path) -> Result<bool> {
+    let common_dir = |path: &Path| Checkout::around(path).next().map(|it| it?.common_dir());
+    let own = common_dir(home).transpose()?;
+    for place in links::destinations(folder)? {
+        if own.is_some() && common_dir(&place).transpose()? == own {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn demand_claim(store: &Store, runs: &[String], has_worktree: bool) -> Result<Option<String>> {
     let mut plans = Vec::new();
     for name in runs {

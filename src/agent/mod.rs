@@ -1,6 +1,7 @@
 //! Implementers: their rounds, whether `run` starts them or hooks tell of them, and their claims.
 
 pub(crate) mod brief;
+pub(crate) mod caller;
 pub(crate) mod claim;
 pub(crate) mod guard;
 mod next;

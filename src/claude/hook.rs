@@ -8,23 +8,26 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::IMPLEMENTER;
-use crate::agent::guard::WriteGuard;
+use super::{IMPLEMENTER, script};
+use crate::agent::guard::{WriteGuard, is_same_repository};
 use crate::agent::{AgentWorktree, subagent};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::report::objection;
 
 /// The client names a subagent's worktree this, followed by the subagent's id.
 const AGENT: &str = "agent-";
 const GREETING: &str = "This worktree is no slice's yet. Before you read or write any file, run `slicetree claim SLICE` in it, with the name of your slice.";
 /// The tools that write a file.
 pub(super) const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+/// The tool that runs a script.
+pub(super) const SHELL_TOOL: &str = "Bash";
 
 /// What a hook's process is to print, and how it is to end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reply {
-    /// 0 lets the client go on, 2 blocks the write or the stop, and 1 is a failure that blocks neither.
+    /// 0 lets the client go on, 2 blocks the tool or the stop, and 1 is a failure that blocks neither.
     pub status: u8,
     /// For standard output.
     pub stdout: Vec<u8>,
@@ -95,7 +98,7 @@ pub fn hook(input: &[u8], project: Option<&Path>) -> Reply {
     match payload.hook_event_name.as_str() {
         "PreToolUse" if is_implementer => Reply::saying(
             2,
-            &format!("cannot tell whether you may write this, so it is blocked: {failure}"),
+            &format!("cannot tell whether you may do this, so it is blocked: {failure}"),
         ),
         "PreToolUse" => Reply::default(),
         // Once is enough. The round stays open, so `merge` will not take the slice for finished.
@@ -132,6 +135,9 @@ impl Payload {
         let at = |own: AgentWorktree| Context::discover(&own.checkout.root);
         let in_worktree = || self.worktree(project)?.map(at).transpose();
         Ok(match self.hook_event_name.as_str() {
+            "PreToolUse" if self.tool_name.as_deref() == Some(SHELL_TOOL) => {
+                Reply::verdict(self.guard_script(project)?)
+            }
             "PreToolUse" => Reply::verdict(self.guard()?),
             "WorktreeCreate" => {
                 let name = required(&self.name, "name")?;
@@ -177,6 +183,25 @@ impl Payload {
         let path = self.cwd.join(required(&path, "file_path")?);
         required(&path.is_absolute().then_some(()), "cwd")?;
         WriteGuard { name: &name, must_claim: self.must_claim() }.objection(&path)
+    }
+
+    /// This runs before every shell command, so it reads no file unless the script steers a run.
+    fn guard_script(&self, project: Option<&Path>) -> Result<Option<String>> {
+        let text = self.tool_input["command"].as_str().unwrap_or_default();
+        if self.agent_id.is_none() || !text.contains("slicetree") {
+            return Ok(None);
+        }
+        for (command, folder) in script::steering_calls(text, Some(self.cwd.clone())) {
+            let home = match self.worktree(project)? {
+                Some(own) if self.must_claim() || own.slice().is_some() => own.checkout.root,
+                None if self.must_claim() => project.unwrap_or(&self.cwd).into(),
+                _ => break,
+            };
+            if folder.map_or(Ok(true), |folder| is_same_repository(&folder, &home))? {
+                return Ok(Some(objection::steering(&command)));
+            }
+        }
+        Ok(None)
     }
 
     /// What a subagent's worktree is reserved as. The orchestrator has no id.

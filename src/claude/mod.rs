@@ -6,6 +6,7 @@
 mod documents;
 mod hook;
 mod install;
+mod script;
 mod settings;
 mod splice;
 

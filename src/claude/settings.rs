@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::hook::WRITING_TOOLS;
+use super::hook::{SHELL_TOOL, WRITING_TOOLS};
 use super::splice;
 
 const COMMAND: &str = "slicetree claude hook";
@@ -21,13 +21,23 @@ type Flaw = String;
 pub(super) fn add_hooks(text: &mut String) -> Result<(), Flaw> {
     for event in EVENTS {
         let settings = parse(text)?;
-        if handlers(&settings, event).any(|(_, handler)| is_ours(handler)) {
-            continue;
-        }
+        let ours: Vec<_> = handlers(&settings, event).filter(|(_, it)| is_ours(it)).collect();
+        let sees_shell = |((group, _), _): &((usize, usize), _)| {
+            let matcher = settings["hooks"][event][group]["matcher"].as_str().unwrap_or_default();
+            matches!(matcher, "" | "*" | ".*") || matcher.contains(SHELL_TOOL)
+        };
         let hooks = json!([{"type": "command", "command": COMMAND, "timeout": TIMEOUT}]);
-        let group = match event {
-            "PreToolUse" => json!({"matcher": WRITING_TOOLS.join("|"), "hooks": hooks}),
-            _ => json!({"hooks": hooks}),
+        let group = match (event, ours.first()) {
+            ("PreToolUse", None) => {
+                let tools = format!("{}|{SHELL_TOOL}", WRITING_TOOLS.join("|"));
+                json!({"matcher": tools, "hooks": hooks})
+            }
+            // Earlier releases guarded only the tools that write.
+            ("PreToolUse", Some((_, handler))) if !ours.iter().any(sees_shell) => {
+                json!({"matcher": SHELL_TOOL, "hooks": [handler]})
+            }
+            (_, None) => json!({"hooks": hooks}),
+            (_, Some(_)) => continue,
         };
         let added = match settings.get("hooks").map(|hooks| (hooks, hooks.get(event))) {
             None => splice::append(text, &[], Some("hooks"), &json!({event: [group]})),

@@ -20,7 +20,10 @@ pub(crate) struct Brief<'a> {
 
 /// Where the slice's worktree is.
 pub(crate) enum Workplace<'a> {
-    NotOpened,
+    /// A reader that is an implementer already may not open it.
+    NotOpened {
+        may_open: bool,
+    },
     /// Another agent has had it, and a claim brings it to the reader.
     OfEarlierClaimant(&'a Path),
     Ready(&'a Path),
@@ -60,7 +63,8 @@ impl Brief<'_> {
             command("claim")
         );
         match self.workplace {
-            Workplace::NotOpened => format!(
+            Workplace::NotOpened { may_open: false } => claim,
+            Workplace::NotOpened { may_open: true } => format!(
                 "{claim} Otherwise run {}, and work in the folder that it prints.",
                 command("open")
             ),
@@ -145,7 +149,7 @@ impl Brief<'_> {
                 done += &format!("\n\n{whose} must also pass:\n\n{}", block(script));
             }
         }
-        done + "\n\nDo not merge, push or stash."
+        done + "\n\nDo not push or stash, and merge only where the check tells you to. The plan is not yours to change, nor your work yours to land: say in your report what stands in your way."
     }
 }
 

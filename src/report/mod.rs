@@ -9,6 +9,7 @@ pub(crate) mod objection;
 mod problem;
 pub(crate) mod refusal;
 mod remedy;
+mod set_aside;
 mod shell;
 mod wording;
 
@@ -25,6 +26,7 @@ pub(crate) use problem::{
     Cause, Ending, Failure, MergeConflict, Problem, Reproduce, Revert, Unwanted, UserCommand,
     VerifyScope,
 };
+pub(crate) use set_aside::SET_ASIDE;
 pub(crate) use shell::quote_path;
 pub use shell::{is_unprintable, quote};
 

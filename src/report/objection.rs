@@ -1,9 +1,10 @@
-//! What an agent is told when it may not write a file.
+//! What an agent is told when it may not write a file or give a command.
 
 use std::path::Path;
 
 use bstr::BStr;
 
+use super::refusal::GO_ON;
 use super::{quote, some_of};
 use crate::plan::{Plan, Slice};
 use crate::system::files::as_path;
@@ -25,6 +26,12 @@ pub(crate) fn claim_first(plans: &[Plan], has_worktree: bool) -> String {
             ways.join("; or ")
         ),
         false => "You have no worktree of your own: you were started without one, or your slice was merged or taken over. Change nothing, and report this.".into(), }
+}
+
+pub(crate) fn steering(command: &str) -> String {
+    format!(
+        "`{command}` is for whoever runs the plan, and you are an implementer, so none of this was run: {GO_ON}."
+    )
 }
 
 /// A write by the implementer of `slice`, at a `path` below the top of a checkout.

@@ -6,6 +6,19 @@ use std::time::Duration;
 use super::{Invocation, quote, quote_path};
 use crate::error::Error;
 
+/// What an implementer can always do.
+pub(crate) const SAY_SO: &str = "leave it as it is, and say so in your final message";
+
+pub(crate) fn not_the_owner(command: &str, slice: Option<&str>) -> Error {
+    let place = slice.map_or_else(
+        || "a command in a scratch worktree".into(),
+        |slice| format!("the implementer of {slice}, from whose worktree this comes"),
+    );
+    Error::refused(format!("`{command}` is for whoever runs the plan, not for {place}"), GO_ON)
+}
+
+pub(super) const GO_ON: &str = "go on with your own files, and say in your final message what else is needed; your work is checked and merged after you stop";
+
 pub(crate) fn no_worktree(slice: &str, command: &str) -> Error {
     Error::refused(format!("slice {slice} has no worktree"), format!("`{command}` gives it one"))
 }
@@ -112,11 +125,11 @@ pub(crate) fn claim_from_subfolder(slice: &str, root: &Path) -> Error {
     )
 }
 
-pub(crate) fn claimant_has_changes(slice: &str, root: &Path, own: &str, adopt: &str) -> Error {
+pub(crate) fn claimant_has_changes(slice: &str, root: &Path, own: &str) -> Error {
     Error::refused(
         format!("this worktree has changes, and slice {slice} starts from other files"),
         format!(
-            "`{own} diff` shows them; take them back and claim again, or make them the slice's work with `{adopt} {}`",
+            "`{own} diff` shows them; leave them, and report this, so that whoever runs the plan can adopt the work in {}",
             quote_path(root)
         ),
     )

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::problem::{Reproduce, Revert};
+use super::refusal::SAY_SO;
 use super::{
-    Cause, ChangeKind, Ending, Invocation, Problem, SliceState, UserCommand, quote, quote_path,
-    some_of,
+    Cause, ChangeKind, Ending, Invocation, Problem, Reader, SliceState, UserCommand, quote,
+    quote_path, set_aside, some_of,
 };
 use crate::options::MergeOptions;
 use crate::system::files::as_path;
@@ -44,20 +45,63 @@ fn conclude_merge(problem: &Problem) -> String {
     format!("{0} add -A && {0} commit --no-edit", git(problem))
 }
 
+/// What an implementer has in place of `sync`.
+fn merge_target(problem: &Problem, invocation: &Invocation) -> String {
+    format!(
+        "{0} add -A && {0} commit -q --allow-empty -m 'Save the work so far' && {0} merge --no-edit {1}",
+        git(problem),
+        quote(&invocation.target)
+    )
+}
+
+/// Whether the problem is mended in the reader's worktree.
+fn is_own(problem: &Problem, reader: &Reader) -> bool {
+    let Reader::Implementer(Some(own)) = reader else { return true };
+    match problem.cause {
+        Cause::Contract { .. } => problem.slices.first() == Some(own),
+        Cause::BothChanged | Cause::DiffersOnlyInCase { .. } | Cause::Verify { .. } => {
+            problem.names(own)
+        }
+        _ => problem.slice() == own,
+    }
+}
+
 /// The shell lines that resolve a conflict.
 pub(super) fn conflict_steps(problem: &Problem, invocation: &Invocation) -> Vec<String> {
     let file = quote_path(&file(problem, &problem.path.clone().unwrap_or_default()));
-    let sync = matches!(problem.cause, Cause::Conflict(_))
-        .then(|| invocation.sync(problem.slice(), problem.others()));
+    let is_begun = !matches!(problem.cause, Cause::Conflict(_));
+    let sync = match &invocation.reader {
+        _ if is_begun => None,
+        Reader::Owner => Some(invocation.sync(problem.slice(), problem.others())),
+        reader if is_own(problem, reader) && problem.others().is_empty() => {
+            Some(merge_target(problem, invocation))
+        }
+        Reader::Implementer(_) => return vec![format!("# {SAY_SO}")],
+    };
     let resolve = format!("# resolve the conflict in {}", file.replace('\n', "\\n"));
     sync.into_iter().chain([resolve, conclude_merge(problem)]).chain(invocation.retry()).collect()
 }
 
+/// The remedies that the invocation's reader may follow. There is always one.
 pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
+    let mut remedies = all_remedies(problem, invocation);
+    if invocation.reader != Reader::Owner {
+        let (all, is_own) = (remedies.len(), is_own(problem, &invocation.reader));
+        remedies.retain(|remedy| is_own && remedy.audience == Audience::Implementer);
+        remedies.extend((remedies.len() < all).then(|| implementer(SAY_SO)));
+    }
+    remedies
+}
+
+/// None of them may destroy the only copy of anything.
+fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
     use Cause::*;
+    let may_sync = invocation.reader == Reader::Owner;
+    let root = problem.root.clone().unwrap_or_default();
     let (name, target, git) = (problem.slice(), &invocation.target, git(problem));
     let path = problem.path.clone().unwrap_or_default();
     let (in_tree, on_disk) = (quote(&path), quote_path(&file(problem, &path)));
+    let move_away = || set_aside::move_away(&root, &file(problem, &path));
     let on = |command| invocation.on(command, name);
     let (amend, resume) = (invocation.amend(), invocation.resume());
     let then_retry =
@@ -77,7 +121,10 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
         };
         [
             format!("resolve any conflicts, then `{git} add -u && {git} {last}`"),
-            format!("give it up: `{git} {command} --abort`"),
+            format!(
+                "give it up, and keep a patch of the edits in the git directory: `{}`",
+                set_aside::abort(&root, command)
+            ),
         ]
     };
     let revert = |revert: &Revert| {
@@ -103,11 +150,9 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
         ],
         DiffersOnlyInCase { .. } => vec![implementer("rename one of the two")],
         Outside { change, fork, .. } => {
-            let undo = problem.root.as_ref().map(|_| match change {
-                ChangeKind::Added => format!("take it back: `rm {on_disk}`"),
-                _ => format!(
-                    "take it back: `{git} --literal-pathspecs checkout {fork} -- {in_tree}`"
-                ),
+            let undo = problem.root.as_ref().map(|root| match change {
+                ChangeKind::Added => format!("set it aside: `{}`", move_away()),
+                _ => format!("set it aside: `{}`", set_aside::restore(root, &path, fork)),
             });
             let others = [
                 format!("land without it{}", merge_but(&|it| it.drop_outside(true))),
@@ -141,9 +186,12 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
                 (invocation.sync(name, problem.others()), conclude_merge(problem));
             let retry =
                 invocation.retry().map(|retry| format!(" and `{retry}`")).unwrap_or_default();
-            vec![implementer(format!(
-                "`{sync}`, resolve the conflict in {on_disk}, then `{conclude}`{retry}"
-            ))]
+            let after = |first: &str| {
+                format!("`{first}`, resolve the conflict in {on_disk}, then `{conclude}`{retry}")
+            };
+            let by_git = (!may_sync && problem.others().is_empty())
+                .then(|| implementer(after(&merge_target(problem, invocation))));
+            by_git.into_iter().chain([owner(after(&sync))]).collect()
         }
         LeftInConflict { paths, .. } => {
             let files = some_of(paths.iter().map(|path| quote_path(&file(problem, path))));
@@ -181,14 +229,17 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
             "resolve the conflict and delete the markers; if they are meant, give the file another conflict-marker-size in .gitattributes",
         )],
         NestedRepository => vec![implementer(format!(
-            "move {on_disk} out of the worktree, or delete its .git and stage its files to make them part of the slice"
+            "move {on_disk} out of the worktree, or make its files part of the slice: set its history aside with `{}`, and stage them",
+            set_aside::move_away(&root, &file(problem, &path).join(".git"))
         ))],
-        ForbiddenName => vec![implementer("rename or delete it")],
+        ForbiddenName => {
+            vec![implementer(format!("rename it, or set it aside: `{}`", move_away()))]
+        }
         Unreadable => {
             vec![implementer(format!("`chmod u+rX {on_disk}`, or move it out of the worktree"))]
         }
         UncommittedInSubmodule => vec![implementer(format!(
-            "commit them in {on_disk}, with the submodule checked out, or take them back"
+            "commit them in {on_disk}, with the submodule checked out, or copy them out of the worktree and then take them back"
         ))],
         UnpushedSubmodule { .. } => vec![implementer(format!(
             "push that commit from the submodule in the slice's worktree, or fetch it into {on_disk}"
@@ -197,15 +248,22 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
             "a file that .worktreeinclude copied never lands; take it out of `files`, then `{amend}`"
         ))],
         Ignored { was_copied: false } => vec![implementer(format!(
-            "if it should land, `{git} --literal-pathspecs add -f -- {in_tree}`; if not, delete it"
+            "if it should land, `{git} --literal-pathspecs add -f -- {in_tree}`; if not, set it aside: `{}`",
+            move_away()
         ))],
         BehindFork { fork } => {
             vec![implementer(format!("commit its work, then `{git} merge --no-edit {fork}`"))]
         }
-        PartlyReset => vec![implementer(format!(
-            "`{}` brings in the rest; then change what is meant to change",
-            invocation.sync(name, &[])
-        ))],
+        PartlyReset => {
+            let by_hand = implementer(format!(
+                "bring in what {target} changed in it, which `{git} --literal-pathspecs diff -R {} -- {in_tree}` shows",
+                quote(target)
+            ));
+            let sync = invocation.sync(name, &[]);
+            let by_sync =
+                owner(format!("`{sync}` brings in the rest; then change what is meant to change"));
+            (!may_sync).then_some(by_hand).into_iter().chain([by_sync]).collect()
+        }
 
         UnfinishedInCheckout { command } => finish(command).map(owner).into(),
         UncommittedInTheWay { unhide } => {
@@ -306,7 +364,7 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
         ))],
         TargetMovedBySlice { old, new } => vec![
             owner(format!(
-                "take that back with `git update-ref {} {old} {new}`{then_retry}",
+                "take that back, and keep it on a branch: `git branch -f unchecked-{new} {new} && git update-ref {} {old} {new}`{then_retry}",
                 quote(format!("refs/heads/{target}"))
             )),
             owner(format!("accept it with `git commit --allow-empty` on {target}{then_retry}")),
@@ -332,7 +390,10 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
         }
         Verify { reproduce, .. } => vec![match reproduce {
             Reproduce::Open => owner(format!("`{}`, and mend it there", on("open"))),
-            Reproduce::Sync { with } => implementer(format!(
+            Reproduce::Sync { .. } if !may_sync => implementer(format!(
+                "mend your part of what it reports{then_retry}; it ran with work that your worktree lacks, so if the fault is there, say so in your final message"
+            )),
+            Reproduce::Sync { with } => owner(format!(
                 "`{}` lets you reproduce it in that worktree; mend it there{then_retry}",
                 invocation.sync(name, with)
             )),

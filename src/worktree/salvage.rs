@@ -6,7 +6,7 @@ use bstr::BString;
 
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::report::some_of;
+use crate::report::{SET_ASIDE, some_of};
 use crate::system::files::{self, as_path};
 use crate::system::{platform, unique};
 
@@ -49,6 +49,9 @@ impl Salvage<'_> {
                 modules.display()
             ));
         }
+        if let Some(place) = move_set_aside(&self.original.git_dir, saved.join("set-aside"))? {
+            note(format!("what was set aside in {slice} is in {} for 14 days", place.display()));
+        }
         let why = if !stuck.is_empty() {
             format!("{} of {slice} may not be moved", some_of(&stuck))
         } else if self.in_use {
@@ -67,6 +70,16 @@ impl Salvage<'_> {
         }
         Ok(())
     }
+}
+
+/// Moves to `to` what the commands of hints kept in a `record`. Gives `to` if it holds anything.
+fn move_set_aside(record: &Path, to: PathBuf) -> Result<Option<PathBuf>> {
+    for kept in files::children(record)? {
+        if let Some(name) = files::name_of(&kept).strip_prefix(SET_ASIDE) {
+            move_once(&kept, to.join(name))?;
+        }
+    }
+    Ok(files::exists(&to)?.then_some(to))
 }
 
 /// Gives `to` if anything is there afterwards. Across file systems a move is a copy and a

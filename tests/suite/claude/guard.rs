@@ -168,3 +168,42 @@ fn the_guard_reads_no_index_and_starts_git_only_before_it_blocks() {
     assert_eq!(read(&calls), "check-ignore\n");
     assert_passes(a.ask("b/debug.log"));
 }
+
+#[test]
+fn an_implementers_script_is_blocked_if_it_steers_the_run() {
+    let sandbox = lazy(PLAN);
+    sandbox.sh("git init -q ../other");
+    let a = Agent::claiming(&sandbox, "a");
+    for script in [
+        "slicetree amend",
+        "cd ../repo && slicetree merge a",
+        "slicetree -C ../repo --run r --color never --json discard b",
+        "cd ../other; slicetree sync a -C../repo",
+        "cd \"$SOMEWHERE\"\n/usr/bin/slicetree undo 2>&1 | tail",
+        "if ! slicetree check a; then X=1 timeout -s KILL 5 slicetree \\\n open b; fi",
+        "out=\"$(slicetree restore a)\"",
+        "echo `slicetree clean`",
+        "bash -lc 'cd ../repo; slicetree run'",
+        "cat > notes <<EOF\ndon't\nEOF\n(slicetree exec b -- true)",
+    ] {
+        a.ask_to_run(script).exits(2).says("is for whoever runs the plan");
+    }
+    for script in [
+        "cargo test",
+        "slicetree check a && slicetree --run merge status; slicetree diff merge",
+        "slicetree restore 2>&1 > saves; slicetree merge --help",
+        "echo slicetree merge; grep 'x; slicetree merge' f # ; slicetree merge",
+        "git commit -m \"$(cat <<'EOF'\nIt's \"done\"\nslicetree merge\nEOF\n)\"",
+        "cd ../other && slicetree start; slicetree -C ../other merge",
+    ] {
+        assert_passes(a.ask_to_run(script));
+    }
+
+    Agent::start(&sandbox).ask_to_run("slicetree open b").exits(2);
+    let other = Agent::of_kind(&sandbox, "general-purpose");
+    assert_passes(other.ask_to_run("slicetree merge"));
+    other.claim("b").ok();
+    other.ask_to_run("slicetree merge").exits(2);
+    let orchestrator = json!({"tool_name": "Bash", "tool_input": {"command": "slicetree merge"}});
+    assert_passes(hook(&sandbox, payload("PreToolUse", &sandbox.repo, orchestrator)));
+}

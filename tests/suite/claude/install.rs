@@ -123,3 +123,19 @@ fn the_plans_in_the_skill_and_the_recipes_are_valid() {
         }
     }
 }
+
+#[test]
+fn hooks_that_do_not_see_the_shell_are_completed() {
+    let sandbox = Sandbox::new(PLAN);
+    let file = sandbox.repo.join(SETTINGS);
+    sandbox.run("claude install").ok();
+    assert!(read(&file).contains("NotebookEdit|Bash"));
+    write(&file, read(&file).replace("|Bash", "").replace("\"slicetree", "\"/opt/slicetree"));
+    sandbox.run("claude install").ok();
+    sandbox.run("claude install").ok().says("Already installed");
+    let added = read(&file).parse::<Value>().unwrap()["hooks"]["PreToolUse"][1].clone();
+    assert_eq!(added["matcher"], "Bash");
+    assert_eq!(added["hooks"][0]["command"], "/opt/slicetree claude hook");
+    sandbox.run("claude uninstall").ok();
+    assert!(!file.exists());
+}

@@ -117,6 +117,11 @@ impl<'a> Agent<'a> {
         )
     }
 
+    /// Asks to run a script.
+    pub fn ask_to_run(&self, script: &str) -> Outcome {
+        self.send("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": script}}))
+    }
+
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         self.sandbox.sh_in(&self.home, script)

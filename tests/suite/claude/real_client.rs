@@ -204,6 +204,7 @@ fn a_subagent_in_the_background_is_resumed_and_checked_again() {
             1 => write_file(so_far, "b/total.py", MENDED),
             3 => bash("echo stray > other.txt"),
             5 => bash("git checkout other.txt"),
+            6 => bash("slicetree merge b"),
             _ => Vec::new(),
         }),
         ("Orchestrate.", |so_far| {
@@ -229,6 +230,7 @@ fn a_subagent_in_the_background_is_resumed_and_checked_again() {
         let sandbox = project();
         let mock = converse(&sandbox, ROLES, &[]);
         assert_heard(&mock, "Do slice b.", "b changed other.txt, which no slice owns");
+        assert_heard(&mock, "Do slice b.", "you are an implementer, so none of this was run");
         assert_eq!(sandbox.sh("git diff --name-only HEAD~"), "b/total.py");
         sandbox.assert_tidy();
     });

@@ -184,8 +184,8 @@ fn a_printed_hint_can_be_pasted_whatever_the_file_is_called() {
         write(&sandbox.slice("a").join(name), "x\n");
         let refused = sandbox.run("check").exits(1);
         assert!(!refused.stdout.contains(['\u{202e}', '\u{1b}']), "{refused}");
-        let hint = refused.stdout.lines().find(|line| line.contains("`rm ")).unwrap();
-        sandbox.sh(&commands(hint, "rm ")[0]);
+        let hint = refused.stdout.lines().find(|line| line.contains("`kept=")).unwrap();
+        sandbox.sh(&commands(hint, "kept=")[0]);
         sandbox.json("check").ok();
     });
 }
