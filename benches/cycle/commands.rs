@@ -75,3 +75,32 @@ pub fn guard(repo: &TestRepo) -> Result<()> {
     }
     Ok(())
 }
+
+/// What confinement adds to a command: to the first in a worktree, which makes the private copy of
+/// the refs, and to a later one.
+pub fn confinement(repo: &TestRepo, rounds: usize) -> Result<()> {
+    let file = repo.checkout().join("../plan.json");
+    let mut plan: Value = serde_json::from_slice(&std::fs::read(&file)?)?;
+    let mut walls = [const { [const { Vec::new() }; 2] }; 2];
+    for is_confined in [true, false].repeat(rounds) {
+        plan["confine"] = is_confined.into();
+        std::fs::write(&file, plan.to_string())?;
+        measure(vec![repo.slicetree(&["start", "../plan.json"])])?;
+        for (slice, _) in &repo.slices {
+            let test = if is_confined { "! test" } else { "test" };
+            let script = format!(r#"{test} -w "$SLICETREE_CHECKOUT""#);
+            for walls in &mut walls[usize::from(is_confined)] {
+                let exec = repo.slicetree(&["exec", slice, "--", "sh", "-c", &script]);
+                walls.push(measure(vec![exec])?.wall * 1000.0);
+            }
+        }
+        measure(vec![repo.slicetree(&["discard"])])?;
+    }
+    let [[free_first, free], [first, later]] = walls.map(|walls| walls.map(median));
+    println!(
+        "\nconfinement adds {:.1} ms to a worktree's first command, and {:.1} ms to a later one",
+        first - free_first,
+        later - free
+    );
+    Ok(())
+}

@@ -21,7 +21,7 @@ struct Options {
     /// How many times each contestant is timed.
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, scale.
+    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, confine, scale.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// Passed by `cargo bench`.
@@ -187,6 +187,9 @@ fn main() -> Result<()> {
         if wanted("guard") {
             commands::guard(&repo)?;
         }
+    }
+    if wanted("confine") {
+        commands::confinement(&repo("confine", 4)?, options.rounds)?;
     }
     // Sixty-four copies of a large repository need more disk than a benchmark should assume.
     if options.only.iter().any(|only| only == "scale") {

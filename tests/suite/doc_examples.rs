@@ -91,8 +91,9 @@ fn every_script_in_the_manual_runs() {
     let mut count = 0;
     for (page, before, alternatives) in pages {
         // Building and testing slicetree itself is for CI.
-        let scripts =
-            blocks(page, "sh").into_iter().filter(|(_, script)| !script.contains("cargo "));
+        let scripts = blocks(page, "sh")
+            .into_iter()
+            .filter(|(_, script)| !script.contains("cargo ") && !script.contains("tests/run"));
         let mut exported: Option<(String, Sandbox)> = None;
         for (heading, script) in scripts {
             for script in
