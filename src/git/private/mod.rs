@@ -118,7 +118,7 @@ impl<'a> PrivateGit<'a> {
 
     /// Changes what is agreed, while no other slicetree does.
     fn update<T>(&self, change: impl FnOnce(&mut Option<Agreed>) -> Result<T>) -> Result<T> {
-        let lock = InUse(self.open("update.lock")?);
+        let lock = InUse(self.open("update")?);
         lock.0.lock().at(&self.dir)?;
         let file = self.file("agreed.json");
         let before: Option<Agreed> = files::read_json(&file)?.flatten();
@@ -144,7 +144,7 @@ impl<'a> PrivateGit<'a> {
             };
             self.return_to_branch(agreed)?;
             agreed.is_unsettled = true;
-            let in_use = InUse(self.open("in-use.lock")?);
+            let in_use = InUse(self.open("in-use")?);
             in_use.0.lock_shared().at(&self.dir).map(|()| in_use)
         })?;
         Ok((in_use, self.file("commondir")))
@@ -162,7 +162,7 @@ impl<'a> PrivateGit<'a> {
     fn publish_agreed(&self, agreed: &mut Agreed) -> Result<()> {
         // The refs are read first, so that all their objects are among those that are linked.
         let own_tip = agreed.own_branch.as_ref().map_or(Ok(None), |branch| self.branch_tip(branch));
-        let is_idle = InUse(self.open("in-use.lock")?).0.try_lock().is_ok();
+        let is_idle = InUse(self.open("in-use")?).0.try_lock().is_ok();
         self.link_objects()?;
         self.exchange_own_branch(agreed, own_tip?)?;
         if agreed.is_unsettled && is_idle {
