@@ -10,14 +10,14 @@ mod picture;
 mod races;
 mod recovery;
 mod saved;
-mod stepper;
+pub mod stepper;
 mod stored;
 mod undo;
 mod world;
 
 use crate::common::Sandbox;
 
-fn is_long() -> bool {
+pub fn is_long() -> bool {
     std::env::var_os("SLICETREE_TEST_LONG").is_some_and(|value| value == "1")
 }
 

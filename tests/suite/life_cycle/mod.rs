@@ -2,7 +2,7 @@
 
 mod forks;
 mod hints;
-mod live;
+pub mod live;
 mod live_run;
 mod never_began;
 mod permissions;
