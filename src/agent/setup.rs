@@ -10,7 +10,7 @@ use crate::state::{Run, SliceRecord, Transition};
 use crate::system::{Timestamp, each, files};
 use crate::txn::StateLock;
 use crate::worktree::setup::{self, Writer};
-use crate::worktree::{Setup, Worktree, setup_alive_file};
+use crate::worktree::{Setup, Worktree, leftovers, setup_alive_file, started};
 
 /// Sets up those of `slices` that need it.
 pub(crate) fn slices(cx: &Context, run: &Run, slices: &[impl AsRef<str>]) -> Result<Vec<Problem>> {
@@ -49,7 +49,12 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     worktree.setup = Setup::Begun { at: Timestamp::next_tick(&checkout.root)?, own };
     let begun = store(&worktree)?;
 
+    started::setup(&checkout.git_dir)?;
     let outcome = runner.post_checkout(before.head).and_then(|()| runner.setup());
+    // Another command has deleted the worktree, and could not end what was started after that.
+    if !files::exists(&checkout.git_dir)? {
+        leftovers::end(&[&checkout.git_dir])?;
+    }
     // The end gets a tick of its own, so that nothing written before or after it is in doubt.
     Timestamp::next_tick(&checkout.root)?;
     files::write(&setup_alive_file(&checkout), "ended\n")?;

@@ -1,5 +1,6 @@
 //! The scratch worktree in which hooks, `regenerate` and verify commands run. It keeps its
-//! ignored files, and so its build output, until the run ends.
+//! ignored files, and so its build output, until the run ends. It is torn down whenever it is
+//! released, so that no service of one tree answers the tests of another.
 
 use crate::context::Lock;
 use crate::error::{At, Result};
@@ -8,15 +9,16 @@ use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
 use crate::report::UserCommand;
 use crate::system::{Timestamp, cores, files, unique};
-use crate::txn::{StateLock, create, remove};
-use crate::worktree::{Snapshot, Worktree, scratch};
+use crate::txn::{StateLock, create, remove, teardown};
+use crate::worktree::{Snapshot, Worktree, scratch, started};
+use std::cell::Cell;
 
 pub(super) struct ScratchWorktree<'a> {
     view: &'a Inspection<'a>,
     worktree: Worktree,
     pub checkout: Checkout,
     /// Whether `setup` has run since the last cleaning.
-    is_set_up: bool,
+    is_set_up: Cell<bool>,
     _lock: Lock<'a>,
 }
 
@@ -43,13 +45,15 @@ impl<'a> ScratchWorktree<'a> {
         let path = create::path(cx, run, &lock.name[prefix.len()..]);
         let worktree = Worktree::new(path, lock.name.clone());
         let checkout = worktree.checkout(&cx.repo);
-        let this = Self { view, checkout, worktree, is_set_up: false, _lock: lock };
+        let this = Self { view, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
+        this.tear_down()?;
         this.runner().end_leftovers()?;
         let found = this.worktree.locate(&cx.repo);
         if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout))
             && !crate::worktree::leaks::was_found(&this.checkout)
         {
             this.checkout.forget_locks()?;
+            teardown::prepare_scratch(run, &this.checkout.git_dir)?;
             this.or_replace(commit, || this.checkout.clean_scratch())?;
         } else {
             this.replace(commit)?;
@@ -59,6 +63,7 @@ impl<'a> ScratchWorktree<'a> {
 
     /// Puts a new worktree at `commit` in the place of whatever is left of this one.
     fn replace(&self, commit: Oid) -> Result<()> {
+        self.tear_down()?;
         let lock = StateLock::take(self.view.cx)?;
         lock.reload(self.view.run)?;
         if files::exists(&self.checkout.git_dir)? {
@@ -66,6 +71,7 @@ impl<'a> ScratchWorktree<'a> {
         }
         create::scratch(&lock, self.view.run, self.worktree.clone(), commit)?;
         drop(lock);
+        teardown::prepare_scratch(self.view.run, &self.checkout.git_dir)?;
         self.runner().post_checkout(commit)?;
         self.checkout.clean_scratch()
     }
@@ -76,6 +82,23 @@ impl<'a> ScratchWorktree<'a> {
         change().or_else(|_| self.replace(commit).and_then(|()| change()))
     }
 
+    fn set_up(&self) -> Outcome {
+        started::setup(&self.checkout.git_dir)?;
+        self.runner().setup()
+    }
+
+    fn tear_down(&self) -> Result<()> {
+        self.is_set_up.set(false);
+        teardown::scratch(self.view.cx, &[&self.checkout.git_dir])
+    }
+
+    /// Tears down what `setup` began, while the files that it wrote are still there.
+    fn undo_setup(&self) -> Result<()> {
+        let has_begun =
+            self.view.run.plan.setup.is_some() && started::is_teardown_due(&self.checkout.git_dir);
+        if has_begun { self.tear_down() } else { Ok(()) }
+    }
+
     /// Each one has logs of its own.
     pub fn runner(&self) -> Runner<'_> {
         let log_name = format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
@@ -84,12 +107,15 @@ impl<'a> ScratchWorktree<'a> {
 
     /// Makes it hold `tree`, staged on `head`, with `setup` done at least once.
     pub fn stage(&mut self, head: Oid, tree: Oid) -> Outcome {
+        if !self.is_set_up.get() {
+            self.undo_setup()?;
+        }
         self.or_replace(head, || self.switch(head, tree))?;
-        if self.view.run.plan.setup.is_some() && !self.is_set_up {
-            if let Err(failure) = self.runner().setup()? {
+        if self.view.run.plan.setup.is_some() && !self.is_set_up.get() {
+            if let Err(failure) = self.set_up()? {
                 return Ok(Err(failure));
             }
-            self.is_set_up = true;
+            self.is_set_up.set(true);
             // What `setup` did to tracked files is not part of what is tested.
             self.checkout.fill(tree)?;
         }
@@ -104,10 +130,10 @@ impl<'a> ScratchWorktree<'a> {
     /// changed what `setup` installs, that is then due again. Gives the commit's tree.
     fn start_over(&mut self, commit: Oid) -> Result<Oid> {
         let tree = self.view.cx.repo.tree_of(commit)?;
+        self.undo_setup()?;
         self.or_replace(commit, || {
             self.switch(commit, tree).and_then(|()| self.checkout.clean_scratch())
         })?;
-        self.is_set_up = false;
         Ok(tree)
     }
 
@@ -131,7 +157,7 @@ impl<'a> ScratchWorktree<'a> {
             };
             let mut outcome = regenerate()?;
             // A lock file must be rebuilt before `setup` can work, but a generator may need `setup`.
-            if outcome.is_err() && plan.setup.is_some() && self.runner().setup()?.is_ok() {
+            if outcome.is_err() && plan.setup.is_some() && self.set_up()?.is_ok() {
                 outcome = regenerate()?;
             }
             if let Err(failure) = outcome {
@@ -145,5 +171,15 @@ impl<'a> ScratchWorktree<'a> {
         let changes = repo.diff(tree, snapshot.tree)?;
         let generated = changes.iter().filter(|change| plan.is_regenerated(&change.path));
         repo.edit(tree, generated.map(Change::forwards)).map(Ok)
+    }
+}
+
+impl Drop for ScratchWorktree<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking()
+            && let Err(error) = self.tear_down()
+        {
+            self.view.cx.note(format!("a scratch worktree was not torn down: {error}"));
+        }
     }
 }

@@ -7,11 +7,26 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
 
-pub(crate) use imp::{keeps_change_times, processes_marked, reflink};
+pub(crate) use imp::{
+    keeps_change_times, mount_namespace, mount_points, process, processes, processes_marked,
+    reflink, variable,
+};
+
+/// A process that has not ended.
+#[derive(Clone, Default)]
+pub(crate) struct Process {
+    pub id: i32,
+    pub parent: i32,
+    /// When it began, by a clock of the system's.
+    pub began: u64,
+    pub name: String,
+}
 
 /// A folder or file that a live process has open.
 pub(crate) struct Use {
     pub path: PathBuf,
+    /// The id of that process, or 0 if the system does not tell.
+    pub process: i32,
     /// Whether it is merely the working directory of this process or of one that started it.
     pub by_caller: bool,
 }
@@ -37,45 +52,80 @@ pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
 #[cfg(target_os = "linux")]
 mod imp {
     use std::fs::{self, File};
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use bstr::ByteSlice;
     use rustix::fs::{AtFlags, CWD, StatxFlags};
 
-    use super::Use;
+    use super::{Process, Use};
     use crate::error::{At, Result};
+    use crate::system::files::as_path;
 
-    fn processes() -> Result<impl Iterator<Item = i32>> {
+    fn ids() -> Result<impl Iterator<Item = i32>> {
         Ok(fs::read_dir("/proc")
             .at("/proc")?
             .flatten()
             .filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
     }
 
-    fn is_caller(pid: i32) -> bool {
-        let parent = |pid: &i32| {
-            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            stat.rsplit_once_str(")")?.1.fields().nth(1)?.to_str().ok()?.parse().ok()
+    pub(crate) fn processes() -> Result<Vec<Process>> {
+        Ok(ids()?.filter_map(process).collect())
+    }
+
+    pub(crate) fn process(id: i32) -> Option<Process> {
+        let stat = fs::read(format!("/proc/{id}/stat")).ok()?;
+        let (name, rest) = stat.split_once_str("(")?.1.rsplit_once_str(")")?;
+        let fields: Vec<_> = rest.to_str().ok()?.split_whitespace().collect();
+        // A zombie with more than one thread has lost only its first.
+        if matches!(*fields.first()?, "Z" | "X") && *fields.get(17)? == "1" {
+            return None;
+        }
+        let (parent, began) = (fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
+        Some(Process { id, parent, began, name: name.to_str_lossy().into_owned() })
+    }
+
+    /// The path that a variable had when the process started, unless it has written over that.
+    pub(crate) fn variable(id: i32, name: &str) -> Option<PathBuf> {
+        let all = fs::read(format!("/proc/{id}/environ")).ok()?;
+        let mut values = all.split_str("\0").filter_map(|one| one.strip_prefix(name.as_bytes()));
+        values.find_map(|value| value.strip_prefix(b"=")).map(|value| as_path(value).into())
+    }
+
+    /// A name that the processes with the same mounts share.
+    pub(crate) fn mount_namespace(id: i32) -> Option<PathBuf> {
+        fs::read_link(format!("/proc/{id}/ns/mnt")).ok()
+    }
+
+    pub(crate) fn mount_points(id: i32) -> Vec<PathBuf> {
+        let table = fs::read(format!("/proc/{id}/mountinfo")).unwrap_or_default();
+        let unescape = |point: &[u8]| {
+            let point = point.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n");
+            as_path(&point.replace(r"\134", r"\")).into()
         };
+        table.lines().filter_map(|line| line.split_str(" ").nth(4)).map(unescape).collect()
+    }
+
+    fn is_caller(pid: i32) -> bool {
+        let parent = |pid: &i32| Some(process(*pid)?.parent);
         std::iter::successors(Some(std::process::id() as i32), parent).any(|caller| caller == pid)
     }
 
     // A process that ends meanwhile, or belongs to another user, cannot be read and is passed over.
     pub(super) fn uses(wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Use>> {
         let mut found = Vec::new();
-        for pid in processes()? {
+        for pid in ids()? {
             if fs::read_link(format!("/proc/{pid}/exe")).is_err() {
                 continue;
             }
             if let Some(path) =
                 fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|path| wanted(path))
             {
-                found.push(Use { path, by_caller: is_caller(pid) });
+                found.push(Use { path, process: pid, by_caller: is_caller(pid) });
             }
             let open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
             let open =
                 open.filter_map(|fd| fs::read_link(fd.path()).ok()).filter(|path| wanted(path));
-            found.extend(open.map(|path| Use { path, by_caller: false }));
+            found.extend(open.map(|path| Use { path, process: pid, by_caller: false }));
         }
         Ok(found)
     }
@@ -86,7 +136,7 @@ mod imp {
             fs::read(format!("/proc/{pid}/environ"))
                 .is_ok_and(|all| all.split_str("\0").any(|one| one == assignment.as_bytes()))
         };
-        Ok(processes()?.filter(marked).collect())
+        Ok(ids()?.filter(marked).collect())
     }
 
     pub(super) fn mount(path: &Path) -> rustix::io::Result<(u32, u32, u64)> {
@@ -111,12 +161,12 @@ mod imp {
 #[cfg(not(target_os = "linux"))]
 mod imp {
     use std::fs::File;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
     use std::process::Command;
 
     use bstr::ByteSlice;
 
-    use super::Use;
+    use super::{Process, Use};
     use crate::error::{At, Result};
     use crate::system::files::as_path;
 
@@ -126,13 +176,33 @@ mod imp {
         let paths = listing.stdout.lines().filter_map(|line| line.strip_prefix(b"n")).map(as_path);
         Ok(paths
             .filter(|path| wanted(path))
-            .map(|path| Use { path: path.into(), by_caller: false })
+            .map(|path| Use { path: path.into(), process: 0, by_caller: false })
             .collect())
     }
 
     /// Other processes' environments cannot be read here, so only process groups are ended.
     pub(crate) fn processes_marked(_assignment: &str) -> Result<Vec<i32>> {
         Ok(Vec::new())
+    }
+
+    pub(crate) fn processes() -> Result<Vec<Process>> {
+        Ok(Vec::new())
+    }
+
+    pub(crate) fn process(_id: i32) -> Option<Process> {
+        None
+    }
+
+    pub(crate) fn variable(_id: i32, _name: &str) -> Option<PathBuf> {
+        None
+    }
+
+    pub(crate) fn mount_namespace(_id: i32) -> Option<PathBuf> {
+        None
+    }
+
+    pub(crate) fn mount_points(_id: i32) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     pub(super) fn mount(path: &Path) -> rustix::io::Result<u64> {

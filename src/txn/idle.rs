@@ -3,9 +3,10 @@
 use crate::check::blocked;
 use crate::error::Result;
 use crate::inspect::{Inspection, Work};
+use crate::process::JOB_VARIABLE;
 use crate::report::Problem;
 use crate::system::platform;
-use crate::worktree::Agent;
+use crate::worktree::{Agent, leftovers, started};
 
 /// What is known of who works in the worktrees.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +42,19 @@ pub(crate) fn sort<'a>(
         works.iter().filter_map(|work| work.root()).filter(|_| occupants != Occupants::Finished);
     let mut uses = platform::uses(&roots.collect::<Vec<_>>())?;
     uses.retain(|used| !(used.by_caller && occupants == Occupants::CallerLeaves));
+    // What commands left behind goes with its worktree, unless an implementer is among it.
+    let is_alive =
+        |job| platform::processes_marked(&format!("{JOB_VARIABLE}={job}")).map(|it| !it.is_empty());
+    let mut records = Vec::new();
+    for (work, checkout) in works.iter().filter_map(|work| Some((work, work.checkout()?))) {
+        if uses.iter().any(|used| used.path.starts_with(&checkout.root))
+            && started::any(&checkout.git_dir)
+            && !work.record.job().map_or(Ok(false), is_alive)?
+        {
+            records.push(&*checkout.git_dir);
+        }
+    }
+    let uses = leftovers::other_uses(uses, &records)?;
 
     let (mut idle, mut kept) = (Vec::new(), Vec::new());
     for work in works {

@@ -8,7 +8,9 @@ pub(crate) mod open;
 pub(crate) mod remove;
 pub(crate) mod save;
 pub(crate) mod sync;
+pub(crate) mod teardown;
 pub(crate) mod transfer;
+mod wind_down;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,8 +42,8 @@ trait Step: Serialize + DeserializeOwned {
     }
 }
 
-/// The right to change a repository's runs, worktrees and refs. It is never held while a
-/// command of the plan runs.
+/// The right to change a repository's runs, worktrees and refs. Of the plan's commands, only
+/// `teardown` runs while it is held.
 pub(crate) struct StateLock<'a> {
     pub cx: &'a Context,
     stuck: Vec<Stuck>,
@@ -57,11 +59,14 @@ struct Stuck {
 
 impl<'a> StateLock<'a> {
     pub fn take(cx: &'a Context) -> Result<Self> {
+        teardown::require_outside()?;
+        teardown::abandoned_scratch(cx);
         Self::recovering(cx, cx.lock(&[STATE], "another command's change to this repository")?)
     }
 
     /// Recovers from a crash, unless the journal belongs to a command that is still at work.
     pub fn recover_if_idle(cx: &Context) -> Result<()> {
+        teardown::abandoned_scratch(cx);
         if cx.store.has_pending()?
             && let Some(lock) = cx.try_lock(STATE)?
         {

@@ -2,28 +2,30 @@
 //!
 //! The order is what makes it safe: save a recovery ref; move the folder aside, so that nothing
 //! more is written by its path; confirm that it still holds just what was saved, or move it back;
-//! rescue what git does not hold; and only then delete it.
+//! rescue what git does not hold; and only then delete it. One that has a `teardown` or processes to
+//! end is [wound down](super::wind_down) before it is moved.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{StateLock, Step, save};
+use super::wind_down::{self, IN_USE, WRITTEN_IN, WindDown};
+use super::{StateLock, Step, save, teardown};
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{At, Result};
 use crate::git::{Checkout, RefUpdates, Repo};
 use crate::inspect::Work;
-use crate::report::{SliceState, note};
+use crate::report::{SliceState, note, some_of};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::{each, files, platform};
 use crate::worktree::rescue::worth_keeping;
 use crate::worktree::salvage::{Salvage, put_beside};
-use crate::worktree::{Snapshot, WorktreeMeta};
+use crate::worktree::{Snapshot, WorktreeMeta, leftovers, started};
 
 /// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
 const LOCK_REASON: &str = "slicetree is deleting this worktree\n";
@@ -32,7 +34,7 @@ const LOCK_REASON: &str = "slicetree is deleting this worktree\n";
 pub(super) struct Removal {
     run: String,
     items: Vec<Item>,
-    /// Until this is set, recovery moves every worktree back.
+    /// Until this is set, recovery moves every worktree back that is not being wound down.
     #[serde(rename = "proved")]
     is_confirmed: bool,
     /// Whether the run ends if no slice is left.
@@ -50,6 +52,8 @@ struct Item {
     in_use: bool,
     /// Some process is in it, if only the caller, which goes on after a crash.
     visited: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wind_down: Option<WindDown>,
 }
 
 /// Saves these slices and deletes their worktrees.
@@ -76,7 +80,7 @@ pub(crate) fn remove(
     let run = lock.reload(run)?;
     let mut removal =
         Removal { run: run.name().into(), items: Vec::new(), is_confirmed: false, may_end };
-    let mut works = Vec::new();
+    let mut candidates = Vec::new();
     let mut areas = BTreeMap::new();
     for (saved, work) in saved {
         let is_current =
@@ -94,55 +98,118 @@ pub(crate) fn remove(
                 Entry::Vacant(new) => new.insert(cx.store.temp_area(near)?),
             };
             let aside = area.checkout(&saved.id);
-            let rescue = Vec::new();
-            let item = Item { saved, original, aside, rescue, in_use: false, visited: false };
-            removal.items.push(item);
-            works.push(work);
+            let (rescue, in_use, visited, wind_down) = Default::default();
+            candidates
+                .push((Item { saved, original, aside, rescue, in_use, visited, wind_down }, work));
         }
     }
 
-    lock.begin(&removal)?;
-    // If moving back fails too, the journal entry stays for the next command.
-    let reusable = removal.confirm(lock, &works).inspect_err(|_| drop(removal.roll_back(lock)))?;
-    removal.finish(lock)?;
-    for (item, snapshot) in removal.items.iter().zip(reusable) {
-        // A spare is only a shortcut. What cannot become one is swept away with the area.
-        let _ = snapshot
-            .zip(item.aside.git_dir.parent())
-            .map(|(it, waste)| cx.spares().keep(&item.aside, &it, waste));
+    // A record that was pruned no longer tells whether commands ran.
+    let records = candidates.iter().map(|(item, _)| item.original.git_dir.clone());
+    let records: Vec<_> = records.filter(|it| started::any(it) || !it.exists()).collect();
+    let leftovers = leftovers::find(&records.iter().map(|it| &**it).collect::<Vec<_>>())?;
+    let mut works = Vec::new();
+    for (item, work) in candidates {
+        let places = [&item.original, &item.aside];
+        match WindDown::prepare(lock, &run, (work, &item.saved), places, &leftovers)? {
+            Ok(wind_down) => {
+                removal.items.push(Item { wind_down, ..item });
+                works.push(work.snapshot());
+            }
+            Err(why) => note_stays(cx, work.name(), &why),
+        }
     }
-    Ok(())
+    lock.begin(&removal)?;
+    removal.carry_out(lock, &run, works)
 }
 
 impl Removal {
+    /// `earlier` has, for each item, what was saved of its folder.
+    fn carry_out(
+        &mut self,
+        lock: &StateLock<'_>,
+        run: &Run,
+        earlier: Vec<Option<&Snapshot>>,
+    ) -> Result<()> {
+        let later = self.wind_down(lock, run)?;
+        let expected: Vec<_> = (self.items.iter().zip(earlier).zip(&later))
+            .map(|((item, earlier), later)| {
+                item.wind_down.as_ref().map_or(earlier, |_| later.as_ref())
+            })
+            .collect();
+        // If moving back fails too, the journal entry stays for the next command.
+        let reusable = self.confirm(lock, &expected).inspect_err(|_| drop(self.roll_back(lock)))?;
+        self.finish(lock)?;
+        for (item, snapshot) in self.items.iter().zip(reusable) {
+            // A spare is only a shortcut. What cannot become one is swept away with the area.
+            let _ = snapshot
+                .zip(item.aside.git_dir.parent())
+                .map(|(it, waste)| lock.cx.spares().keep(&item.aside, &it, waste));
+        }
+        Ok(())
+    }
+
+    /// Gives, for each item that is wound down, what its folder holds then, if that can be read.
+    fn wind_down(&self, lock: &StateLock<'_>, run: &Run) -> Result<Vec<Option<Snapshot>>> {
+        let cx = lock.cx;
+        let items = || self.items.iter().filter(|item| item.wind_down.is_some());
+        each(items().filter(|item| item.backup().is_some()), |item| {
+            teardown::run(cx, run, Some(&item.saved.slice.name), &item.original)
+        })?;
+        let ended = leftovers::end(&items().map(|it| &*it.original.git_dir).collect::<Vec<_>>())?;
+        let look = |Item { saved, original, wind_down, .. }: &Item| {
+            let own = ended.iter().filter(|it| it.record == original.git_dir);
+            let names = some_of(own.map(|it| &it.process.name).collect::<BTreeSet<_>>());
+            if !names.is_empty() {
+                cx.note(format!(
+                    "ended what the commands of {} left running: {names}",
+                    saved.slice.name
+                ));
+            }
+            let has_folder = wind_down.as_ref().filter(|it| it.has_folder);
+            let now = has_folder.and_then(|_| Snapshot::take(&cx.repo, original).ok());
+            now.iter().try_for_each(|now| wind_down::keep_late_work(lock, saved, original, now))?;
+            Ok(now)
+        };
+        self.items.iter().map(look).collect()
+    }
+
     /// Moves the worktrees aside and keeps the items that may go. Gives, for each, its snapshot if
     /// its files may be reused.
-    fn confirm(&mut self, lock: &StateLock<'_>, works: &[&Work]) -> Result<Vec<Option<Snapshot>>> {
+    fn confirm(
+        &mut self,
+        lock: &StateLock<'_>,
+        expected: &[Option<&Snapshot>],
+    ) -> Result<Vec<Option<Snapshot>>> {
         let cx = lock.cx;
-        for (item, _) in self.items.iter().zip(works).filter(|(_, work)| work.found.is_some()) {
-            files::write_atomically(&lock_file(&item.original), LOCK_REASON.as_bytes())?;
-            files::rename_dir(&item.original.root, &item.aside.root)?;
+        for (item, expected) in self.items.iter().zip(expected) {
+            let had_folder = item.wind_down.as_ref().is_some_and(|it| it.has_folder);
+            if expected.is_some() || had_folder && files::exists(&item.original.root)? {
+                files::write_atomically(&lock_file(&item.original), LOCK_REASON.as_bytes())?;
+                files::rename_dir(&item.original.root, &item.aside.root)?;
+            }
         }
         // Processes come first: one that ends before the files are read has written all it will.
         let uses =
             platform::uses(&self.items.iter().map(|item| &*item.aside.root).collect::<Vec<_>>())?;
-        let verdicts = each(self.items.iter_mut().zip(works), |(item, work)| {
-            let Some((earlier, worktree)) = work.snapshot().zip(work.record.worktree()) else {
-                return Ok(Ok(None));
-            };
-            let Some(now) =
-                earlier.confirm(&cx.repo, &item.original.with_root(&item.aside.root))?
-            else {
-                return Ok(Err("more was written in it meanwhile"));
-            };
-            item.rescue = worth_keeping(&item.aside.root, worktree, &now)?;
+        let verdicts = each(self.items.iter_mut().zip(expected), |(item, expected)| {
             let mut users =
                 uses.iter().filter(|used| used.path.starts_with(&item.aside.root)).peekable();
             item.visited = users.peek().is_some();
             item.in_use = users.any(|used| !used.by_caller);
+            let now = expected.map_or(Ok(None), |expected| item.confirm(cx, expected));
+            if item.wind_down.is_some() {
+                // It is too late for it to stay, so in doubt all of it is kept.
+                let now = now.unwrap_or_default();
+                item.in_use |= now.is_none();
+                return Ok(Ok(now.filter(|_| !item.visited)));
+            }
+            let Some(now) = now? else {
+                return Ok(expected.map_or(Ok(None), |_| Err(WRITTEN_IN)));
+            };
             // What a process has open does not follow a copy to another file system.
             if item.in_use && !platform::same_mount(&item.aside.root, &cx.repo.common_dir)? {
-                return Ok(Err("a process is using it"));
+                return Ok(Err(IN_USE));
             }
             Ok(Ok((!item.visited).then_some(now)))
         })?;
@@ -161,7 +228,8 @@ impl Removal {
 
     fn roll_back(&self, lock: &StateLock<'_>) -> Result<()> {
         self.items.iter().try_for_each(|item| item.move_back(lock.cx))?;
-        lock.end(self)
+        // What `teardown` has touched must not pass for a slice's worktree again.
+        if self.items.iter().any(|item| item.wind_down.is_some()) { Ok(()) } else { lock.end(self) }
     }
 
     /// Finishes a confirmed removal. After a crash it can be called again.
@@ -206,14 +274,23 @@ impl Step for Removal {
 
     fn recover(mut self, lock: &StateLock<'_>) -> Result<()> {
         if !self.is_confirmed {
-            return self.roll_back(lock);
+            self.roll_back(lock)?;
+            self.items.retain(|item| item.wind_down.is_some());
+            if self.items.is_empty() {
+                return Ok(());
+            }
         }
         for item in &mut self.items {
             item.in_use |= item.visited;
             // The crash may be weeks old, and what is rescued now must not expire at once.
             lock.cx.store.renew(&item.saved.id)?;
         }
-        self.finish(lock)?;
+        if self.is_confirmed {
+            self.finish(lock)?;
+        } else {
+            self.items.iter().try_for_each(|item| item.ready_for_another_teardown(lock))?;
+            self.carry_out(lock, &lock.cx.load(&self.run)?, vec![None; self.items.len()])?;
+        }
         let is_discard = self.items.iter().any(|item| item.saved.reason == SliceState::Discarded);
         let step = if is_discard { RecoveredStep::Discard } else { RecoveredStep::Removal };
         lock.cx.progress().recovered = Some(Recovered { run: self.run, step });
@@ -223,11 +300,48 @@ impl Step for Removal {
 }
 
 impl Item {
+    fn backup(&self) -> Option<&wind_down::Backup> {
+        self.wind_down.as_ref()?.backup.as_ref()
+    }
+
+    /// Someone may have worked on since the crash. If that cannot be made safe, `teardown` is left out.
+    fn ready_for_another_teardown(&self, lock: &StateLock<'_>) -> Result<()> {
+        let Self { saved, original, .. } = self;
+        if let Some(backup) = self.backup().filter(|_| started::is_teardown_due(&original.git_dir))
+            && let Err(error) = backup.keep_since(lock, saved, original)
+        {
+            lock.cx.cancel.check()?;
+            let slice = &saved.slice.name;
+            lock.cx.note(format!("the `teardown` of {slice} did not run again: {error}"));
+            started::forget_teardown(&original.git_dir)?;
+        }
+        Ok(())
+    }
+
+    /// Chooses what to rescue from the folder, which is aside, if that holds what is `expected`.
+    fn confirm(&mut self, cx: &Context, expected: &Snapshot) -> Result<Option<Snapshot>> {
+        let moved = self.original.with_root(&self.aside.root);
+        let Some(now) = expected.confirm(&cx.repo, &moved)? else { return Ok(None) };
+        let paths = worth_keeping(&moved.root, &self.saved.attempt()?.worktree, &now)?;
+        self.rescue = match self.backup() {
+            Some(backup) => backup.lacks(&moved, paths)?,
+            None => paths,
+        };
+        Ok(Some(now))
+    }
+
     fn salvage(&self, cx: &Context) -> Result<()> {
         let Self { saved, original, aside, rescue: paths, .. } = self;
         let salvage =
             Salvage { owner: &saved.slice.name, original, aside, paths, in_use: self.in_use };
-        let [dir, rescued] = [cx.store.saved_dir(&saved.id), cx.store.rescue_dir(&saved.id)];
+        let [dir, mut rescued] = [cx.store.saved_dir(&saved.id), cx.store.rescue_dir(&saved.id)];
+        // `restore` brings back the files as they were before `teardown`.
+        if let Some(backup) = self.backup() {
+            let copies =
+                Salvage { aside: &backup.place, paths: &backup.paths, in_use: false, ..salvage };
+            copies.run(&dir, &rescued, |note| cx.note(note))?;
+            rescued = dir.join(wind_down::LATE_FILES);
+        }
         salvage.run(&dir, &rescued, |note| cx.note(note))
     }
 
@@ -292,6 +406,7 @@ pub(crate) fn scratch_worktrees(
 
 /// Deletes the scratch worktree with this record. It holds no work.
 pub(crate) fn scratch_worktree(StateLock { cx, .. }: &StateLock<'_>, record: &Path) -> Result<()> {
+    teardown::scratch(cx, &[record])?;
     let root = Checkout::of_record(record)?.map(|checkout| checkout.root);
     let near = root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
     let aside = cx.store.temp_area(near)?.checkout("scratch");

@@ -5,6 +5,7 @@ pub(crate) mod draft;
 pub(crate) mod exchange;
 mod fill;
 pub(crate) mod leaks;
+pub(crate) mod leftovers;
 mod listings;
 pub(crate) mod place;
 pub(crate) mod populate;
@@ -16,6 +17,7 @@ pub(crate) mod scratch;
 pub(crate) mod setup;
 mod snapshot;
 mod spares;
+pub(crate) mod started;
 pub(crate) mod uncommitted;
 pub(crate) mod variables;
 

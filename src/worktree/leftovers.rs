@@ -1,0 +1,125 @@
+//! The processes that commands left behind in a worktree, and ending them.
+//!
+//! A process is a worktree's if it, or one that started it, has the worktree's record in its
+//! environment. Some daemons write over that; if they are confined, their mounts still tell.
+
+use std::collections::{HashMap, HashSet};
+use std::iter::successors;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+
+use super::started;
+use crate::error::Result;
+use crate::process::WORKTREE_VARIABLE;
+use crate::system::platform::{self, Process, Use};
+
+/// How long they have between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// How often the processes are listed again, since one can fork while they are.
+const ROUNDS: usize = 20;
+
+pub(crate) struct Leftover<'a> {
+    pub process: Process,
+    pub record: &'a Path,
+}
+
+/// Those of the worktrees with these records. Never among them are the caller, what started it,
+/// and a command that a live slicetree waits for.
+pub(crate) fn find<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
+    if records.is_empty() {
+        return Ok(Vec::new());
+    }
+    let all: HashMap<_, _> = platform::processes()?.into_iter().map(|it| (it.id, it)).collect();
+    let lineage = |id| successors(all.get(&id), |it| all.get(&it.parent)).take(all.len());
+    let own = std::process::id() as i32;
+    let callers: HashSet<_> = lineage(own).map(|it| it.id).collect();
+    let may_signal = |id: &i32| Pid::from_raw(*id).is_some_and(|it| test_kill_process(it).is_ok());
+    let marked = marked(records, all.keys().copied().filter(may_signal), own);
+
+    let leftover = |id: i32| {
+        let record = *lineage(id).find_map(|it| marked.get(&it.id))?;
+        // Orphans become children of process 1, so being its child says nothing.
+        let is_attended = |it: &Process| {
+            it.id != 1 && started::is_starter(record, it)
+                || callers.contains(&it.id) && marked.contains_key(&it.id)
+        };
+        (may_signal(&id) && !callers.contains(&id) && !lineage(id).any(is_attended))
+            .then(|| Leftover { process: all[&id].clone(), record })
+    };
+    Ok(all.keys().copied().filter_map(leftover).collect())
+}
+
+/// `uses` without those by the leftovers of these worktrees.
+pub(crate) fn other_uses(mut uses: Vec<Use>, records: &[&Path]) -> Result<Vec<Use>> {
+    let found = find(records)?;
+    // One that has ended since may have been a leftover's child.
+    let is_other =
+        |id| !found.iter().any(|it| it.process.id == id) && platform::process(id).is_some();
+    uses.retain(|used| found.is_empty() || is_other(used.process));
+    Ok(uses)
+}
+
+/// The record that each of these processes bears the mark of, if it does.
+fn marked<'a>(
+    records: &[&'a Path],
+    ids: impl Iterator<Item = i32>,
+    own: i32,
+) -> HashMap<i32, &'a Path> {
+    let mounted = |id| {
+        let points = platform::mount_points(id);
+        records.iter().copied().find(|record| points.contains(&record.join("commondir")))
+    };
+    // A mount that the caller has too sets nothing apart: the whole system may have it.
+    let shared = mounted(own);
+    let own_namespace = platform::mount_namespace(own);
+    let record_of = |id| {
+        let named = platform::variable(id, WORKTREE_VARIABLE);
+        let by_name = records.iter().copied().find(|record| named.as_deref() == Some(record));
+        let is_apart = || platform::mount_namespace(id) != own_namespace;
+        by_name.or_else(|| is_apart().then(|| mounted(id))?.filter(|it| Some(*it) != shared))
+    };
+    ids.filter_map(|id| Some((id, record_of(id)?))).collect()
+}
+
+/// Ends them, and gives those that there were.
+pub(crate) fn end<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
+    let found = find(records)?;
+    if found.is_empty() {
+        return Ok(found);
+    }
+    // One that is stopped must go on in order to act on the signal.
+    signal_and_wait(&found, &[Signal::TERM, Signal::CONT]);
+    let mut left = find(records)?;
+    // A child that was known only by its parent may have outlived that.
+    signal_and_wait(&found, &[Signal::KILL]);
+    for _ in 0..ROUNDS {
+        if left.is_empty() || !signal_and_wait(&left, &[Signal::KILL]) {
+            break;
+        }
+        left = find(records)?;
+    }
+    Ok(found)
+}
+
+/// Says whether all have ended in time.
+fn signal_and_wait(leftovers: &[Leftover<'_>], signals: &[Signal]) -> bool {
+    // An id can be given to another process, but not with the same beginning.
+    let is_alive =
+        |it: &&Process| platform::process(it.id).is_some_and(|now| now.began == it.began);
+    let alive = || leftovers.iter().map(|it| &it.process).filter(is_alive);
+    for pid in alive().filter_map(|it| Pid::from_raw(it.id)) {
+        for signal in signals {
+            let _ = kill_process(pid, *signal);
+        }
+    }
+    let limit = Instant::now() + GRACE;
+    while alive().next().is_some() {
+        if Instant::now() > limit {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    true
+}
