@@ -14,7 +14,7 @@ use crate::process::{self, Job, environment};
 use crate::report::{Event, Failure, UserCommand, note};
 use crate::state::Run;
 use crate::worktree::place::PORTS;
-use crate::worktree::{WorktreeMeta, variables};
+use crate::worktree::{WorktreeMeta, started, variables};
 use confine::Confinement;
 pub(crate) use confine::is_confined;
 
@@ -54,6 +54,7 @@ impl<'a> Runner<'a> {
             command.current_dir(root);
             return Ok(command);
         };
+        started::command(git_dir, run.plan.setup.is_some())?;
         let user_checkout = self.cx.user_checkout(run);
         variables::redirect(&mut command, &self.cx.repo, &user_checkout, self.checkout, &meta)?;
         for inherited in ["SLICETREE_SLICE", "SLICETREE_ROUND", "SLICETREE_BRIEF"] {
