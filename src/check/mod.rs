@@ -10,6 +10,7 @@ pub(crate) mod readiness;
 pub(crate) mod scope;
 pub(crate) mod submodules;
 pub(crate) mod weakening;
+pub(crate) mod target_moves;
 
 use crate::error::Result;
 use crate::git::Oid;

@@ -6,6 +6,7 @@ pub(crate) mod describe;
 pub(crate) mod fork;
 mod reset;
 pub(crate) mod target;
+pub(crate) mod watch;
 mod work;
 
 use crate::context::Context;

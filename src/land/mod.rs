@@ -6,11 +6,11 @@ mod scratch;
 pub(crate) mod trial;
 pub(crate) mod verify;
 
-use crate::check::{obstacles, readiness};
+use crate::check::{obstacles, readiness, target_moves};
 use crate::context::{Context, Lock};
 use crate::error::Result;
 use crate::git::RefUpdates;
-use crate::inspect::{Inspection, Work, Works, describe};
+use crate::inspect::{Inspection, Work, Works, describe, watch};
 use crate::jobs::Runner;
 use crate::merge::{LandMode, Move};
 use crate::options::MergeOptions;
@@ -79,6 +79,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     if options.drop_outside {
         view = view.without_outside()?;
     }
+    view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
     let state = &view.target;
     let mode = view.target.land_mode(options.no_commit);
     let checkouts = || state.checkouts(&cx.repo);
@@ -225,6 +226,7 @@ impl Merged {
         {
             cx.note(format!("the post-merge hook did not run to its end: {error}"));
         }
+        watch::tell_changes(cx, &self.run);
         let waiting = some_of(self.run.names(SliceRecord::is_waiting));
         if !waiting.is_empty() && self.problems.is_empty() && self.trial.is_none() {
             cx.note(note::run_goes_on(&waiting, invocation));

@@ -2,10 +2,10 @@
 
 use super::select::{already_ended, current};
 use crate::agent::unclaimed;
-use crate::check::{self, readiness};
+use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::inspect::{Inspection, describe};
+use crate::inspect::{Inspection, describe, watch};
 use crate::land::trial::{self, Trial, TrialOptions};
 use crate::land::{self, verify};
 use crate::options::{CheckOptions, MergeOptions};
@@ -37,8 +37,10 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
     } else {
         run.closure(named, Needs::ToStart)
     }?;
-    let view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
+    let mut view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
+    watch::tell_changes(cx, run);
     let Trial { commit, problems, tested } = if named.is_empty() {
+        view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
         let mode = view.target.land_mode(false);
         let options = TrialOptions { mode, verify: *verify, hooks: false, for_real: false };
         let mut trial = trial::run(&view, &slices, options)?;
@@ -46,6 +48,8 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
         trial
     } else {
         let (commit, mut problems) = check::alone(&view, named)?;
+        // The target is no slice's concern, but an experiment has no other check.
+        problems.extend(run.experiment.then(|| target_moves::by_slice(&view)).flatten());
         if *verify && problems.is_empty() {
             problems = verify::each_slice(&view, named)?;
         }

@@ -8,11 +8,13 @@ use crate::agent::setup;
 use crate::check::scope;
 use crate::context::Context;
 use crate::error::{At, Error, Result};
-use crate::inspect::{Inspection, Works, describe};
+use crate::git::RefUpdates;
+use crate::inspect::{Inspection, Works, describe, watch};
 use crate::options::StartOptions;
 use crate::plan::{DEFAULT_FILES, Plan, STARTER};
 use crate::report::{Invocation, Problem, Report, SliceReport, SliceState, note, refusal, some_of};
 use crate::state::{Run, SliceRecord, Target};
+use crate::store::Baseline;
 use crate::system::{both, unique};
 use crate::txn::{StateLock, open, remove};
 use crate::worktree::{Snapshot, place, uncommitted};
@@ -113,10 +115,26 @@ pub(super) fn begin(
     let was_closed = |it: &SliceRecord| !it.is_open() && !it.is_discarded() && !it.has_landed();
     let is_due = |it: &SliceRecord| it.is_waiting() || purpose != Purpose::Run && was_closed(it);
     let created = run.names(|it| !options.lazy && is_due(it) && run.is_turn_of(&it.name));
+    if problems.is_empty() && is_new {
+        record_baseline(&lock, &run, options)?;
+    }
     if problems.is_empty() && (is_new || !created.is_empty()) {
         problems = open::slices(&lock, &mut run, &created)?;
     }
     Ok(Begun { run, created, problems })
+}
+
+/// The file is written first, since its expiry is what deletes the ref.
+fn record_baseline(lock: &StateLock<'_>, run: &Run, options: &StartOptions) -> Result<()> {
+    let cx = lock.cx;
+    let baseline = watch::baseline(cx, run, options.base.is_none() && options.into.is_none())?;
+    cx.store.save_baseline(run, &baseline, &cx.repo.config_file())?;
+    let stash: Vec<_> = baseline.stash.iter().map(|entry| entry.to).collect();
+    let mut updates = RefUpdates::default();
+    if !stash.is_empty() {
+        updates.set(&Baseline::reference(&run.id), cx.repo.keep_alive_commit(&stash)?);
+    }
+    lock.update_refs(&updates, "keep the stash")
 }
 
 fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) -> Result<Run> {

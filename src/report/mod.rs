@@ -11,6 +11,7 @@ pub(crate) mod refusal;
 mod remedy;
 mod set_aside;
 mod shell;
+pub(crate) mod watch;
 mod wording;
 
 use std::path::{Path, PathBuf};

@@ -89,7 +89,7 @@ impl Store {
     /// Deletes at once what is waiting to be deleted, and the halves of interrupted writes.
     pub fn empty_trash(&self) -> Result<()> {
         let mut waste = files::children(&self.dir.join("trash"))?;
-        for dir in ["runs", "landings", "journal"] {
+        for dir in ["runs", "landings", "journal", "baselines"] {
             waste.extend(
                 files::children(&self.dir.join(dir))?
                     .into_iter()

@@ -1,6 +1,7 @@
 //! What slicetree keeps under `slicetree/` in the common git directory. docs/safety.md has the layout.
 
 mod area;
+mod baselines;
 mod format_1;
 mod journal;
 mod runs;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 use crate::error::{At, Error, Result};
 use crate::system::{FileStat, files};
+pub(crate) use baselines::Baseline;
 pub(crate) use journal::EntryName;
 pub(crate) use saved::{Landing, Saved};
 

@@ -30,6 +30,7 @@ impl Store {
     }
 
     pub fn remove_run(&self, run: &Run) -> Result<()> {
+        self.renew_baseline(run);
         files::remove(&self.run_file(run.name()))
     }
 

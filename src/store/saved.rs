@@ -127,9 +127,9 @@ impl Store {
         Ok(ids.filter_map(|id| super::read(&self.landing_file(&id)).transpose()))
     }
 
-    /// The saves and landings that have had their 14 days, each with its ref.
+    /// The saves, landings and baselines that have had their 14 days, each with its ref.
     pub fn expired(&self) -> Result<Vec<(PathBuf, String)>> {
-        let mut expired = Vec::new();
+        let mut expired = self.expired_baselines()?;
         for dir in files::children(&self.dir.join("saved"))? {
             let record = dir.join("saved.json");
             if is_expired(&record) || is_expired(&dir) && !record.exists() {

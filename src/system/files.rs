@@ -103,6 +103,15 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     file.persist(path).map(drop).at(path)
 }
 
+/// As [`write_atomically`], with the permissions that a file `like` it has.
+pub(crate) fn replace(path: &Path, content: &[u8], like: &fs::Metadata) -> Result<()> {
+    let dir = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(dir).at(path)?;
+    file.write_all(content).at(path)?;
+    file.as_file().set_permissions(like.permissions()).at(path)?;
+    file.persist(path).map(drop).at(path)
+}
+
 /// What a JSON file holds, if it exists.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let parsed = fs::read(path).found_at(path)?.map(|text| serde_json::from_slice(&text));

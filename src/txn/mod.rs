@@ -5,6 +5,7 @@ pub(crate) mod create;
 pub(crate) mod idle;
 pub(crate) mod move_target;
 pub(crate) mod open;
+mod put_right;
 pub(crate) mod remove;
 pub(crate) mod save;
 pub(crate) mod sync;

@@ -136,6 +136,7 @@ pub(crate) fn build(
         if request.content.staged != request.content.files {
             request.draft.stage(request.content.staged)?;
         }
+        request.draft.pin_work_tree(&request.worktree.path)?;
         request.draft.link_for(&request.worktree.checkout(repo))?;
         Ok(notes)
     })?;

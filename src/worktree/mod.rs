@@ -8,6 +8,7 @@ pub(crate) mod leaks;
 pub(crate) mod leftovers;
 mod listings;
 pub(crate) mod place;
+pub(crate) mod pointers;
 pub(crate) mod populate;
 pub(crate) mod rescue;
 mod role;
