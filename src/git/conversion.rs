@@ -28,7 +28,7 @@ impl Repo {
         !self.config.varies_by_checkout()
             && FileStat::of(&self.common_dir.join("config"))
                 .is_ok_and(|now| now == self.config_stat)
-            && [checkout, &self.here].iter().all(|it| !it.git_dir.join("config.worktree").exists())
+            && [checkout, &self.here].iter().all(|it| !it.has_own_settings())
     }
 
     /// The text of the attributes files that are outside the tree; `None` if only git can find them.

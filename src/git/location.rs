@@ -46,6 +46,7 @@ impl Checkout {
         let (draft, dot_git) = (scratch.join(".git"), self.root.join(".git"));
         files::write(&draft, [b"gitdir: ", as_bytes(&self.git_dir), b"\n"].concat())?;
         fs::rename(&draft, &dot_git).at(&dot_git)?;
+        self.pin_work_tree(&self.root)?;
         files::write_atomically(&self.git_dir.join("gitdir"), &[as_bytes(&dot_git), b"\n"].concat())
     }
 

@@ -128,6 +128,10 @@ impl Worktree {
                 ),
             ));
         }
+        if let Some(moved) = found.as_ref().filter(|found| **found != expected) {
+            // `git worktree move` leaves the old folder in the record's config.
+            let _ = moved.pin_work_tree(&moved.root);
+        }
         Ok(found)
     }
 }
