@@ -10,6 +10,7 @@ use super::command::{Git, require_version};
 use super::config::Config;
 use super::objects::Objects;
 use super::{Checkout, private};
+use super::work_tree::misled;
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
 use crate::system::{FileStat, both};
@@ -48,12 +49,13 @@ impl Repo {
             Error::Git { detail, .. } if detail.contains("not a git repository") => {
                 Error::NotARepository(dir.clone())
             }
-            other => other,
+            other => misled(dir).unwrap_or(other),
         })?;
         // The git directory comes last, since it alone may hold a newline.
         let answers: Vec<_> =
             answers.strip_suffix(b"\n").unwrap_or(&answers).splitn_str(4, "\n").collect();
         let [b"true", format, up, git_dir] = answers[..] else {
+            misled(dir).map_or(Ok(()), Err)?;
             return Err(Error::refused(
                 format!("{} is in a git directory, not in a checkout", dir.display()),
                 "run slicetree in a checkout; `git worktree add` makes one for a bare repository",
@@ -102,16 +104,7 @@ impl Repo {
         if self.here.git_dir == self.shared_dir {
             return Some(self.here.clone());
         }
-        let root = match self.config.path("core.worktree") {
-            Some(root) => fs::canonicalize(self.shared_dir.join(root)).ok()?,
-            None if self.shared_dir.ends_with(".git")
-                && self.config.flag("core.bare") != Some(true) =>
-            {
-                self.shared_dir.parent()?.into()
-            }
-            None => return None,
-        };
-        Some(Checkout { root, git_dir: self.shared_dir.clone() })
+        Some(Checkout { root: self.main_root()?, git_dir: self.shared_dir.clone() })
     }
 
     /// The folder of the linked worktrees' records.
