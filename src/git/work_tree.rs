@@ -50,12 +50,12 @@ impl Repo {
     pub(super) fn main_root(&self) -> Option<PathBuf> {
         let values = |key| self.config.all().filter(move |it| it.0 == key).map(|it| &it.1);
         let is_main = |root: &PathBuf| {
-            Checkout::at(root).is_ok_and(|it| it.is_none_or(|it| it.git_dir == self.common_dir))
+            Checkout::at(root).is_ok_and(|it| it.is_none_or(|it| it.git_dir == self.shared_dir))
         };
-        let named = values("core.worktree").map(|root| self.common_dir.join(as_path(root)));
+        let named = values("core.worktree").map(|root| self.shared_dir.join(as_path(root)));
         named.flat_map(fs::canonicalize).filter(is_main).last().or_else(|| {
             let is_bare = values("core.bare").any(|value| is_true(value));
-            let parent = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+            let parent = self.shared_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
             parent.filter(|_| !is_bare).map(Into::into)
         })
     }

@@ -362,13 +362,13 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         AbsoluteLink { .. } => vec![implementer(format!(
             "make the link relative, or delete it with `unlink {on_disk}`"
         ))],
-        TargetMovedBySlice { old, new } => vec![
-            owner(format!(
-                "take that back, and keep it on a branch: `git branch -f unchecked-{new} {new} && git update-ref {} {old} {new}`{then_retry}",
-                quote(format!("refs/heads/{target}"))
-            )),
-            owner(format!("accept it with `git commit --allow-empty` on {target}{then_retry}")),
-        ],
+        TargetMovedBySlice { old, new } => {
+            let [take_back, accept] = super::watch::ways_out(problem, invocation, old, new);
+            vec![
+                owner(format!("take that back with `{take_back}`{then_retry}")),
+                owner(format!("accept it with `{accept}`{then_retry}")),
+            ]
+        }
         VerifySeesCheckout { .. } => vec![owner(format!(
             "have `setup` install or copy what it now links, then `{amend}`{then_retry}"
         ))],
