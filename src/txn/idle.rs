@@ -1,6 +1,8 @@
 //! The one rule for when a worktree may be deleted without being asked for.
 
-use crate::check::blocked;
+use std::cell::LazyCell;
+
+use crate::check::{blocked, target_moves};
 use crate::error::Result;
 use crate::inspect::{Inspection, Work};
 use crate::process::JOB_VARIABLE;
@@ -56,6 +58,8 @@ pub(crate) fn sort<'a>(
     }
     let uses = leftovers::other_uses(uses, &records)?;
 
+    // A slice that has put its work on the target seems to have none, until that is taken back.
+    let target_moved = LazyCell::new(|| target_moves::by_slice(view));
     let (mut idle, mut kept) = (Vec::new(), Vec::new());
     for work in works {
         // A subagent has no process between its tool calls.
@@ -72,7 +76,8 @@ pub(crate) fn sort<'a>(
         } else if work.is_changed() {
             Some(Kept::Changed)
         } else {
-            blocked::problems(view, work)?.into_iter().next().map(|it| Kept::Blocked(it.into()))
+            let problem = blocked::problems(view, work)?.into_iter().next();
+            problem.or_else(|| target_moved.clone()).map(|it| Kept::Blocked(it.into()))
         };
         match why {
             Some(why) => kept.push((work, why)),
