@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
+use super::put_right::put_right;
 use super::wind_down::{self, IN_USE, WRITTEN_IN, WindDown};
 use super::{StateLock, Step, save, teardown};
 use crate::context::{Context, Recovered, RecoveredStep};
@@ -119,6 +120,8 @@ pub(crate) fn remove(
             Err(why) => note_stays(cx, work.name(), &why),
         }
     }
+    let roots: Vec<_> = removal.items.iter().map(|item| &*item.original.root).collect();
+    put_right(cx, run.name(), &roots);
     lock.begin(&removal)?;
     removal.carry_out(lock, &run, works)
 }
@@ -408,6 +411,8 @@ pub(crate) fn scratch_worktrees(
 pub(crate) fn scratch_worktree(StateLock { cx, .. }: &StateLock<'_>, record: &Path) -> Result<()> {
     teardown::scratch(cx, &[record])?;
     let root = Checkout::of_record(record)?.map(|checkout| checkout.root);
+    let run = WorktreeMeta::read(record).ok().flatten().map(|meta| meta.run);
+    put_right(cx, &run.unwrap_or_default(), root.as_deref().as_slice());
     let near = root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
     let aside = cx.store.temp_area(near)?.checkout("scratch");
     root.iter().try_for_each(|root| files::rename_dir(root, &aside.root))?;
