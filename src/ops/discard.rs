@@ -38,6 +38,7 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
     let invocation = cx.invocation(&run);
     let all = Vec::from_iter(works.values());
     remove::save_and_remove(&lock, &run, &all, SliceState::Discarded, true)?;
+    inspect::watch::tell_changes(cx, &run);
     let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(true));
     for slice in &open {
         if works[slice].is_changed() && after.slice(slice).is_ok_and(SliceRecord::is_over) {
