@@ -30,9 +30,15 @@ pub(crate) fn of_landing(cx: &Context, landing: &Landing, saved: &Saved) -> Resu
 }
 
 /// The landings of the work that counts as a change in a save, each cut down to what the save holds.
-pub(super) fn since(cx: &Context, saved: &Saved, merger: &Merger<'_>) -> Result<Vec<Delivery>> {
+pub(super) fn since(
+    cx: &Context,
+    run: &Run,
+    saved: &Saved,
+    merger: &Merger<'_>,
+) -> Result<Vec<Delivery>> {
     let repo = &cx.repo;
-    let mut found = saved.attempt()?.fork.landed_before.clone();
+    let (then, before) = (cx.store.run_of(saved)?, &saved.attempt()?.fork.landed_before);
+    let mut found = Vec::from_iter(before.iter().map(|it| run.take_over(&then, it)));
     let is_later = |it: &&Saved| {
         let is_restored = it.attempt().is_ok_and(|it| it.restored_from.is_some());
         it.slice.name == saved.slice.name
@@ -66,7 +72,7 @@ pub(super) fn since(cx: &Context, saved: &Saved, merger: &Merger<'_>) -> Result<
                 .iter()
                 .any(|other| (other.commit, &other.staged_on) == (it.commit, &it.staged_on))
         });
-        found.push(delivery);
+        found.push(run.take_over(&landing.run, &delivery));
     }
     Ok(found)
 }

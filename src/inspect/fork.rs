@@ -39,10 +39,12 @@ impl ForkFinder<'_> {
     /// is no change any more, unless the target has lost it.
     pub fn of_restored(&self, saved: &Saved) -> Result<(Fork, Vec<Delivery>)> {
         let (cx, run) = (self.cx, self.run);
-        let landed_before = delivery::since(cx, saved, &self.target.merger(cx, run))?;
+        let landed_before = delivery::since(cx, run, saved, &self.target.merger(cx, run))?;
+        let then = cx.store.run_of(saved)?;
         let (mut fork, mut held) =
             self.past_own_landings(Fork { landed_before, ..saved.attempt()?.fork.clone() })?;
         for landed in saved.slice.deliveries().iter().rev() {
+            let landed = &run.take_over(&then, landed);
             let ([old, new], with) =
                 (delivery::trees(cx, run, landed)?, cx.repo.tree_of(fork.commit)?);
             let (without, _) = self.target.merger(cx, run).merge(new, with, old)?;
@@ -99,10 +101,11 @@ impl ForkFinder<'_> {
 
     /// The fork once it is moved past what `head` shares with the target.
     fn past_target(&self, fork: &Fork, head: Oid) -> Result<Oid> {
-        if [fork.commit, self.run.origin].contains(&self.target.tip) {
+        let tip = self.target.tip;
+        if fork.commit == tip || (fork.commit, tip) == (self.run.base, self.run.origin) {
             return Ok(fork.commit);
         }
-        let shared = self.cx.repo.merge_base(head, self.target.tip)?;
+        let shared = self.cx.repo.merge_base(head, tip)?;
         shared.map_or(Ok(fork.commit), |shared| self.with(fork, head, shared))
     }
 

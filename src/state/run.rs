@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Life, Place, SliceRecord, Transition};
+use super::{Delivery, Life, Place, SliceRecord, Transition};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid};
 use crate::plan::stored::StoredPlan;
@@ -166,6 +166,15 @@ impl Run {
     pub fn has_landed_on_target(&self) -> bool {
         let mut deliveries = self.slices.iter().flat_map(SliceRecord::deliveries);
         deliveries.any(|delivery| delivery.place == Place::Target)
+    }
+
+    /// A delivery of the run `other`, whose target may not be this one's.
+    pub fn take_over(&self, other: &Self, delivery: &Delivery) -> Delivery {
+        let mut delivery = delivery.clone();
+        if delivery.place == Place::Target && other.target.branch != self.target.branch {
+            delivery.place = Place::Elsewhere(other.target.branch.clone());
+        }
+        delivery
     }
 
     /// The slices that a bare `merge` is about: all that had a worktree and are not discarded.

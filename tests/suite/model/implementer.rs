@@ -91,6 +91,9 @@ impl Model {
             Some(has) => self.worktree(slice).has = has,
             None => self.sh_in(slice, "git reset -q --hard ORIG_HEAD"),
         }
+        // Git replays landed work that the target has lost, as if it were new.
+        let lost = &self.ever_landed.get(slice).cloned().unwrap_or_default() - &target;
+        self.worktree(slice).unsure.extend(lost);
         Some(())
     }
 

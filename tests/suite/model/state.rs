@@ -86,7 +86,7 @@ pub struct Model {
     pub landings: Vec<Landing>,
     /// All that each slice has ever landed.
     pub ever_landed: BTreeMap<Name, Pieces>,
-    /// All that was ever in a result that did not go to the target as a commit.
+    /// All that was ever in a result that did not go to the target as a commit, or was reset away.
     pub ever_elsewhere: Pieces,
     /// Pairs of a slice and one whose work it may have been given without coming `after` it.
     pub links: BTreeSet<(Name, Name)>,

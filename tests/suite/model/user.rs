@@ -87,7 +87,9 @@ impl Model {
     }
 
     pub fn drop_commit(&mut self) -> Option<()> {
+        let before = self.checkout();
         self.rewrite("if git rev-parse -q --verify HEAD~2; then git reset -q --hard HEAD~; fi");
+        self.ever_elsewhere.extend(&before - &self.checkout());
         Some(())
     }
 

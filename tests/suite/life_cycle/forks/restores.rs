@@ -103,3 +103,21 @@ fn an_open_that_stopped_between_the_old_worktree_and_the_new_can_be_repeated() {
     sandbox.sh("git worktree remove ../other; git branch -qD slices/r/a; slicetree open a");
     assert_merge_gives(&sandbox, &[&WORK_OF_A]);
 }
+
+#[test]
+fn a_save_of_an_earlier_run_does_not_count_the_targets_newer_commits() {
+    let sandbox = worked(&work("a", COMMIT));
+    sandbox.sh(&format!("slicetree discard; echo owner > c/new; {COMMIT}"));
+    sandbox.sh("slicetree start --lazy; slicetree restore a");
+    sandbox.edit("a", "git merge -q main");
+    assert_merge_gives(&sandbox, &[&WORK_OF_A, &["c/new +owner"]]);
+}
+
+#[test]
+fn a_landing_of_an_earlier_run_does_not_pass_for_one_on_a_target_that_is_yet_to_be_made() {
+    let sandbox = worked("echo 1 > a/one");
+    sandbox.sh("slicetree merge; slicetree start --lazy --into review; slicetree restore a");
+    sandbox.edit("a", "echo 2 > a/two");
+    sandbox.json("merge").ok();
+    assert_holds(&sandbox, "review", &["a/one +1", "a/two +2"]);
+}
