@@ -81,9 +81,11 @@ impl Model {
 
         // Git decides what the files become. If it drops or doubles work, the implementer goes back.
         let (target, worktree) = (self.target(), &self.worktrees[slice]);
+        let borrowed = &(&worktree.borrowed & &worktree.has) - &target;
         let is_sound = |has: &Pieces| {
             *has == worktree.has
                 || has.is_superset(&worktree.own)
+                    && (has.is_superset(&borrowed) || has.is_disjoint(&borrowed))
                     && has.is_subset(&(&worktree.has | &target))
                     && (worktree.was_reset || has.is_superset(&target))
         };
