@@ -58,13 +58,15 @@ impl Merger<'_> {
         for Change { path, old, new } in edited {
             let current = renames.get(&path).unwrap_or(&path);
             let now = repo.entry_at(tree, current)?;
+            let lines = self.count_lines([old, new, now])?;
+            // Appended lines land in any order, so only their number tells.
             let is_unclear = self.plan.is_regenerated(&path)
+                || self.plan.append.matches(&path) && lines.added > 2 * lines.lost
                 || conflicts.iter().any(|it| it.involves(&path) || it.involves(current));
             if now == old || !is_unclear && repo.entry_at(without, current)? == now {
                 presence.absent.insert(path);
                 continue;
             }
-            let lines = self.count_lines([old, new, now])?;
             if !is_unclear || now == new || lines.added > 2 * lines.lost {
                 presence.partial.extend((lines.lost + lines.back > 0).then(|| path.clone()));
                 presence.present.insert(path);
