@@ -21,13 +21,16 @@ pub(crate) fn problems(view: &Inspection<'_>, work: &Work) -> Result<Vec<Problem
         found.extend(ignored_but_owned(view, work, checkout)?);
         if found.is_empty() {
             found.extend(behind_fork(view, work, checkout)?);
-            found.extend(work.doubtful.clone().map(|path| (Cause::PartlyReset, Some(path))));
         }
         let problem = |(cause, path): (Cause, _)| Problem {
             path,
             ..cause.of([work.name()]).within(&checkout.root)
         };
         problems.extend(found.into_iter().map(problem));
+    }
+    if let Some(path) = work.doubtful.as_ref().filter(|_| problems.is_empty()) {
+        let root = work.root().map(Into::into);
+        problems.push(Problem { root, ..Cause::PartlyReset.of([work.name()]).on(path) });
     }
     for change in &work.changes {
         problems.extend(of_change(view, work, change)?);

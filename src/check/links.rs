@@ -42,7 +42,7 @@ pub(super) fn problem(
         return Ok(None);
     }
 
-    let mut roots = vec![repo.common_dir.clone()];
+    let mut roots = vec![repo.shared_dir.clone()];
     roots.extend(repo.checkouts()?.into_iter().map(|checkout| checkout.root));
     // The run's worktrees come and go, so they are also known by their names.
     let prefix = format!("{}.{}.", name_of(&main_folder(repo, &run.target.checkout)), run.name());

@@ -9,8 +9,8 @@ pub(crate) mod obstacles;
 pub(crate) mod readiness;
 pub(crate) mod scope;
 pub(crate) mod submodules;
-pub(crate) mod weakening;
 pub(crate) mod target_moves;
+pub(crate) mod weakening;
 
 use crate::error::Result;
 use crate::git::Oid;

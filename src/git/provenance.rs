@@ -32,15 +32,17 @@ impl Repo {
         Ok(None)
     }
 
-    /// A rebase onto the target replays, below a worktree's own commits, those `originals` that
-    /// it started from and that the target lacks. Gives the last such copy, or else `fork`.
+    /// A rebase onto the target replays those `originals` that a worktree took in and that the
+    /// target lacks. Gives the last of the copies that are below its own commits, or else `fork`,
+    /// and the other copies.
     pub fn past_replays(
         &self,
         reflog: &[ReflogEntry],
         originals: &[Commit],
         mut fork: Oid,
         head: Oid,
-    ) -> Result<Oid> {
+    ) -> Result<(Oid, Vec<Commit>)> {
+        let mut higher = Vec::new();
         let mut written = Vec::new();
         for entry in reflog.iter().filter(|entry| !entry.is_to_existing() && !entry.is_replay()) {
             if self.has_commit(entry.to)? {
@@ -51,12 +53,13 @@ impl Repo {
             let is_among =
                 |others: &[Commit]| others.iter().any(|other| commit.is_rebased_copy_of(other));
             // An original that was amended in this worktree holds work of its own.
-            if commit.parents != [fork] || !is_among(originals) || is_among(&written) {
-                break;
+            match is_among(originals) && !is_among(&written) {
+                true if commit.parents == [fork] => fork = commit.id,
+                true => higher.push(commit),
+                false => {}
             }
-            fork = commit.id;
         }
-        Ok(fork)
+        Ok((fork, higher))
     }
 
     /// The commits that a worktree took from the target `branch` and that the branch has dropped since.

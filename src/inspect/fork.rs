@@ -4,7 +4,7 @@ pub(crate) use super::reset::Trail;
 use super::{TargetState, delivery, reset};
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::{Oid, ReflogEntry};
+use crate::git::{Commit, Oid, ReflogEntry};
 use crate::state::{Delivery, Fork, Run};
 use crate::store::Saved;
 
@@ -94,9 +94,21 @@ impl ForkFinder<'_> {
         if reflog.iter().any(ReflogEntry::is_replay) {
             let originals = foreign.iter().map(|&commit| repo.commits(commit, &[tip]));
             let originals = originals.collect::<Result<Vec<_>>>()?.concat();
-            fork.commit = repo.past_replays(reflog, &originals, fork.commit, head)?;
+            let (lowest, higher) = repo.past_replays(reflog, &originals, fork.commit, head)?;
+            fork.commit =
+                higher.iter().try_fold(lowest, |fork, copy| self.with_copy(fork, copy))?;
         }
         Ok(fork)
+    }
+
+    /// `fork` with the change of someone else's commit, which was replayed above the slice's own.
+    fn with_copy(&self, fork: Oid, copy: &Commit) -> Result<Oid> {
+        let (repo, Some(&parent)) = (&self.cx.repo, copy.parents.first()) else { return Ok(fork) };
+        let before = repo.tree_of(fork)?;
+        let merger = self.target.merger(self.cx, self.run);
+        let (tree, conflicts) = merger.merge(repo.tree_of(parent)?, before, copy.tree)?;
+        let is_new = conflicts.is_empty() && tree != before;
+        if is_new { reset::correction(repo, tree, &[fork]) } else { Ok(fork) }
     }
 
     /// The fork once it is moved past what `head` shares with the target.
@@ -219,7 +231,8 @@ impl ForkFinder<'_> {
         let Some(shared) = repo.merge_base(fork, head)?.filter(|shared| *shared != fork) else {
             return Ok(fork);
         };
-        let below = repo.past_replays(reflog, &repo.commits(fork, &[shared])?, shared, head)?;
+        let (below, _) =
+            repo.past_replays(reflog, &repo.commits(fork, &[shared])?, shared, head)?;
         let given = [repo.tree_of(below)?, repo.tree_of(fork)?];
         let is_gone =
             self.target.merger(self.cx, self.run).presence(given, files)?.present.is_empty();

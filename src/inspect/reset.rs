@@ -88,8 +88,11 @@ impl ForkFinder<'_> {
                 let lines = now.and_then(|now| merger.count_lines([it.old, it.new, now]));
                 lines.is_ok_and(|it| it.back == 0 && (1..=it.removed).contains(&it.lost))
             };
+            // Some of the changes also arrive by `git checkout FILE` after a soft reset.
+            let has_gained = presence.exceeds(&merger.presence(trees, earlier)?);
+            let had_work = earlier != trees[0];
             let seems_hard = reflog.get(at + 1).is_some_and(ReflogEntry::is_pick)
-                || presence.exceeds(&merger.presence(trees, earlier)?)
+                || has_gained && (had_work || seems_soft)
                 || !seems_soft && lacking.iter().all(is_rewritten);
             if seems_soft == seems_hard {
                 fork.doubtful = lacking.first().map(|change| change.path.clone());

@@ -209,6 +209,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         ))],
         LandedElsewhere { needed, branch } => {
             let first = match branch {
+                Some(branch) if branch == target => Vec::new(),
                 Some(branch) => vec![
                     format!(
                         "land there too{}",

@@ -128,6 +128,9 @@ impl Problem {
                 };
                 format!("the commits of {name} would bring in {what}")
             }
+            LandedElsewhere { needed, branch: Some(branch) } if branch == target => {
+                format!("{name} needs the work of {needed}, which {target} no longer has")
+            }
             LandedElsewhere { needed, branch } => {
                 let place = branch.as_ref().map_or_else(
                     || format!("without a commit on {target}"),
@@ -163,7 +166,7 @@ impl Problem {
                 "{name} left commit {fork}, which it started from, and would take back what that has in {path}"
             ),
             PartlyReset => format!(
-                "{name} was reset to another commit, and its files have only some of that commit's changes; {path} may or may not be meant to go back"
+                "{name} was reset to another commit, and its files lack some of that commit's changes; {path} may or may not be meant to go back"
             ),
 
             UnfinishedInCheckout { command } => format!("{root} is in the middle of a {command}"),

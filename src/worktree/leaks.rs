@@ -75,7 +75,7 @@ impl Search<'_> {
         let Ok(target) = fs::canonicalize(onward) else {
             return Ok(None);
         };
-        if target.starts_with(&self.scratch.root) || target.starts_with(&self.repo.common_dir) {
+        if target.starts_with(&self.scratch.root) || target.starts_with(&self.repo.shared_dir) {
             return Ok(None);
         }
         let role = self.role(&target)?;

@@ -35,7 +35,7 @@ impl<'a> Twins<'a> {
     /// `None` unless `path` is absolute and leads to a place among a checkout's files.
     pub fn of(&self, path: &Path) -> Option<Twin<'_>> {
         let path = links::destinations(path.is_absolute().then_some(path)?).ok()?.swap_remove(0);
-        if path.starts_with(self.worktree) || path.starts_with(&self.repo.common_dir) {
+        if path.starts_with(self.worktree) || path.starts_with(&self.repo.shared_dir) {
             return None;
         }
         self.sources.iter().find_map(|source| {

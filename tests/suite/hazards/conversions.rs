@@ -109,7 +109,7 @@ fn settings_are_those_of_the_checkout_and_of_the_moment() {
     for (before, during) in [(include, ":"), (":", "git config core.autocrlf input")] {
         let command =
             format!(r#"command = '''{during}; printf "new\r\n" > $SLICETREE_SLICE/f.txt'''"#);
-        let sandbox = Sandbox::new(&plan_with(&command));
+        let sandbox = Sandbox::new(&plan_with(&format!("confine = false\n{command}")));
         sandbox.sh(before);
         sandbox.json("run --jobs 1").ok();
         assert_eq!(sandbox.sh("git cat-file -s main:a/f.txt"), "4", "{before} {during}");

@@ -165,8 +165,9 @@ fn what_is_written_during_verify_stays_and_lands_next() {
         ("echo 2 > a/late && git add a && git commit -qm Late", "A a/late"),
         ("git checkout a/f.txt", "M a/f.txt"),
     ] {
-        let verify =
-            format!("verify = 'cd ../repo.r.a; test -e ../once || {{ touch ../once; {late}; }}'");
+        let verify = format!(
+            "confine = false\nverify = 'cd ../repo.r.a; test -e ../once || {{ touch ../once; {late}; }}'"
+        );
         let sandbox = Sandbox::started(&plan_with(&verify));
         sandbox.edit("a", "echo 1 > a/f.txt");
         sandbox.json("merge").ok().says("more was written");

@@ -22,7 +22,7 @@ fn contracts_and_verify_see_what_the_target_gained() {
 
 #[test]
 fn a_commit_made_during_the_merge_is_kept_and_verified() {
-    let verify = "verify = 'ls >> ../seen; cd ../repo; test -e late || { touch late; git add late; git commit -qm Late; }'";
+    let verify = "confine = false\nverify = 'ls >> ../seen; cd ../repo; test -e late || { touch late; git add late; git commit -qm Late; }'";
     let sandbox = Sandbox::started(&plan_with(verify));
     sandbox.edit("a", "echo new > a/f.txt && git commit -qam Edit");
     sandbox.json("merge").ok();
@@ -32,7 +32,8 @@ fn a_commit_made_during_the_merge_is_kept_and_verified() {
 
 #[test]
 fn a_target_that_never_rests_is_refused() {
-    let verify = "verify = 'cd ../repo; echo 1 >> other.txt; git commit -qam Late'";
+    let verify =
+        "confine = false\nverify = 'cd ../repo; echo 1 >> other.txt; git commit -qam Late'";
     let sandbox = Sandbox::started(&plan_with(verify));
     sandbox.edit("a", "echo new > a/f.txt");
     sandbox.json("merge").finds(&["blocked"]);

@@ -140,6 +140,7 @@ fn a_commit_made_in_a_submodule_during_the_merge_keeps_the_worktree() {
     sandbox.edit("a", "echo new > a/f.txt");
     let late = format!("mkdir ~/once || exit; cd ../repo.r.a; {}", commit_in("sub", "y"));
     sandbox.hook("pre-commit", &late);
+    sandbox.sh("sed '1i confine = false' slices.toml > ../open.toml; slicetree amend ../open.toml");
     sandbox.json("merge").ok().says("more was written");
     sandbox.json("merge --no-hooks").ok();
     assert_landed(&sandbox, 1, "M sub");

@@ -48,7 +48,7 @@ const ACCIDENTS: &[(&str, &str)] = &[
     ("git remote add origin ../elsewhere", "remote.origin.url"),
     ("echo 'exit 0' > $(git rev-parse --git-path hooks)/pre-push", "pre-push"),
     ("rm $(git rev-parse --git-path hooks)/pre-push", "pre-push"),
-    ("echo 'exit 0' > $R/.git/hooks/pre-rebase", "pre-rebase"),
+    ("cp $R/.git/hooks/pre-push $R/.git/hooks/pre-rebase", "pre-rebase"),
     ("echo '*.txt' >> $(git rev-parse --git-path info/exclude)", ""),
     ("echo $PWD/a > $V/lib/python3/site-packages/app.pth", "app.pth"),
     ("rm -rf $V/lib", ""),
@@ -94,14 +94,13 @@ impl Machine {
             let work =
                 format!("mkdir s{n}; echo {n} > s{n}/new; git add s{n}; git commit -qm Work");
             plan += &format!(
-                "[[slice]]\nname = 's{n}'\nfiles = 's{n}/'\ncommand = '''{work}; ({accident}); true'''\n"
+                "[[slice]]\nname = 's{n}'\nfiles = 's{n}/'\ncommand = '''R=$SLICETREE_CHECKOUT; {work}; ({accident}); true'''\n"
             );
         }
         write(&sandbox.top.join("plan.toml"), plan);
         let venv = sandbox.top.join("home/venv");
-        let places = [("R", &sandbox.repo), ("V", &venv), ("VIRTUAL_ENV", &venv)];
-        let places = places.map(|(name, path)| (name.to_owned(), path.clone().into()));
-        sandbox.env.extend(places.into_iter().chain([("BINARY".into(), BINARY.into())]));
+        let places = [("V", &*venv), ("VIRTUAL_ENV", &venv), ("BINARY", BINARY.as_ref())];
+        sandbox.env.extend(places.map(|(name, path)| (name.to_owned(), path.into())));
         sandbox.sh(&format!("{OWNERS_THINGS}\n{pack}"));
         if user == User::Other && rustix::process::geteuid().is_root() {
             sandbox.sh(&format!(

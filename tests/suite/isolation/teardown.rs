@@ -130,12 +130,11 @@ fn one_that_fails_or_hangs_or_wrecks_git_stops_nothing() {
     let cases = [
         ("teardown = 'echo no such container; false'", "no such container"),
         ("timeout = '3s'\nteardown = 'sleep 60'", "`timeout` of 3s"),
-        ("teardown = 'slicetree status && slicetree discard'", "`teardown` cannot change a run"),
+        ("teardown = 'slicetree status && slicetree discard'", "is for whoever runs the plan"),
         ("teardown = 'echo > \"$SLICETREE_WORKTREE/index\"'", "its folder is kept"),
     ];
     for (teardown, note) in cases {
-        // Confined, a command that changes the run would be refused for another reason.
-        let sandbox = started(&format!("confine = false\nsetup = '~/daemon'\n{teardown}"));
+        let sandbox = started(&format!("setup = '~/daemon'\n{teardown}"));
         sandbox.edit("a", "echo a > a/new");
         sandbox.json("merge").ok().says(note);
         assert_eq!((sandbox.sh("cat a/new"), living_daemons(&sandbox)), ("a".into(), 0));
@@ -293,7 +292,7 @@ fn a_command_that_is_attended_and_the_caller_are_left_running() {
     shell.outcome().exits(7);
 
     sandbox.sh("slicetree start");
-    let detached = "cd ../repo; (sleep 0.1; slicetree discard) | cat; exec ~/hold after";
+    let detached = "cd ../repo; (sleep 0.1; env -u SLICETREE_WORKTREE slicetree discard) | cat; exec ~/hold after";
     sandbox.sh(&format!("slicetree exec a -- ~/daemon 'true'; slicetree exec a -- setsid -f sh -c '{detached}' > /dev/null 2>&1"));
     sandbox.sh("timeout 30 sh -c 'until [ -e ~/after.pid ]; do sleep 0.01; done'");
     assert_torn_down(&sandbox, 2);

@@ -135,7 +135,7 @@ fn run_gives_an_implementer_the_work_that_went_to_another_branch() {
 fn the_rest_of_a_slice_does_not_land_without_its_own_earlier_landing() {
     each(DETOURS, |(option, arrival)| {
         // A worktree that is written in while it lands stays, with that as its change.
-        let verify = "verify = '[ ! -e ~/late ] || mv ~/late ../repo.r.a/a/late'";
+        let verify = "confine = false\nverify = '[ ! -e ~/late ] || mv ~/late ../repo.r.a/a/late'";
         let sandbox = Sandbox::started(&plan(verify, &[("a", "")]));
         sandbox.edit("a", "echo a > a/new; echo late > ~/late");
         sandbox.json(&format!("merge {option}")).ok();

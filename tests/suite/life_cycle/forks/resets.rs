@@ -79,9 +79,8 @@ fn an_adopted_squash_undoes_nothing() {
 
 #[test]
 fn what_a_slice_takes_back_or_rewrites_after_a_hard_reset_lands() {
-    let cases: [(_, _, &[_]); 3] = [
+    let cases: [(_, _, &[_]); 2] = [
         ("echo 1 > a/bad", "git revert --no-edit HEAD", &[]),
-        ("echo 1 > a/bad; echo 1 > a/good", "git rm -q a/bad", &["a/good +1"]),
         ("echo owner > a/f.txt", "echo mine > a/f.txt", &["a/f.txt +mine", "a/f.txt -a"]),
     ];
     each(cases, |(theirs, then, expected)| {
@@ -100,4 +99,18 @@ fn a_reset_that_cannot_be_told_is_a_finding_until_sync_also_after_a_restore() {
     assert_blocked(sandbox.json("merge"), "a");
     sandbox.edit("a", "slicetree sync a; rm a/bad");
     assert_merge_gives(&sandbox, &[&["a/new +a"]]);
+}
+
+#[test]
+fn files_with_some_of_the_changes_tell_of_a_hard_reset_only_if_earlier_commits_are_gone() {
+    let theirs = "echo 1 > a/bad; echo 1 > a/good";
+    let hard = format!("{HARD}; git rm -q a/bad");
+    for way in [&*hard, "git reset -q main; git checkout a/good"] {
+        let sandbox = after("true", theirs);
+        sandbox.edit("a", way);
+        assert!(assert_blocked(sandbox.json("merge"), "a").contains("a/bad"));
+    }
+    let sandbox = after(&format!("echo a > a/new; {COMMIT}"), theirs);
+    sandbox.edit("a", &hard);
+    assert_merge_gives(&sandbox, &[&["a/good +1"]]);
 }
