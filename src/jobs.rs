@@ -131,7 +131,8 @@ impl<'a> Runner<'a> {
         let top = cx.user_checkout(run).root;
         let writable: Vec<_> =
             run.plan.isolation_of(slice).writable.iter().map(|path| top.join(path)).collect();
-        Confinement::begin(&cx.repo, checkout, branch, &top, &writable, command).map(Some)
+        let branches = [branch, run.target.branch.as_deref()];
+        Confinement::begin(&cx.repo, checkout, branches, &top, &writable, command).map(Some)
     }
 
     fn attend<T>(

@@ -23,7 +23,8 @@ pub(crate) fn identify(repo: &Repo) -> Reader {
 }
 
 fn started_by_slicetree(repo: &Repo) -> Option<WorktreeMeta> {
-    let record = fs::canonicalize(env::var_os(WORKTREE_VARIABLE)?).ok()?;
+    let own = repo.is_confined().then(|| repo.here.git_dir.clone());
+    let record = own.or_else(|| fs::canonicalize(env::var_os(WORKTREE_VARIABLE)?).ok())?;
     WorktreeMeta::read(&record).ok()?.filter(|_| is_record_of(repo, &record))
 }
 

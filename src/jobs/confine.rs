@@ -37,6 +37,8 @@ pub(super) struct Confinement<'a> {
     /// The folder of records when it was last listed.
     records: Option<FileStat>,
     published: Option<Vec<Option<FileStat>>>,
+    target: Option<&'a str>,
+    target_version: Vec<Option<FileStat>>,
     namespace: Option<Namespace>,
 }
 
@@ -48,21 +50,33 @@ pub(crate) fn is_confined(repo: &Repo, plan: &Plan, slice: Option<&str>) -> bool
 }
 
 impl<'a> Confinement<'a> {
-    /// Confines `command` to the worktree `own`, which may move `branch` and write `writable`.
+    /// Confines `command` to the worktree `own`, which may move `branch` and write `writable`,
+    /// and sees `target` move.
     pub fn begin(
         repo: &'a Repo,
         own: &'a Checkout,
-        branch: Option<&str>,
+        [branch, target]: [Option<&'a str>; 2],
         user_checkout: &Path,
         writable: &[PathBuf],
         command: &mut Command,
     ) -> Result<Self> {
         let private = PrivateGit::new(repo, own);
+        let target_version = private.shared_version(target);
         let (in_use, commondir) = private.begin(branch)?;
         let (known, records, published, namespace) = Default::default();
         let in_use = Some(in_use);
-        let mut this =
-            Self { repo, private, in_use, known, own: &own.root, records, published, namespace };
+        let mut this = Self {
+            repo,
+            private,
+            in_use,
+            known,
+            own: &own.root,
+            records,
+            published,
+            target,
+            target_version,
+            namespace,
+        };
 
         let mut mounts = Mounts { read_only: this.new_checkouts()?, ..Mounts::default() };
         let virtualenvs =
@@ -80,6 +94,9 @@ impl<'a> Confinement<'a> {
         }
         mounts.replaced = this.ssh_copies();
         mounts.replaced.push((own.git_dir.join("commondir"), commondir));
+        // Scripts look for the main checkout around the common git directory.
+        let main = repo.main_checkout().filter(|it| it.root.join(".git") == repo.common_dir);
+        mounts.surrounded = main.map(|main| (this.private.dir.clone(), main.root));
         Namespace::enter(command, &mounts).map(|()| this)
     }
 
@@ -120,7 +137,7 @@ impl<'a> Confinement<'a> {
     }
 
     /// Called when the command has started, and then again and again. It shields the worktrees that
-    /// were made since, and lets those outside see the command's commits.
+    /// were made since, lets those outside see the command's commits, and lets it see the target's.
     pub fn while_running(&mut self, pid: Pid) -> Result<()> {
         if self.published.is_none() {
             self.namespace = Namespace::of(pid);
@@ -132,6 +149,10 @@ impl<'a> Confinement<'a> {
         let version = self.private.version();
         if self.published.replace(version.clone()).is_some_and(|before| before != version) {
             self.private.publish()?;
+        }
+        let version = self.private.shared_version(self.target);
+        if std::mem::replace(&mut self.target_version, version) != self.target_version {
+            self.private.follow()?;
         }
         Ok(())
     }
@@ -150,7 +171,10 @@ pub(super) fn explain_refusal(log: &Path) -> Result<Option<String>> {
     file.seek(SeekFrom::Start(start))
         .and_then(|_| (&file).take(SEARCHED).read_to_end(&mut end))
         .at(log)?;
-    if !["ead-only file system", "EROFS"].iter().any(|words| end.contains_str(words)) {
+    if !["ead-only file system", "EROFS", "ross-device link", "EXDEV"]
+        .iter()
+        .any(|words| end.contains_str(words))
+    {
         return Ok(None);
     }
     let explanation = format!("slicetree: {}", note::CONFINED);

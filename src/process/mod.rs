@@ -84,7 +84,8 @@ impl Job {
                 let _ = tokio::time::timeout(GRACE, child.wait()).await;
             }
             signal_group(group, Signal::KILL);
-            if status.is_none() {
+            // A server that an implementer has left would answer the verify command with its code.
+            if status.is_none() || self.role == UserCommand::Implementer {
                 end_job(&self.id)?;
                 child.wait().await.at(&program)?;
             }

@@ -6,7 +6,7 @@ use bstr::BString;
 
 use super::{Invocation, quote, quote_path, some_of};
 
-pub(crate) const CONFINED: &str = "this command may write in its own worktree, but not in the checkout, another worktree or the active virtualenv; the plan's `writable` can allow a path";
+pub(crate) const CONFINED: &str = "this command may write in its own worktree, but neither write in nor hard-link from the checkout, another worktree or the active virtualenv; the plan's `writable` can allow writing to a path";
 
 pub(crate) fn left_branch(name: &str, branch: &str, tip: &str) -> String {
     format!(
@@ -24,7 +24,7 @@ pub(crate) fn tests_changed_after_failure<'a>(
 
 pub(crate) fn private_refs(name: &str, refs: &[String]) -> String {
     format!(
-        "{name} has work aside that does not land, and stays recoverable for 14 days after its worktree goes: {}",
+        "{name} has work aside that does not land, and stays recoverable for 14 days after its worktree goes: {}; `git stash apply COMMIT` or `git branch NAME COMMIT` brings it back",
         refs.join(", ")
     )
 }

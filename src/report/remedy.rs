@@ -361,7 +361,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             ))],
         },
         AbsoluteLink { .. } => vec![implementer(format!(
-            "make the link relative, or delete it with `unlink {on_disk}`"
+            "make it a relative link that stays inside the tree, or delete it with `unlink {on_disk}`"
         ))],
         TargetMovedBySlice { old, new } => {
             let [take_back, accept] = super::watch::ways_out(problem, invocation, old, new);

@@ -11,6 +11,8 @@ pub(crate) struct Mounts {
     pub writable: Vec<PathBuf>,
     /// Files, each with the one that it sees in its place.
     pub replaced: Vec<(PathBuf, PathBuf)>,
+    /// A folder that stays as it is, and the one that it sees in place of that folder's parent.
+    pub surrounded: Option<(PathBuf, PathBuf)>,
 }
 
 #[cfg(target_os = "linux")]
@@ -59,6 +61,17 @@ mod imp {
         /// Makes `command`, whose folder must be set, start in a namespace of its own.
         pub fn enter(command: &mut Command, mounts: &Mounts) -> Result<()> {
             let binds = binds(mounts)?;
+            let surrounding = mounts.surrounded.as_ref().map(|(inner, around)| -> Result<_> {
+                let bind = |source: &Path, target: &Path| -> Result<Bind> {
+                    Ok(Bind {
+                        source: c_path(source)?,
+                        target: c_path(target)?,
+                        is_read_only: false,
+                    })
+                };
+                Ok([bind(around, inner.parent().unwrap_or(inner))?, bind(Path::new("."), inner)?])
+            });
+            let surrounding = surrounding.transpose()?;
             let folder = c_path(command.get_current_dir().unwrap_or(Path::new("/")))?;
             let [user, group] =
                 [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
@@ -75,6 +88,11 @@ mod imp {
                     MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
                 )?;
                 binds.iter().try_for_each(Bind::make)?;
+                if let Some([around, inner]) = &surrounding {
+                    // Once it is covered, only the working directory still leads to the inner one.
+                    rustix::process::chdir(&*inner.target)?;
+                    around.make().and_then(|()| inner.make())?;
+                }
                 // The folder that it was given may now be below a mount.
                 rustix::process::chdir(&*folder)
             });
@@ -127,7 +145,7 @@ mod imp {
     }
 
     /// Innermost first. An outer mount takes the inner ones along, and leaves their flags alone.
-    fn binds(Mounts { read_only, writable, replaced }: &Mounts) -> Result<Vec<Bind>> {
+    fn binds(Mounts { read_only, writable, replaced, .. }: &Mounts) -> Result<Vec<Bind>> {
         let depth_in = |paths: &[PathBuf], path: &Path| {
             paths
                 .iter()

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use super::{Agreed, PLACE, PrivateGit, refs};
+use super::{Agreed, PLACE, PrivateGit, is_scratch, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_bytes, as_path};
 
@@ -64,6 +64,17 @@ impl PrivateGit<'_> {
         }
         self.borrow_objects()?;
         self.refresh_refs(agreed)
+    }
+
+    /// `git branch -m` moves `HEAD` along, and `-D` spares its branch, only in a listed worktree.
+    pub(super) fn list_own_worktree(&self) -> Result<()> {
+        let name = files::name_of(&self.checkout.git_dir);
+        let entry = self.dir.join("worktrees").join(&name);
+        if !is_scratch(&name) && !files::exists(&entry)? {
+            files::make_parent(&entry)?;
+            symlink("../../..", &entry).at(&entry)?;
+        }
+        Ok(())
     }
 
     fn borrow_objects(&self) -> Result<()> {

@@ -15,12 +15,12 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
+use super::refs::of_branch;
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Result};
 use crate::system::{FileStat, files};
 
-/// Where the copy is in a worktree's record. What looks for the main checkout beside the common
-/// git directory then finds a folder of the worktree's own.
+/// Where the copy is in a worktree's record.
 const PLACE: &str = "slicetree-private/.git";
 
 pub(crate) struct PrivateGit<'a> {
@@ -142,6 +142,7 @@ impl<'a> PrivateGit<'a> {
                     .map(|()| agreed)?,
                 None => agreed.insert(self.link_objects().and_then(|()| self.create(own_branch))?),
             };
+            self.list_own_worktree()?;
             self.return_to_branch(agreed)?;
             agreed.is_unsettled = true;
             let in_use = InUse(self.open("in-use")?);
@@ -184,6 +185,18 @@ impl<'a> PrivateGit<'a> {
         Ok(())
     }
 
+    /// Brings the refs that the slice has left alone up to date, while a command is running.
+    pub fn follow(&self) -> Result<()> {
+        self.update(|agreed| agreed.as_mut().map_or(Ok(()), |agreed| self.refresh_refs(agreed)))
+    }
+
+    /// Changes when the repository's `branch` may have moved.
+    pub fn shared_version(&self, branch: Option<&str>) -> Vec<Option<FileStat>> {
+        let signs =
+            branch.into_iter().flat_map(|it| [of_branch(it), "reftable/tables.list".into()]);
+        signs.map(|name| FileStat::of(&self.repo.common_dir.join(name)).ok().flatten()).collect()
+    }
+
     /// Changes when something was staged or committed.
     pub fn version(&self) -> Vec<Option<FileStat>> {
         let signs = ["index", "logs/HEAD", "reftable/tables.list"];
@@ -202,10 +215,10 @@ impl Repo {
         dir.join("worktrees").join(name)
     }
 
-    /// The branches and stash entries that confined commands have made in `checkout`, each with its commit.
+    /// The branches, stash entries and worktrees that confined commands have made in `checkout`, each with its commit.
     pub fn private_refs(&self, checkout: &Checkout) -> Result<Vec<(String, Oid)>> {
         let Some(private) = PrivateGit::find(self, checkout) else { return Ok(Vec::new()) };
-        let refs = private.own_refs()?;
+        let refs = [private.own_refs()?, private.added_worktrees()?].concat();
         private.link_objects().map(|()| refs)
     }
 

@@ -6,11 +6,11 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use super::{Agreed, PrivateGit};
+use super::{Agreed, PrivateGit, is_scratch};
 use crate::error::Result;
-use crate::git::Oid;
 use crate::git::command::Git;
 use crate::git::refs::{of_branch, parse_listing, read_loose};
+use crate::git::{Checkout, Oid};
 use crate::system::{FileStat, files};
 
 type Refs = BTreeMap<String, Oid>;
@@ -190,6 +190,21 @@ impl PrivateGit<'_> {
                 .run()?;
         }
         Ok(())
+    }
+
+    /// The `HEAD` of each worktree that the slice has added to the copy.
+    pub(super) fn added_worktrees(&self) -> Result<Vec<(String, Oid)>> {
+        let mut found = Vec::new();
+        for record in files::children(&self.dir.join("worktrees"))? {
+            if !record.is_symlink()
+                && !is_scratch(&files::name_of(&record))
+                && let Some(added) = Checkout::named_by(&record)?
+                && let Some(commit) = added.head()?.commit
+            {
+                found.push((format!("the worktree {}", added.root.display()), commit));
+            }
+        }
+        Ok(found)
     }
 
     /// The branches that the slice made or moved in the copy, and the entries of its stash.

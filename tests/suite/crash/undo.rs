@@ -116,7 +116,7 @@ fn leaves_other_slices_at_work() {
 
 #[test]
 fn keeps_what_a_slice_wrote_after_it_landed() {
-    let plan = format!("verify = 'echo later > ../repo.r.a/a/later'\n{PLAN}");
+    let plan = format!("confine = false\nverify = 'echo later > ../repo.r.a/a/later'\n{PLAN}");
     let sandbox = landed(&plan, "");
     sandbox.run("undo").ok();
     let status = sandbox.json("status").ok();

@@ -199,3 +199,61 @@ fn large_files_and_submodules_work() {
     sandbox.json("run").ok();
     assert_eq!(sandbox.sh("git lfs fsck >&2; cat a/new.bin"), "new");
 }
+
+#[test]
+fn its_branch_can_be_renamed_and_not_deleted() {
+    let script = "git branch -D slices/r/a && exit 1
+        git branch -m feature; echo x > a/new; git add a; git commit -qm Work";
+    each(ref_formats(), |format| {
+        let sandbox = with_format(format, "rounds = 1\nhistory = 'merge'", script);
+        sandbox.json("run").ok();
+        assert_eq!(sandbox.sh("git rev-list --max-parents=0 --count main; cat a/new"), "1\nx");
+        sandbox.assert_tidy();
+    });
+}
+
+#[test]
+fn the_commits_of_a_worktree_that_it_adds_are_named_and_kept() {
+    let script = "git worktree add -q --detach ~/extra; echo x > a/new
+        cd ~/extra; git commit -q --allow-empty -m Aside; git rev-parse HEAD > ~/aside";
+    let sandbox = with_implementer("", script);
+    sandbox.json("run").ok().says("home/extra");
+    sandbox.sh("git gc -q --prune=now; git cat-file -e $(cat ~/aside)");
+}
+
+#[test]
+fn the_checkout_can_be_read_around_the_common_git_directory() {
+    let script = r#"main=$(git rev-parse --git-common-dir)/..; cp "$main/.env" a/new
+        touch "$main/stray" && exit 1; git add a; git commit -qm Work"#;
+    let sandbox = with_implementer("rounds = 1", script);
+    sandbox.sh("echo KEY=1 > .env");
+    sandbox.json("run").ok();
+    assert_eq!(sandbox.sh("cat a/new"), "KEY=1");
+}
+
+#[test]
+fn it_sees_the_target_move_while_it_runs() {
+    let script = "touch ~/began; until git cat-file -e main:late; do sleep 0.05; done
+        git rebase main; cp late a/new";
+    each(ref_formats(), |format| {
+        let sandbox = with_format(format, "rounds = 1\ntimeout = 30", script);
+        sandbox.sh("slicetree run & timeout 20 sh -c 'until [ -e ~/began ]; do sleep 0.05; done'
+            echo x > late; git add late; git commit -qm Late; wait $!; test -e a/new");
+    });
+}
+
+#[test]
+fn it_cannot_steer_with_a_clean_environment_either() {
+    let script = "env -i PATH=$PATH HOME=$HOME slicetree discard 2> a/new || true";
+    let sandbox = with_implementer("rounds = 1", script);
+    sandbox.json("run").ok();
+    assert!(sandbox.sh("cat a/new").contains("is for whoever runs the plan"));
+}
+
+#[test]
+fn what_an_implementer_left_running_has_ended_before_verify() {
+    let script = "setsid -f flock ~/port sh -c 'touch ~/up; sleep 30'
+        until [ -e ~/up ]; do sleep 0.01; done; echo x > a/new";
+    let sandbox = with_implementer("rounds = 1\nverify = 'flock -w 5 ~/port true'", script);
+    sandbox.json("run").ok();
+}
