@@ -97,7 +97,8 @@ impl Checkout {
     /// A call in this checkout. Paths are literal, and no file watcher is trusted or started.
     pub(super) fn git(&self, args: &[&str]) -> Git {
         let args = [&["--literal-pathspecs", "-c", "core.fsmonitor=false"], args].concat();
-        self.in_git_dir(Git::new(&self.root, &args)).env("GIT_WORK_TREE", &self.root)
+        self.in_git_dir(Git::after(self.private_filters(), &self.root, &args))
+            .env("GIT_WORK_TREE", &self.root)
     }
 
     /// A call that needs only the git directory.

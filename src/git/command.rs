@@ -1,6 +1,6 @@
 //! Starting git: in a known repository, in English, never at a prompt.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -25,9 +25,14 @@ pub(super) struct Git {
 impl Git {
     /// A call that finds its repository from `dir`. `args` may begin with `-c` settings.
     pub fn new(dir: &Path, args: &[&str]) -> Self {
+        Self::after(Vec::new(), dir, args)
+    }
+
+    /// As [`new`](Self::new), with `options` of git itself first.
+    pub fn after(options: Vec<OsString>, dir: &Path, args: &[&str]) -> Self {
         let mut command = Command::new("git");
         environment::forget_repository(&mut command);
-        command.current_dir(dir).args(args).stdin(Stdio::null());
+        command.current_dir(dir).args(options).args(args).stdin(Stdio::null());
         command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
         let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Self { command, name: format!("git {}", verb.unwrap_or(&"")), input: None }

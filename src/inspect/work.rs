@@ -224,7 +224,7 @@ impl Work {
         }
         let mut aside = Vec::new();
         let checkout = self.record.worktree().map(|worktree| worktree.checkout(repo));
-        for (what, commit) in checkout.map_or(Ok(Vec::new()), |it| repo.private_refs(&it))? {
+        for (what, commit) in checkout.map_or(Ok(Vec::new()), |it| repo.aside(&it))? {
             if !repo.is_ancestor(commit, self.head)? {
                 aside.push(format!("{what} at {}", commit.short()));
             }

@@ -37,6 +37,7 @@ pub(super) struct Confinement<'a> {
     /// The folder of records when it was last listed.
     records: Option<FileStat>,
     published: Option<Vec<Option<FileStat>>>,
+    branch: Option<&'a str>,
     target: Option<&'a str>,
     target_version: Vec<Option<FileStat>>,
     namespace: Option<Namespace>,
@@ -73,6 +74,7 @@ impl<'a> Confinement<'a> {
             own: &own.root,
             records,
             published,
+            branch,
             target,
             target_version,
             namespace,
@@ -146,7 +148,7 @@ impl<'a> Confinement<'a> {
         if let Some(namespace) = self.namespace.as_ref().filter(|_| !new.is_empty()) {
             namespace.add_read_only(new)?;
         }
-        let version = self.private.version();
+        let version = self.private.version(self.branch);
         if self.published.replace(version.clone()).is_some_and(|before| before != version) {
             self.private.publish()?;
         }

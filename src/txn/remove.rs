@@ -238,12 +238,19 @@ impl Removal {
     /// Finishes a confirmed removal. After a crash it can be called again.
     fn finish(&self, lock: &StateLock<'_>) -> Result<()> {
         let cx = lock.cx;
+        let mut updates = RefUpdates::default();
         for item in &self.items {
+            // What was put aside after the save has no other ref.
+            if let Some(aside) = cx.repo.ever_aside(&item.original)?
+                && cx.repo.is_ancestor(aside, item.saved.commit)?
+            {
+                updates.delete(&item.original.aside_ref());
+            }
             item.salvage(cx)?;
             fs::rename(&item.original.git_dir, &item.aside.git_dir)
                 .found_at(&item.original.git_dir)?;
         }
-        let mut updates = branch_deletions(&cx.repo, &self.items)?;
+        delete_branches(&cx.repo, &self.items, &mut updates)?;
         let Some(mut run) = cx.store.run(&self.run)? else {
             return lock.end(self);
         };
@@ -373,8 +380,7 @@ fn note_stays(cx: &Context, slice: &str, why: &str) {
 }
 
 /// A slice's branch goes only if it is where it was saved, and nobody has it checked out.
-fn branch_deletions(repo: &Repo, items: &[Item]) -> Result<RefUpdates> {
-    let mut updates = RefUpdates::default();
+fn delete_branches(repo: &Repo, items: &[Item], updates: &mut RefUpdates) -> Result<()> {
     let checked_out = each(repo.checkouts()?, |checkout| checkout.branch())?;
     let branch_of =
         |Item { saved, .. }: &'_ Item| saved.slice.worktree()?.branch.clone().zip(saved.branch_tip);
@@ -383,7 +389,7 @@ fn branch_deletions(repo: &Repo, items: &[Item]) -> Result<RefUpdates> {
             updates.delete_branch(&branch, tip);
         }
     }
-    Ok(updates)
+    Ok(())
 }
 
 /// Deletes the idle scratch worktrees of the runs that `is_over` accepts.

@@ -33,7 +33,7 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
         }
     }
     if let Some(checkout) = work.record.worktree().map(|worktree| worktree.checkout(repo)) {
-        parents.extend(repo.private_refs(&checkout)?.into_iter().map(|(_, commit)| commit));
+        parents.extend(repo.ever_aside(&checkout)?);
     }
     let at = Timestamp::now();
     let message = format!("Snapshot of slice {} of run {}", work.name(), run.name());

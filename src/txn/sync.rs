@@ -12,7 +12,7 @@ use super::open::base_commit;
 use super::{StateLock, Step, save};
 use crate::check::{blocked, compose};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, SYNC_TRAILER};
 use crate::inspect::{self, Inspection, Work};
 use crate::jobs::Runner;
@@ -50,6 +50,11 @@ pub(crate) fn sync(
     let checkout = inspect::worktree_of(cx, &run, slice)?;
     let mut others = run.closure(&[with, &[slice.into()]].concat(), Needs::ToStart)?;
     let view = Inspection::of(cx, &run, into, &others)?;
+    if cx.repo.is_on_private_branch(&checkout)? {
+        let message =
+            format!("a command is running in the worktree of {slice}, on a branch of its own");
+        return Err(Error::refused(message, "wait until it has ended"));
+    }
     let work = view.work(slice).clone();
     let view = view.without_outside()?;
     others.retain(|other| other != slice);

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use super::{Agreed, PLACE, PrivateGit, is_scratch, refs};
+use super::{Agreed, PLACE, PrivateGit, is_scratch, reading, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_bytes, as_path};
 
@@ -110,6 +110,8 @@ impl PrivateGit<'_> {
                 _ => {}
             }
         }
+        let excludes = fs::read(dir.join("info/exclude")).unwrap_or_default();
+        files::write(&self.file(reading::COPIED_EXCLUDES), excludes)?;
         // An included file is found from the file that names it.
         let is_include = |key: &[u8]| key.starts_with(b"include") && key.ends_with(b".path");
         let is_relative = |path: &[u8]| {

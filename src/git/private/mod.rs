@@ -4,8 +4,10 @@
 //! objects as an alternate, so not even `git gc --prune=now` can take one away. Only new objects
 //! and the worktree's own branch are ever *published* to the repository.
 
+mod aside;
 mod copy;
 mod objects;
+mod reading;
 mod refs;
 
 use std::fs::File;
@@ -43,6 +45,8 @@ struct Agreed {
     is_unsettled: bool,
     /// The private branch that `HEAD` was taken off, since no git outside knows it.
     left_branch: Option<String>,
+    /// What the slice has aside, all of which the repository keeps.
+    aside: aside::Aside,
 }
 
 /// Held while a command uses the copy.
@@ -76,14 +80,6 @@ pub(super) fn objects_for(git_dir: &Path) -> Option<PathBuf> {
     let shared = original_of(copy)?;
     let is_checkout = git_dir == shared || git_dir.parent() == Some(&shared.join("worktrees"));
     is_checkout.then(|| copy.join("objects"))
-}
-
-impl Checkout {
-    /// The options of `git ls-files` for what a confined command has told git to ignore here.
-    pub(super) fn private_excludes(&self) -> Vec<PathBuf> {
-        let file = self.git_dir.join(PLACE).join("info/exclude");
-        if file.is_file() { vec!["--exclude-from".into(), file] } else { Vec::new() }
-    }
 }
 
 impl<'a> PrivateGit<'a> {
@@ -164,23 +160,18 @@ impl<'a> PrivateGit<'a> {
         // The refs are read first, so that all their objects are among those that are linked.
         let own_tip = agreed.own_branch.as_ref().map_or(Ok(None), |branch| self.branch_tip(branch));
         let is_idle = InUse(self.open("in-use")?).0.try_lock().is_ok();
+        // A scratch worktree holds no work.
+        let holds_work = !is_scratch(&files::name_of(&self.checkout.git_dir));
+        let aside = if holds_work { self.list_aside(agreed) } else { Ok(Vec::new()) };
         self.link_objects()?;
+        self.publish_shallow()?;
+        self.publish_filters()?;
         self.exchange_own_branch(agreed, own_tip?)?;
+        self.keep(agreed, aside?)?;
         if agreed.is_unsettled && is_idle {
             self.leave_private_branch(agreed)?;
             self.remove_scratch_worktrees()?;
             agreed.is_unsettled = false;
-        }
-        Ok(())
-    }
-
-    /// Deletes what `slicetree check --verify` made for a confined command.
-    fn remove_scratch_worktrees(&self) -> Result<()> {
-        for record in files::children(&self.dir.join("worktrees"))? {
-            if is_scratch(&files::name_of(&record)) {
-                Checkout::of_record(&record)?.map_or(Ok(()), |it| files::remove(&it.root))?;
-                files::remove(&record)?;
-            }
         }
         Ok(())
     }
@@ -192,16 +183,21 @@ impl<'a> PrivateGit<'a> {
 
     /// Changes when the repository's `branch` may have moved.
     pub fn shared_version(&self, branch: Option<&str>) -> Vec<Option<FileStat>> {
-        let signs =
-            branch.into_iter().flat_map(|it| [of_branch(it), "reftable/tables.list".into()]);
-        signs.map(|name| FileStat::of(&self.repo.common_dir.join(name)).ok().flatten()).collect()
+        branch_version(&self.repo.common_dir, branch)
     }
 
     /// Changes when something was staged or committed.
-    pub fn version(&self) -> Vec<Option<FileStat>> {
-        let signs = ["index", "logs/HEAD", "reftable/tables.list"];
-        signs.map(|name| FileStat::of(&self.checkout.git_dir.join(name)).ok().flatten()).into()
+    pub fn version(&self, own_branch: Option<&str>) -> Vec<Option<FileStat>> {
+        let signs =
+            ["index", "logs/HEAD", "reftable/tables.list"].map(|it| self.checkout.git_dir.join(it));
+        let stats = signs.iter().map(|file| FileStat::of(file).ok().flatten());
+        stats.chain(branch_version(&self.dir, own_branch)).collect()
     }
+}
+
+fn branch_version(git_dir: &Path, branch: Option<&str>) -> Vec<Option<FileStat>> {
+    let signs = branch.into_iter().flat_map(|it| [of_branch(it), "reftable/tables.list".into()]);
+    signs.map(|name| FileStat::of(&git_dir.join(name)).ok().flatten()).collect()
 }
 
 fn is_scratch(record: &str) -> bool {
@@ -215,11 +211,12 @@ impl Repo {
         dir.join("worktrees").join(name)
     }
 
-    /// The branches, stash entries and worktrees that confined commands have made in `checkout`, each with its commit.
-    pub fn private_refs(&self, checkout: &Checkout) -> Result<Vec<(String, Oid)>> {
-        let Some(private) = PrivateGit::find(self, checkout) else { return Ok(Vec::new()) };
-        let refs = [private.own_refs()?, private.added_worktrees()?].concat();
-        private.link_objects().map(|()| refs)
+    /// Whether a confined command is running in `checkout` on a branch that only it knows.
+    pub fn is_on_private_branch(&self, checkout: &Checkout) -> Result<bool> {
+        let Some(private) = PrivateGit::find(self, checkout) else { return Ok(false) };
+        let agreed = private.update(|agreed| Ok(agreed.clone().unwrap_or_default()))?;
+        Ok(agreed.is_unsettled
+            && checkout.branch()?.is_some_and(|it| Some(it) != agreed.own_branch))
     }
 
     /// Gives the repository what confined commands have staged and committed in `checkout`.

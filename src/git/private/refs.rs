@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{Agreed, PrivateGit, is_scratch};
+use super::{Agreed, PrivateGit};
 use crate::error::Result;
+use crate::git::Oid;
 use crate::git::command::Git;
 use crate::git::refs::{of_branch, parse_listing, read_loose};
-use crate::git::{Checkout, Oid};
 use crate::system::{FileStat, files};
 
 type Refs = BTreeMap<String, Oid>;
@@ -86,6 +86,7 @@ impl PrivateGit<'_> {
         if shared_refs == agreed.shared_refs {
             return Ok(());
         }
+        self.borrow_shallow()?;
         let is_clean = agreed.clean_refs == Some(self.own_fingerprint(agreed)?);
         let (shared, mut copied) = (list(self.repo.git(&LIST))?, self.copied()?);
         let own = if is_clean { copied.clone() } else { list(self.git(&LIST))? };
@@ -168,12 +169,30 @@ impl PrivateGit<'_> {
             self.checkout.git_without_files(&detach).ids([tip]).run()?;
             agreed.left_branch = Some(branch);
         }
+        // At its end, a rebase would move the repository's branch of that name.
+        if let Some(file) = self.rebased_branch_file()
+            && let Some(name) = files::read_line(&file)?
+            && let Some(branch) = name.to_string().strip_prefix("refs/heads/")
+            && Some(branch) != agreed.own_branch.as_deref()
+        {
+            files::write_atomically(&file, b"detached HEAD\n")?;
+            agreed.left_branch = Some(branch.into());
+        }
         Ok(())
+    }
+
+    fn rebased_branch_file(&self) -> Option<PathBuf> {
+        let files = ["rebase-merge", "rebase-apply"]
+            .map(|dir| self.checkout.git_dir.join(dir).join("head-name"));
+        files.into_iter().find(|file| file.exists())
     }
 
     /// Puts a detached `HEAD` on the branch that it was taken off, which follows it.
     pub(super) fn return_to_branch(&self, agreed: &mut Agreed) -> Result<()> {
         let Some(name) = agreed.left_branch.take().as_deref().map(of_branch) else { return Ok(()) };
+        if let Some(file) = self.rebased_branch_file() {
+            return files::write_atomically(&file, format!("{name}\n").as_bytes());
+        }
         let head = self.checkout.head()?;
         if let Some(commit) = head.commit.filter(|_| head.branch.is_none())
             && self.checkout.unfinished()?.is_none_or(|command| command == "merge")
@@ -192,28 +211,9 @@ impl PrivateGit<'_> {
         Ok(())
     }
 
-    /// The `HEAD` of each worktree that the slice has added to the copy.
-    pub(super) fn added_worktrees(&self) -> Result<Vec<(String, Oid)>> {
-        let mut found = Vec::new();
-        for record in files::children(&self.dir.join("worktrees"))? {
-            if !record.is_symlink()
-                && !is_scratch(&files::name_of(&record))
-                && let Some(added) = Checkout::named_by(&record)?
-                && let Some(commit) = added.head()?.commit
-            {
-                found.push((format!("the worktree {}", added.root.display()), commit));
-            }
-        }
-        Ok(found)
-    }
-
     /// The branches that the slice made or moved in the copy, and the entries of its stash.
-    pub(super) fn own_refs(&self) -> Result<Vec<(String, Oid)>> {
-        let agreed: Agreed =
-            files::read_json(&self.file("agreed.json"))?.flatten().unwrap_or_default();
-        if !self.dir.join("HEAD").exists()
-            || agreed.clean_refs == Some(self.own_fingerprint(&agreed)?)
-        {
+    pub(super) fn own_refs(&self, agreed: &Agreed) -> Result<Vec<(String, Oid)>> {
+        if agreed.clean_refs == Some(self.own_fingerprint(agreed)?) {
             return Ok(Vec::new());
         }
         let (refs, copied, mut found) = (list(self.git(&LIST))?, self.copied()?, Vec::new());

@@ -2,6 +2,7 @@
 
 mod accidents;
 mod confinement;
+mod private_copy;
 mod steering;
 mod teardown;
 mod verify;
