@@ -19,6 +19,9 @@ shared = "package.json"
 append = ["src/index.ts"]
 regenerate = { "z.lock" = "first", "a.lock" = "second" }
 frozen = ["src/api/"]
+confine = false
+writable = [".cache"]
+teardown = "down"
 
 [contracts.".\\schema.sql"]
 text = "create table tags"
@@ -33,6 +36,10 @@ message = "Add tags"
 optional = true
 rounds = 5
 timeout = 90
+removes_tests = true
+confine = true
+writable = "out/"
+teardown = "own"
 
 [slice.contracts]
 "src/café/tasks.ts" = """
@@ -63,6 +70,7 @@ fn every_key_is_read() {
     let unset = json!({
         "task": null, "verify": null, "command": null, "message": null, "optional": false,
         "rounds": null, "timeout": null, "after": [], "uses": [], "contracts": [],
+        "removes_tests": false, "isolation": {"confine": null, "writable": [], "teardown": null},
     });
     let slice = |name: &str, files: &str, key: &str, other: &str| {
         let mut slice = unset.clone();
@@ -75,22 +83,24 @@ fn every_key_is_read() {
         "verify": "npm test\nnpm run lint", "command": "./implement.sh", "rounds": 2,
         "timeout": {"secs": 600, "nanos": 0}, "history": "merge",
         "shared": ["package.json"], "append": ["src/index.ts"], "frozen": ["src/api/"],
+        "isolation": {"confine": false, "writable": [".cache"], "teardown": "down"},
         "regenerate": [
             {"files": ["z.lock"], "command": "first"},
             {"files": ["a.lock"], "command": "second"},
         ],
         "contracts": [{
             "key": "schema.sql", "files": ["schema.sql"], "body": "create table tags",
-            "is_text": true, "line": 17,
+            "is_text": true, "line": 20,
         }],
         "slices": [
             {
                 "name": "store", "files": ["src/café/"], "task": "Task.", "verify": "test -d src",
                 "command": "true", "message": "Add tags", "optional": true, "rounds": 5,
-                "timeout": {"secs": 90, "nanos": 0}, "after": [], "uses": [],
+                "timeout": {"secs": 90, "nanos": 0}, "after": [], "uses": [], "removes_tests": true,
+                "isolation": {"confine": true, "writable": ["out/"], "teardown": "own"},
                 "contracts": [{
                     "key": "src/café/tasks.ts", "files": ["src/café/tasks.ts"],
-                    "body": "function count(): number\n", "is_text": false, "line": 32,
+                    "body": "function count(): number\n", "is_text": false, "line": 39,
                 }],
             },
             slice("ui", "src/ui/", "uses", "store"),
