@@ -49,10 +49,6 @@ impl Config {
         })
     }
 
-    pub(super) fn asks_for_fsync(&self) -> bool {
-        self.get("core.fsync").is_some() || self.flag("core.fsyncobjectfiles") == Some(true)
-    }
-
     /// Whether a conditional include may give two checkouts of one repository different settings.
     pub(super) fn varies_by_checkout(&self) -> bool {
         self.all().filter_map(|(key, _)| key.strip_prefix(b"includeif.")).any(|condition| {

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Checkout, Index, Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::system::FileStat;
-use crate::system::files;
+use crate::system::{FileStat, disk, files};
 
 /// No lock of git's holds this text.
 const SIGN: &str =
@@ -33,6 +32,8 @@ impl IndexLock {
         let draft = checkout.git_dir.join(NEXT);
         let patience = Instant::now() + Duration::from_secs(3);
         files::write(&draft, SIGN)?;
+        // A lock that a power cut has emptied would pass for one of git's.
+        disk::flush(std::slice::from_ref(&draft))?;
         loop {
             match files::rename_new(&draft, &Self::path(checkout)) {
                 Ok(()) => return Ok(Some(Self(checkout.clone()))),
@@ -76,7 +77,7 @@ impl IndexLock {
         let (current, next) = (self.0.index_file(), self.0.git_dir.join(NEXT));
         let (stat, staging) = (FileStat::of(&current)?, self.0.with_root(staging));
         match stat {
-            Some(stat) if self.is_plain(repo)? && index.is_plain() && index.tree(repo)? == old => {
+            Some(stat) if self.is_plain()? && index.is_plain() && index.tree(repo)? == old => {
                 self.follow(repo, index, [old, new], &staging)?.write(&next)?;
                 fs::set_permissions(&next, Permissions::from_mode(stat.mode)).at(&next)?;
             }
@@ -90,17 +91,18 @@ impl IndexLock {
                 read_tree.ids([old, new]).env("GIT_INDEX_FILE", &next).run_filters()?;
             }
         }
+        disk::flush(std::slice::from_ref(&next))?;
         // Git looks closer at files that are as new as the index. With a newer index it would
         // miss the user's edit of the same second and the same size.
         stat.map_or(Ok(()), |stat| stat.modified.set_on(&next))
     }
 
-    /// Whether git would write the checkout's index whole, in one file, and not sync it.
-    fn is_plain(&self, repo: &Repo) -> Result<bool> {
+    /// Whether git would write the checkout's index whole, in one file.
+    fn is_plain(&self) -> Result<bool> {
         let is_split = files::children(&self.0.git_dir)?
             .iter()
             .any(|file| files::name_of(file).starts_with("sharedindex."));
-        Ok(!is_split && !self.0.is_sparse() && !repo.config.asks_for_fsync())
+        Ok(!is_split && !self.0.is_sparse())
     }
 
     /// What `git read-tree -m -u` does when nothing is staged, reading only the trees that differ.

@@ -12,6 +12,7 @@ mod commits;
 mod config;
 mod content;
 mod conversion;
+mod flush;
 mod hooks;
 mod index;
 mod index_lock;

@@ -192,10 +192,6 @@ impl Repo {
         }
         let write = |odb: &gix_odb::Handle| odb.write_buf_with_known_id(kind, data, id.0);
         self.objects.with(write)?.map_err(not_written)?;
-        if self.config.asks_for_fsync() {
-            let file = self.objects.loose_file(id);
-            File::open(&file).and_then(|file| file.sync_all()).at(&file)?;
-        }
         Ok(id)
     }
 

@@ -44,6 +44,11 @@ impl RefUpdates {
         self.script += &line;
     }
 
+    /// Whether some ref is to point at something afterwards.
+    pub fn sets_any(&self) -> bool {
+        self.script.split('\0').any(|field| field.starts_with("update "))
+    }
+
     pub fn set(&mut self, name: &str, id: Oid) {
         self.add(name, format!("update {name}\0{id}\0\0"));
     }
@@ -183,7 +188,9 @@ impl Repo {
         })()
         .at(pending)
         .and_then(|file| {
-            let patience = [
+            let settings = [
+                "-c",
+                "core.fsync=reference",
                 "-c",
                 "core.filesRefLockTimeout=2000",
                 "-c",
@@ -192,7 +199,7 @@ impl Repo {
                 "reftable.lockTimeout=5000",
             ];
             let mut git = self
-                .git(&[&patience[..], &["update-ref", "-m", reason, "-z", "--stdin"]].concat())
+                .git(&[&settings[..], &["update-ref", "-m", reason, "-z", "--stdin"]].concat())
                 .env("GIT_DIR", git_dir);
             git.command.stdin(file);
             if self.hooks_of(&self.here).has("reference-transaction") {

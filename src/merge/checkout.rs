@@ -3,7 +3,7 @@
 //! New files are written aside and renamed into place, so each is wholly old or wholly new, and
 //! a full disk or a failing filter strikes before anything has changed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,9 @@ use bstr::BString;
 
 use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Index, IndexLock, Oid, Repo};
-use crate::system::FileStat;
+use crate::plan::fold_path;
 use crate::system::files::{self, as_bytes, as_path, join, leading_dirs};
+use crate::system::{FileStat, disk};
 
 /// Something of the user's that a change would destroy, or that would stop it half way.
 pub(crate) struct Obstacle {
@@ -52,6 +53,13 @@ impl UpdatePlan {
             .filter(|change| change.new.is_none())
             .map(|change| &change.path[..])
             .collect();
+        let twins: HashMap<_, _> = deleted.iter().map(|path| (fold_path(path), *path)).collect();
+        // Where letter case or Unicode form is ignored, the new name finds the file that is to go.
+        let is_twin = |change: &Change, stat: &FileStat| {
+            let twin = twins.get(&fold_path(&change.path)).filter(|_| change.old.is_none());
+            let found = twin.and_then(|twin| FileStat::of(&checkout.file(twin)).ok()?);
+            found.is_some_and(|found| found.inode == stat.inode)
+        };
         let mut survey =
             Self { obstacles: Vec::new(), safe: Vec::new(), index: Index::of(repo, []) };
         let mut dirs = HashMap::new();
@@ -83,7 +91,10 @@ impl UpdatePlan {
                 }
                 (_, Some(_)) if change.new.is_none() => continue,
                 (deepest, Some(_)) => (deepest, None),
-                (deepest, None) => (deepest, FileStat::of(&checkout.file(path))?),
+                (deepest, None) => {
+                    let stat = FileStat::of(&checkout.file(path))?;
+                    (deepest, stat.filter(|stat| !is_twin(change, stat)))
+                }
             };
             if rustix::fs::access(checkout.file(deepest), rustix::fs::Access::WRITE_OK).is_err() {
                 survey.block(deepest, ObstacleKind::ReadOnlyDir);
@@ -214,6 +225,7 @@ impl CheckoutUpdate {
                 )?;
             }
         }
+        disk::flush_all(&staging)?;
         Ok(Self { checkout: checkout.clone(), lock, staging, obstacles, safe })
     }
 
@@ -222,6 +234,7 @@ impl CheckoutUpdate {
         let mut left: Vec<_> = self.obstacles.into_iter().map(|found| found.path).collect();
         let (deletions, writes): (Vec<_>, Vec<_>) =
             self.safe.iter().partition(|(change, _)| change.new.is_none());
+        let written: HashSet<_> = writes.iter().map(|(it, _)| fold_path(&it.path)).collect();
         for (change, surveyed) in deletions.iter().chain(&writes) {
             let (file, staged) =
                 (self.checkout.file(&change.path), self.staging.join(as_path(&change.path)));
@@ -242,6 +255,9 @@ impl CheckoutUpdate {
             }
             if replacement.is_some() {
                 files::relocate(&staged, &file)?;
+            } else if change.new.is_none() && written.contains(&fold_path(&change.path)) {
+                // Its folders too may be about to get another spelling.
+                files::prune_parents(&self.checkout.root, &change.path);
             }
         }
         for (change, _) in deletions {

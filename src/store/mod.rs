@@ -63,6 +63,11 @@ impl Store {
         }
     }
 
+    /// Its time says up to when the repository's loose objects are known to be on disk.
+    pub fn flush_mark(&self) -> PathBuf {
+        self.dir.join("flushed")
+    }
+
     pub fn spares_dir(&self) -> PathBuf {
         self.dir.join("spares")
     }
@@ -102,7 +107,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 fn write<T: Serialize>(path: &Path, data: &T) -> Result<()> {
-    files::write_json(path, &Envelope { format: FORMAT, data })
+    files::write_durably(path, &serde_json::to_vec(&Envelope { format: FORMAT, data }).at(path)?)
 }
 
 /// The names of the `.json` files in a folder.

@@ -81,7 +81,7 @@ impl Store {
         let copy = dir.join("run.json");
         // A run's file is replaced and never written into, so a link is as good as a copy.
         if !copy.exists() && fs::hard_link(&run, &copy).is_err() {
-            files::write_atomically(&copy, &fs::read(&run).at(&run)?)?;
+            files::write_durably(&copy, &fs::read(&run).at(&run)?)?;
         }
         super::write(&dir.join("saved.json"), saved)
     }

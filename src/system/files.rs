@@ -94,21 +94,32 @@ pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Replaces a file in one step, so that a reader or a crash sees all of it or none.
 pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    draft(path, content)?.persist(path).map(drop).at(path)
+}
+
+/// As [`write_atomically`], and a power cut too leaves all of it or none.
+pub(crate) fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
+    let file = draft(path, content)?;
+    file.as_file().sync_data().at(path)?;
+    file.persist(path).map(drop).at(path)
+}
+
+fn draft(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
     make_parent(path)?;
     let mut file = tempfile::Builder::new()
         .permissions(fs::Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(Path::new(".")))
         .at(path)?;
-    file.write_all(content).at(path)?;
-    file.persist(path).map(drop).at(path)
+    file.write_all(content).at(path).map(|()| file)
 }
 
-/// As [`write_atomically`], with the permissions that a file `like` it has.
+/// As [`write_durably`], with the permissions that a file `like` it has.
 pub(crate) fn replace(path: &Path, content: &[u8], like: &fs::Metadata) -> Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::NamedTempFile::new_in(dir).at(path)?;
     file.write_all(content).at(path)?;
     file.as_file().set_permissions(like.permissions()).at(path)?;
+    file.as_file().sync_data().at(path)?;
     file.persist(path).map(drop).at(path)
 }
 
@@ -171,7 +182,8 @@ pub(crate) fn relocate(from: &Path, to: &Path) -> Result<()> {
             let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(to);
             let partial = to.with_file_name(format!(".slicetree-{name:016x}"));
             remove(&partial)?;
-            let copied = copy(from, &partial).and_then(|()| fs::rename(&partial, to).at(to));
+            let copied = copy(from, &partial).and_then(|()| super::disk::flush_all(&partial));
+            let copied = copied.and_then(|()| fs::rename(&partial, to).at(to));
             remove(if copied.is_ok() { from } else { &partial })?;
             copied
         }

@@ -1,5 +1,6 @@
 //! Files and processes as the operating system has them, below everything that knows git.
 
+pub(crate) mod disk;
 pub(crate) mod files;
 pub(crate) mod links;
 pub(crate) mod namespace;

@@ -44,6 +44,13 @@ pub(crate) fn same_mount(one: &Path, other: &Path) -> Result<bool> {
     Ok(imp::mount(one).at(one)? == imp::mount(other).at(other)?)
 }
 
+/// Flushes all that was written to the file system of `dir`. Says whether this system can.
+pub(crate) fn flush_file_system(dir: &Path) -> Result<bool> {
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(File::open(dir).at(dir)?).at(dir)?;
+    Ok(cfg!(target_os = "linux") && dir.is_dir())
+}
+
 /// Creates a file that must not exist yet.
 pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(mode).open(path)

@@ -157,10 +157,18 @@ impl<'a> StateLock<'a> {
         self.cx.store.remove_entry(&step.name())
     }
 
+    /// Comes before a ref or the stored state names a new object.
+    fn flush_objects(&self) -> Result<()> {
+        self.cx.repo.flush_objects(&self.cx.store.flush_mark())
+    }
+
     pub fn update_refs(&self, updates: &RefUpdates, reason: &str) -> Result<()> {
         let cx = self.cx;
         let reason = format!("slicetree: {reason}");
         let timeout = cx.progress().timeout;
+        if updates.sets_any() {
+            self.flush_objects()?;
+        }
         cx.repo.update_refs(updates, &reason, &cx.store.pending_refs_file(), (timeout, &cx.cancel))
     }
 

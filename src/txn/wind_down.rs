@@ -17,7 +17,7 @@ use crate::report::{SliceState, some_of};
 use crate::state::Run;
 use crate::store::Saved;
 use crate::system::files::{self, as_bytes, as_path, join};
-use crate::system::{FileStat, Timestamp, platform, unique};
+use crate::system::{FileStat, Timestamp, disk, platform, unique};
 use crate::worktree::Snapshot;
 use crate::worktree::leftovers::{Leftover, other_uses};
 use crate::worktree::rescue::worth_keeping;
@@ -109,7 +109,7 @@ fn copy(worktree: &Checkout, paths: &[BString], place: &Path) -> Result<()> {
         // A service that is still running may delete a file just as it is copied.
         copy().or_else(|_| copy()).or_else(|_| copy())?;
     }
-    Ok(())
+    disk::flush_all(place)
 }
 
 impl Backup {

@@ -117,8 +117,8 @@ impl<'a> PrivateGit<'a> {
         let lock = InUse(self.open("update")?);
         lock.0.lock().at(&self.dir)?;
         let file = self.file("agreed.json");
-        let before: Option<Agreed> = files::read_json(&file)?.flatten();
-        // A copy that the slice has deleted is made anew.
+        let before: Option<Agreed> = files::read_json(&file).unwrap_or_default().flatten();
+        // A copy that the slice has deleted, or that a power cut has damaged, is made anew.
         let mut agreed = before.clone().filter(|_| self.dir.join("HEAD").exists());
         let result = change(&mut agreed);
         if agreed != before {

@@ -7,6 +7,7 @@ mod case;
 mod claim;
 mod interrupted;
 mod picture;
+mod power;
 mod races;
 mod recovery;
 mod saved;

@@ -257,3 +257,18 @@ fn a_target_whose_name_is_not_utf8_is_refused() {
     sandbox.json("start").exits(2).says("not UTF-8");
     sandbox.assert_tidy();
 }
+
+#[test]
+fn a_rename_by_letter_case_keeps_the_file_where_both_names_find_it() {
+    for edit in ["true", "echo more >> a/parts/one"] {
+        let sandbox = Sandbox::new(PLAN);
+        sandbox.sh(
+            "mkdir a/Parts; seq 9 > a/Parts/one; git add -A; git commit -qm More; slicetree start",
+        );
+        sandbox.edit("a", &format!("git mv a/Parts a/parts; {edit}"));
+        // With the mount, both spellings lead to one folder, as they do on a Mac.
+        sandbox
+            .sh("mkdir a/parts; touch a/Parts/own.log; unshare -rm sh -ec 'mount --bind a/Parts a/parts; slicetree merge
+            git show main:a/parts/one | cmp - a/parts/one'");
+    }
+}
