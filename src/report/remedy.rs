@@ -151,8 +151,8 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         DiffersOnlyInCase { .. } => vec![implementer("rename one of the two")],
         Outside { change, fork, .. } => {
             let undo = problem.root.as_ref().map(|root| match change {
-                ChangeKind::Added => format!("set it aside: `{}`", move_away()),
-                _ => format!("set it aside: `{}`", set_aside::restore(root, &path, fork)),
+                ChangeKind::Added => format!("take it back: `{}`", move_away()),
+                _ => format!("take it back: `{}`", set_aside::restore(root, &path, fork)),
             });
             let others = [
                 format!("land without it{}", merge_but(&|it| it.drop_outside(true))),
@@ -234,7 +234,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             set_aside::move_away(&root, &file(problem, &path).join(".git"))
         ))],
         ForbiddenName => {
-            vec![implementer(format!("rename it, or set it aside: `{}`", move_away()))]
+            vec![implementer(format!("rename it, or take it back: `{}`", move_away()))]
         }
         Unreadable => {
             vec![implementer(format!("`chmod u+rX {on_disk}`, or move it out of the worktree"))]
@@ -249,7 +249,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             "a file that .worktreeinclude copied never lands; take it out of `files`, then `{amend}`"
         ))],
         Ignored { was_copied: false } => vec![implementer(format!(
-            "if it should land, `{git} --literal-pathspecs add -f -- {in_tree}`; if not, set it aside: `{}`",
+            "if it should land, `{git} --literal-pathspecs add -f -- {in_tree}`; if not, take it back: `{}`",
             move_away()
         ))],
         BehindFork { fork } => {
