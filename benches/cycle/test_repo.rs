@@ -119,7 +119,7 @@ impl TestRepo {
     pub fn tree_and_status(&self) -> Result<String> {
         self.output_of(
             "sh",
-            &["-c", "git rev-parse 'main^{tree_and_status}' && git status --porcelain"],
+            &["-c", "git rev-parse 'main^{tree}' && git status --porcelain"],
         )
     }
 
