@@ -117,10 +117,7 @@ impl TestRepo {
 
     /// The tree of `main`, and whatever the checkout has that differs from it.
     pub fn tree_and_status(&self) -> Result<String> {
-        self.output_of(
-            "sh",
-            &["-c", "git rev-parse 'main^{tree}' && git status --porcelain"],
-        )
+        self.output_of("sh", &["-c", "git rev-parse 'main^{tree}' && git status --porcelain"])
     }
 
     /// The bytes in use at and beside the clone.

@@ -225,6 +225,7 @@ impl SliceRun<'_> {
     fn bring_in_others(&self, run: &Run, mut problems: Vec<Problem>) -> Result<Vec<Problem>> {
         let needs_others = |problem: &&Problem| {
             matches!(problem.kind(), FindingKind::Verify | FindingKind::Conflict)
+                && !matches!(problem.cause, Cause::TestWeakened { .. })
         };
         let involved: Vec<_> =
             problems.iter().filter(needs_others).flat_map(|it| it.slices.clone()).collect();
