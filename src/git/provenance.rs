@@ -56,6 +56,8 @@ impl Repo {
             match is_among(originals) && !is_among(&written) {
                 true if commit.parents == [fork] => fork = commit.id,
                 true => higher.push(commit),
+                // The fork that a sync has set accounts for all below it.
+                false if commit.is_by_sync() && commit.parents.len() > 1 => higher.clear(),
                 false => {}
             }
         }

@@ -128,7 +128,15 @@ impl ForkFinder<'_> {
         let mut fork = attempt.map_or(Fork::at(self.run.base), |attempt| attempt.fork.clone());
         if !repo.is_ancestor(fork.commit, head)? {
             let Some(shared) = repo.merge_base(head, self.target.tip)? else { return Ok(None) };
-            fork = Fork { landed_before: fork.landed_before, ..Fork::at(shared) };
+            let base = self.run.base;
+            let start = if repo.is_ancestor(base, head)? { base } else { shared };
+            fork = Fork { landed_before: fork.landed_before, ..Fork::at(start) };
+        }
+        // An earlier landing is no part of work that was done without it.
+        for landed in std::mem::take(&mut fork.landed_before) {
+            let trees = delivery::trees(self.cx, self.run, &landed)?;
+            let held = self.target.merger(self.cx, self.run).presence(trees, trail.files)?;
+            fork.landed_before.extend((!held.present.is_empty()).then_some(landed));
         }
         let commit = self.past_target(&fork, head)?;
         let mut fork = self.past_predecessors(fork.synced(commit), head)?;
