@@ -118,11 +118,17 @@ fn has_reached(cx: &Context, run: &Run, target: &TargetState, delivery: &Deliver
         return Ok(true);
     }
     let (trees, merger) = (trees(cx, run, delivery)?, target.merger(cx, run));
-    let has = |tree, it: &Change| repo.entry_at(tree, &it.path).is_ok_and(|entry| entry == it.new);
+    let has = |tree, path: &[u8], entry| repo.entry_at(tree, path).is_ok_and(|it| it == entry);
+    let has_all = |tree| {
+        merger.presence(trees, tree).map(|it| it.absent.is_empty() && !it.present.is_empty())
+    };
     // The user may have committed it and changed it since, so earlier commits count too.
     let changes = repo.diff(trees[0], trees[1])?;
     for commit in repo.commits(target.tip, &[delivery.work])? {
-        if changes.iter().all(|change| has(commit.tree, change)) {
+        let is_changed = |it: &Change| !has(commit.tree, &it.path, it.old);
+        if changes.iter().all(|it| has(commit.tree, &it.path, it.new))
+            || changes.iter().all(is_changed) && has_all(commit.tree)?
+        {
             return Ok(true);
         }
     }
@@ -141,8 +147,7 @@ fn has_reached(cx: &Context, run: &Run, target: &TargetState, delivery: &Deliver
             }
         }
     }
-    let presence = merger.presence(trees, target.tree)?;
-    Ok(presence.absent.is_empty() && !presence.present.is_empty())
+    has_all(target.tree)
 }
 
 /// Whether `target` has none of the work now, so that landing it again repeats nothing.

@@ -211,6 +211,10 @@ impl Model {
     pub fn within_reach(&self, slice: Name) -> Pieces {
         let mut reached = vec![slice];
         let mut pieces = &self.target() | &self.ever_elsewhere;
+        // What landed on an earlier run's target is elsewhere for a run with another.
+        let target = self.run.as_ref().unwrap().target;
+        let others = self.landings.iter().filter(|landing| landing.branch != target);
+        pieces.extend(others.flat_map(|landing| landing.added.clone()));
         for at in 0.. {
             let Some(&slice) = reached.get(at) else { break };
             pieces.extend(self.worktrees.get(slice).into_iter().flat_map(|tree| inside(&tree.own)));

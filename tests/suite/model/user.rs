@@ -101,6 +101,16 @@ impl Model {
 
     pub fn merge_branch(&mut self, branch: Name) {
         self.rewrite(&format!("git merge -q {branch} || git merge --abort"));
+        // What landed there has now reached the target, even if git's merge has dropped it.
+        let script = format!("git merge-base --is-ancestor {branch} HEAD");
+        let is_merged =
+            self.shell.sandbox.try_sh(&self.shell.sandbox.repo, &script).code == Some(0);
+        if let Some(run) = self.run.as_mut().filter(|run| is_merged && run.target == self.current) {
+            let there = self.landings.iter().filter(|it| it.branch == branch && it.is_committed);
+            let there: Pieces = there.flat_map(|it| it.added.clone()).collect();
+            let dropped = &(&there & &self.branches[branch].has) - &self.branches[self.current].has;
+            run.elsewhere.values_mut().for_each(|pieces| *pieces = &*pieces - &dropped);
+        }
     }
 
     /// Commits the reverse of a landing. Unlike `git revert`, this cannot conflict.
