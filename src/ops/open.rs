@@ -24,7 +24,10 @@ pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
     let mut problems = Vec::new();
     match run.slice(slice)?.worktree() {
         None => match interrupted(cx, &run, slice)? {
-            Some(saved) => create::worktrees(&lock, &mut run, vec![save::as_it_was(cx, &saved)?])?,
+            Some(saved) => {
+                let spec = save::as_it_was(cx, &run, &saved)?;
+                create::worktrees(&lock, &mut run, vec![spec])?
+            }
             None => problems = txn::open::slices(&lock, &mut run, &[slice.into()])?,
         },
         Some(worktree) if worktree.locate(&cx.repo)?.is_none() => recreate(&lock, &run, slice)?,
@@ -45,7 +48,8 @@ fn recreate(lock: &StateLock<'_>, run: &Run, slice: &str) -> Result<()> {
     if run.slice(slice)?.is_open() {
         return Ok(());
     }
-    create::worktrees(lock, &mut run, vec![save::as_it_was(lock.cx, &saved)?])
+    let spec = save::as_it_was(lock.cx, &run, &saved)?;
+    create::worktrees(lock, &mut run, vec![spec])
 }
 
 /// The save that [`recreate`] did not get to bring back. Every other way to lose a worktree leaves

@@ -189,7 +189,7 @@ impl TargetMove {
             if run.slice(&saved.slice.name)?.is_open() {
                 run.apply(&saved.slice.name, Transition::Unland { before: saved.slice.clone() })?;
             } else {
-                specs.push(save::as_it_was(lock.cx, saved)?);
+                specs.push(save::as_it_was(lock.cx, &run, saved)?);
             }
         }
         create::worktrees(lock, &mut run, specs)

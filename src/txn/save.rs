@@ -63,8 +63,13 @@ pub(crate) fn store(lock: &StateLock<'_>, saves: &[Saved]) -> Result<()> {
 }
 
 /// The worktree of a save, with the slice as it was then.
-pub(crate) fn as_it_was(cx: &Context, saved: &Saved) -> Result<WorktreeSpec> {
-    spec(cx, saved, saved.attempt()?.fork.clone(), saved.slice.deliveries().into())
+pub(crate) fn as_it_was(cx: &Context, run: &Run, saved: &Saved) -> Result<WorktreeSpec> {
+    // The run that it comes back into may have another target.
+    let then = cx.store.run_of(saved)?;
+    let take_over = |all: &[Delivery]| all.iter().map(|it| run.take_over(&then, it)).collect();
+    let fork = &saved.attempt()?.fork;
+    let fork = Fork { landed_before: take_over(&fork.landed_before), ..fork.clone() };
+    spec(cx, saved, fork, take_over(saved.slice.deliveries()))
 }
 
 /// The worktree of a save, for a slice of which `deliveries` have landed.

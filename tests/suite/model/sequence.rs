@@ -96,7 +96,7 @@ impl Model {
         // A slice may rightly be blocked for good if the user took back what it builds on.
         let left = self.unlanded();
         let landed: Pieces = self.ever_landed.values().flat_map(inside).collect();
-        let is_excused = || !(&landed & &self.ever_elsewhere).is_subset(&self.target());
+        let is_excused = || !(&landed & &self.all_elsewhere()).is_subset(&self.target());
         require!(left.is_empty() || is_excused(), "the work of {left:?} cannot be landed");
         self.tries.push(("finish".into(), left.is_empty()));
     }

@@ -207,14 +207,17 @@ impl Model {
         work
     }
 
+    /// `ever_elsewhere`, and what landed on an earlier run's target if this run has another.
+    pub fn all_elsewhere(&self) -> Pieces {
+        let target = self.run.as_ref().map(|run| run.target);
+        let others = self.landings.iter().filter(|landing| Some(landing.branch) != target);
+        others.flat_map(|landing| &landing.added).chain(&self.ever_elsewhere).cloned().collect()
+    }
+
     /// The most that `open` or `sync` may give a slice.
     pub fn within_reach(&self, slice: Name) -> Pieces {
         let mut reached = vec![slice];
-        let mut pieces = &self.target() | &self.ever_elsewhere;
-        // What landed on an earlier run's target is elsewhere for a run with another.
-        let target = self.run.as_ref().unwrap().target;
-        let others = self.landings.iter().filter(|landing| landing.branch != target);
-        pieces.extend(others.flat_map(|landing| landing.added.clone()));
+        let mut pieces = &self.target() | &self.all_elsewhere();
         for at in 0.. {
             let Some(&slice) = reached.get(at) else { break };
             pieces.extend(self.worktrees.get(slice).into_iter().flat_map(|tree| inside(&tree.own)));
