@@ -9,7 +9,7 @@ use super::{StateLock, Step, create, remove, save};
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
 use crate::git::{Change, Checkout, IndexLock, RefUpdates, Repo};
-use crate::inspect::{self, Works};
+use crate::inspect::{self, Works, delivery};
 use crate::merge::{CheckoutUpdate, LandMode, Move, UpdatePlan, in_the_way};
 use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Run, Transition};
@@ -68,7 +68,7 @@ impl TargetMove {
         if !moving.is_unmoved(repo)? {
             return Ok(Err(Outcome::Overtaken));
         }
-        let mut refs = self.recovery_refs(repo)?;
+        let mut refs = self.recovery_refs(lock.cx)?;
         if moving.mode == LandMode::Commit {
             let old = (!moving.creates).then_some(moving.old);
             refs.advance(moving.branch.as_deref(), old, moving.new);
@@ -112,9 +112,13 @@ impl TargetMove {
     }
 
     /// The refs that keep all that recovery and `undo` will need.
-    fn recovery_refs(&self, repo: &Repo) -> Result<RefUpdates> {
-        let Landing { run, moved, .. } = &self.landing;
+    fn recovery_refs(&self, cx: &Context) -> Result<RefUpdates> {
+        let (repo, Landing { run, moved, saves, undone, .. }) = (&cx.repo, &self.landing);
         let mut all = run.commits();
+        // The run is about to name these, and its own ref follows only at the end.
+        for saved in saves.iter().filter(|_| !undone) {
+            all.push(delivery::of_landing(cx, &self.landing, saved)?.work);
+        }
         all.extend([moved.old, moved.new].into_iter().chain(self.saves().map(|it| it.commit)));
         let mut updates = RefUpdates::default();
         for (name, saved) in self.refs() {
@@ -234,7 +238,7 @@ impl Step for TargetMove {
                 cx.note(format!("rolled back the {what} that was interrupted"));
                 return Ok(());
             }
-            lock.update_refs(&self.recovery_refs(&cx.repo)?, "recover")?;
+            lock.update_refs(&self.recovery_refs(cx)?, "recover")?;
             self.catch_up(cx, what)?;
             locks.release(lock)?;
         }
