@@ -12,7 +12,8 @@ use crate::plan::{DEFAULT_FILES, Plan};
 use crate::process::Cancel;
 use crate::report::{Event, Invocation, Landed, Reader, Report, SCHEMA, refusal};
 use crate::state::{Run, is_unclaimed};
-use crate::store::{self, Store};
+use crate::store::Store;
+use crate::system;
 use crate::worktree::Spares;
 
 /// How long a lock is waited for in silence.
@@ -71,7 +72,7 @@ pub(crate) enum RecoveredStep {
 pub(crate) struct Lock<'a> {
     cx: &'a Context,
     pub name: String,
-    file: Option<store::Lock>,
+    file: Option<system::Lock>,
 }
 
 impl Drop for Lock<'_> {
@@ -92,6 +93,8 @@ impl Context {
     pub fn discover(dir: &Path) -> Result<Self> {
         let repo = Repo::discover(dir)?;
         let store = Store::new(&repo.common_dir);
+        // Whatever needs such an object fails on it, and a read-only repository can still be read.
+        let _ = repo.retire_torn_objects();
         let (chosen, directory, caller, observer, cancel, cache, progress) = Default::default();
         Ok(Self {
             repo: repo.into(),

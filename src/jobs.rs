@@ -13,6 +13,7 @@ use crate::git::{Checkout, Oid};
 use crate::process::{self, Job, environment};
 use crate::report::{Event, Failure, UserCommand, note};
 use crate::state::Run;
+use crate::system::{Timestamp, unique};
 use crate::worktree::place::PORTS;
 use crate::worktree::{WorktreeMeta, started, variables};
 use confine::Confinement;
@@ -33,17 +34,15 @@ pub(crate) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(cx: &'a Context, run: &'a Run, checkout: &'a Checkout, log_name: &str) -> Self {
-        Self { cx, run, checkout, log_name: log_name.into(), is_setup: false }
+    /// With no `name`, as in a scratch worktree, each runner has logs of its own.
+    pub fn new(cx: &'a Context, run: &'a Run, checkout: &'a Checkout, name: Option<&str>) -> Self {
+        let own = || format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
+        Self { cx, run, checkout, log_name: name.map_or_else(own, Into::into), is_setup: false }
     }
 
     /// Ends what an earlier, killed slicetree left running here.
     pub fn end_leftovers(&self) -> Result<()> {
-        process::end_job(&self.job_id())
-    }
-
-    fn job_id(&self) -> String {
-        self.checkout.git_dir.display().to_string()
+        process::end_job(&self.checkout.git_dir.display().to_string())
     }
 
     /// Gives `command` the worktree's directory and environment.
@@ -83,13 +82,15 @@ impl<'a> Runner<'a> {
             UserCommand::Regenerate(_) => "regenerate",
             UserCommand::Hook(hook) => hook,
         };
+        let (command, record) = (self.command(command)?, &self.checkout.git_dir);
         Ok(Job {
             role,
-            command: self.command(command)?,
+            command,
             log: self.cx.store.logs_dir(self.run).join(format!("{}.{step}.log", self.log_name)),
             input: None,
             timeout: self.run.plan.timeout,
-            id: self.job_id(),
+            // What an earlier hook left running in a checkout of the user's is theirs.
+            id: if started::any(record) { record.display().to_string() } else { unique() },
             alive_file: self.is_setup.then(|| crate::worktree::setup_alive_file(self.checkout)),
         })
     }
@@ -156,20 +157,21 @@ impl<'a> Runner<'a> {
         setup.map_or(Ok(Ok(())), |setup| self.script(UserCommand::Setup, setup))
     }
 
-    /// Runs a hook, if there is one. In slicetree's worktrees it is that of the user's checkout.
-    pub fn hook(&self, name: &'static str, args: &[impl AsRef<OsStr>]) -> Outcome {
-        let is_ours = WorktreeMeta::read(&self.checkout.git_dir)?.is_some();
-        let source = if is_ours { &self.cx.user_checkout(self.run) } else { self.checkout };
-        let Some(command) = self.cx.repo.hooks_of(source).command(name, args) else {
-            return Ok(Ok(()));
-        };
-        self.cx.emit(Event::Hook { name: name.into() });
-        self.run(self.job(UserCommand::Hook(name), command)?)
+    /// Runs a command that starts the hook `name`.
+    pub fn hook(&self, name: &'static str, command: Command) -> Outcome {
+        let job = self.job(UserCommand::Hook(name), command)?;
+        self.cx.emit(Event::Hook { name: name.into(), log: job.log.display().to_string() });
+        self.run(job)
     }
 
-    /// Runs a hook that, as in git, cannot stop anything. Its failure is a note.
+    /// Runs a hook that, as in git, cannot stop anything, so its failure is a note. In slicetree's
+    /// worktrees it is that of the user's checkout.
     pub fn post_hook(&self, name: &'static str, args: &[impl AsRef<OsStr>]) -> Result<()> {
-        if let Err(failure) = self.hook(name, args)? {
+        let is_ours = WorktreeMeta::read(&self.checkout.git_dir)?.is_some();
+        let source = if is_ours { &self.cx.user_checkout(self.run) } else { self.checkout };
+        if let Some(command) = self.cx.repo.hooks_of(source).command(name, args)
+            && let Err(failure) = self.hook(name, command)?
+        {
             let root = self.checkout.root.display();
             self.cx.note(format!("{failure} in {root}: {}", failure.output));
         }

@@ -4,9 +4,10 @@
 use crate::check;
 use crate::context::Context;
 use crate::error::Result;
-use crate::inspect::Inspection;
+use crate::inspect::{self, Inspection};
 use crate::report::{Invocation, Problem, Remark};
 use crate::state::{Needs, Run, Transition};
+use crate::system::disk;
 
 /// What becomes of a slice that has problems.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,14 @@ pub(super) fn inspect<'a>(
 ) -> Result<Inspection<'a>> {
     let view = Inspection::of(cx, run, None, &run.closure(&[slice], needs)?)?;
     if drop_outside { view.without_outside() } else { Ok(view) }
+}
+
+/// Comes before a round is stored as ended, or a power cut could empty work that then lands.
+pub(super) fn flush(cx: &Context, run: &Run, slice: &str) -> Result<()> {
+    let work = inspect::examine_one(cx, run, slice)?;
+    let Some(checkout) = work.checkout() else { return Ok(()) };
+    let written = work.changes.iter().map(|change| checkout.file(&change.path));
+    disk::flush(&Vec::from_iter(written.chain([checkout.index_file()])))
 }
 
 /// The checks at the end of a round.

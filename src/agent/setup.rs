@@ -7,7 +7,7 @@ use crate::inspect::{self, Work};
 use crate::jobs::Runner;
 use crate::report::{Cause, Event, Problem};
 use crate::state::{Run, SliceRecord, Transition};
-use crate::system::{Timestamp, each, files};
+use crate::system::{Timestamp, disk, each, files};
 use crate::txn::StateLock;
 use crate::worktree::setup::{self, Writer};
 use crate::worktree::{Setup, Worktree, leftovers, setup_alive_file, started};
@@ -30,7 +30,7 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     let Some(stored) = record.worktree().filter(|_| is_due(record)) else { return Ok(None) };
     let Some(checkout) = stored.locate(&cx.repo)? else { return Ok(None) };
     cx.emit(Event::Setup { slice: slice.into() });
-    let runner = Runner { is_setup: true, ..Runner::new(cx, &run, &checkout, slice) };
+    let runner = Runner { is_setup: true, ..Runner::new(cx, &run, &checkout, Some(slice)) };
     runner.end_leftovers()?;
     let store = |worktree: &Worktree| {
         StateLock::take(cx)?
@@ -61,6 +61,9 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     Timestamp::next_tick(&checkout.root)?;
     let Work { record, .. } = inspect::examine_one(cx, &begun, slice)?;
     let setup = if matches!(outcome, Ok(Ok(()))) { Setup::Done } else { Setup::Due };
-    store(&Worktree { setup, ..record.worktree().unwrap_or(&worktree).clone() })?;
+    let worktree = Worktree { setup, ..record.worktree().unwrap_or(&worktree).clone() };
+    // Emptied by a power cut, they would be the slice's changes.
+    disk::flush(&Vec::from_iter(worktree.setup_changes.iter().map(|(it, _)| checkout.file(it))))?;
+    store(&worktree)?;
     Ok(outcome?.err().map(|failure| Cause::Command(failure).of([slice])))
 }

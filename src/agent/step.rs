@@ -99,7 +99,7 @@ impl SliceRun<'_> {
                 return self.fail("no command", &[Cause::NoCommand.of([slice])]);
             };
             let checkout = inspect::worktree_of(cx, &run, slice)?;
-            let runner = Runner::new(cx, &run, &checkout, slice);
+            let runner = Runner::new(cx, &run, &checkout, Some(slice));
             let job = self.implementer(&runner, script)?;
             let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
             let begun = self.apply(Transition::BeginRound { job: job.id.clone(), is_confined })?;
@@ -108,6 +108,7 @@ impl SliceRun<'_> {
             let rounds = begun.last_round(slice)?;
             cx.emit(Event::Round { slice: slice.into(), round, rounds, log });
             let outcome = runner.run(job)?;
+            round::flush(cx, &begun, slice)?;
             run = self.apply(Transition::EndRound { succeeded: outcome.is_ok() })?;
             if let Err(failure) = outcome {
                 let timed_out = matches!(failure.ending, Ending::TimedOut(_));

@@ -37,6 +37,7 @@ pub(crate) fn starts(cx: &Context) -> Result<Option<String>> {
 pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<Option<String>> {
     StateLock::recover_if_idle(cx)?;
     let (own, run) = own_worktree(cx)?;
+    own.slice().map_or(Ok(()), |slice| round::flush(cx, &run, slice))?;
     let problems =
         own.slice().map_or(Ok(Vec::new()), |slice| round::check(cx, &run, slice, false))?;
     let needs_reminder = own.slice().is_none()

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::error::Result;
-use crate::git::{Change, Checkout, Index, Oid, RefMove, Repo};
+use crate::git::{Change, Checkout, Index, Oid, ReflogEntry, Repo};
 use crate::inspect::Inspection;
 use crate::report::{Cause, Problem, watch};
 use crate::worktree::WorktreeMeta;
@@ -26,7 +26,8 @@ fn find(view: &Inspection<'_>) -> Result<Option<Problem>> {
     let Some(branch) = target.branch.as_deref().filter(|_| is_watched) else { return Ok(None) };
     // A damaged baseline gets its note with the other changes.
     let Ok(Some(baseline)) = view.cx.store.baseline(view.run) else { return Ok(None) };
-    let moves = repo.moves(Some(branch), &target.checkout, baseline.last_move.as_ref())?;
+    let moves =
+        repo.moves(Some(branch), &target.checkout, baseline.last_move.as_ref(), usize::MAX)?;
     // The target may have moved again since it was inspected.
     let moves: Vec<_> = moves.iter().skip_while(|it| it.to != target.tip).collect();
     if moves.first().is_none_or(|last| last.is_by_slicetree()) {
@@ -48,8 +49,8 @@ fn find(view: &Inspection<'_>) -> Result<Option<Problem>> {
 struct Evidence<'a> {
     repo: &'a Repo,
     /// The moves of `HEAD` in the user's checkouts, and in the worktrees that slicetree made.
-    users: Vec<RefMove>,
-    slices: Vec<RefMove>,
+    users: Vec<ReflogEntry>,
+    slices: Vec<ReflogEntry>,
     made_in_slices: HashSet<Oid>,
     /// The user's checkout that has the target.
     holder: Option<Checkout>,
@@ -65,9 +66,9 @@ impl<'a> Evidence<'a> {
         let mut checkouts = repo.checkouts()?;
         checkouts.retain(|checkout| checkout.git_dir != own.git_dir);
         for checkout in checkouts.into_iter().chain([own.clone()]) {
-            let moves = repo.moves(None, &checkout, None)?;
+            let moves = checkout.reflog(None)?;
             if checkout != *own && WorktreeMeta::read(&checkout.git_dir)?.is_some() {
-                let made = checkout.reflog(None)?.into_iter().filter(|it| !it.is_to_existing());
+                let made = moves.iter().filter(|it| !it.is_to_existing());
                 // For a `HEAD` with no log git shows its branch's, which begins at the base.
                 let is_given =
                     |to: &Oid| moves.iter().any(|it| it.to == *to && it.is_by_slicetree());
@@ -76,7 +77,7 @@ impl<'a> Evidence<'a> {
                 continue;
             }
             if checkout.branch()?.as_deref() == Some(branch) {
-                if moves.first().is_some_and(|last| last.to != view.target.tip) {
+                if moves.last().is_some_and(|last| last.to != view.target.tip) {
                     this.index_left_behind = Some(Index::read(repo, &checkout.index_file())?);
                 }
                 this.holder = Some(checkout);
@@ -87,8 +88,8 @@ impl<'a> Evidence<'a> {
     }
 
     /// `trusted` is where the last move that no slice made has left the target.
-    fn blames_slice(&self, trusted: Oid, step: &RefMove) -> Result<bool> {
-        let is_in = |log: &[RefMove]| log.iter().any(|of_head| step.is_same_as(of_head));
+    fn blames_slice(&self, trusted: Oid, step: &ReflogEntry) -> Result<bool> {
+        let is_in = |log: &[ReflogEntry]| log.iter().any(|of_head| step.is_same_as(of_head));
         if step.is_by_slicetree() || step.message == watch::ACCEPTED || is_in(&self.users) {
             return Ok(false);
         }

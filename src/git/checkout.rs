@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Git;
 use super::{Oid, Repo, private, refs};
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
 use crate::system::{FileStat, raw_path};
 
@@ -90,13 +90,15 @@ impl Checkout {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
-    pub(super) fn uses_reftable(&self) -> bool {
-        self.git_dir.join("reftable").is_dir()
+    /// Whether refs are in a reftable or in another folder, so that only git can read them. It then
+    /// leaves a file where their folder would be.
+    pub fn keeps_refs_elsewhere(&self) -> bool {
+        self.git_dir.join("refs/heads").is_file()
     }
 
-    /// A call in this checkout. Paths are literal, and no file watcher is trusted or started.
+    /// A call in this checkout. No file watcher is trusted or started.
     pub(super) fn git(&self, args: &[&str]) -> Git {
-        let args = [&["--literal-pathspecs", "-c", "core.fsmonitor=false"], args].concat();
+        let args = [&["-c", "core.fsmonitor=false"], args].concat();
         self.in_git_dir(Git::after(self.private_filters(), &self.root, &args))
             .env("GIT_WORK_TREE", &self.root)
     }
@@ -106,22 +108,47 @@ impl Checkout {
         self.in_git_dir(Git::new(&self.git_dir, args))
     }
 
+    /// Its git directory by way of the link that the user's shell came through, if it did. The
+    /// conditions of `includeIf` match that path too.
+    pub(super) fn linked_git_dir(&self) -> Option<PathBuf> {
+        let shell = PathBuf::from(std::env::var_os("PWD")?);
+        let is_link_to_root = shell != self.root
+            && self.git_dir == self.root.join(".git")
+            && shell.is_absolute()
+            && fs::canonicalize(&shell).is_ok_and(|real| real == self.root);
+        is_link_to_root.then(|| shell.join(".git"))
+    }
+
     fn in_git_dir(&self, git: Git) -> Git {
-        let git = git.env("GIT_DIR", &self.git_dir);
+        let git = git.env("GIT_DIR", self.linked_git_dir().as_ref().unwrap_or(&self.git_dir));
         match private::objects_for(&self.git_dir) {
             Some(objects) => git.env("GIT_OBJECT_DIRECTORY", objects),
             None => git,
         }
     }
 
+    /// The branch that a commit here would move.
     pub fn branch(&self) -> Result<Option<String>> {
-        let name = if self.uses_reftable() || self.git_dir.join("HEAD").is_symlink() {
-            self.git_without_files(&["symbolic-ref", "-q", "HEAD"]).ask()?
-        } else {
-            files::read_line(&self.git_dir.join("HEAD"))?
-                .and_then(|head| Some(head.strip_prefix(b"ref: ")?.to_vec()))
+        self.branch_behind("HEAD")
+    }
+
+    /// The branch that the ref `name` leads to, if that ref is symbolic.
+    pub(super) fn branch_behind(&self, name: &str) -> Result<Option<String>> {
+        let shared = || self.common_dir();
+        let file = if name == "HEAD" { self.git_dir.clone() } else { shared()? }.join(name);
+        let target = |file: &Path| {
+            let line = if file.is_dir() { None } else { files::read_line(file)? };
+            Ok::<_, Error>(line.and_then(|line| Some(line.strip_prefix(b"ref: ")?.to_vec())))
         };
-        Ok(name.and_then(|name| {
+        let mut found = target(&file)?;
+        let leads_on = |next: &Vec<u8>| target(&shared()?.join(as_path(next)));
+        if self.keeps_refs_elsewhere()
+            || file.is_symlink()
+            || found.as_ref().map_or(Ok(None), leads_on)?.is_some()
+        {
+            found = self.git_without_files(&["symbolic-ref", "-q", name]).ask()?;
+        }
+        Ok(found.and_then(|name| {
             Some(name.trim_ascii().strip_prefix(b"refs/heads/")?.to_str_lossy().into_owned())
         }))
     }
@@ -153,7 +180,7 @@ impl Checkout {
         }
         for (sign, command) in [("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
             if has(sign)
-                || self.uses_reftable()
+                || self.keeps_refs_elsewhere()
                     && self
                         .git_without_files(&["rev-parse", "-q", "--verify", sign])
                         .ask()?
@@ -176,29 +203,28 @@ impl Checkout {
         }
         Ok(false)
     }
-
-    /// The commits that only this worktree's record keeps alive: wherever `HEAD` has been, its
-    /// private refs, and the automatic stash of an unfinished command.
-    pub fn private_commits(&self) -> Result<Vec<Oid>> {
-        let mut commits: Vec<_> = self.reflog(None)?.iter().map(|step| step.to).collect();
-        if self.uses_reftable() || self.git_dir.join("refs/worktree").exists() {
-            commits.extend(
-                self.git_without_files(&[
-                    "for-each-ref",
-                    "--format=%(objectname)",
-                    "refs/worktree/",
-                ])
-                .id_lines()?,
-            );
-        }
-        for file in ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"] {
-            commits.extend(refs::read_loose(&self.git_dir.join(file))?);
-        }
-        Ok(commits)
-    }
 }
 
 impl Repo {
+    /// The commits that only the record of `worktree` keeps alive: wherever `HEAD` has been, its
+    /// private refs, and the automatic stash of an unfinished command.
+    pub fn commits_kept_by(&self, worktree: &Checkout) -> Result<Vec<Oid>> {
+        let record = &worktree.git_dir;
+        if !record.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut commits: Vec<_> = worktree.reflog(None)?.iter().map(|step| step.to).collect();
+        if worktree.keeps_refs_elsewhere() || record.join("refs/worktree").exists() {
+            let list = ["for-each-ref", "--format=%(objectname)", "refs/worktree/"];
+            commits.extend(worktree.git_without_files(&list).id_lines()?);
+        }
+        for file in ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"] {
+            commits.extend(refs::read_loose(&record.join(file))?);
+        }
+        let stored = |id| self.has_commit(id).map(|has| has.then_some(id)).transpose();
+        commits.into_iter().filter_map(stored).collect()
+    }
+
     /// The commit of `branch`, or else of the detached `HEAD` of `checkout`.
     pub fn tip_of(&self, branch: Option<&str>, checkout: &Checkout) -> Result<Option<Oid>> {
         branch.map_or_else(|| Ok(checkout.head()?.commit), |branch| self.branch_tip(branch))
@@ -213,6 +239,18 @@ impl Repo {
         let mut all = self.checkouts()?;
         if !all.iter().any(|checkout| checkout.git_dir == own.git_dir) {
             all.push(own.clone());
+        }
+        let main = Checkout { root: PathBuf::new(), git_dir: self.shared_dir.clone() };
+        if !all.iter().any(|checkout| checkout.git_dir == main.git_dir)
+            && !self.is_bare()
+            && main.branch()?.as_deref() == Some(branch)
+        {
+            return Err(Error::refused(
+                format!(
+                    "{branch} is checked out in a folder that git does not record, as after `--separate-git-dir`"
+                ),
+                "repeat the command in that folder",
+            ));
         }
         let mut found = Vec::new();
         for checkout in all {

@@ -1,4 +1,6 @@
-//! Starting git: in a known repository, in English, never at a prompt.
+//! Starting git: in a known repository, with its messages in English.
+//!
+//! Filters, merge drivers and hooks inherit its environment, so that stays the user's otherwise.
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -13,7 +15,11 @@ use crate::error::{At, Error, Result};
 use crate::process::{self, Cancel, environment};
 use crate::system::both;
 
-const OLDEST: (u32, u32) = (2, 39);
+/// Settings under which git flushes the objects, refs and indexes that it writes.
+pub(super) const FLUSHED: [&str; 2] = ["-c", "core.fsync=all"];
+
+/// How long a call that runs a hook may take, and what else ends it.
+pub(crate) type Limit<'a> = (Option<Duration>, &'a Cancel);
 
 /// One call of git.
 pub(super) struct Git {
@@ -33,7 +39,10 @@ impl Git {
         let mut command = Command::new("git");
         environment::forget_repository(&mut command);
         command.current_dir(dir).args(options).args(args).stdin(Stdio::null());
-        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
+        command.env("LANGUAGE", "en");
+        if std::env::var_os("GIT_TERMINAL_PROMPT").is_none() {
+            command.env("GIT_TERMINAL_PROMPT", "0");
+        }
         let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Self { command, name: format!("git {}", verb.unwrap_or(&"")), input: None }
     }
@@ -59,6 +68,14 @@ impl Git {
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
+        self
+    }
+
+    /// Makes its pathspecs mean just what they say.
+    pub fn plain_pathspecs(mut self) -> Self {
+        for kind in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
+            self.command.env_remove(format!("GIT_{kind}_PATHSPECS"));
+        }
         self
     }
 
@@ -89,13 +106,9 @@ impl Git {
         Self::expect(self.name.clone(), output.at(&self.name)?, expected)
     }
 
-    /// As [`output`](Self::output), for a call with no input that runs a hook.
-    pub fn output_within(
-        self,
-        expected: &[i32],
-        timeout: Option<Duration>,
-        cancel: &Cancel,
-    ) -> Result<Output> {
+    /// As [`output`](Self::output), for a call with no input. It has a `limit` if it runs a hook.
+    pub fn output_within(self, expected: &[i32], limit: Option<Limit<'_>>) -> Result<Output> {
+        let Some((timeout, cancel)) = limit else { return self.output(expected) };
         match process::output_within(self.command, timeout, cancel)? {
             Some(output) => Self::expect(self.name, output, expected),
             None => cancel
@@ -157,11 +170,11 @@ pub(super) fn fields(output: &[u8]) -> Vec<BString> {
     output.split_str("\0").filter(|field| !field.is_empty()).map(BString::from).collect()
 }
 
-pub(super) fn require_version(dir: &Path) -> Result<()> {
+pub(super) fn require_version(dir: &Path, oldest: (u32, u32)) -> Result<()> {
     let said = Git::new(dir, &["version"]).run()?;
     let said = said.to_str_lossy();
     let version = said.split_whitespace().nth(2).unwrap_or_default();
     let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
     let found = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-    if found < OLDEST { Err(Error::OldGit(version.into())) } else { Ok(()) }
+    if found < oldest { Err(Error::OldGit(version.into())) } else { Ok(()) }
 }

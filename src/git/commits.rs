@@ -1,10 +1,13 @@
 //! Commits and the history between them.
 
+use std::ffi::OsString;
+
 use bstr::{BString, ByteSlice};
 use gix_object::Kind;
 
-use super::{Oid, Repo};
+use super::{Checkout, Oid, Repo};
 use crate::error::{Error, Result};
+use crate::system::files::as_path;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Commit {
@@ -20,7 +23,27 @@ pub(crate) struct Commit {
 pub(crate) struct Author {
     pub name: BString,
     pub email: BString,
-    pub(super) date: String,
+    date: String,
+}
+
+/// A commit that is yet to be made.
+pub(crate) struct Draft {
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub message: BString,
+    /// `None` for the user.
+    pub author: Option<Author>,
+}
+
+impl Author {
+    /// The environment in which git takes it for the author.
+    pub(super) fn variables(&self) -> [(&str, OsString); 3] {
+        [
+            ("GIT_AUTHOR_NAME", as_path(&self.name).into()),
+            ("GIT_AUTHOR_EMAIL", as_path(&self.email).into()),
+            ("GIT_AUTHOR_DATE", format!("@{}", self.date).into()),
+        ]
+    }
 }
 
 const PRIVATE_EMAIL: &str = "slicetree@invalid";
@@ -41,6 +64,10 @@ impl Commit {
     /// Whether [`Repo::private_commit`] made it.
     pub fn is_private(&self) -> bool {
         self.author.email == PRIVATE_EMAIL
+    }
+
+    pub fn is_private_with(&self, message: &str) -> bool {
+        self.is_private() && self.message.trim_ascii_end() == message.as_bytes()
     }
 }
 
@@ -93,9 +120,28 @@ impl Repo {
         }
     }
 
-    /// A message as `git commit` tidies it.
-    pub fn tidy_message(&self, message: Vec<u8>) -> Result<BString> {
-        Ok(self.git(&["stripspace"]).input(message).run()?.into())
+    /// A commit as the user would make it in `checkout`: with their identity, signed if they sign.
+    pub fn users_commit(&self, checkout: &Checkout, draft: &Draft) -> Result<Oid> {
+        let signs = self.config_of(checkout)?.flag("commit.gpgsign") == Some(true);
+        let mut git = checkout.git(&["commit-tree"]).args(signs.then_some("-S")).ids([draft.tree]);
+        for parent in distinct(&draft.parents) {
+            git = git.arg("-p").ids([parent]);
+        }
+        git.command.envs(draft.author.iter().flat_map(Author::variables));
+        let commit = git.input(draft.message.clone()).id();
+        commit.map_err(|error| self.require_usable().err().unwrap_or(error))
+    }
+
+    /// A commit that only carries work along, and whose message is left out when that is squashed.
+    pub fn sync_commit(
+        &self,
+        checkout: &Checkout,
+        tree: Oid,
+        parents: &[Oid],
+        subject: &str,
+    ) -> Result<Oid> {
+        let message = format!("{subject}\n\n{SYNC_TRAILER}\n").into();
+        self.users_commit(checkout, &Draft { tree, parents: parents.into(), message, author: None })
     }
 
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
@@ -108,6 +154,12 @@ impl Repo {
             return Ok(Some(one));
         }
         self.git(&["merge-base"]).ids([one, other]).ask_id()
+    }
+
+    /// There are several where each has merged a part of the other's history.
+    pub fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
+        let found = self.git(&["merge-base", "--all"]).ids([one, other]).ask()?;
+        found.unwrap_or_default().lines().map(Oid::parse).collect()
     }
 
     /// The commits that `tip` has and none of `without` has, oldest first.
@@ -125,7 +177,7 @@ impl Repo {
     }
 }
 
-pub(super) fn distinct(commits: &[Oid]) -> Vec<Oid> {
+fn distinct(commits: &[Oid]) -> Vec<Oid> {
     let mut seen = std::collections::HashSet::new();
     commits.iter().copied().filter(|commit| seen.insert(*commit)).collect()
 }

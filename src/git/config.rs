@@ -1,4 +1,4 @@
-//! Git's configuration, as git itself resolves it. It is never written.
+//! Git's configuration, as git itself resolves it.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::system::files::as_path;
 
 /// Keys are in git's canonical form: section and name in lower case.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Config(Vec<(BString, BString)>);
 
 impl Config {
@@ -32,9 +32,7 @@ impl Config {
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
-        self.get(key).map(|value| {
-            !matches!(&value.to_ascii_lowercase()[..], b"" | b"0" | b"false" | b"no" | b"off")
-        })
+        self.get(key).map(is_true)
     }
 
     pub fn number(&self, key: &str) -> Option<usize> {
@@ -50,11 +48,12 @@ impl Config {
     }
 
     /// Whether a conditional include may give two checkouts of one repository different settings.
-    pub(super) fn varies_by_checkout(&self) -> bool {
+    /// Only the main checkout is matched by a path that leads `through_link`.
+    pub(super) fn varies_by_checkout(&self, through_link: bool) -> bool {
         self.all().filter_map(|(key, _)| key.strip_prefix(b"includeif.")).any(|condition| {
             let is_whole_folder =
                 condition.ends_with(b"/.path") && !condition.contains_str("worktrees");
-            !(is_whole_folder && condition.starts_with(b"gitdir")
+            !(is_whole_folder && !through_link && condition.starts_with(b"gitdir")
                 || condition.starts_with(b"hasconfig:"))
         })
     }
@@ -82,4 +81,8 @@ impl Config {
             }
         }
     }
+}
+
+pub(super) fn is_true(value: &[u8]) -> bool {
+    !matches!(&value.to_ascii_lowercase()[..], b"" | b"0" | b"false" | b"no" | b"off")
 }

@@ -1,9 +1,12 @@
 //! What, outside the tree, decides how git converts files.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::config::Config;
 use super::{Checkout, Repo};
+use crate::error::Result;
 use crate::system::FileStat;
 use crate::system::files::as_path;
 
@@ -25,10 +28,18 @@ impl Repo {
 
     /// Whether the configuration that was read is, as it stands, that of `checkout`.
     pub(super) fn knows_config_of(&self, checkout: &Checkout) -> bool {
-        !self.config.varies_by_checkout()
+        !self.config.varies_by_checkout(self.here.linked_git_dir().is_some())
             && FileStat::of(&self.common_dir.join("config"))
                 .is_ok_and(|now| now == self.config_stat)
             && [checkout, &self.here].iter().all(|it| !it.has_own_settings())
+    }
+
+    /// The configuration as `checkout` has it.
+    pub(super) fn config_of(&self, checkout: &Checkout) -> Result<Cow<'_, Config>> {
+        if *checkout == self.here || self.knows_config_of(checkout) {
+            return Ok(Cow::Borrowed(&self.config));
+        }
+        Config::read(checkout.git_without_files(Config::LIST)).map(Cow::Owned)
     }
 
     /// The text of the attributes files that are outside the tree; `None` if only git can find them.

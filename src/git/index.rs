@@ -1,6 +1,5 @@
 //! Index files, read and written in process.
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -40,6 +39,12 @@ impl Tracked<'_> {
 
     pub fn size(&self) -> u64 {
         self.raw.stat.size.into()
+    }
+
+    /// Whether the file is the one that was recorded, and nobody has written in it since.
+    pub fn has_inode_and_time_of(&self, stat: &FileStat) -> bool {
+        let (was, is) = (&self.raw.stat, stat_of(stat));
+        (was.ino, was.mtime) == (is.ino, is.mtime)
     }
 
     /// Whether `stat` proves that the file still is this entry. No flag of the entry can make
@@ -291,7 +296,7 @@ impl Index {
             end_of_index_entry: true,
         };
         files::remove(path)?;
-        let mut out = BufWriter::with_capacity(1 << 16, File::create(path).at(path)?);
+        let mut out = BufWriter::with_capacity(1 << 16, files::create(path)?);
         let written = gix_index::File::from_state(self.0, path)
             .write_to(&mut out, gix_index::write::Options { extensions, skip_hash: false });
         written

@@ -6,9 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::command::FLUSHED;
 use super::{Checkout, Index, Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::system::{FileStat, disk, files};
+use crate::system::{FileStat, disk, files, moving};
 
 /// No lock of git's holds this text.
 const SIGN: &str =
@@ -35,7 +36,7 @@ impl IndexLock {
         // A lock that a power cut has emptied would pass for one of git's.
         disk::flush(std::slice::from_ref(&draft))?;
         loop {
-            match files::rename_new(&draft, &Self::path(checkout)) {
+            match moving::rename_new(&draft, &Self::path(checkout)) {
                 Ok(()) => return Ok(Some(Self(checkout.clone()))),
                 Err(Error::Io { source, .. }) if source.kind() == ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(error),
@@ -86,7 +87,7 @@ impl IndexLock {
                 let read_tree = staging.git_for(
                     repo,
                     &self.0.root,
-                    &["read-tree", "--no-recurse-submodules", "-m", "-u"],
+                    &[&FLUSHED[..], &["read-tree", "--no-recurse-submodules", "-m", "-u"]].concat(),
                 );
                 read_tree.ids([old, new]).env("GIT_INDEX_FILE", &next).run_filters()?;
             }

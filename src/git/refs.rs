@@ -1,18 +1,17 @@
 //! Reading refs, and changing them so that a crash leaves no lock for a person to remove.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::command::fields;
+use super::command::{Limit, fields};
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Error, Result};
-use crate::process::Cancel;
 use crate::system::files::{self, as_bytes, as_path};
-use crate::system::{FileStat, Timestamp};
+use crate::system::{FileStat, Lock, Timestamp, sharing};
 
 const REFTABLE: &str = "reftable";
 /// What git may hold in the common directory while it changes any ref.
@@ -111,7 +110,14 @@ impl Repo {
         self.git(&["rev-parse", "-q", "--verify", &format!("{object}^{{commit}}")]).ask_id()
     }
 
-    pub fn require_branch_name(&self, branch: &str) -> Result<()> {
+    /// The branch that moves when `branch` does, which is another if that is a symbolic ref.
+    pub fn real_branch(&self, branch: &str) -> Result<String> {
+        let behind = self.without_files().branch_behind(&of_branch(branch))?;
+        Ok(behind.unwrap_or_else(|| branch.into()))
+    }
+
+    /// The [real branch](Self::real_branch) of a name that the user gave.
+    pub fn branch_named(&self, branch: &str) -> Result<String> {
         if branch.starts_with('-')
             || branch == "HEAD"
             || self.git(&["check-ref-format", &of_branch(branch)]).ask()?.is_none()
@@ -121,42 +127,16 @@ impl Repo {
                 "choose a name that `git branch` accepts",
             ));
         }
-        Ok(())
-    }
-
-    /// Each stash's name, such as `stash@{0}`, and the branch it was made on.
-    pub fn stashes(&self) -> Result<Vec<(String, String)>> {
-        if !self.here.uses_reftable() && !self.common_dir.join("logs/refs/stash").exists() {
-            return Ok(Vec::new());
-        }
-        let log = self
-            .git(&[
-                "log",
-                "--ignore-missing",
-                "--no-show-signature",
-                "-g",
-                "-z",
-                "--format=%gd %s",
-                "refs/stash",
-                "--",
-            ])
-            .run()?;
-        let stash = |line: &bstr::BString| {
-            let (name, subject) = line.split_once_str(" ")?;
-            let branch = subject.split_once_str(": ")?.0.rsplit_str(" ").next()?;
-            Some((name.to_str_lossy().into_owned(), branch.to_str_lossy().into_owned()))
-        };
-        Ok(fields(&log).iter().filter_map(stash).collect())
+        self.real_branch(branch)
     }
 
     /// Makes the updates. While git is at it, `pending` lists the locks it may take.
-    /// A `reference-transaction` hook is ended at `timeout`, or by `cancel`.
     pub fn update_refs(
         &self,
         updates: &RefUpdates,
         reason: &str,
         pending: &Path,
-        (timeout, cancel): (Option<Duration>, &Cancel),
+        limit: Limit<'_>,
     ) -> Result<()> {
         if updates.names.is_empty() {
             return Ok(());
@@ -181,6 +161,7 @@ impl Repo {
         let outcome = (|| {
             let mut file =
                 File::options().read(true).write(true).create(true).truncate(true).open(pending)?;
+            sharing::apply(pending);
             file.lock()?;
             file.write_all(&[&header, updates.script.as_bytes()].concat())?;
             file.seek(SeekFrom::Start(header.len() as u64))?;
@@ -198,14 +179,18 @@ impl Repo {
                 "-c",
                 "reftable.lockTimeout=5000",
             ];
-            let mut git = self
-                .git(&[&settings[..], &["update-ref", "-m", reason, "-z", "--stdin"]].concat())
-                .env("GIT_DIR", git_dir);
+            let holder = updates.from.clone().unwrap_or_else(|| self.without_files());
+            let update = ["update-ref", "-m", reason, "-z", "--stdin"];
+            let mut git = holder.git_without_files(&[&settings[..], &update].concat());
             git.command.stdin(file);
-            if self.hooks_of(&self.here).has("reference-transaction") {
-                return git.output_within(&[0, 128], timeout, cancel);
+            // A relative `core.hooksPath` starts from the top of a checkout.
+            let mut tops = updates.from.clone().into_iter().chain(self.main_checkout());
+            let top = tops.find(|it| it.root.is_dir()).unwrap_or_else(|| self.here.clone());
+            let has_hook = self.hooks_of(&top).has("reference-transaction");
+            if has_hook && top.root.is_dir() {
+                git.command.current_dir(&top.root);
             }
-            git.output(&[0, 128])
+            git.output_within(&[0, 128], has_hook.then_some(limit))
         });
         // Git releases its locks itself unless it was killed.
         let output = match outcome {
@@ -222,11 +207,11 @@ impl Repo {
 
     /// Removes the locks left by an [`update_refs`](Self::update_refs) that was killed.
     pub fn release_ref_locks(&self, pending: &Path) -> Result<()> {
-        let Some(mut file) = File::open(pending).found_at(pending)? else {
+        if !files::exists(pending)? {
             return Ok(());
-        };
-        let mut text = Vec::new();
-        file.lock().and_then(|()| file.read_to_end(&mut text)).at(pending)?;
+        }
+        drop(Lock::exclusive(pending)?);
+        let text = fs::read(pending).at(pending)?;
         let began = FileStat::of(pending)?.map(|stat| stat.modified).unwrap_or_default();
         let header = text.split_once_str("\0\0").map(|(header, _)| fields(header));
         let listed = header.iter().flatten().map(|path| as_path(path).to_owned());

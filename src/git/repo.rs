@@ -13,7 +13,7 @@ use super::work_tree::misled;
 use super::{Checkout, private};
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
-use crate::system::{FileStat, both};
+use crate::system::{FileStat, both, sharing};
 
 pub(crate) struct Repo {
     /// The git directory with the refs, objects and config. In a confined command it is the
@@ -30,6 +30,8 @@ pub(crate) struct Repo {
     pub(super) objects: Objects,
     /// The repository's own config file, as it was when `config` was read.
     pub(super) config_stat: Option<FileStat>,
+    /// The main checkout's `config.worktree`.
+    pub(super) main_config: OnceLock<Config>,
     pub(super) system_attributes: OnceLock<Vec<PathBuf>>,
 }
 
@@ -66,11 +68,12 @@ impl Repo {
         let here = Checkout { root, git_dir: as_path(git_dir).into() };
         let common_dir = here.common_dir()?;
         let config = config?;
+        sharing::set(&common_dir, config.sharing());
         let objects = Objects::new(common_dir.join("objects"), hash, config.sharing());
         let prefix = dir.strip_prefix(&here.root).unwrap_or(Path::new("")).into();
         let config_stat = FileStat::of(&common_dir.join("config"))?;
         Ok(Self {
-            shared_dir: private::note_original(&common_dir).into(),
+            shared_dir: private::shared_dir_of(&common_dir).into(),
             common_dir,
             here,
             prefix,
@@ -78,6 +81,7 @@ impl Repo {
             hash,
             objects,
             config_stat,
+            main_config: OnceLock::new(),
             system_attributes: OnceLock::new(),
         })
     }
@@ -87,9 +91,14 @@ impl Repo {
         Git::new(&self.common_dir, args).env("GIT_DIR", &self.common_dir)
     }
 
+    /// The common directory, for what is asked of a checkout and needs none of its files.
+    pub(super) fn without_files(&self) -> Checkout {
+        Checkout { root: self.common_dir.clone(), git_dir: self.common_dir.clone() }
+    }
+
     /// Fails unless git is recent enough and can make commits.
     pub fn require_usable(&self) -> Result<()> {
-        require_version(&self.here.root)?;
+        require_version(&self.here.root, (2, 39))?;
         let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
         if !(configured("user.name") && configured("user.email")) {
             for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {

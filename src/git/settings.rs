@@ -12,6 +12,7 @@ use super::command::Git;
 use super::config::Config;
 use super::{Checkout, Repo};
 use crate::error::{At, Result};
+use crate::system::disk;
 use crate::system::files::{self, as_bytes, as_path};
 
 /// A hook that is larger is a program, and is not read.
@@ -45,8 +46,7 @@ impl Repo {
 
     /// The folders that hold the hooks of `checkout`, or would without `core.hooksPath`.
     pub fn hook_dirs(&self, checkout: &Checkout) -> BTreeSet<PathBuf> {
-        let configured = self.config.path("core.hookspath").map(|dir| checkout.root.join(dir));
-        configured.into_iter().chain([self.common_dir.join("hooks")]).collect()
+        [self.hooks_of(checkout).dir, self.common_dir.join("hooks")].into()
     }
 
     pub fn settings(&self, checkout: &Checkout) -> Result<Settings> {
@@ -103,7 +103,7 @@ impl Repo {
             change.arg(as_path(old)).run()?;
             keys.push(key.clone());
         }
-        Ok(keys)
+        disk::flush(&[self.config_file()]).map(|()| keys)
     }
 
     fn config_text(&self) -> Result<BString> {
@@ -145,5 +145,6 @@ fn is_bookkeeping(key: &[u8], is_new: bool) -> bool {
         || is("lfs.", ".access")
         || is("remote.", ".gh-resolved")
         || is("", ".repositoryformatversion")
+        || key == b"extensions.relativeworktrees"
         || is_new && (is("submodule.", ".url") || is("submodule.", ".active"))
 }

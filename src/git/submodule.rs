@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::command::{Git, fields};
+use super::command::{FLUSHED, Git, fields};
 use super::config::Config;
 use super::{Checkout, Oid};
 use crate::error::Result;
@@ -52,8 +52,13 @@ impl Checkout {
         if !copy.has(commit)? {
             copy.fetch(self, commit, None)?;
         }
-        if let Some(url) = local.get("remote.origin.url") {
-            copy.git(&["config", "--", "remote.origin.url"]).arg(url.to_os_str_lossy()).run()?;
+        // What a partial clone lacks, its copy must be able to fetch from the same place.
+        let is_about_fetching = |key: &[u8]| {
+            let ends = [".url", ".promisor", ".partialclonefilter"];
+            key.starts_with(b"remote.") && ends.iter().any(|end| key.ends_with_str(end))
+        };
+        for (key, value) in local.all().filter(|(key, _)| is_about_fetching(key)) {
+            copy.git(&["config", "--"]).args([key, value].map(|it| files::as_path(it))).run()?;
         }
         copy.git(&["update-ref", "--no-deref", "HEAD"]).ids([commit]).run()?;
         copy.fill(commit)?;
@@ -105,6 +110,8 @@ impl Checkout {
 
     fn fetch(&self, from: &Self, commit: Oid, name: Option<&str>) -> Result<()> {
         let fetch = [
+            FLUSHED[0],
+            FLUSHED[1],
             "-c",
             "protocol.file.allow=always",
             "-c",
@@ -135,7 +142,13 @@ impl Checkout {
     /// Whether anything here, or in a submodule of it, is not committed.
     pub fn has_uncommitted(&self) -> Result<bool> {
         Ok(!self
-            .git(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])
+            .git(&[
+                "--no-optional-locks",
+                "status",
+                "--porcelain",
+                "--untracked-files=normal",
+                "--ignore-submodules=none",
+            ])
             .run()?
             .is_empty())
     }

@@ -36,6 +36,11 @@ impl Entry {
         if self.mode == Self::EXECUTABLE { 0o777 } else { 0o666 }
     }
 
+    fn tree_mode(&self) -> Result<gix_object::tree::EntryMode> {
+        let invalid = |_| Error::git("writing a tree", format!("no file has mode {:o}", self.mode));
+        self.mode.try_into().map_err(invalid)
+    }
+
     pub fn is_tree(&self) -> bool {
         self.mode == Self::TREE
     }
@@ -73,6 +78,21 @@ impl Change {
 
 type Listing = BTreeMap<BString, Entry>;
 
+/// Where gitoxide's editor reads trees.
+struct Trees<'a>(&'a Repo);
+
+impl gix_object::Find for Trees<'_> {
+    fn try_find<'a>(
+        &self,
+        id: &gix_hash::oid,
+        buffer: &'a mut Vec<u8>,
+    ) -> gix_error::Result<Option<gix_object::Data<'a>>> {
+        let data = self.0.read(Kind::Tree, Oid(id.into())).map_err(gix_error::Error::from_error)?;
+        buffer.splice(.., data.iter().copied());
+        Ok(Some(gix_object::Data::new(buffer, Kind::Tree, self.0.hash)))
+    }
+}
+
 impl Repo {
     /// What is directly in a tree.
     pub fn list(&self, tree: Oid) -> Result<Listing> {
@@ -108,10 +128,6 @@ impl Repo {
             .map_or_else(|| Ok(Arc::default()), |tree| self.read(Kind::Tree, tree.id))
     }
 
-    fn list_below(&self, entry: Option<Entry>) -> Result<Listing> {
-        entry.filter(Entry::is_tree).map_or_else(|| Ok(Listing::new()), |tree| self.list(tree.id))
-    }
-
     /// Stores a tree, unless something `has` it.
     pub(super) fn write_tree(
         &self,
@@ -119,16 +135,21 @@ impl Repo {
         has: impl FnOnce(Oid) -> Result<bool>,
     ) -> Result<Oid> {
         let entry = |(filename, entry): (BString, Entry)| {
-            let mode = entry.mode.try_into().map_err(|_| {
-                Error::git("writing a tree", format!("{filename} has mode {:o}", entry.mode))
-            })?;
-            Ok(gix_object::tree::Entry { mode, filename, oid: entry.id.0 })
+            Ok(gix_object::tree::Entry { mode: entry.tree_mode()?, filename, oid: entry.id.0 })
         };
         let mut tree =
             gix_object::Tree { entries: entries.into_iter().map(entry).collect::<Result<_>>()? };
         tree.entries.sort();
+        self.store_tree(&tree, has)
+    }
+
+    fn store_tree(
+        &self,
+        tree: &gix_object::Tree,
+        has: impl FnOnce(Oid) -> Result<bool>,
+    ) -> Result<Oid> {
         let mut data = Vec::new();
-        gix_object::WriteTo::write_to(&tree, &mut data)
+        gix_object::WriteTo::write_to(tree, &mut data)
             .map_err(|error| Error::git("writing a tree", error))?;
         self.write_unless(Kind::Tree, &data, has)
     }
@@ -242,39 +263,26 @@ impl Repo {
         tree: Oid,
         edits: impl IntoIterator<Item = (&'a [u8], Option<Entry>)>,
     ) -> Result<Oid> {
-        let edits: Vec<_> = edits.into_iter().collect();
+        let mut edits: Vec<_> = edits.into_iter().collect();
         if edits.is_empty() {
             return Ok(tree);
         }
-        self.write_tree(self.edited(self.list(tree)?, edits)?, |id| Ok(id == tree))
-    }
-
-    fn edited(&self, mut listing: Listing, edits: Vec<(&[u8], Option<Entry>)>) -> Result<Listing> {
-        let (mut here, mut below) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        // In this order a file may take a folder's place, and entries are mostly appended.
+        edits.sort_by_key(|(path, entry)| (entry.is_some(), *path));
+        let failed = |error| Error::git("editing a tree", error);
+        let data = self.read(Kind::Tree, tree)?;
+        let top = gix_object::TreeRef::from_bytes(&data, self.hash).map_err(failed)?;
+        let trees = Trees(self);
+        let mut editor = gix_object::tree::Editor::new(top.into(), &trees, self.hash);
         for (path, entry) in edits {
-            match path.split_once_str("/") {
-                Some((dir, rest)) => below.entry(dir).or_default().push((rest, entry)),
-                None => here.push((path, entry)),
-            }
-        }
-        for (dir, edits) in below {
-            let old = listing.get(dir.as_bstr()).copied();
-            let inner = self.edited(self.list_below(old)?, edits)?;
-            if !inner.is_empty() {
-                let id = self.write_tree(inner, |id| Ok(old.is_some_and(|old| old.id == id)))?;
-                listing.insert(dir.into(), Entry { mode: Entry::TREE, id });
-            } else if old.is_some_and(|old| old.is_tree()) {
-                listing.remove(dir.as_bstr());
-            }
-        }
-        for (name, entry) in here {
+            let names = path.split_str("/").map(ByteSlice::as_bstr);
             match entry {
-                Some(entry) => listing.insert(name.into(), entry),
-                None if listing.get(name.as_bstr()).is_some_and(Entry::is_tree) => None,
-                None => listing.remove(name.as_bstr()),
-            };
+                Some(entry) => editor.upsert(names, entry.tree_mode()?.kind(), entry.id.0),
+                None => editor.remove_if_leaf(names),
+            }
+            .map_err(failed)?;
         }
-        Ok(listing)
+        editor.write(|new| Ok(self.store_tree(new, |id| Ok(id == tree))?.0)).map(Oid)
     }
 
     /// The renames between two trees, as pairs of old and new path.

@@ -15,7 +15,7 @@ use rustix::fs::OFlags;
 use super::objects::LARGE;
 use super::{Checkout, Entry, Index, Repo};
 use crate::error::Result;
-use crate::system::files::{self, as_path, join, leading_dirs};
+use crate::system::files::{self, join, leading_dirs};
 use crate::system::{FileStat, platform};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,9 +84,7 @@ impl Checkout {
         let config = &repo.config;
         ["filter", "ident", "encoding"].iter().all(|word| !attributes.contains_str(word))
             && ["core.symlinks", "core.filemode"].iter().all(|key| config.flag(key) != Some(false))
-            && ["core.ignorecase", "core.precomposeunicode", "attr.tree"]
-                .iter()
-                .all(|key| config.flag(key) != Some(true))
+            && config.get("attr.tree").is_none()
             && repo.knows_config_of(self)
     }
 
@@ -115,19 +113,17 @@ impl Checkout {
 
     /// Writes a file where there is none. Says whether that was done without git.
     pub(super) fn write_verbatim(&self, repo: &Repo, path: &[u8], entry: Entry) -> Result<bool> {
-        if entry.is_submodule() || !is_allowed(path, entry.mode) {
+        // Where letter case is ignored, a link could come to stand in the place of another's folder.
+        let is_behind_link = || leading_dirs(path).any(|dir| self.file(dir).is_symlink());
+        if !entry.is_file() || !is_allowed(path, entry.mode) || is_behind_link() {
             return Ok(false);
         }
         let (Some(data), file) = (repo.small_blob(entry.id)?, self.file(path)) else {
             return Ok(false);
         };
         files::make_parent(&file)?;
-        let written = if entry.is_file() {
-            platform::create_file(&file, entry.permissions())
-                .and_then(|mut file| file.write_all(&data))
-        } else {
-            std::os::unix::fs::symlink(as_path(&data), &file)
-        };
+        let created = platform::create_file(&file, entry.permissions());
+        let written = created.and_then(|mut file| file.write_all(&data));
         Ok(written.is_ok())
     }
 }

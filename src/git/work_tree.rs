@@ -3,39 +3,39 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
-use super::config::Config;
+use super::config::{Config, is_true};
 use super::settings::config_in;
 use super::{Checkout, Repo};
 use crate::error::{At, Error, Result};
 use crate::report::quote_path;
-use crate::system::files::{self, as_bytes, as_path};
+use crate::system::files::{as_bytes, as_path};
 
 /// Ends the lines that are replaced when a record gets another folder.
 const MARK: &[u8] = b" # set by slicetree\n";
 
 impl Checkout {
-    /// Tells git that this record's files are at `root`.
+    /// Its own config, made to tell git that its files are at `root`; `None` if it does already.
     ///
     /// With `extensions.worktreeConfig`, the two keys in the shared config hold for every worktree
     /// that does not overrule them. Without it git ignores this file. It is written either way,
     /// since any command may set any of the three later.
-    pub fn pin_work_tree(&self, root: &Path) -> Result<()> {
+    pub(super) fn config_pinned_to(&self, root: &Path) -> Result<Option<Vec<u8>>> {
         let file = self.git_dir.join("config.worktree");
         let before = fs::read(&file).found_at(&file)?.unwrap_or_default();
         let root = as_bytes(root).replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
         let pin = [b"\tbare = false", MARK, b"\tworktree = \"", &root, b"\"", MARK].concat();
         if before.contains_str(&pin) {
-            return Ok(());
+            return Ok(None);
         }
         let mut parts: Vec<_> =
             before.lines_with_terminator().filter(|line| !line.ends_with(MARK)).collect();
         parts.extend([&b"\n[core]\n"[..], &pin]);
-        files::write_atomically(&file, parts.concat().trim_ascii_start())
+        Ok(Some(parts.concat().trim_ascii_start().into()))
     }
 
-    /// Whether its own config may hold more than [`pin_work_tree`](Self::pin_work_tree) wrote.
+    /// Whether its own config may hold more than what [pins](Self::config_pinned_to) it.
     pub(super) fn has_own_settings(&self) -> bool {
         let file = self.git_dir.join("config.worktree");
         let is_pin = |line: &[u8]| line.ends_with(MARK) || matches!(line, b"[core]\n" | b"\n");
@@ -45,24 +45,36 @@ impl Checkout {
 }
 
 impl Repo {
+    /// The values of `key` that may hold for the main checkout.
+    fn main_values(&self, key: &str) -> impl Iterator<Item = &BString> {
+        let own = self.main_config.get_or_init(|| {
+            let file = self.shared_dir.join("config.worktree");
+            let counts =
+                self.config.flag("extensions.worktreeconfig") == Some(true) && file.exists();
+            counts
+                .then(|| Config::read(config_in(&file).arg("--list")).ok())
+                .flatten()
+                .unwrap_or_default()
+        });
+        self.config.all().chain(own.all()).filter(move |it| it.0 == key).map(|it| &it.1)
+    }
+
+    pub(super) fn is_bare(&self) -> bool {
+        self.main_values("core.bare").any(|value| is_true(value))
+    }
+
     /// The main checkout's folder, as seen from a linked worktree. A value that is meant for a
     /// linked worktree, or that leads to one, says nothing about it.
     pub(super) fn main_root(&self) -> Option<PathBuf> {
-        let values = |key| self.config.all().filter(move |it| it.0 == key).map(|it| &it.1);
         let is_main = |root: &PathBuf| {
             Checkout::at(root).is_ok_and(|it| it.is_none_or(|it| it.git_dir == self.shared_dir))
         };
-        let named = values("core.worktree").map(|root| self.shared_dir.join(as_path(root)));
+        let named = self.main_values("core.worktree").map(|it| self.shared_dir.join(as_path(it)));
         named.flat_map(fs::canonicalize).filter(is_main).last().or_else(|| {
-            let is_bare = values("core.bare").any(|value| is_true(value));
-            let parent = self.shared_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
-            parent.filter(|_| !is_bare).map(Into::into)
+            let parent = self.shared_dir.parent().filter(|_| self.shared_dir.ends_with(".git"));
+            parent.filter(|_| !self.is_bare()).map(Into::into)
         })
     }
-}
-
-fn is_true(value: &[u8]) -> bool {
-    matches!(&value.to_ascii_lowercase()[..], b"1" | b"true" | b"yes" | b"on")
 }
 
 /// Names the key, if it is one of the two that keeps git from seeing the checkout around `dir`.

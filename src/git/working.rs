@@ -1,24 +1,32 @@
 //! What git says of a checkout's files, and what it does in one: staging, cleaning and merging.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
 use bstr::{BString, ByteSlice};
 
-use super::command::fields;
-use super::{Checkout, Oid};
+use super::command::{FLUSHED, Limit, fields};
+use super::hooks::without_hooks;
+use super::{Checkout, Oid, Repo};
 use crate::error::{Error, Result};
 use crate::system::files::{self, as_path};
 
 impl Checkout {
     /// Stages a commit or tree and leaves the files alone.
     pub fn stage(&self, id: Oid) -> Result<()> {
-        self.git(&["read-tree", "--no-recurse-submodules", "--reset", "-i"])
-            .ids([id])
-            .run()
-            .map(drop)
+        self.git(
+            &[&FLUSHED[..], &["read-tree", "--no-recurse-submodules", "--reset", "-i"]].concat(),
+        )
+        .ids([id])
+        .run()
+        .map(drop)
     }
 
     /// Makes a scratch worktree hold `tree`, staged on top of `head`. Untracked files stay.
     pub fn reset_scratch(&self, head: Oid, tree: Oid) -> Result<()> {
-        self.git(&["update-ref", "--no-deref", "HEAD"]).ids([head]).run()?;
+        self.git(&without_hooks(&["update-ref", "--no-deref", "HEAD"])).ids([head]).run()?;
+        // A hook may have refused to let a merge be committed.
+        files::remove(&self.git_dir.join("MERGE_HEAD"))?;
         self.fill(tree)
     }
 
@@ -33,13 +41,15 @@ impl Checkout {
         if roots.is_empty() {
             return Ok(Default::default());
         }
-        // Git compares every path with every root, so past a few it is quicker to list all.
-        let limit = roots.iter().filter(|_| roots.len() <= 64).map(|root| as_path(root));
+        // Git compares every path with every root, so past a few it is quicker to list all. On disk,
+        // a folder may have other letter case than in the index.
+        let limit = roots.iter().filter(|_| roots.len() <= 64).map(|root| pathspec(root, "icase,"));
         let listed = self
             .git(&["ls-files", "-z", "--others", "--exclude-standard"])
             .args(self.private_excludes())
+            .plain_pathspecs()
             .arg("--")
-            .args(limit)
+            .args(limit.map(OsString::from_vec))
             .output(&[0])?;
         let warnings = listed.stderr.split_str("could not open directory '").skip(1);
         let unlisted =
@@ -89,8 +99,16 @@ impl Checkout {
     }
 
     /// Begins `git merge` of `commit`. Gives the paths that are left in conflict.
-    pub fn begin_merge(&self, commit: Oid, message: &str) -> Result<Vec<BString>> {
+    pub fn begin_merge(
+        &self,
+        repo: &Repo,
+        commit: Oid,
+        message: &str,
+        limit: Limit<'_>,
+    ) -> Result<Vec<BString>> {
         let merge = [
+            FLUSHED[0],
+            FLUSHED[1],
             "merge",
             "--no-commit",
             "--no-ff",
@@ -100,7 +118,10 @@ impl Checkout {
             "-m",
             message,
         ];
-        let said = self.git(&merge).ids([commit]).output(&[0, 1])?;
+        let hooks = repo.hooks_of(self);
+        let has_hook = hooks.has("reference-transaction") || hooks.has("post-index-change");
+        let said =
+            self.git(&merge).ids([commit]).output_within(&[0, 1], has_hook.then_some(limit))?;
         if self.unfinished()?.is_none() && !said.status.success() {
             return Err(Error::git("git merge", said.stderr.trim().as_bstr()));
         }
@@ -119,6 +140,8 @@ impl Checkout {
             return Ok(());
         }
         let restore = self.git(&[
+            FLUSHED[0],
+            FLUSHED[1],
             "restore",
             "--staged",
             "--worktree",
@@ -126,21 +149,19 @@ impl Checkout {
             "--pathspec-file-nul",
             "--source",
         ]);
-        restore.ids([tree]).paths(paths).run().map(drop)
+        restore
+            .ids([tree])
+            .plain_pathspecs()
+            .paths(paths.iter().map(|it| pathspec(it, "")))
+            .run()
+            .map(drop)
     }
 
     /// Commits a merge that has no conflict left.
     pub fn conclude_merge(&self) -> Result<()> {
-        let quiet = [
-            "-c",
-            "core.hooksPath=/dev/null",
-            "-c",
-            "maintenance.auto=false",
-            "commit",
-            "--quiet",
-            "--no-edit",
-        ];
-        self.git(&quiet).run().map(drop)
+        let commit =
+            ["-c", "maintenance.auto=false", "commit", "--quiet", "--no-edit", "--no-verify"];
+        self.git(&without_hooks(&commit)).run().map(drop)
     }
 
     /// Removes the locks that a killed git left in a scratch worktree, which only its holder uses.
@@ -148,4 +169,8 @@ impl Checkout {
         let locks = ["index.lock", "HEAD.lock", "reftable/tables.list.lock"];
         locks.iter().try_for_each(|lock| files::remove(&self.git_dir.join(lock)))
     }
+}
+
+fn pathspec(path: &[u8], magic: &str) -> Vec<u8> {
+    [format!(":({magic}literal)").as_bytes(), path].concat()
 }

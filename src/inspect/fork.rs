@@ -1,12 +1,16 @@
 //! Keeping a slice's fork at the last thing that it took in and did not make.
 
+use super::reset::CORRECTION;
 pub(crate) use super::reset::Trail;
-use super::{TargetState, delivery, reset};
+use super::{TargetState, delivery};
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Commit, Oid, ReflogEntry};
 use crate::state::{Delivery, Fork, Run};
 use crate::store::Saved;
+
+/// The message of a fork that is the merge of two commits which the slice took in.
+const UNION: &str = "Fork";
 
 /// Works out the fork of one slice.
 pub(crate) struct ForkFinder<'a> {
@@ -49,7 +53,8 @@ impl ForkFinder<'_> {
                 (delivery::trees(cx, run, landed)?, cx.repo.tree_of(fork.commit)?);
             let (without, _) = self.target.merger(cx, run).merge(new, with, old)?;
             if without != with && delivery::is_reverted(cx, run, self.target, landed)? {
-                fork.commit = reset::correction(&cx.repo, without, &[fork.commit, landed.work])?;
+                let parents = [fork.commit, landed.work];
+                fork.commit = cx.repo.private_commit(without, &parents, CORRECTION)?;
                 fork.landed_before.insert(0, landed.clone());
             } else {
                 held.insert(0, landed.clone());
@@ -108,7 +113,7 @@ impl ForkFinder<'_> {
         let merger = self.target.merger(self.cx, self.run);
         let (tree, conflicts) = merger.merge(repo.tree_of(parent)?, before, copy.tree)?;
         let is_new = conflicts.is_empty() && tree != before;
-        if is_new { reset::correction(repo, tree, &[fork]) } else { Ok(fork) }
+        if is_new { repo.private_commit(tree, &[fork], CORRECTION) } else { Ok(fork) }
     }
 
     /// The fork once it is moved past what `head` shares with the target.
@@ -117,8 +122,10 @@ impl ForkFinder<'_> {
         if fork.commit == tip || (fork.commit, tip) == (self.run.base, self.run.origin) {
             return Ok(fork.commit);
         }
-        let shared = self.cx.repo.merge_base(head, tip)?;
-        shared.map_or(Ok(fork.commit), |shared| self.with(fork, head, shared))
+        let mut shared = self.cx.repo.merge_bases(head, tip)?.into_iter();
+        shared.try_fold(fork.commit, |commit, it| {
+            self.with(&Fork { commit, ..fork.clone() }, head, it)
+        })
     }
 
     /// The fork of work that was done somewhere else; `None` if it shares no history with the target.
@@ -193,14 +200,14 @@ impl ForkFinder<'_> {
         theirs: Oid,
         their_fork: Option<Oid>,
     ) -> Result<Fork> {
-        // What the other slice took in is not its work, and may be this one's.
-        if let Some(shared) = self.cx.repo.merge_base(head, theirs)?
-            && !self.cx.repo.is_ancestor(shared, their_fork.unwrap_or(self.run.base))?
-        {
-            let commit = self.with(&fork, head, shared)?;
-            fork.builds_on
-                .extend((commit != fork.commit && other != self.slice).then(|| other.into()));
-            fork.commit = commit;
+        for shared in self.cx.repo.merge_bases(head, theirs)? {
+            // What the other slice took in is not its work, and may be this one's.
+            if !self.cx.repo.is_ancestor(shared, their_fork.unwrap_or(self.run.base))? {
+                let commit = self.with(&fork, head, shared)?;
+                let is_new = commit != fork.commit && other != self.slice;
+                fork.builds_on.extend(is_new.then(|| other.into()));
+                fork.commit = commit;
+            }
         }
         Ok(fork)
     }
@@ -213,14 +220,22 @@ impl ForkFinder<'_> {
                 return Ok(current);
             }
         }
-        let still_applies =
-            reset::is_correction(&repo.commit(current)?) || repo.is_ancestor(current, head)?;
-        if !still_applies || repo.is_ancestor(current, taken)? {
+        if !self.still_applies(current, head)? || repo.is_ancestor(current, taken)? {
             return Ok(taken);
         }
         // It merged a commit that lacks its fork, so neither of the two is its own work.
         let merged = repo.merge_commits(&self.cx.user_checkout(self.run), current, taken)?;
-        repo.private_commit(merged.tree, &[current, taken], "Fork")
+        repo.private_commit(merged.tree, &[current, taken], UNION)
+    }
+
+    /// Whether a worktree at `head` still has all that `fork` stands for.
+    fn still_applies(&self, fork: Oid, head: Oid) -> Result<bool> {
+        let commit = self.cx.repo.commit(fork)?;
+        if commit.is_private_with(UNION) && commit.parents.len() == 2 {
+            let [one, other] = [0, 1].map(|at| self.still_applies(commit.parents[at], head));
+            return Ok(one? && other?);
+        }
+        Ok(commit.is_private_with(CORRECTION) || self.cx.repo.is_ancestor(fork, head)?)
     }
 
     /// A rebase drops merges, and so may take out of the files what `sync` or `open` gave them.

@@ -8,22 +8,14 @@ use bstr::BString;
 
 use super::fork::ForkFinder;
 use crate::error::Result;
-use crate::git::{Change, Checkout, Commit, Oid, ReflogEntry, Repo};
+use crate::git::{Change, Checkout, Commit, Oid, ReflogEntry};
 use crate::merge::Merger;
 use crate::state::Fork;
 use crate::system::{FileStat, files};
 use crate::worktree::setup::changed_at;
 
-const MESSAGE: &str = "Fork without what a reset left out of the files";
-
-/// A fork whose tree lacks some of what its history has.
-pub(super) fn correction(repo: &Repo, tree: Oid, parents: &[Oid]) -> Result<Oid> {
-    repo.private_commit(tree, parents, MESSAGE)
-}
-
-pub(super) fn is_correction(commit: &Commit) -> bool {
-    commit.is_private() && commit.message.trim_ascii_end() == MESSAGE.as_bytes()
-}
+/// The message of a fork whose tree lacks some of what its history has.
+pub(super) const CORRECTION: &str = "Fork without what a reset left out of the files";
 
 /// What a slice has now, and how it got there.
 pub(crate) struct Trail<'a> {
@@ -103,7 +95,7 @@ impl ForkFinder<'_> {
             }
         }
         if parents.len() > 1 {
-            fork.commit = correction(repo, tree, &parents)?;
+            fork.commit = repo.private_commit(tree, &parents, CORRECTION)?;
         }
         Ok(fork)
     }

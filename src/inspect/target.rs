@@ -31,9 +31,10 @@ impl TargetState {
         let repo = &cx.repo;
         let checkout = cx.user_checkout(run);
         let is_named = into.is_some();
-        let into = into.filter(|into| Some(*into) != run.target.branch.as_deref());
-        into.map_or(Ok(()), |into| repo.require_branch_name(into))?;
-        let branch = into.map(String::from).or_else(|| run.target.branch.clone());
+        let own = run.target.branch.as_deref().map(|it| repo.real_branch(it)).transpose()?;
+        let into = into.map(|into| repo.branch_named(into)).transpose()?;
+        let into = into.filter(|into| Some(into) != own.as_ref());
+        let branch = into.clone().or(own);
         let found = repo.tip_of(branch.as_deref(), &checkout)?;
         // A branch that is yet to be made starts at the run's target, or else at its origin.
         let tip = match found {

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::RefMove;
+use crate::git::ReflogEntry;
 use crate::merge::LandMode;
 use crate::process::environment::active_virtualenvs;
 use crate::report::watch;
@@ -26,7 +26,7 @@ pub(crate) fn baseline(cx: &Context, run: &Run, is_at_origin: bool) -> Result<Ba
     Ok(Baseline {
         at: Timestamp::now(),
         tip: tip.unwrap_or(run.origin),
-        last_move: repo.last_move(branch, checkout)?,
+        last_move: repo.moves(branch, checkout, None, 1)?.pop(),
         stash,
         settings: repo.settings(checkout)?,
         virtualenvs: active_virtualenvs().iter().map(|dir| as_bytes(dir).into()).collect(),
@@ -73,7 +73,10 @@ fn gained_commits(cx: &Context, run: &Run, baseline: &Baseline) -> Result<Option
         return Ok(None);
     }
     if let Some(since) = &baseline.last_move
-        && repo.moves(branch, checkout, Some(since))?.iter().all(RefMove::is_by_slicetree)
+        && repo
+            .moves(branch, checkout, Some(since), usize::MAX)?
+            .iter()
+            .all(ReflogEntry::is_by_slicetree)
     {
         return Ok(None);
     }

@@ -222,15 +222,15 @@ impl Work {
         {
             cx.note(format!("{name} has staged changes that its files do not have; they do not land, and stay recoverable"));
         }
-        let mut aside = Vec::new();
+        let mut side_work = Vec::new();
         let checkout = self.record.worktree().map(|worktree| worktree.checkout(repo));
-        for (what, commit) in checkout.map_or(Ok(Vec::new()), |it| repo.aside(&it))? {
+        for (what, commit) in checkout.map_or(Ok(Vec::new()), |it| repo.side_work(&it))? {
             if !repo.is_ancestor(commit, self.head)? {
-                aside.push(format!("{what} at {}", commit.short()));
+                side_work.push(format!("{what} at {}", commit.short()));
             }
         }
-        if !aside.is_empty() {
-            cx.note(note::private_refs(name, &aside));
+        if !side_work.is_empty() {
+            cx.note(note::private_refs(name, &side_work));
         }
         // Git says "(no branch)" for a stash made on any detached HEAD.
         let current = snapshot.map(|snapshot| snapshot.head.branch.as_deref().unwrap_or("branch)"));

@@ -12,12 +12,12 @@ use bstr::ByteSlice;
 use rustix::process::Pid;
 
 use crate::error::{At, Result};
-use crate::git::{Checkout, InUse, PrivateGit, Repo};
+use crate::git::{Checkout, PrivateGit, Repo};
 use crate::plan::Plan;
 use crate::process::environment;
 use crate::report::note;
 use crate::system::namespace::{self, Mounts, Namespace};
-use crate::system::{FileStat, files};
+use crate::system::{FileStat, Lock, files};
 
 /// Ssh refuses a file that it includes from here unless root or the user owns it. In a user
 /// namespace, root's files seem to be nobody's.
@@ -30,7 +30,7 @@ const SEARCHED: u64 = 16 << 20;
 pub(super) struct Confinement<'a> {
     repo: &'a Repo,
     private: PrivateGit<'a>,
-    in_use: Option<InUse>,
+    in_use: Option<Lock>,
     /// The checkouts that were seen, each with the inode of its record, since paths are reused.
     known: BTreeSet<(PathBuf, Option<u64>)>,
     own: &'a Path,
@@ -47,6 +47,7 @@ pub(super) struct Confinement<'a> {
 pub(crate) fn is_confined(repo: &Repo, plan: &Plan, slice: Option<&str>) -> bool {
     plan.isolation_of(slice).confine != Some(false)
         && !repo.is_confined()
+        && repo.ref_storage().1.is_none()
         && namespace::is_available()
 }
 
@@ -154,7 +155,7 @@ impl<'a> Confinement<'a> {
         }
         let version = self.private.shared_version(self.target);
         if std::mem::replace(&mut self.target_version, version) != self.target_version {
-            self.private.follow()?;
+            self.private.follow_shared_refs()?;
         }
         Ok(())
     }

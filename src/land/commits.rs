@@ -1,36 +1,23 @@
 //! Making the commits that land, as the repository wants them made.
 
-use std::fs;
-
-use bstr::BString;
-
 use super::scratch::{ScratchWorktree, Which};
 use super::trial::{TrialOptions, keep_from_gc};
 use crate::check::blocked;
 use crate::check::compose::Composed;
-use crate::error::{At, Result};
-use crate::git::{Author, CommitWriter, Oid, squash};
+use crate::error::Result;
+use crate::git::{Draft, Oid};
 use crate::inspect::{Inspection, Work};
 use crate::merge::LandMode;
 use crate::plan::{History, Slice};
 use crate::report::{Cause, Problem, some_of};
-use crate::system::{each, files};
-use crate::worktree::Snapshot;
+use crate::system::each;
 
 /// A commit, or why there is none.
 type Made = Result<Result<Oid, Vec<Problem>>>;
 
-struct Draft {
-    tree: Oid,
-    parents: Vec<Oid>,
-    message: BString,
-    author: Option<Author>,
-}
-
 struct Committer<'a> {
     view: &'a Inspection<'a>,
-    /// `None` for stand-ins.
-    writer: Option<CommitWriter<'a>>,
+    options: TrialOptions,
     runs_hooks: bool,
     scratch: Option<ScratchWorktree<'a>>,
     /// The trial merge and the commits made so far.
@@ -43,14 +30,12 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
         return Ok(Ok(composed.commit));
     }
     let repo = &view.cx.repo;
-    let commits = options.mode == LandMode::Commit;
     let hooks = repo.hooks_of(&view.target.checkout);
-    let runs_hooks =
-        commits && options.hooks && (hooks.has("pre-commit") || hooks.has("commit-msg"));
+    let hooks = hooks.on_commit(view.run.plan.history == History::Merge, options.no_hooks);
+    let runs_hooks = options.mode == LandMode::Commit && options.commits && !hooks.is_empty();
     let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
-    let writer = (options.for_real && commits).then(|| repo.commit_writer(&view.target.checkout));
     let mut committer =
-        Committer { view, writer, runs_hooks, scratch: None, made: vec![composed.commit] };
+        Committer { view, options, runs_hooks, scratch: None, made: vec![composed.commit] };
     if runs_hooks || regenerates {
         keep_from_gc(view, &committer.made)?;
         committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
@@ -74,7 +59,7 @@ impl Committer<'_> {
             let commits =
                 if keeps_history { Vec::new() } else { repo.commits(head, &[fork, target.tip])? };
             let slice = view.run.planned(name)?;
-            Ok(squash(slice.message.as_deref(), default_message(slice), &commits))
+            repo.squash(slice.message.as_deref(), default_message(slice), &commits)
         })?;
 
         let (mut tip, mut expected) = (target.onto, target.tree);
@@ -140,12 +125,11 @@ impl Committer<'_> {
         if !problems.is_empty() {
             return Ok(Err(problems));
         }
-        let Draft { tree, parents, message, author } = draft;
-        let commit = match &self.writer {
-            Some(writer) => writer.commit(tree, &parents, &message, author.as_ref())?,
-            None => {
-                self.view.cx.repo.private_commit(tree, &parents, message.to_string().trim_end())?
-            }
+        let repo = &self.view.cx.repo;
+        let commit = if self.options.for_real && self.options.mode == LandMode::Commit {
+            repo.users_commit(&self.view.target.checkout, &draft)?
+        } else {
+            repo.private_commit(draft.tree, &draft.parents, draft.message.to_string().trim_end())?
         };
         self.made.push(commit);
         // While hooks run, the scratch worktree's HEAD keeps one line of commits from `git gc`, not two.
@@ -155,36 +139,21 @@ impl Committer<'_> {
         Ok(Ok(commit))
     }
 
-    /// Lets the hooks see the draft as `git commit` would show it, and takes over what they change.
+    /// Takes over what the hooks make of the draft.
     fn run_hooks(&mut self, draft: &mut Draft, work: Option<&Work>) -> Result<Vec<Problem>> {
-        let view = self.view;
-        let repo = &self.view.cx.repo;
-        let name = work.map(Work::name);
+        let (view, name) = (self.view, work.map(Work::name));
         let Some(scratch) = self.scratch.as_mut().filter(|_| self.runs_hooks) else {
             return Ok(Vec::new());
         };
-        let mut outcome = scratch.stage(draft.parents[0], draft.tree)?;
-        let file = scratch.checkout.git_dir.join("COMMIT_EDITMSG");
-        files::write(&file, &draft.message)?;
-        for (hook, args) in [("pre-commit", &[][..]), ("commit-msg", &[&file])] {
-            outcome = if outcome.is_ok() { scratch.runner().hook(hook, args)? } else { outcome };
-        }
-        if let Err(failure) = outcome {
-            return Ok(vec![Cause::Command(failure).of(name)]);
-        }
-
-        let message = fs::read(&file).at(&file)?;
-        if message != draft.message {
-            draft.message = repo.tidy_message(message)?;
-        }
-        if draft.message.is_empty() {
-            return Ok(vec![Cause::EmptyMessage.of(name)]);
-        }
+        let made = match scratch.commit(draft, self.options.no_hooks)? {
+            Ok(made) => made,
+            Err(failure) => return Ok(vec![Cause::Command(failure).of(name)]),
+        };
+        draft.message = made.message;
         let plan = &view.run.plan;
         let slice = name.map(|name| view.run.planned(name)).transpose()?;
-        let staged = Snapshot::take(repo, &scratch.checkout)?.staged;
         let mut problems = Vec::new();
-        for change in repo.diff(std::mem::replace(&mut draft.tree, staged), staged)? {
+        for change in view.cx.repo.diff(std::mem::replace(&mut draft.tree, made.tree), made.tree)? {
             if let Some(work) = work {
                 problems.extend(blocked::of_change(view, work, &change)?);
             }

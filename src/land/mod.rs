@@ -176,10 +176,10 @@ fn select_passing(
     loop {
         // Nothing slow runs for a result that is already known not to land.
         let is_hopeful = unfinished.is_empty();
-        let hooks = is_hopeful && !options.no_hooks;
+        let (verify, commits, no_hooks) = (is_hopeful, is_hopeful, options.no_hooks);
         let for_real = is_hopeful && !options.dry_run;
         let mut trial =
-            trial::run(view, &slices, TrialOptions { mode, verify: is_hopeful, hooks, for_real })?;
+            trial::run(view, &slices, TrialOptions { mode, verify, commits, no_hooks, for_real })?;
         let found: Vec<_> = unfinished.drain(..).chain(trial.problems.drain(..)).collect();
         if found.is_empty() {
             return Ok((slices, trial, all));
@@ -219,12 +219,12 @@ impl Merged {
         self.landed.is_some()
     }
 
-    /// Runs the `post-merge` hook, and reports. It cannot fail, since the result may have landed.
+    /// Runs the hooks that follow a landing, and reports. It cannot fail, since the result may have landed.
     pub fn finish(self, cx: &Context, invocation: &Invocation) -> Report {
         if let Some((_, moved)) = &self.landed
-            && let Err(error) = post_merge(cx, &self.run, moved)
+            && let Err(error) = post_hooks(cx, &self.run, moved)
         {
-            cx.note(format!("the post-merge hook did not run to its end: {error}"));
+            cx.note(format!("the hooks that follow a landing did not run to their end: {error}"));
         }
         watch::tell_changes(cx, &self.run);
         let waiting = some_of(self.run.names(SliceRecord::is_waiting));
@@ -240,14 +240,25 @@ impl Merged {
     }
 }
 
-fn post_merge(cx: &Context, run: &Run, moved: &Move) -> Result<()> {
-    for checkout in moved.checkouts.iter().filter(|it| cx.repo.hooks_of(it).has("post-merge")) {
-        let mut updates = RefUpdates::default();
-        updates.in_checkout(checkout);
-        updates.set("ORIG_HEAD", moved.head);
-        StateLock::take(cx)?.update_refs(&updates, "land")?;
-        let is_squash = if moved.mode == LandMode::Commit { "0" } else { "1" };
-        Runner::new(cx, run, checkout, "_landing").post_hook("post-merge", &[is_squash])?;
+fn post_hooks(cx: &Context, run: &Run, moved: &Move) -> Result<()> {
+    for checkout in &moved.checkouts {
+        let runner = Runner::new(cx, run, checkout, Some("_landing"));
+        if moved.mode != LandMode::Files {
+            runner.post_hook("post-index-change", &["1", "0"])?;
+        }
+        if moved.mode == LandMode::Commit {
+            runner.post_hook("post-commit", &[""; 0])?;
+        }
+        if cx.repo.hooks_of(checkout).has("post-merge") {
+            let mut updates = RefUpdates::default();
+            updates.in_checkout(checkout);
+            updates.set("ORIG_HEAD", moved.head);
+            StateLock::take(cx)?.update_refs(&updates, "land")?;
+            runner.post_hook(
+                "post-merge",
+                &[if moved.mode == LandMode::Commit { "0" } else { "1" }],
+            )?;
+        }
     }
     Ok(())
 }

@@ -2,16 +2,17 @@
 //! ignored files, and so its build output, until the run ends. It is torn down whenever it is
 //! released, so that no service of one tree answers the tests of another.
 
+use std::cell::Cell;
+
 use crate::context::Lock;
-use crate::error::{At, Result};
-use crate::git::{Change, Checkout, Oid};
+use crate::error::{At, Error, Result};
+use crate::git::{Change, Checkout, Commit, Draft, Oid};
 use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
-use crate::report::UserCommand;
-use crate::system::{Timestamp, cores, files, unique};
+use crate::report::{Failure, UserCommand};
+use crate::system::{cores, files};
 use crate::txn::{StateLock, create, remove, teardown};
-use crate::worktree::{Snapshot, Worktree, scratch, started};
-use std::cell::Cell;
+use crate::worktree::{Snapshot, Worktree, leaks, scratch, started, torn};
 
 pub(super) struct ScratchWorktree<'a> {
     view: &'a Inspection<'a>,
@@ -48,9 +49,12 @@ impl<'a> ScratchWorktree<'a> {
         let this = Self { view, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
         this.tear_down()?;
         this.runner().end_leftovers()?;
-        let found = this.worktree.locate(&cx.repo);
-        if found.is_ok_and(|found| found.as_ref() == Some(&this.checkout))
-            && !crate::worktree::leaks::was_found(&this.checkout)
+        if !torn::may_be_torn(&this.checkout.git_dir)
+            && !leaks::was_found(&this.checkout)
+            && this
+                .worktree
+                .locate(&cx.repo)
+                .is_ok_and(|found| found.as_ref() == Some(&this.checkout))
         {
             this.checkout.forget_locks()?;
             teardown::prepare_scratch(run, &this.checkout.git_dir)?;
@@ -99,14 +103,12 @@ impl<'a> ScratchWorktree<'a> {
         if has_begun { self.tear_down() } else { Ok(()) }
     }
 
-    /// Each one has logs of its own.
     pub fn runner(&self) -> Runner<'_> {
-        let log_name = format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
-        Runner::new(self.view.cx, self.view.run, &self.checkout, &log_name)
+        Runner::new(self.view.cx, self.view.run, &self.checkout, None)
     }
 
     /// Makes it hold `tree`, staged on `head`, with `setup` done at least once.
-    pub fn stage(&mut self, head: Oid, tree: Oid) -> Outcome {
+    fn stage(&mut self, head: Oid, tree: Oid) -> Outcome {
         if !self.is_set_up.get() {
             self.undo_setup()?;
         }
@@ -135,6 +137,24 @@ impl<'a> ScratchWorktree<'a> {
             self.switch(commit, tree).and_then(|()| self.checkout.clean_scratch())
         })?;
         Ok(tree)
+    }
+
+    /// Lets `git commit` and its hooks make a commit of `draft`.
+    pub fn commit(&mut self, draft: &Draft, no_verify: bool) -> Outcome<Commit> {
+        if let Err(failure) = self.stage(draft.parents[0], draft.tree)? {
+            return Ok(Err(failure));
+        }
+        let repo = &self.view.cx.repo;
+        let hooks = repo.hooks_of(&self.view.target.checkout);
+        let names = hooks.on_commit(draft.parents.len() > 1, no_verify);
+        let commit = hooks.commit(&self.checkout, draft, no_verify)?;
+        let run = || self.runner().hook(names.first().unwrap_or(&"commit"), commit);
+        if let Err(failure) = self.checkout.as_main_checkout(run)? {
+            let hook = self.checkout.last_commit_hook()?.map(UserCommand::Hook);
+            return Ok(Err(Failure { command: hook.unwrap_or(failure.command), ..failure }));
+        }
+        repo.publish_from(&self.checkout)?;
+        repo.commit(self.checkout.head()?.commit.ok_or(Error::NoCommit)?).map(Ok)
     }
 
     pub fn verify(&mut self, commit: Oid, script: &str) -> Outcome {

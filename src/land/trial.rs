@@ -15,8 +15,11 @@ pub(crate) struct TrialOptions {
     pub mode: LandMode,
     /// Whether to run `regenerate` and the verify commands.
     pub verify: bool,
-    pub hooks: bool,
-    /// Whether to make the commits that will land, rather than stand-ins.
+    /// Whether to make commits, with their hooks.
+    pub commits: bool,
+    /// As `--no-verify` is to `git commit`.
+    pub no_hooks: bool,
+    /// Whether those are the commits that will land, rather than stand-ins.
     pub for_real: bool,
 }
 
@@ -39,7 +42,7 @@ pub(crate) fn run(
     let mut problems = std::mem::take(&mut composed.problems);
     problems.extend(view.target.problem.clone());
     problems.extend(readiness::landed_elsewhere(view, slices)?);
-    if problems.is_empty() && (options.verify || options.hooks) {
+    if problems.is_empty() && (options.verify || options.commits) {
         open::keep_submodule_commits(view, slices)?.into_iter().for_each(|note| view.cx.note(note));
         match commits::make(view, &composed, options)? {
             Ok(made) => commit = made,

@@ -13,7 +13,7 @@ use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Index, IndexLock, Oid, Repo};
 use crate::plan::fold_path;
 use crate::system::files::{self, as_bytes, as_path, join, leading_dirs};
-use crate::system::{FileStat, disk};
+use crate::system::{FileStat, disk, moving};
 
 /// Something of the user's that a change would destroy, or that would stop it half way.
 pub(crate) struct Obstacle {
@@ -254,7 +254,7 @@ impl CheckoutUpdate {
                 _ => {}
             }
             if replacement.is_some() {
-                files::relocate(&staged, &file)?;
+                moving::install(&staged, &file)?;
             } else if change.new.is_none() && written.contains(&fold_path(&change.path)) {
                 // Its folders too may be about to get another spelling.
                 files::prune_parents(&self.checkout.root, &change.path);

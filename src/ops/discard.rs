@@ -23,8 +23,7 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
         chosen.iter().cloned().partition(|it| run.slice(it).is_ok_and(SliceRecord::is_open));
     // An implementer is ended first, so that all it wrote is saved.
     for slice in &open {
-        let job = run.slice(slice)?.job().filter(|job| !process::is_inside_job(job));
-        job.map_or(Ok(()), process::end_job)?;
+        run.slice(slice)?.job().map_or(Ok(()), process::end_job)?;
     }
     let works = Inspection::of(cx, &run, None, &open)?.works;
     inspect::tell_notes(cx, &works)?;

@@ -82,7 +82,7 @@ fn execute(
         .split_first()
         .ok_or_else(|| Error::refused("no command was given", "put one after `--`"))?;
     let worktree = inspect::worktree_of(cx, run, slice)?;
-    let runner = Runner::new(cx, run, &worktree, slice);
+    let runner = Runner::new(cx, run, &worktree, Some(slice));
     let mut command = runner.command(Command::new(program))?;
     command.args(args);
     let folder: PathBuf = worktree.root.join(within).components().collect();

@@ -34,8 +34,7 @@ pub(super) fn work(cx: &Context, run: &Run, dir: &Path) -> Result<()> {
             head = fork;
         }
         let subject = format!("Save the work of slice {}", work.name());
-        let commit =
-            repo.commit_writer(&view.target.checkout).sync_commit(work.tree, &[head], &subject)?;
+        let commit = repo.sync_commit(&view.target.checkout, work.tree, &[head], &subject)?;
         let refs = bundle_refs(&run, work.name()).into_iter().zip([commit, fork]);
         // A bundle leaves out a ref to a commit that the receiver is known to have.
         for (name, id) in refs.filter(|(_, id)| *id != run.origin) {

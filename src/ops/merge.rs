@@ -42,7 +42,8 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
     let Trial { commit, problems, tested } = if named.is_empty() {
         view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
         let mode = view.target.land_mode(false);
-        let options = TrialOptions { mode, verify: *verify, hooks: false, for_real: false };
+        let options =
+            TrialOptions { mode, verify: *verify, commits: false, no_hooks: true, for_real: false };
         let mut trial = trial::run(&view, &slices, options)?;
         trial.problems.extend(readiness::unfinished(&view, &[]));
         trial

@@ -150,8 +150,7 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
         Some(base) => repo.resolve(base)?.ok_or_else(|| no_commit(base))?,
         None => head.commit.ok_or(Error::NoCommit)?,
     };
-    options.into.iter().try_for_each(|into| repo.require_branch_name(into))?;
-    let branch = options.into.clone().or(head.branch);
+    let branch = into(cx, options)?.or(head.branch);
     let is_new = repo.tip_of(branch.as_deref(), here)?.is_none();
     if is_new && options.into.is_none() && head.commit.is_some() {
         return Err(refusal::branch_not_utf8());
@@ -186,6 +185,10 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
     })
 }
 
+fn into(cx: &Context, options: &StartOptions) -> Result<Option<String>> {
+    options.into.as_ref().map(|into| cx.repo.branch_named(into)).transpose()
+}
+
 fn require_same(cx: &Context, run: Run, plan: &Plan, options: &StartOptions) -> Result<Run> {
     let invocation = cx.invocation(&Run { plan: plan.clone(), ..run.clone() });
     if run.plan != *plan {
@@ -193,7 +196,7 @@ fn require_same(cx: &Context, run: Run, plan: &Plan, options: &StartOptions) -> 
     }
     let base = options.base.as_ref().map(|base| cx.repo.resolve(base)).transpose()?;
     if base.is_some_and(|base| base != Some(run.origin))
-        || options.into.is_some() && options.into != run.target.branch
+        || into(cx, options)?.is_some_and(|into| Some(into) != run.target.branch)
         || options.with_uncommitted && !run.uncommitted
     {
         return Err(refusal::other_base(&invocation));

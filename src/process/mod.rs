@@ -7,7 +7,6 @@ mod watchdog;
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::pin::pin;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::time::Duration;
 
@@ -15,12 +14,12 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::error::{At, Error, Result};
 use crate::report::{Ending, Failure, UserCommand};
-use crate::system::{files, platform};
+use crate::system::{files, platform, unique};
 pub use cancel::Cancel;
 use watchdog::Watchdog;
 
 /// Marks every descendant of a job, so that one which left the process group is still found.
-pub(crate) const JOB_VARIABLE: &str = "SLICETREE_JOB";
+const JOB_VARIABLE: &str = "SLICETREE_JOB";
 /// Marks every command in a worktree, and its descendants, with the path of the worktree's record.
 pub(crate) const WORKTREE_VARIABLE: &str = "SLICETREE_WORKTREE";
 /// How long a child has between SIGTERM and SIGKILL.
@@ -28,7 +27,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How often a job shows in its `alive_file` that it is running.
 pub(crate) const HEARTBEAT: Duration = Duration::from_millis(50);
 
-/// A command that runs unattended, in a process group of its own, with its output in a log.
+/// A command that runs unattended, with its output in a log.
 pub(crate) struct Job {
     pub role: UserCommand,
     pub command: Command,
@@ -56,12 +55,12 @@ impl Job {
         while_running: &mut dyn FnMut(Pid),
     ) -> Result<Result<(), Failure>> {
         cancel.listen()?;
-        files::make_parent(&self.log)?;
-        let log = File::create(&self.log).at(&self.log)?;
+        let log = files::create(&self.log)?;
         let input = self.input.as_ref().map(|path| File::open(path).at(path)).transpose()?;
         self.command.stdin(input.map_or_else(Stdio::null, Stdio::from));
         self.command.stdout(log.try_clone().at(&self.log)?).stderr(log);
-        self.command.env(JOB_VARIABLE, &self.id).process_group(0);
+        let is_hook = matches!(self.role, UserCommand::Hook(_));
+        separate(&mut self.command, &self.id, is_hook);
         let program = PathBuf::from(self.command.get_program());
         let mut watchdog = self.alive_file.as_deref().map(Watchdog::start).transpose()?;
 
@@ -80,10 +79,14 @@ impl Job {
                 () = beat => None,
             };
             if status.is_none() {
-                signal_group(group, Signal::TERM);
+                signal(group, Signal::TERM);
                 let _ = tokio::time::timeout(GRACE, child.wait()).await;
             }
-            signal_group(group, Signal::KILL);
+            // As under git, a hook may leave a job in the background.
+            if status.is_none() || !is_hook {
+                let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+                let _ = child.start_kill();
+            }
             // A server that an implementer has left would answer the verify command with its code.
             if status.is_none() || self.role == UserCommand::Implementer {
                 end_job(&self.id)?;
@@ -102,8 +105,17 @@ impl Job {
     }
 }
 
-/// Runs a command for its output, and ends it with its children when it is cancelled or out of
-/// time. `None` in that case.
+/// Marks a command as the job `id`, and gives it a process group of its own. A hook stays in the
+/// caller's if that has a terminal, since no other group may read from it.
+fn separate(command: &mut Command, id: &str, is_hook: bool) {
+    command.env(JOB_VARIABLE, id);
+    if !(is_hook && File::open("/dev/tty").is_ok()) {
+        command.process_group(0);
+    }
+}
+
+/// Runs a command that starts hooks, for its status and its messages. It is ended with its children
+/// when it is cancelled or out of time, and then gives `None`.
 pub(crate) fn output_within(
     mut command: Command,
     timeout: Option<Duration>,
@@ -111,20 +123,26 @@ pub(crate) fn output_within(
 ) -> Result<Option<Output>> {
     // Once cancelled, an operation still has to leave things in order, so a quick command may finish.
     let _ = cancel.listen();
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let program = PathBuf::from(command.get_program());
+    let (id, program) = (unique(), PathBuf::from(command.get_program()));
+    // A job in the background would keep a pipe open.
+    let log = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
+    command.stdout(Stdio::null()).stderr(log.reopen().at(log.path())?);
+    separate(&mut command, &id, true);
     runtime()?.block_on(async {
-        let child = tokio::process::Command::from(command).spawn().at(&program)?;
-        let (group, mut output) = (pid_of(&child), pin!(child.wait_with_output()));
+        let mut child = tokio::process::Command::from(command).spawn().at(&program)?;
+        let group = pid_of(&child);
         tokio::select! {
-            output = &mut output => return output.map(Some).at(&program),
+            status = child.wait() => {
+                let stderr = std::fs::read(log.path()).at(log.path())?;
+                return Ok(Some(Output { status: status.at(&program)?, stdout: Vec::new(), stderr }));
+            }
             () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => {}
             () = async { cancel.wait().await; tokio::time::sleep(GRACE).await } => {}
         }
-        signal_group(group, Signal::TERM);
-        let _ = tokio::time::timeout(GRACE, output).await;
-        signal_group(group, Signal::KILL);
-        Ok(None)
+        signal(group, Signal::TERM);
+        let _ = tokio::time::timeout(GRACE, child.wait()).await;
+        signal(pid_of(&child), Signal::KILL);
+        end_job(&id).map(|()| None)
     })
 }
 
@@ -139,9 +157,9 @@ fn pid_of(child: &tokio::process::Child) -> Option<Pid> {
     child.id().and_then(|id| Pid::from_raw(id as i32))
 }
 
-/// The group may be gone already, which is the aim.
-fn signal_group(group: Option<Pid>, signal: Signal) {
-    let _ = group.map(|group| kill_process_group(group, signal));
+/// Signals the group of a child that has not been waited for, or the child if it leads none.
+fn signal(child: Option<Pid>, signal: Signal) {
+    let _ = child.map(|id| kill_process_group(id, signal).or_else(|_| kill_process(id, signal)));
 }
 
 /// Whether this process is part of the job with this id.
@@ -149,11 +167,17 @@ pub(crate) fn is_inside_job(id: &str) -> bool {
     std::env::var_os(JOB_VARIABLE).is_some_and(|own| own == id)
 }
 
+/// The processes of the job with this id.
+pub(crate) fn processes_of(id: &str) -> Result<Vec<i32>> {
+    let jobs = platform::variables(JOB_VARIABLE)?.into_iter();
+    Ok(jobs.filter(|(_, job)| job.as_os_str() == id).map(|(process, _)| process).collect())
+}
+
 /// Ends whatever is left of the job with this id.
 pub(crate) fn end_job(id: &str) -> Result<()> {
     // A process can fork while the list is read, so read it until it is empty.
     for _ in 0..200 {
-        let left = platform::processes_marked(&format!("{JOB_VARIABLE}={id}"))?;
+        let left = processes_of(id)?;
         if left.is_empty() {
             break;
         }

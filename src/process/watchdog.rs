@@ -11,7 +11,7 @@ use crate::error::{At, Result};
 use crate::system::files;
 
 /// It reads the job's process group. The second `read` ends when slicetree does.
-const SCRIPT: &str = r#"read -r group && { read -r _; kill -s KILL -- "-$group"; echo >>"$0"; }"#;
+const SCRIPT: &str = r#"read -r group && { read -r _; kill -s KILL -- "-$group" || kill -s KILL "$group"; echo >>"$0"; }"#;
 
 pub(super) struct Watchdog(Child);
 

@@ -82,5 +82,7 @@ pub enum Event {
     Hook {
         /// Its name, such as `post-merge`.
         name: String,
+        /// The file that gets its output.
+        log: String,
     },
 }

@@ -24,7 +24,7 @@ pub(crate) fn tests_changed_after_failure<'a>(
 
 pub(crate) fn private_refs(name: &str, refs: &[String]) -> String {
     format!(
-        "{name} has work aside that does not land, and stays recoverable for 14 days after its worktree goes: {}; `git stash apply COMMIT` or `git branch NAME COMMIT` brings it back",
+        "{name} has side work that does not land, and stays recoverable for 14 days after its worktree goes: {}; `git stash apply COMMIT` or `git branch NAME COMMIT` brings it back",
         refs.join(", ")
     )
 }

@@ -142,7 +142,6 @@ pub(crate) enum Cause {
         test: WeakenedTest,
         fork: String,
     },
-    EmptyMessage,
     /// In the scratch worktree, the path leads to `target`, which is code of the user's checkout.
     VerifySeesCheckout {
         target: PathBuf,
@@ -252,9 +251,7 @@ impl Problem {
             Outside { .. } | HookChangedOutside => FindingKind::Outside,
             Contract { .. } => FindingKind::Contract,
             Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
-            Verify { .. } | EmptyMessage | VerifySeesCheckout { .. } | TestWeakened { .. } => {
-                FindingKind::Verify
-            }
+            Verify { .. } | VerifySeesCheckout { .. } | TestWeakened { .. } => FindingKind::Verify,
             Command(Failure { command: UserCommand::Hook(_), .. }) => FindingKind::Verify,
             Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {
                 FindingKind::Command

@@ -355,6 +355,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                     no_hooks(),
                 ]
             }
+            (UserCommand::Hook("prepare-commit-msg"), _) => vec![owner("mend the hook")],
             (UserCommand::Hook(_), _) => vec![implementer("mend what it reports"), no_hooks()],
             _ => vec![implementer(format!(
                 "mend what it reports in the slice that causes it{then_retry}"
@@ -385,7 +386,6 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 "if it is meant to go, give {name} `removes_tests = true` in the plan, then `{amend}`"
             )),
         ],
-        EmptyMessage => vec![owner("mend the hook"), no_hooks()],
         Verify { .. } if problem.slices.is_empty() => {
             vec![owner(format!("mend {target} or the verify command first{then_retry}"))]
         }

@@ -239,7 +239,6 @@ impl Problem {
                 (_, []) => format!("{failure} on the merged result"),
                 _ => format!("{failure} in {name}"),
             },
-            EmptyMessage => format!("the commit-msg hook left no message for {commit}"),
             Verify { failure, scope, .. } => match (scope, &self.slices[..]) {
                 (VerifyScope::Slice { with }, _) if with.is_empty() => {
                     format!("{failure} on the work of {name}")

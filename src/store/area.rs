@@ -11,7 +11,7 @@ use super::Store;
 use crate::error::{At, Result};
 use crate::git::Checkout;
 use crate::process::remove_in_background;
-use crate::system::{FileStat, each, files, platform, unique};
+use crate::system::{FileStat, disk, each, files, moving, platform, unique};
 
 const FOREIGN: &str = ".slicetree-work-";
 
@@ -23,18 +23,32 @@ pub(crate) struct TempArea {
 }
 
 impl TempArea {
-    /// A place in it for a worktree and its record.
+    /// A place in it for a worktree and its record, by whose `name` git may find its refs.
     pub fn checkout(&self, name: &str) -> Checkout {
-        Checkout { root: self.files.join(name), git_dir: self.records.join(format!("{name}.git")) }
+        Checkout {
+            root: self.files.join(format!("{name}.files")),
+            git_dir: self.records.join(name),
+        }
     }
 }
 
 impl Store {
     pub fn temp_area(&self, near: &Path) -> Result<TempArea> {
+        self.area(near, |records| platform::same_mount(records, near))
+    }
+
+    /// An area whose files get the group and the access list that they would get in `near`.
+    pub fn area_for_new_files(&self, near: &Path) -> Result<TempArea> {
+        let is_alike =
+            |records: &Path| platform::inheritance(records) == platform::inheritance(near);
+        self.area(near, |records| Ok(platform::same_mount(records, near)? && is_alike(records)))
+    }
+
+    fn area(&self, near: &Path, serves: impl Fn(&Path) -> Result<bool>) -> Result<TempArea> {
         let name = unique();
         let records = self.dir.join("work").join(&name);
-        fs::create_dir_all(&records).at(&records)?;
-        if platform::same_mount(&records, near)? {
+        files::make_dirs(&records)?;
+        if serves(&records)? {
             return Ok(TempArea { files: records.clone(), records });
         }
         // The link is how a sweep finds the folder on the other file system.
@@ -45,8 +59,18 @@ impl Store {
         Ok(TempArea { records, files })
     }
 
+    /// If an area is on another file system, waits for what was renamed there and here. So a step
+    /// is in the journal before it begins there, and is done there before it leaves the journal.
+    pub(super) fn flush_across_file_systems(&self) -> Result<()> {
+        let areas = files::children(&self.dir.join("work"))?;
+        let foreign = Vec::from_iter(areas.iter().filter_map(|area| fs::read_link(area).ok()));
+        let own = foreign.first().map(|_| &self.dir);
+        foreign.iter().chain(own).try_for_each(|dir| disk::flush_names(dir))
+    }
+
     /// Disposes of every area and of `others`, off the caller's clock.
     pub fn sweep(&self, others: &[PathBuf]) -> Result<()> {
+        self.flush_across_file_systems()?;
         let mut waste = others.to_vec();
         for area in files::children(&self.dir.join("work"))? {
             if let Some(foreign) = fs::read_link(&area)
@@ -74,13 +98,15 @@ impl Store {
             return Ok(());
         }
         let bag = trash.join(unique());
-        if fs::create_dir_all(&bag).is_err() {
+        if files::make_dirs(&bag).is_err() {
             // On a full disk, deleting is what helps.
             return waste.iter().try_for_each(|path| files::remove(path));
         }
         for path in waste {
-            // What cannot be moved stays for another try, and holds up nothing else.
-            let _ = files::rename_dir(&path, &bag.join(unique()));
+            // Overlayfs cannot rename a folder of a lower layer. What cannot be deleted either stays
+            // for another try, and holds up nothing else.
+            let _ =
+                moving::rename_dir(&path, &bag.join(unique())).or_else(|_| files::remove(&path));
         }
         remove_in_background(&bag);
         Ok(())

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, is_expired};
 use crate::error::{At, Result};
-use crate::git::{Oid, RefMove, Settings};
+use crate::git::{Oid, ReflogEntry, Settings};
 use crate::state::Run;
 use crate::system::{Timestamp, files};
 
@@ -18,8 +18,8 @@ pub(crate) struct Baseline {
     /// The target's commit, or the one that it will be made from.
     pub tip: Oid,
     /// The last entry of the target's reflog.
-    pub last_move: Option<RefMove>,
-    pub stash: Vec<RefMove>,
+    pub last_move: Option<ReflogEntry>,
+    pub stash: Vec<ReflogEntry>,
     pub settings: Settings,
     pub virtualenvs: Vec<BString>,
 }

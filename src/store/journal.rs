@@ -40,7 +40,8 @@ impl Store {
     }
 
     pub fn write_entry(&self, name: &EntryName, step: &impl Serialize) -> Result<()> {
-        super::write(&self.journal_file(name), &Entry { store: self.dir.clone(), step })
+        super::write(&self.journal_file(name), &Entry { store: self.dir.clone(), step })?;
+        self.flush_across_file_systems()
     }
 
     pub fn read_entry<T: DeserializeOwned>(&self, name: &EntryName) -> Result<Option<T>> {
@@ -57,6 +58,7 @@ impl Store {
     }
 
     pub fn remove_entry(&self, name: &EntryName) -> Result<()> {
+        self.flush_across_file_systems()?;
         files::remove(&self.journal_file(name))
     }
 

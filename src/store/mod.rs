@@ -7,7 +7,7 @@ mod journal;
 mod runs;
 mod saved;
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{At, Error, Result};
-use crate::system::{FileStat, files};
+use crate::system::{FileStat, Lock, files};
 pub(crate) use baselines::Baseline;
 pub(crate) use journal::EntryName;
 pub(crate) use saved::{Landing, Saved};
@@ -29,16 +29,6 @@ const LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
 #[derive(Clone)]
 pub(crate) struct Store {
     dir: PathBuf,
-}
-
-/// A lock that is released when it is dropped or its process dies.
-pub(crate) struct Lock(File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough while another thread is between fork and exec.
-        let _ = self.0.unlock();
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,16 +46,16 @@ impl Store {
     pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
         let path = self.dir.join("locks").join(name);
         files::make_parent(&path)?;
-        let file = File::options().create(true).append(true).open(&path).at(&path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => Ok(None),
-            other => other.at(&self.dir).map(|()| Some(Lock(file))),
-        }
+        Lock::try_exclusive(&path)
     }
 
-    /// Its time says up to when the repository's loose objects are known to be on disk.
-    pub fn flush_mark(&self) -> PathBuf {
-        self.dir.join("flushed")
+    /// Makes a new `file` with a text that a power cut cannot empty, and seldom waits for the disk.
+    pub fn write_fixed_text(&self, name: &str, text: &str, file: &Path) -> Result<()> {
+        let original = self.dir.join("locks").join(format!("{name}.txt"));
+        if !files::holds(&original, text)? {
+            files::write_durably(&original, text.as_bytes())?;
+        }
+        fs::hard_link(&original, file).or_else(|_| files::write_durably(file, text.as_bytes()))
     }
 
     pub fn spares_dir(&self) -> PathBuf {

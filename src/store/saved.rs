@@ -77,7 +77,7 @@ impl Store {
     /// Stores `saved` with the present state of its run.
     pub fn save(&self, saved: &Saved) -> Result<()> {
         let (dir, run) = (self.saved_dir(&saved.id), self.run_file(&saved.run));
-        fs::create_dir_all(&dir).at(&dir)?;
+        files::make_dirs(&dir)?;
         let copy = dir.join("run.json");
         // A run's file is replaced and never written into, so a link is as good as a copy.
         if !copy.exists() && fs::hard_link(&run, &copy).is_err() {

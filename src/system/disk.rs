@@ -4,6 +4,7 @@
 //! files. So that content is flushed before the rename or the ref that makes it the only copy.
 
 use std::fs::File;
+use std::io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
 use std::path::{Path, PathBuf};
 
 use super::{each, files, platform};
@@ -20,22 +21,45 @@ pub(crate) fn flush(paths: &[PathBuf]) -> Result<()> {
     {
         return Ok(());
     }
-    let regular = paths.iter().filter(|path| !path.is_symlink() && path.is_file());
-    let flush_one = |path: &PathBuf| {
-        File::open(path).found_at(path)?.map_or(Ok(()), |file| file.sync_data().at(path))
+    let mut regular = Vec::from_iter(paths.iter().filter(|path| {
+        path.symlink_metadata().is_ok_and(|it| it.is_file()) && !files::is_unreadable(path)
+    }));
+    let flush_one = |path: &PathBuf, is_last| {
+        let file = File::open(path).found_at(path)?;
+        file.map_or(Ok(()), |file| platform::flush_file(&file, is_last).at(path))
     };
-    each(regular.filter(|path| !files::is_unreadable(path)), flush_one).map(drop)
+    let last = regular.pop_if(|_| cfg!(target_os = "macos"));
+    each(regular, |path| flush_one(path, false))?;
+    last.map_or(Ok(()), |path| flush_one(path, true))
+}
+
+/// Waits for all the renames and deletions so far on the file system of `dir`. Two file systems
+/// keep no order between them.
+pub(crate) fn flush_names(dir: &Path) -> Result<()> {
+    // The journal is flushed only as far as the folder's last change.
+    let _ = files::touch(dir);
+    match File::open(dir).and_then(|dir| dir.sync_all()) {
+        // Some network and shared folders have no way to do it.
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported | PermissionDenied) => {
+            Ok(())
+        }
+        other => other.found_at(dir).map(drop),
+    }
 }
 
 /// Flushes every file at or below `top`.
 pub(crate) fn flush_all(top: &Path) -> Result<()> {
+    flush(&files_below(top)?)
+}
+
+pub(crate) fn files_below(top: &Path) -> Result<Vec<PathBuf>> {
     let (mut found, mut queue) = (Vec::new(), vec![top.to_owned()]);
     while let Some(path) = queue.pop() {
-        if !path.is_symlink() && path.is_dir() {
+        if !path.is_symlink() && path.is_dir() && !files::is_unreadable(&path) {
             queue.extend(files::children(&path)?);
         } else {
             found.push(path);
         }
     }
-    flush(&found)
+    Ok(found)
 }

@@ -1,21 +1,21 @@
-//! Moving, copying and deleting files. Nothing here follows a symbolic link.
+//! Reading, writing, copying and deleting files. Nothing here follows a symbolic link.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
+use gix_fs::SharedPermissions;
 use rayon::prelude::*;
-use rustix::fs::{Access, AtFlags, CWD, FileType, RenameFlags, Timespec, Timestamps};
+use rustix::fs::{Access, AtFlags, CWD, FileType, Timespec, Timestamps};
 use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::FileStat;
+use super::{FileStat, sharing};
 use crate::error::{At, Error, Result};
 
 /// A path as git gives it.
@@ -82,14 +82,25 @@ pub(crate) fn touch(path: &Path) -> rustix::io::Result<()> {
     rustix::fs::utimensat(CWD, path, &times, AtFlags::empty())
 }
 
-pub(crate) fn make_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |dir| fs::create_dir_all(dir).at(dir))
+pub(crate) fn make_dirs(dir: &Path) -> Result<()> {
+    match sharing::of(dir) {
+        SharedPermissions::Umask => fs::create_dir_all(dir).at(dir),
+        shared => gix_fs::dir::create::all(dir, Default::default(), shared).map(drop).at(dir),
+    }
 }
 
-/// Writes a file, and the folders that lead to it.
-pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+pub(crate) fn make_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), make_dirs)
+}
+
+/// Creates or empties a file, with the folders that lead to it.
+pub(crate) fn create(path: &Path) -> Result<File> {
     make_parent(path)?;
-    fs::write(path, content).at(path)
+    File::create(path).inspect(|_| sharing::apply(path)).at(path)
+}
+
+pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    create(path)?.write_all(content.as_ref()).at(path)
 }
 
 /// Replaces a file in one step, so that a reader or a crash sees all of it or none.
@@ -110,6 +121,7 @@ fn draft(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
         .permissions(fs::Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(Path::new(".")))
         .at(path)?;
+    sharing::apply(file.path());
     file.write_all(content).at(path).map(|()| file)
 }
 
@@ -133,62 +145,6 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write_atomically(path, &serde_json::to_vec(value).at(path)?)
-}
-
-/// Renames, but never over something that is there.
-pub(crate) fn rename_new(from: &Path, to: &Path) -> Result<()> {
-    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        // Network file systems lack the flag.
-        Err(Errno::INVAL | Errno::NOTSUP) if exists(to)? => Err(Errno::EXIST).at(to),
-        Err(Errno::INVAL | Errno::NOTSUP) => fs::rename(from, to).at(to),
-        other => other.at(to),
-    }
-}
-
-/// Whether [`rename_dir`] may take the folder out of its parent.
-pub(crate) fn can_move_dir(dir: &Path) -> bool {
-    let is_writable = |dir| rustix::fs::access(dir, Access::WRITE_OK).is_ok();
-    let is_own = || {
-        FileStat::of(dir)
-            .ok()
-            .flatten()
-            .is_some_and(|it| it.user == rustix::process::geteuid().as_raw())
-    };
-    dir.parent().is_some_and(is_writable) && (is_writable(dir) || is_own())
-}
-
-/// As [`rename_new`], also for a read-only folder, which cannot change parents as it is.
-pub(crate) fn rename_dir(from: &Path, to: &Path) -> Result<()> {
-    let renamed = rename_new(from, to);
-    let is_read_only = |stat: &FileStat| stat.is_dir() && stat.mode & 0o200 == 0;
-    let Some(stat) =
-        renamed.is_err().then(|| FileStat::of(from).ok()?).flatten().filter(is_read_only)
-    else {
-        return renamed;
-    };
-    let set_mode =
-        |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).at(path);
-    set_mode(from, stat.mode | 0o200)?;
-    let renamed = rename_new(from, to);
-    set_mode(if renamed.is_ok() { to } else { from }, stat.mode).and(renamed)
-}
-
-/// Moves a file or folder, to another file system too. `to` appears whole or not at all.
-pub(crate) fn relocate(from: &Path, to: &Path) -> Result<()> {
-    make_parent(to)?;
-    match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            // The name is the same each time, so a retry clears away what a crash left.
-            let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(to);
-            let partial = to.with_file_name(format!(".slicetree-{name:016x}"));
-            remove(&partial)?;
-            let copied = copy(from, &partial).and_then(|()| super::disk::flush_all(&partial));
-            let copied = copied.and_then(|()| fs::rename(&partial, to).at(to));
-            remove(if copied.is_ok() { from } else { &partial })?;
-            copied
-        }
-        other => other.at(to),
-    }
 }
 
 /// Copies a file or folder with its links, modes and times, by reflink where that works.
@@ -220,12 +176,11 @@ pub(crate) fn copy_some(
             std::os::unix::fs::symlink(fs::read_link(from).at(from)?, to).at(to)?
         }
         FileType::RegularFile => {
-            let mut source = File::open(from).at(from)?;
-            let mut target = super::platform::create_file(to, stat.mode).at(to)?;
-            if !super::platform::reflink(&source, &target) {
-                io::copy(&mut source, &mut target).at(to)?;
+            // A link at `to` would be followed.
+            if exists(to)? {
+                return Err(Errno::EXIST).at(to);
             }
-            target.set_permissions(fs::Permissions::from_mode(stat.mode)).at(to)?;
+            fs::copy(from, to).at(from)?;
         }
         _ => return Ok(Vec::new()),
     }

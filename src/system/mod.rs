@@ -3,11 +3,15 @@
 pub(crate) mod disk;
 pub(crate) mod files;
 pub(crate) mod links;
+mod lock;
+pub(crate) mod moving;
 pub(crate) mod namespace;
 pub(crate) mod platform;
 pub(crate) mod raw_path;
+pub(crate) mod sharing;
 mod stat;
 
+pub(crate) use lock::Lock;
 pub(crate) use stat::{FileStat, Timestamp};
 
 use std::hash::{BuildHasher, RandomState};

@@ -6,6 +6,7 @@ pub(crate) use imp::{Namespace, is_available};
 
 /// How a command's view differs. Of two paths that nest, the inner one decides.
 #[derive(Default)]
+#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), allow(dead_code))]
 pub(crate) struct Mounts {
     pub read_only: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -15,10 +16,10 @@ pub(crate) struct Mounts {
     pub surrounded: Option<(PathBuf, PathBuf)>,
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable")))]
 mod imp {
     use std::ffi::{CStr, CString};
-    use std::fs::{self, File};
+    use std::fs::File;
     use std::io;
     use std::os::fd::AsFd;
     use std::os::unix::process::CommandExt;
@@ -26,7 +27,6 @@ mod imp {
     use std::process::{Command, Stdio};
     use std::sync::LazyLock;
 
-    use bstr::ByteSlice;
     use rustix::fs::{Mode, OFlags};
     use rustix::io::Errno;
     use rustix::mount::{self, MountFlags, MountPropagationFlags};
@@ -35,7 +35,8 @@ mod imp {
 
     use super::Mounts;
     use crate::error::{At, Result};
-    use crate::system::files::{as_bytes, as_path};
+    use crate::system::files::as_bytes;
+    use crate::system::platform;
 
     /// The namespaces of a command that is running.
     pub(crate) struct Namespace([File; 2]);
@@ -153,7 +154,7 @@ mod imp {
                 .map(|outer| outer.components().count())
                 .max()
         };
-        let mut inner_mounts = mount_points()?;
+        let mut inner_mounts = platform::mount_points(std::process::id() as i32);
         inner_mounts.retain(|point| {
             depth_in(read_only, point) > depth_in(writable, point) && !read_only.contains(point)
         });
@@ -170,19 +171,6 @@ mod imp {
             Ok(Bind { source: c_path(source)?, target: c_path(target)?, is_read_only })
         };
         all.into_iter().map(bind).collect()
-    }
-
-    fn mount_points() -> Result<Vec<PathBuf>> {
-        let table = fs::read("/proc/self/mounts").at("/proc/self/mounts")?;
-        let escapes = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
-        let unescape = |field: &[u8]| {
-            escapes.iter().fold(field.to_vec(), |text, (from, to)| text.replace(from, to))
-        };
-        Ok(table
-            .lines()
-            .filter_map(|line| line.split_str(" ").nth(1))
-            .map(|field| as_path(&unescape(field)).into())
-            .collect())
     }
 
     fn c_path(path: &Path) -> Result<CString> {
@@ -225,7 +213,7 @@ mod imp {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(not(target_os = "linux"), feature = "portable"))]
 mod imp {
     use std::path::PathBuf;
     use std::process::Command;

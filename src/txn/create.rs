@@ -11,10 +11,10 @@ use crate::error::{At, Result};
 use crate::git::{Checkout, Oid, RefUpdates};
 use crate::report::refusal;
 use crate::state::{Origin, Run, Transition};
-use crate::system::{files, unique};
+use crate::system::{both, files, moving, unique};
 use crate::worktree::draft::{self, BuildRequest, Content};
-use crate::worktree::place::{free_ports, is_range_busy, main_folder, require_absent};
-use crate::worktree::{Setup, Worktree, WorktreeMeta};
+use crate::worktree::place::{choose_root, free_ports, is_range_busy, main_folder, require_absent};
+use crate::worktree::{Setup, Worktree, WorktreeMeta, torn};
 
 /// A slice's new worktree.
 pub(crate) struct WorktreeSpec {
@@ -99,7 +99,16 @@ pub(crate) fn path(cx: &Context, run: &Run, name: &str) -> PathBuf {
     if cx.repo.is_confined() {
         folder.push(format!(".{}", files::name_of(&cx.repo.here.git_dir)));
     }
-    run.root.join(folder)
+    root(cx, run).join(folder)
+}
+
+/// The folder of the run's worktrees, which is chosen anew if the repository was moved.
+fn root(cx: &Context, run: &Run) -> PathBuf {
+    let has_moved = !run.target.checkout.git_dir.exists() && !run.root.exists();
+    has_moved
+        .then(|| choose_root(&cx.repo, drop).ok())
+        .flatten()
+        .unwrap_or_else(|| run.root.clone())
 }
 
 fn branch_name(run: &Run, slice: &str) -> String {
@@ -134,8 +143,9 @@ fn build(
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    fs::create_dir_all(&run.root).at(&run.root)?;
-    let area = cx.store.temp_area(&run.root)?;
+    let root = root(cx, run);
+    fs::create_dir_all(&root).at(&root)?;
+    let area = cx.store.area_for_new_files(&root)?;
     let mut ports = free_ports(&cx.repo)?;
     let mut requests = Vec::new();
     for (slice, worktree, content) in wanted {
@@ -168,7 +178,10 @@ fn publish(
     }
     lock.begin(&creation)?;
     // If rolling back fails too, the journal entry stays for the next command.
-    let placed = lock.update_refs(&updates, "create").and_then(|()| creation.place());
+    let drafts = creation.places.iter().map(|(draft, _)| draft);
+    let (updated, flushed) =
+        both(|| lock.update_refs(&updates, "create"), || torn::flush_records(drafts));
+    let placed = updated.and(flushed).and_then(|()| creation.place());
     placed.inspect_err(|_| drop(creation.roll_back(lock)))?;
     creation.finish(lock)
 }
@@ -199,7 +212,7 @@ impl Creation {
                 [(&draft.git_dir, &destination.git_dir), (&draft.root, &destination.root)]
             {
                 if !files::exists(built)? {
-                    files::rename_new(placed, built)?;
+                    moving::rename_new(placed, built)?;
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use crate::check::{blocked, target_moves};
 use crate::error::Result;
 use crate::inspect::{Inspection, Work};
-use crate::process::JOB_VARIABLE;
+use crate::process;
 use crate::report::Problem;
 use crate::system::platform;
 use crate::worktree::{Agent, leftovers, started};
@@ -45,13 +45,11 @@ pub(crate) fn sort<'a>(
     let mut uses = platform::uses(&roots.collect::<Vec<_>>())?;
     uses.retain(|used| !(used.by_caller && occupants == Occupants::CallerLeaves));
     // What commands left behind goes with its worktree, unless an implementer is among it.
-    let is_alive =
-        |job| platform::processes_marked(&format!("{JOB_VARIABLE}={job}")).map(|it| !it.is_empty());
     let mut records = Vec::new();
     for (work, checkout) in works.iter().filter_map(|work| Some((work, work.checkout()?))) {
         if uses.iter().any(|used| used.path.starts_with(&checkout.root))
             && started::any(&checkout.git_dir)
-            && !work.record.job().map_or(Ok(false), is_alive)?
+            && work.record.job().map_or(Ok(Vec::new()), process::processes_of)?.is_empty()
         {
             records.push(&*checkout.git_dir);
         }

@@ -22,7 +22,8 @@ use crate::git::RefUpdates;
 use crate::report::quote_path;
 use crate::state::Run;
 use crate::store::EntryName;
-use crate::system::files;
+use crate::system::moving;
+use crate::worktree::torn;
 
 const STATE: &str = "state";
 
@@ -73,6 +74,7 @@ impl<'a> StateLock<'a> {
         {
             StateLock::recovering(cx, lock)?;
         }
+        torn::mend_all(&cx.repo);
         Ok(())
     }
 
@@ -89,6 +91,7 @@ impl<'a> StateLock<'a> {
             this.recover::<transfer::Transfer>()?;
             this.stuck.iter().for_each(|stuck| cx.note(this.refusal(stuck).with_hint()));
         }
+        torn::mend_all(&cx.repo);
         Ok(this)
     }
 
@@ -102,7 +105,7 @@ impl<'a> StateLock<'a> {
                 // In format 1 the name of an entry had no run.
                 if entry != step.name() {
                     let file = store.journal_file(&step.name());
-                    files::rename_new(&store.journal_file(&entry), &file)?;
+                    moving::rename_new(&store.journal_file(&entry), &file)?;
                     entry = step.name();
                 }
                 step.recover(self)
@@ -157,17 +160,12 @@ impl<'a> StateLock<'a> {
         self.cx.store.remove_entry(&step.name())
     }
 
-    /// Comes before a ref or the stored state names a new object.
-    fn flush_objects(&self) -> Result<()> {
-        self.cx.repo.flush_objects(&self.cx.store.flush_mark())
-    }
-
     pub fn update_refs(&self, updates: &RefUpdates, reason: &str) -> Result<()> {
         let cx = self.cx;
         let reason = format!("slicetree: {reason}");
         let timeout = cx.progress().timeout;
         if updates.sets_any() {
-            self.flush_objects()?;
+            cx.repo.flush_objects()?;
         }
         cx.repo.update_refs(updates, &reason, &cx.store.pending_refs_file(), (timeout, &cx.cancel))
     }

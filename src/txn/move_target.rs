@@ -75,7 +75,7 @@ impl TargetMove {
             moving.checkouts.iter().take(1).for_each(|checkout| refs.in_checkout(checkout));
         }
         let verb = if self.landing.undone { "undo" } else { "land" };
-        lock.flush_objects().and_then(|()| lock.begin(self))?;
+        lock.cx.repo.flush_objects().and_then(|()| lock.begin(self))?;
         match lock.update_refs(&refs, &format!("{verb} {}", self.landing.landed.slices.join(", ")))
         {
             Ok(()) => Ok(Ok(updates)),
@@ -165,7 +165,7 @@ impl TargetMove {
         let Some(mut run) = lock.find(self.landing.run.name())? else { return Ok(()) };
         self.saves().try_for_each(|saved| cx.store.save(saved))?;
         save::record_landing(cx, &self.landing, &mut run)?;
-        lock.flush_objects()?;
+        lock.cx.repo.flush_objects()?;
         cx.store.save_run(&run)?;
 
         if let Some(works) = works {

@@ -105,8 +105,7 @@ pub(super) fn base_commit(
     let names: Vec<_> =
         [target.name()].into_iter().chain(sources.iter().map(String::as_str)).collect();
     let subject = format!("Build on {}", names.join(", "));
-    let commit =
-        repo.commit_writer(&target.checkout).sync_commit(composed.tree, &parents, &subject)?;
+    let commit = repo.sync_commit(&target.checkout, composed.tree, &parents, &subject)?;
     Ok(Ok((commit, sources)))
 }
 

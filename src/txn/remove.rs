@@ -7,7 +7,6 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -17,15 +16,15 @@ use super::put_right::put_right;
 use super::wind_down::{self, IN_USE, WRITTEN_IN, WindDown};
 use super::{StateLock, Step, save, teardown};
 use crate::context::{Context, Recovered, RecoveredStep};
-use crate::error::{At, Result};
+use crate::error::Result;
 use crate::git::{Checkout, RefUpdates, Repo};
 use crate::inspect::Work;
 use crate::report::{SliceState, note, some_of};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
-use crate::system::{each, files, platform};
+use crate::system::{each, files, moving, platform};
 use crate::worktree::rescue::worth_keeping;
-use crate::worktree::salvage::{Salvage, put_beside};
+use crate::worktree::salvage::{self, Salvage};
 use crate::worktree::{Snapshot, WorktreeMeta, leftovers, started};
 
 /// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
@@ -91,7 +90,7 @@ pub(crate) fn remove(
         let near = work.root().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
         if lock_file(&original).exists() {
             note_stays(cx, work.name(), "`git worktree lock` was used on it");
-        } else if work.root().is_some_and(|root| !files::can_move_dir(root)) {
+        } else if work.root().is_some_and(|root| !moving::can_move_dir(root)) {
             note_stays(cx, work.name(), "you may not move its folder");
         } else {
             let area = match areas.entry(near) {
@@ -188,8 +187,8 @@ impl Removal {
         for (item, expected) in self.items.iter().zip(expected) {
             let had_folder = item.wind_down.as_ref().is_some_and(|it| it.has_folder);
             if expected.is_some() || had_folder && files::exists(&item.original.root)? {
-                files::write_atomically(&lock_file(&item.original), LOCK_REASON.as_bytes())?;
-                files::rename_dir(&item.original.root, &item.aside.root)?;
+                cx.store.write_fixed_text("deleting", LOCK_REASON, &lock_file(&item.original))?;
+                moving::move_dir(&item.original.root, &item.aside.root)?;
             }
         }
         // Processes come first: one that ends before the files are read has written all it will.
@@ -240,15 +239,14 @@ impl Removal {
         let cx = lock.cx;
         let mut updates = RefUpdates::default();
         for item in &self.items {
-            // What was put aside after the save has no other ref.
-            if let Some(aside) = cx.repo.ever_aside(&item.original)?
-                && cx.repo.is_ancestor(aside, item.saved.commit)?
+            // Side work from after the save has no other ref.
+            if let Some(side_work) = cx.repo.all_side_work(&item.original)?
+                && cx.repo.is_ancestor(side_work, item.saved.commit)?
             {
-                updates.delete(&item.original.aside_ref());
+                updates.delete(&item.original.side_work_ref());
             }
             item.salvage(cx)?;
-            fs::rename(&item.original.git_dir, &item.aside.git_dir)
-                .found_at(&item.original.git_dir)?;
+            remove_record(&cx.repo, &item.original.git_dir, &item.aside)?;
         }
         delete_branches(&cx.repo, &self.items, &mut updates)?;
         let Some(mut run) = cx.store.run(&self.run)? else {
@@ -357,12 +355,8 @@ impl Item {
 
     fn move_back(&self, cx: &Context) -> Result<()> {
         let root = &self.original.root;
-        if files::exists(&self.aside.root)? {
-            if files::exists(root)? {
-                let place = put_beside(root, root)?;
-                cx.note(note::written_while_away(root, &place));
-            }
-            files::rename_dir(&self.aside.root, root)?;
+        if let Some(place) = salvage::move_back(&self.aside.root, root)? {
+            cx.note(note::written_while_away(root, &place));
         }
         if files::holds(&lock_file(&self.original), LOCK_REASON)? {
             files::remove(&lock_file(&self.original))?;
@@ -421,6 +415,13 @@ pub(crate) fn scratch_worktree(StateLock { cx, .. }: &StateLock<'_>, record: &Pa
     put_right(cx, &run.unwrap_or_default(), root.as_deref().as_slice());
     let near = root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
     let aside = cx.store.temp_area(near)?.checkout("scratch");
-    root.iter().try_for_each(|root| files::rename_dir(root, &aside.root))?;
-    files::rename_new(record, &aside.git_dir)
+    root.iter().try_for_each(|root| moving::move_dir(root, &aside.root))?;
+    remove_record(&cx.repo, record, &aside)
+}
+
+fn remove_record(repo: &Repo, record: &Path, aside: &Checkout) -> Result<()> {
+    if files::exists(record)? {
+        moving::move_dir(record, &aside.git_dir)?;
+    }
+    repo.forget_refs_of(record)
 }

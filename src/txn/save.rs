@@ -26,14 +26,8 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
         branch_tip = worktree.branch.as_ref().map_or(Ok(None), |branch| repo.branch_tip(branch))?;
         parents.extend(branch_tip);
         let checkout = worktree.checkout(repo);
-        for commit in
-            if checkout.git_dir.is_dir() { checkout.private_commits()? } else { Vec::new() }
-        {
-            parents.extend(repo.has_commit(commit)?.then_some(commit));
-        }
-    }
-    if let Some(checkout) = work.record.worktree().map(|worktree| worktree.checkout(repo)) {
-        parents.extend(repo.ever_aside(&checkout)?);
+        parents.extend(repo.commits_kept_by(&checkout)?);
+        parents.extend(repo.all_side_work(&checkout)?);
     }
     let at = Timestamp::now();
     let message = format!("Snapshot of slice {} of run {}", work.name(), run.name());

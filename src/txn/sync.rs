@@ -19,7 +19,7 @@ use crate::jobs::Runner;
 use crate::merge::{self, CheckoutUpdate, TreeConflict, UpdatePlan};
 use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Fork, Needs, Run, Transition};
-use crate::system::{Timestamp, unique};
+use crate::system::{Timestamp, disk, files, unique};
 use crate::worktree::populate;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ pub(crate) fn sync(
         match merge_in(&lock, &view, &work, &checkout, &others)? {
             Ok(Some(merged)) => {
                 drop(lock);
-                Runner::new(cx, &merged, &checkout, slice).post_hook("post-merge", &["0"])?;
+                Runner::new(cx, &merged, &checkout, Some(slice)).post_hook("post-merge", &["0"])?;
             }
             Ok(None) => cx.note(format!("{slice} is up to date")),
             Err(found) => problems = found,
@@ -129,7 +129,8 @@ fn merge_in(
     links.retain(|change| change.new.is_some_and(|new| new.is_submodule()));
     populate::fetch_links(user_checkout, checkout, &links)?;
     let message = format!("Merge {} into slice {slice}\n\n{SYNC_TRAILER}", view.target.name());
-    let mut unmerged = checkout.begin_merge(incoming, &message)?;
+    let timeout = cx.progress().timeout;
+    let mut unmerged = checkout.begin_merge(repo, incoming, &message, (timeout, &cx.cancel))?;
     let is_resolved = |path: &mut BString| {
         run.plan.is_shared(path) && !conflicts.iter().any(|it| it.involves(path))
     };
@@ -137,6 +138,8 @@ fn merge_in(
     // Git leaves submodules behind, and the next `git add -A` would move their links back.
     links.retain(|change| !unmerged.contains(&change.path));
     populate::follow_links(user_checkout, checkout, &links)?.into_iter().for_each(|it| cx.note(it));
+    let written = step.paths.iter().chain(&unmerged).map(|path| checkout.file(path));
+    disk::flush(&Vec::from_iter(written.chain(files::children(&checkout.git_dir)?)))?;
     if !unmerged.is_empty() {
         lock.end(&step)?;
         return left_in_conflict(view, work, checkout, others, &conflicts, unmerged).map(Err);
@@ -160,7 +163,8 @@ fn commit_work(lock: &StateLock<'_>, run: &Run, work: &Work, checkout: &Checkout
     parents.extend((!repo.is_ancestor(work.fork, work.head)?).then_some(work.fork));
     if parents.len() > 1 || work.tree != repo.tree_of(work.head)? {
         let subject = format!("Save the work of slice {}", work.name());
-        let commit = repo.commit_writer(checkout).sync_commit(work.tree, &parents, &subject)?;
+        let commit =
+            repo.sync_commit(&lock.cx.user_checkout(run), work.tree, &parents, &subject)?;
         updates.in_checkout(checkout);
         updates.advance(None, work.snapshot().and_then(|it| it.head.commit), commit);
     }

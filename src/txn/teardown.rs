@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::git::Checkout;
+use crate::git::{Checkout, is_scratch};
 use crate::jobs::{Outcome, Runner};
 use crate::process::{self, Cancel, WORKTREE_VARIABLE};
 use crate::report::UserCommand;
 use crate::state::Run;
-use crate::system::{Timestamp, both, each, files, unique};
-use crate::worktree::{WorktreeMeta, leftovers, started};
+use crate::system::{both, each, files};
+use crate::worktree::{leftovers, started};
 
 /// How long `teardown` may go on once the operation is cancelled.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -29,10 +29,9 @@ pub(super) fn due(run: &Run, slice: Option<&str>, record: &Path) -> Option<Strin
 pub(super) fn run(cx: &Context, run: &Run, slice: Option<&str>, worktree: &Checkout) -> Result<()> {
     if let Some(script) = due(run, slice, &worktree.git_dir) {
         let place = slice.map_or("a scratch worktree".into(), |it| format!("the worktree of {it}"));
-        let scratch_log = format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
         let outcome = despite_cancel(cx, |cx| {
             started::teardown(&worktree.git_dir)?;
-            let runner = Runner::new(cx, run, worktree, slice.unwrap_or(&scratch_log));
+            let runner = Runner::new(cx, run, worktree, slice);
             // Like `setup`, it ends with slicetree, so that two never run at once.
             Runner { is_setup: true, ..runner }.script(UserCommand::Teardown, &script)
         });
@@ -104,11 +103,9 @@ pub(super) fn abandoned_scratch(cx: &Context) {
         return;
     }
     let mut records = files::children(&cx.repo.records_dir()).unwrap_or_default();
-    records.retain(|record| files::name_of(record).contains("._verify") && started::any(record));
-    let is_scratch = |record: &&PathBuf| matches!(WorktreeMeta::read(record), Ok(Some(meta)) if meta.slice.is_none());
+    records.retain(|record| is_scratch(&files::name_of(record)) && started::any(record));
     let (idle, _locks): (Vec<_>, Vec<_>) = records
         .iter()
-        .filter(is_scratch)
         .filter_map(|record| Some((&**record, cx.try_lock(&files::name_of(record)).ok()??)))
         .unzip();
     if let Err(error) = scratch(cx, &idle) {

@@ -177,9 +177,7 @@ pub(super) fn keep_late_work(
         return Ok(());
     }
     let mut parents = vec![head, repo.private_commit(now.staged, &[head], "Staged changes")?];
-    for commit in worktree.private_commits()? {
-        parents.extend(repo.has_commit(commit)?.then_some(commit));
-    }
+    parents.extend(repo.commits_kept_by(worktree)?);
     let late = repo.private_commit(now.tree, &parents, "Written after the snapshot")?;
     let (reference, slice) = (Saved::reference(&saved.id), &saved.slice.name);
     let before = repo.resolve(&reference)?.unwrap_or(saved.commit);

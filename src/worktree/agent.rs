@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{At, Result};
 use crate::system::files;
 
 /// Kept in a worktree's record, and written under the state lock.
@@ -28,7 +28,7 @@ impl Agent {
     }
 
     pub fn write(&self, record: &Path) -> Result<()> {
-        files::write_json(&record.join(Self::FILE), self)
+        files::write_durably(&record.join(Self::FILE), &serde_json::to_vec(self).at(record)?)
     }
 
     pub fn forget(record: &Path) -> Result<()> {

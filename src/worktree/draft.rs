@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::fill::fill;
 use super::populate::{self, Includes};
-use super::{Snapshot, Spares, Worktree, WorktreeMeta, rescue};
+use super::{Snapshot, Spares, Worktree, WorktreeMeta, rescue, torn};
 use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid, Repo};
-use crate::system::{Timestamp, each, files};
+use crate::system::{Timestamp, disk, each, files, moving};
 
 /// A worktree to build.
 pub(crate) struct BuildRequest {
@@ -83,7 +83,7 @@ pub(crate) fn build(
             request.worktree.branch.as_deref(),
             request.content.head,
         )?;
-        request.meta.write(&request.draft.git_dir)?;
+        request.meta.draft(&request.draft.git_dir)?;
         match pool.get(position) {
             Some(spare) if !request.draft.is_sparse() => spares.reuse(
                 spare,
@@ -104,10 +104,11 @@ pub(crate) fn build(
     for (tree, drafts) in by_tree {
         let index = fill(repo, checkout, tree, &drafts, modified)?;
         if spares.is_worth_keeping(drafts[0], &index)? {
-            drafts.iter().try_for_each(|draft| spares.record_initial_index(draft))?;
+            drafts.iter().try_for_each(|draft| spares.record_settings(draft))?;
         }
     }
 
+    let is_relative = repo.begin_relative_links()?;
     let notes = each(requests.iter_mut(), |request| {
         let mut notes = Vec::new();
         let has_submodules = repo.entry_at(request.content.files, b".gitmodules")?.is_some();
@@ -115,6 +116,9 @@ pub(crate) fn build(
             let began = Timestamp::next_tick(&request.draft.root)?;
             if has_submodules {
                 populate::submodules(checkout, &request.draft, &mut notes)?;
+                for path in request.draft.submodules()?.keys() {
+                    disk::flush_all(&request.draft.file(path))?;
+                }
             }
             if let Some(includes) = &includes {
                 includes.copy_to(&request.draft, &mut notes)?;
@@ -133,11 +137,11 @@ pub(crate) fn build(
                 )
             }));
         }
+        torn::keep_birth_index(&request.draft)?;
         if request.content.staged != request.content.files {
             request.draft.stage(request.content.staged)?;
         }
-        request.draft.pin_work_tree(&request.worktree.path)?;
-        request.draft.link_for(&request.worktree.checkout(repo))?;
+        request.draft.link_for(&request.worktree.checkout(repo), is_relative)?;
         Ok(notes)
     })?;
     let mut notes = notes.concat();
@@ -154,7 +158,7 @@ pub(crate) fn place(draft: &Checkout, destination: &Checkout) -> Result<()> {
     for (from, to) in parts {
         if files::exists(from)? {
             files::make_parent(to)?;
-            files::rename_new(from, to)?;
+            moving::rename_new(from, to)?;
         }
     }
     Ok(())

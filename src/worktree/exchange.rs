@@ -6,7 +6,7 @@ use rustix::fs::{Access, access};
 
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::system::{files, platform};
+use crate::system::{files, moving, platform};
 
 /// Why the worktree `there` cannot be brought `here`, if it cannot.
 pub(crate) fn obstacle(there: &Checkout, here: &Checkout) -> Result<Option<&'static str>> {
@@ -40,5 +40,5 @@ pub(crate) fn move_contents(from: &Path, to: &Path) -> Result<()> {
     let names = children.iter().filter_map(|child| child.file_name());
     names
         .filter(|name| *name != ".git")
-        .try_for_each(|name| files::rename_new(&from.join(name), &to.join(name)))
+        .try_for_each(|name| moving::move_dir(&from.join(name), &to.join(name)))
 }

@@ -1,6 +1,6 @@
 //! Filling several worktrees at once, so that each file is unpacked and filtered only once.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
@@ -11,13 +11,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
 use super::scan::open_dir;
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Entry, Index, Oid, Repo};
-use crate::system::{FileStat, Timestamp, each, platform};
+use crate::system::{FileStat, Timestamp, each, files, platform};
 
-/// Worktrees filled in one pass. Each holds a folder open for every level of every thread.
+/// Worktrees filled in one pass. Each thread holds a folder of each open.
 const AT_ONCE: usize = 4;
 /// A file up to this size is read once and written from memory.
 const SMALL: u64 = 1 << 20;
@@ -31,32 +32,30 @@ pub(super) fn fill(
     drafts: &[&Checkout],
     modified: Timestamp,
 ) -> Result<Index> {
-    let first = drafts[0];
-    let (index, mut filled) = match first.verbatim_index(repo, tree)? {
-        Some(index) => (index, 0),
-        None => {
-            first.fill_new(repo, &user_checkout.root, tree)?;
-            let mut index = Index::read(repo, &first.index_file())?;
-            let all: Vec<_> = (0..index.len()).collect();
-            set_times(first, &mut index, &all, modified)?;
-            index.clone().write(&first.index_file())?;
-            (index, 1)
-        }
+    let by_git = |draft: &Checkout| {
+        draft.fill_new(repo, &user_checkout.root, tree)?;
+        let mut index = Index::read(repo, &draft.index_file())?;
+        let all: Vec<_> = (0..index.len()).collect();
+        set_times(draft, &mut index, &all, modified)?;
+        index.clone().write(&draft.index_file()).map(|()| index)
     };
-    let writer = Writer { repo, first, index: &index, modified, reflinks: AtomicBool::new(true) };
-    let open = |checkout: &&Checkout| open_dir(CWD, &checkout.root).at(&checkout.root);
-    for batch in drafts[filled..].chunks(AT_ONCE) {
-        let source = (filled > 0).then(|| open(&first)).transpose()?;
-        let targets = batch.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let stats = writer.dir(source.as_ref(), &targets, 0..index.len(), 0)?;
-        each(batch.iter().enumerate(), |(which, draft)| {
-            let mut index = index.clone();
-            for (position, stats) in &stats {
-                index.set_stat(*position, &stats[which]);
+    let (index, filled) = match drafts[0].verbatim_index(repo, tree)? {
+        Some(index) => (index, 0),
+        None => (by_git(drafts[0])?, 1),
+    };
+    let writer = Writer { repo, first: drafts[0], index: &index, modified, clones: true.into() };
+    match writer.fill(drafts, filled) {
+        // The file system takes two of the tree's names for one, and git decides what then stays.
+        Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::AlreadyExists => {
+            for draft in &drafts[filled..] {
+                [&draft.root, &draft.index_file()]
+                    .into_iter()
+                    .try_for_each(|it| files::remove(it))?;
+                fs::create_dir(&draft.root).at(&draft.root)?;
+                by_git(draft)?;
             }
-            index.write(&draft.index_file())
-        })?;
-        filled += batch.len();
+        }
+        other => other?,
     }
     Ok(index)
 }
@@ -98,60 +97,84 @@ struct Writer<'a> {
     first: &'a Checkout,
     index: &'a Index,
     modified: Timestamp,
-    reflinks: AtomicBool,
+    /// Until it fails, files are made to share their blocks.
+    clones: AtomicBool,
 }
 
 /// For each entry that has a file, its position and its stat in each worktree.
 type Stats = Vec<(usize, Vec<FileStat>)>;
 
 impl Writer<'_> {
-    /// Writes the entries in `range` into each of `to`: copied from a folder, or else unpacked.
+    /// Fills all but the first `filled` of `drafts`.
+    fn fill(&self, drafts: &[&Checkout], mut filled: usize) -> Result<()> {
+        let open = |checkout: &&Checkout| open_dir(CWD, &checkout.root).at(&checkout.root);
+        // macOS allows a shell's commands 256 open files.
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(32);
+        let per_thread = limit / rayon::current_num_threads() as u64;
+        let at_once = per_thread.saturating_sub(4).clamp(1, AT_ONCE as u64) as usize;
+        for batch in drafts[filled..].chunks(at_once) {
+            let source = (filled > 0).then(|| open(&self.first)).transpose()?;
+            let targets = batch.iter().map(open).collect::<Result<Vec<_>>>()?;
+            let stats = self.dir((source.as_ref(), &targets), b".", 0..self.index.len(), 0)?;
+            each(batch.iter().enumerate(), |(which, draft)| {
+                let mut index = self.index.clone();
+                for (position, stats) in &stats {
+                    index.set_stat(*position, &stats[which]);
+                }
+                index.write(&draft.index_file())
+            })?;
+            filled += batch.len();
+        }
+        Ok(())
+    }
+
+    /// Writes the entries in `range`, which are in the folder `dir`. `tops` has the worktree to copy
+    /// them from, unless they are to be unpacked, and those that get them.
     fn dir(
         &self,
-        from: Option<&OwnedFd>,
-        to: &[OwnedFd],
+        tops: (Option<&OwnedFd>, &[OwnedFd]),
+        dir: &[u8],
         range: Range<usize>,
         skip: usize,
     ) -> Result<Stats> {
+        let place = self.first.file(dir);
+        let from = tops.0.map(|top| open_dir(top, dir)).transpose().at(&place)?;
+        let to = tops
+            .1
+            .iter()
+            .map(|top| open_dir(top, dir))
+            .collect::<Result<Vec<_>, _>>()
+            .at(&place)?;
         let make_dirs = |name: &[u8]| {
-            let make = |dir| {
-                rustix::fs::mkdirat(dir, name, Mode::from_raw_mode(0o777))
-                    .and_then(|()| open_dir(dir, name))
-            };
-            to.iter().map(make).collect::<Result<Vec<_>, _>>()
+            let make = |dir| rustix::fs::mkdirat(dir, name, Mode::from_raw_mode(0o777));
+            to.iter().try_for_each(make).at(&place)
         };
-        let child = |(name, is_dir, range): (&[u8], bool, Range<usize>)| {
+        let (mut stats, mut folders) = (Vec::new(), Vec::new());
+        for (name, is_dir, range) in self.index.children(range, skip) {
             let tracked = self.index.get(range.start);
-            let (path, entry) =
-                (self.first.file(&tracked.path[..skip + name.len()]), tracked.entry());
-            if is_dir {
-                // A sparse checkout lacks some folders.
-                let Some(from) =
-                    from.map(|from| open_dir(from, name)).transpose().found_at(&path)?
-                else {
-                    return Ok(Vec::new());
-                };
-                return self.dir(
-                    from.as_ref(),
-                    &make_dirs(name).at(&path)?,
-                    range,
-                    skip + name.len() + 1,
-                );
+            let (path, entry) = (&tracked.path[..skip + name.len()], tracked.entry());
+            // A sparse checkout lacks some files and folders.
+            if range.clone().all(|position| self.index.get(position).is_skipped()) {
+                continue;
+            } else if is_dir || entry.is_submodule() {
+                make_dirs(name)?;
+                folders.extend(is_dir.then_some((path, range)));
+            } else if let Some(from) = &from {
+                stats.push((
+                    range.start,
+                    self.copy(from, &to, name, entry).at(self.first.file(path))?,
+                ));
+            } else {
+                stats.push((range.start, self.unpack(&to, name, entry, &self.first.file(path))?));
             }
-            let stats = match from {
-                _ if tracked.is_skipped() => return Ok(Vec::new()),
-                _ if entry.is_submodule() => return make_dirs(name).at(&path).map(|_| Vec::new()),
-                Some(from) => self.copy(from, to, name, entry).at(&path)?,
-                None => self.unpack(to, name, entry, &path)?,
-            };
-            Ok(vec![(range.start, stats)])
-        };
-        let (folders, files): (Vec<_>, Vec<_>) =
-            self.index.children(range, skip).partition(|(_, is_dir, _)| *is_dir);
-        // Threads that create files in one folder would wait for each other.
-        let mut stats = files.into_iter().map(child).collect::<Result<Vec<_>>>()?;
-        stats.extend(folders.into_par_iter().map(child).collect::<Result<Vec<_>>>()?);
-        Ok(stats.into_iter().flatten().collect())
+        }
+        drop((from, to));
+        // Threads that create files in one folder would wait for each other, so each takes a folder.
+        let inner = folders
+            .into_par_iter()
+            .map(|(path, range)| self.dir(tops, path, range, path.len() + 1));
+        stats.extend(inner.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        Ok(stats)
     }
 
     fn unpack(
@@ -206,11 +229,16 @@ impl Writer<'_> {
         entry: Entry,
     ) -> io::Result<Vec<FileStat>> {
         let copy = |dir| {
-            let mut target = create(dir, name, entry)?;
-            if self.reflinks.load(Ordering::Relaxed) && platform::reflink(source, &target) {
+            let create = || create(dir, name, entry);
+            let (mut target, is_clone) = if self.clones.load(Ordering::Relaxed) {
+                platform::clone_file(source, (dir, name), create)?
+            } else {
+                (create()?, false)
+            };
+            if is_clone {
                 return self.finish(&target);
             }
-            self.reflinks.store(false, Ordering::Relaxed);
+            self.clones.store(false, Ordering::Relaxed);
             if content.is_none() && size <= SMALL {
                 source.read_exact_at(content.insert(vec![0; size as usize]), 0)?;
             }

@@ -36,7 +36,7 @@ pub(crate) fn find<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
     let own = std::process::id() as i32;
     let callers: HashSet<_> = lineage(own).map(|it| it.id).collect();
     let may_signal = |id: &i32| Pid::from_raw(*id).is_some_and(|it| test_kill_process(it).is_ok());
-    let marked = marked(records, all.keys().copied().filter(may_signal), own);
+    let marked = marked(records, all.keys().copied().filter(may_signal), own)?;
 
     let leftover = |id: i32| {
         let record = *lineage(id).find_map(|it| marked.get(&it.id))?;
@@ -66,7 +66,8 @@ fn marked<'a>(
     records: &[&'a Path],
     ids: impl Iterator<Item = i32>,
     own: i32,
-) -> HashMap<i32, &'a Path> {
+) -> Result<HashMap<i32, &'a Path>> {
+    let named = platform::variables(WORKTREE_VARIABLE)?;
     let mounted = |id| {
         let points = platform::mount_points(id);
         records.iter().copied().find(|record| points.contains(&record.join("commondir")))
@@ -75,12 +76,12 @@ fn marked<'a>(
     let shared = mounted(own);
     let own_namespace = platform::mount_namespace(own);
     let record_of = |id| {
-        let named = platform::variable(id, WORKTREE_VARIABLE);
-        let by_name = records.iter().copied().find(|record| named.as_deref() == Some(record));
+        let by_name =
+            records.iter().copied().find(|record| named.get(&id).is_some_and(|it| it == record));
         let is_apart = || platform::mount_namespace(id) != own_namespace;
         by_name.or_else(|| is_apart().then(|| mounted(id))?.filter(|it| Some(*it) != shared))
     };
-    ids.filter_map(|id| Some((id, record_of(id)?))).collect()
+    Ok(ids.filter_map(|id| Some((id, record_of(id)?))).collect())
 }
 
 /// Ends them, and gives those that there were.

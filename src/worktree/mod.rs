@@ -19,6 +19,7 @@ pub(crate) mod setup;
 mod snapshot;
 mod spares;
 pub(crate) mod started;
+pub(crate) mod torn;
 pub(crate) mod uncommitted;
 pub(crate) mod variables;
 
@@ -28,7 +29,7 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Entry, Index, Oid, Repo};
 use crate::report::quote_path;
 use crate::system::{Timestamp, files, raw_path};
@@ -82,7 +83,12 @@ impl WorktreeMeta {
     }
 
     pub fn write(&self, record: &Path) -> Result<()> {
-        files::write_json(&record.join(Self::FILE), self)
+        files::write_durably(&record.join(Self::FILE), &serde_json::to_vec(self).at(record)?)
+    }
+
+    /// For a record that is yet to be flushed as a whole.
+    fn draft(&self, record: &Path) -> Result<()> {
+        files::write(&record.join(Self::FILE), serde_json::to_vec(self).at(record)?)
     }
 
     /// The records that slicetree made. One that cannot be read is left alone.
@@ -108,7 +114,7 @@ impl Worktree {
     }
 
     /// Where it is, following `git worktree move`; `None` if someone removed it.
-    /// Fails if its path holds anything that slicetree did not make.
+    /// What a power cut did to it is mended. Fails if its path holds anything that slicetree did not make.
     pub fn locate(&self, repo: &Repo) -> Result<Option<Checkout>> {
         let expected = self.checkout(repo);
         let found = if WorktreeMeta::read(&expected.git_dir)?.is_some() {
@@ -129,9 +135,9 @@ impl Worktree {
             ));
         }
         if let Some(moved) = found.as_ref().filter(|found| **found != expected) {
-            // `git worktree move` leaves the old folder in the record's config.
-            let _ = moved.pin_work_tree(&moved.root);
+            let _ = moved.pin_work_tree();
         }
+        found.iter().try_for_each(|found| torn::mend(repo, found))?;
         Ok(found)
     }
 }

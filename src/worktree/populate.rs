@@ -12,6 +12,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::error::{At, Error, Result};
 use crate::git::{Change, Checkout, Oid};
 use crate::process::environment::is_virtualenv;
+use crate::system::disk;
 use crate::system::files::{self, as_bytes};
 
 /// In a worktree's record: the paths that were copied, each ended by a NUL.
@@ -158,6 +159,8 @@ impl<'a> Includes<'a> {
                 for file in files::copy_some(&from, &worktree.file(&path), &wanted)? {
                     copied.extend([&inner(&file)[..], b"\0"].concat());
                 }
+                // A folder is most often a cache, and too large to wait for.
+                disk::flush(&[worktree.file(&path)])?;
             }
         }
         files::write(&worktree.git_dir.join(COPIED), copied)

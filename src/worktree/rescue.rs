@@ -7,8 +7,8 @@ use bstr::BString;
 
 use super::{Snapshot, Worktree};
 use crate::error::Result;
-use crate::system::FileStat;
 use crate::system::files::{self, as_bytes, as_path, join};
+use crate::system::{FileStat, disk};
 
 /// The outermost paths in `root` that hold something which exists nowhere else. All is kept but
 /// well-known caches and what slicetree or `setup` wrote and nobody touched since.
@@ -56,6 +56,7 @@ pub(crate) fn put_back(from: &Path, to: &Path) -> Result<Vec<PathBuf>> {
         } else if is_readable(&child, false) {
             files::remove(&place)?;
             files::copy_some(&child, &place, &is_readable)?;
+            disk::flush_all(&place)?;
         }
     }
     Ok(std::mem::take(&mut collected()))

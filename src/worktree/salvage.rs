@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::report::{SET_ASIDE, some_of};
 use crate::system::files::{self, as_path};
-use crate::system::{platform, unique};
+use crate::system::{moving, platform, unique};
 
 /// A worktree whose folder has been moved aside.
 pub(crate) struct Salvage<'a> {
@@ -87,13 +87,30 @@ fn move_set_aside(record: &Path, to: PathBuf) -> Result<Option<PathBuf>> {
 fn move_once(from: &Path, to: PathBuf) -> Result<Option<PathBuf>> {
     if files::exists(from)? && !files::exists(&to)? {
         files::make_parent(&to)?;
-        files::rename_dir(from, &to).or_else(|_| files::relocate(from, &to))?;
+        moving::rename_dir(from, &to).or_else(|_| moving::relocate(from, &to))?;
     }
     Ok(files::exists(&to)?.then_some(to))
 }
 
+/// Moves a worktree's folder from `aside`, if it is there, back to `root`. What was written at `root`
+/// meanwhile may be in the way, and then one of the two is put in the place that this gives.
+pub(crate) fn move_back(aside: &Path, root: &Path) -> Result<Option<PathBuf>> {
+    if !files::exists(aside)? {
+        return Ok(None);
+    } else if !files::exists(root)? {
+        return moving::rename_dir(aside, root).map(|()| None);
+    } else if !files::exists(&aside.join(".git"))? {
+        // It was on its way piece by piece.
+        return moving::move_pieces(aside, root)
+            .map(|()| None)
+            .or_else(|_| put_beside(aside, root).map(Some));
+    }
+    let place = put_beside(root, root)?;
+    moving::rename_dir(aside, root).map(|()| Some(place))
+}
+
 /// Renames `folder` to a new name beside a worktree's `root`, where nothing deletes it.
-pub(crate) fn put_beside(folder: &Path, root: &Path) -> Result<PathBuf> {
+fn put_beside(folder: &Path, root: &Path) -> Result<PathBuf> {
     let place = root.with_added_extension(format!("kept-{}", &unique()[..6]));
-    files::rename_dir(folder, &place).map(|()| place)
+    moving::move_dir(folder, &place).map(|()| place)
 }

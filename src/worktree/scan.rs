@@ -127,13 +127,13 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn compare(&self, base: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
+    fn compare(&self, outer: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
         let skip = if folder.path.is_empty() { 0 } else { folder.path.len() + 1 };
         let mut own = None;
         if folder.range.len() >= OPEN_FROM {
-            own = self.at(folder.path, base.open(folder.path))?;
+            own = self.at(folder.path, outer.open(folder.path))?;
         }
-        let base = own.as_ref().map_or(base, |fd| Base { fd: fd.as_fd(), skip });
+        let base = own.as_ref().map_or(outer, |fd| Base { fd: fd.as_fd(), skip });
         scan.dir_modes.insert(folder.stat.mode);
 
         let (mut known, mut folders) = (Vec::new(), Vec::new());
@@ -166,7 +166,11 @@ impl Scanner<'_> {
         }
         self.find_unknown(base, &folder, known, scan)?;
 
-        if folder.range.len() < SHARE_FROM {
+        // A thread has at most two folders open, since macOS allows only 256 files in all.
+        let is_shared = folder.range.len() >= SHARE_FROM;
+        let own = own.filter(|_| !is_shared && outer.skip == 0);
+        let base = own.as_ref().map_or(outer, |fd| Base { fd: fd.as_fd(), skip });
+        if !is_shared {
             return folders.into_iter().try_for_each(|inner| self.visit(base, inner, scan));
         }
         let parts = folders.into_par_iter().try_fold(Scan::default, |mut part, inner| {

@@ -23,6 +23,7 @@ pub(crate) fn switch(
             std::thread::sleep(Duration::from_millis(50));
         }
     }
+    repo.flush_objects()?;
     scratch.reset_scratch(head, tree)?;
     if repo.entry_at(tree, b".gitmodules")?.is_some() {
         populate::submodules(user_checkout, scratch, &mut Vec::new())?;

@@ -1,6 +1,7 @@
 //! Everything in a worktree as git trees, taken without changing its files, index or `HEAD`.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use bstr::BString;
 
@@ -86,7 +87,11 @@ impl Snapshot {
             read.extract_if(.., is_unreadable).map(|(path, _)| path).collect();
         let (untracked, mut unreadable) = checkout.untracked(&scan.unknown)?;
         unreadable.extend(scan.unreadable.into_iter().chain(unreadable_files));
-        for path in untracked {
+        let folders = LazyCell::new(|| folders_by_lower_case(&index));
+        for mut path in untracked {
+            if repo.config.flag("core.ignorecase") == Some(true) {
+                path = spelled_as_tracked(checkout, &folders, path);
+            }
             match path.strip_suffix(b"/") {
                 Some(dir) => nested.push(dir.into()),
                 None if copied.contains(&path) => left_out.push(path),
@@ -187,6 +192,28 @@ impl Snapshot {
             settled,
         })
     }
+}
+
+fn folders_by_lower_case(index: &Index) -> HashMap<Vec<u8>, &[u8]> {
+    let mut folders =
+        Vec::from_iter(index.iter().filter_map(|it| files::leading_dirs(it.path).last()));
+    folders.dedup();
+    let all = folders.into_iter().flat_map(|dir| files::leading_dirs(dir).chain([dir]));
+    all.map(|dir| (dir.to_ascii_lowercase(), dir)).collect()
+}
+
+/// Where letter case is ignored, `git add` gives a new file's folders the spelling of the index.
+fn spelled_as_tracked(
+    checkout: &Checkout,
+    folders: &HashMap<Vec<u8>, &[u8]>,
+    path: BString,
+) -> BString {
+    let known = files::leading_dirs(&path).filter_map(|dir| folders.get(&dir.to_ascii_lowercase()));
+    let Some(spelled) = known.last().map(|dir| [dir, &path[dir.len()..]].concat()) else {
+        return path;
+    };
+    let inode = |path: &[u8]| FileStat::of(&checkout.file(path)).ok().flatten().map(|it| it.inode);
+    if spelled == *path || inode(&spelled) != inode(&path) { path } else { spelled.into() }
 }
 
 fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {

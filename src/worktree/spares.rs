@@ -6,23 +6,23 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use bstr::ByteSlice;
 
-use super::Snapshot;
 use super::fill::set_times;
 use super::listings::Listings;
 use super::scan::Scan;
+use super::{Snapshot, torn};
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index, Oid, Repo};
 use crate::system::files::{self, as_path};
-use crate::system::{FileStat, Timestamp, platform, unique};
+use crate::system::{FileStat, Timestamp, moving, platform, unique};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
-const INITIAL_INDEX: &str = "slicetree-birth-index";
 const INITIAL_SETTINGS: &str = "slicetree-birth-settings";
 
 pub(crate) struct Spares<'a> {
@@ -41,8 +41,10 @@ impl<'a> Spares<'a> {
         Self { repo, dir, limit, min_files, settings: OnceLock::new() }
     }
 
+    /// What must be the same for a spare to serve. Its files may not have outlived a power cut.
     fn settings(&self) -> Option<&[u8]> {
-        self.settings.get_or_init(|| self.repo.conversion_settings()).as_deref()
+        let read = || Some([self.repo.conversion_settings()?, platform::boot().into()].concat());
+        self.settings.get_or_init(read).as_deref()
     }
 
     /// The spares, newest first.
@@ -100,14 +102,9 @@ impl<'a> Spares<'a> {
         Ok(true)
     }
 
-    pub(super) fn record_initial_index(&self, draft: &Checkout) -> Result<()> {
-        // Git replaces an index and never writes into one. With no hard links there is no spare.
-        if let Some(settings) = self.settings()
-            && fs::hard_link(draft.index_file(), draft.git_dir.join(INITIAL_INDEX)).is_ok()
-        {
-            files::write(&draft.git_dir.join(INITIAL_SETTINGS), settings)?;
-        }
-        Ok(())
+    /// Lets a new worktree become a spare.
+    pub(super) fn record_settings(&self, draft: &Checkout) -> Result<()> {
+        self.settings().map_or(Ok(()), |it| files::write(&draft.git_dir.join(INITIAL_SETTINGS), it))
     }
 
     /// Keeps the tracked files of a worktree that is being deleted, if that pays. Everything else
@@ -126,7 +123,7 @@ impl<'a> Spares<'a> {
             fs::rename(dead.root.join(path), waste.join(unique())).found_at(path)?;
         }
         for (from, name) in [
-            (dead.git_dir.join(INITIAL_INDEX), "index"),
+            (torn::birth_index(dead), "index"),
             (dead.git_dir.join(INITIAL_SETTINGS), "settings"),
             (dead.root.clone(), "files"),
         ] {
@@ -134,17 +131,19 @@ impl<'a> Spares<'a> {
         }
         let listings = Listings::file(dead);
         fs::rename(&listings, spare.join("listings")).found_at(&listings)?;
-        files::relocate(&spare, &self.dir.join(format!("{:012}-{}", Timestamp::now().0, unique())))
+        moving::relocate(&spare, &self.dir.join(format!("{:012}-{}", Timestamp::now().0, unique())))
     }
 
-    /// Up to `count` spares that no process is using and that can move to `near`.
+    /// Up to `count` spares of this user's that no process is using and that can move to `near`.
     pub(super) fn available(&self, count: usize, near: &Path) -> Result<Vec<PathBuf>> {
         let mut all = self.all()?;
         if all.is_empty() || self.limit == 0 || !platform::same_mount(&self.dir, near)? {
             return Ok(Vec::new());
         }
         let uses = platform::uses(&[&self.dir])?;
-        all.retain(|spare| !uses.iter().any(|used| used.path.starts_with(spare)));
+        let user = rustix::process::geteuid().as_raw();
+        let is_own = |spare: &Path| spare.join("files").metadata().is_ok_and(|it| it.uid() == user);
+        all.retain(|spare| is_own(spare) && !uses.iter().any(|used| used.path.starts_with(spare)));
         all.truncate(count);
         Ok(all)
     }
@@ -160,14 +159,18 @@ impl<'a> Spares<'a> {
         all: bool,
     ) -> Result<bool> {
         let taken = draft.root.with_file_name(unique());
-        fs::rename(spare, &taken).at(spare)?;
+        // Overlayfs cannot rename a folder of a lower layer, and would copy each of its files.
+        if fs::rename(spare, &taken).is_err() {
+            let _ = files::remove(spare);
+            return Ok(false);
+        }
         // A spare holds nothing of value, so whatever is wrong with it, git writes the files instead.
         if !matches!(self.update_spare(&taken, draft, tree, modified, all), Ok(true)) {
             files::remove(&draft.index_file())?;
             return Ok(false);
         }
         fs::rename(taken.join("files"), &draft.root).at(&draft.root)?;
-        self.record_initial_index(draft).map(|()| true)
+        self.record_settings(draft).map(|()| true)
     }
 
     fn update_spare(
@@ -182,14 +185,16 @@ impl<'a> Spares<'a> {
         let mut index = Index::read(repo, &spare.join("index"))?;
         let changes = repo.diff(index.tree(repo)?, tree)?;
         if files::exists(&spare.join("listings"))? {
-            files::relocate(&spare.join("listings"), &Listings::file(draft))?;
+            moving::relocate(&spare.join("listings"), &Listings::file(draft))?;
         }
         let scan = Scan::of(draft, &index, true)?;
-        let fresh_mode = FileStat::of(&draft.git_dir)?.map(|stat| stat.mode);
+        let fresh = spare.with_file_name(unique());
+        let fresh_mode = fs::create_dir(&fresh).and_then(|()| fresh.metadata()).at(&fresh)?.mode();
         if Some(&fs::read(spare.join("settings")).at(spare)?[..]) != self.settings()
             || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
             || !scan.unreadable.is_empty()
-            || scan.dir_modes.iter().any(|mode| Some(*mode) != fresh_mode)
+            || platform::inheritance(&draft.root) != platform::inheritance(&fresh)
+            || scan.dir_modes.iter().any(|mode| *mode != fresh_mode)
         {
             return Ok(false);
         }

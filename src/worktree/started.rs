@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
-use crate::system::{files, platform};
+use crate::system::{files, platform, sharing};
 
 /// Has an empty file for each slicetree process that started a command.
 const STARTERS: &str = "slicetree-starters";
@@ -63,6 +63,7 @@ fn create(file: &Path) -> Result<()> {
     if let Some(dir) = file.parent().filter(|dir| dir.ends_with(STARTERS)) {
         // If it cannot be made, neither can the file.
         let _ = fs::create_dir(dir);
+        sharing::apply(dir);
     }
-    fs::File::options().create(true).append(true).open(file).map(drop).at(file)
+    fs::File::options().create(true).append(true).open(file).map(|_| sharing::apply(file)).at(file)
 }

@@ -17,3 +17,4 @@ mod life_cycle;
 mod model;
 mod run;
 mod spares;
+mod systems;

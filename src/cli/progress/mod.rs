@@ -16,6 +16,7 @@ use super::output::{Output, for_stderr};
 use super::render::text::{count, escape, list};
 use super::render::wording::few;
 use board::Board;
+use log_tail::Follower;
 
 /// Also the wait before the first frame, so that a quick operation draws nothing.
 const FRAME: Duration = Duration::from_millis(100);
@@ -96,9 +97,27 @@ fn draw(events: &Receiver<Option<Event>>) -> io::Result<()> {
     let mut board = Board::new(Instant::now());
     let mut next_frame = Instant::now() + FRAME;
     let mut drawn = 0;
+    // A hook may ask a question, so its output takes the board's place.
+    let mut hook: Option<Follower> = None;
     loop {
-        match events.recv_timeout(next_frame.saturating_duration_since(Instant::now())) {
-            Ok(Some(event)) => board.apply(&event, Instant::now()),
+        let event = events.recv_timeout(next_frame.saturating_duration_since(Instant::now()));
+        if let Some(hook) = &mut hook {
+            terminal.write_str(&hook.news())?;
+            terminal.flush()?;
+        }
+        match event {
+            Ok(Some(event)) => {
+                board.apply(&event, Instant::now());
+                hook = if let Event::Hook { log, .. } = event {
+                    Some(Follower::new(log))
+                } else {
+                    None
+                };
+                if hook.is_some() {
+                    replace(&terminal, std::mem::take(&mut drawn), &[])?;
+                }
+            }
+            Err(RecvTimeoutError::Timeout) if hook.is_some() => next_frame = Instant::now() + FRAME,
             Err(RecvTimeoutError::Timeout) => {
                 let (rows, columns) = terminal.size();
                 let frame = board.frame(columns.into(), rows.into(), Instant::now());
@@ -147,7 +166,7 @@ fn describe(event: &Event) -> Option<String> {
         Event::Verifying { slices } => format!("verifying {}", few(slices)),
         Event::Merging => "merging".into(),
         Event::Locked { waits_for } => format!("waiting for {waits_for}"),
-        Event::Hook { name } => format!("running the {name} hook"),
+        Event::Hook { name, .. } => format!("running the {name} hook"),
         _ => return None,
     })
 }

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use super::{Agreed, PLACE, PrivateGit, is_scratch, reading, refs};
+use super::{CopyState, PLACE, PrivateGit, is_scratch, reading, refs};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_bytes, as_path};
 
@@ -16,11 +16,11 @@ const SETTINGS: [&str; 3] = ["config", "hooks", "info"];
 const STORE: [&str; 3] = ["runs", "saved", "landings"];
 
 impl PrivateGit<'_> {
-    pub(super) fn create(&self, own_branch: Option<&str>) -> Result<Agreed> {
+    pub(super) fn create(&self, own_branch: Option<&str>) -> Result<CopyState> {
         let (shared, dir) = (&self.repo.common_dir, &self.dir);
         files::remove(dir)?;
         files::write(&self.file("commondir"), format!("{PLACE}\n"))?;
-        fs::create_dir_all(dir.join("slicetree")).at(dir)?;
+        files::make_dirs(&dir.join("slicetree"))?;
         for name in STORE {
             symlink(
                 Path::new("../../../../../slicetree").join(name),
@@ -28,13 +28,14 @@ impl PrivateGit<'_> {
             )
             .at(dir)?;
         }
-        let mut agreed = Agreed { own_branch: own_branch.map(Into::into), ..Agreed::default() };
-        self.copy_settings(&mut agreed)?;
+        let mut state =
+            CopyState { own_branch: own_branch.map(Into::into), ..CopyState::default() };
+        self.copy_settings(&mut state)?;
 
         // Another git may be moving refs, or compacting their tables, while they are copied.
         let is_wanted = |path: &Path, _| !refs::is_left_out(shared, path);
         for attempts_left in (0..10).rev() {
-            agreed.shared_refs = refs::fingerprint(shared, None)?;
+            state.shared_refs = refs::fingerprint(shared, None)?;
             let copy = |name| {
                 files::remove(&dir.join(name)).and_then(|()| {
                     files::copy_some(&shared.join(name), &dir.join(name), &is_wanted)
@@ -43,27 +44,27 @@ impl PrivateGit<'_> {
             let copied = COPIED
                 .into_iter()
                 .try_for_each(|name| copy(name).map(drop))
-                .and_then(|()| self.adopt_copied_refs(&mut agreed));
-            if attempts_left == 0 || copied.is_ok() && self.has_branch_of_head(&agreed)? {
-                return copied.map(|()| agreed);
+                .and_then(|()| self.adopt_copied_refs(&mut state));
+            if attempts_left == 0 || copied.is_ok() && self.has_branch_of_head(&state)? {
+                return copied.map(|()| state);
             }
         }
-        Ok(agreed)
+        Ok(state)
     }
 
     /// `git pack-refs` can move a ref from a file that is yet to be copied to one that was.
-    fn has_branch_of_head(&self, agreed: &Agreed) -> Result<bool> {
-        Ok(agreed.own_tip
-            == agreed.own_branch.as_ref().map_or(Ok(None), |it| self.repo.branch_tip(it))?)
+    fn has_branch_of_head(&self, state: &CopyState) -> Result<bool> {
+        Ok(state.own_tip
+            == state.own_branch.as_ref().map_or(Ok(None), |it| self.repo.branch_tip(it))?)
     }
 
-    pub(super) fn refresh(&self, agreed: &mut Agreed) -> Result<()> {
+    pub(super) fn refresh(&self, state: &mut CopyState) -> Result<()> {
         let [shared, own] = [&self.repo.common_dir, &self.dir].map(|dir| fingerprint(dir));
-        if shared != agreed.settings[0] && own == agreed.settings[1] {
-            self.copy_settings(agreed)?;
+        if shared != state.settings[0] && own == state.settings[1] {
+            self.copy_settings(state)?;
         }
         self.borrow_objects()?;
-        self.refresh_refs(agreed)
+        self.refresh_refs(state)
     }
 
     /// `git branch -m` moves `HEAD` along, and `-D` spares its branch, only in a listed worktree.
@@ -88,7 +89,7 @@ impl PrivateGit<'_> {
         Ok(())
     }
 
-    fn copy_settings(&self, agreed: &mut Agreed) -> Result<()> {
+    fn copy_settings(&self, state: &mut CopyState) -> Result<()> {
         let (shared, dir) = (&self.repo.common_dir, &self.dir);
         let before = fingerprint(shared);
         self.borrow_objects()?;
@@ -130,7 +131,7 @@ impl PrivateGit<'_> {
                     .run()?;
             }
         }
-        agreed.settings = [before, fingerprint(dir)];
+        state.settings = [before, fingerprint(dir)];
         Ok(())
     }
 }

@@ -4,23 +4,24 @@
 //! objects as an alternate, so not even `git gc --prune=now` can take one away. Only new objects
 //! and the worktree's own branch are ever *published* to the repository.
 
-mod aside;
 mod copy;
 mod objects;
 mod reading;
 mod refs;
+mod side_work;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
+use super::hooks::without_hooks;
 use super::refs::of_branch;
 use super::{Checkout, Oid, Repo};
-use crate::error::{At, Result};
-use crate::system::{FileStat, files};
+use crate::error::{Error, Result};
+use crate::report::SET_ASIDE;
+use crate::system::{FileStat, Lock, files, moving, sharing, unique};
 
 /// Where the copy is in a worktree's record.
 const PLACE: &str = "slicetree-private/.git";
@@ -33,7 +34,7 @@ pub(crate) struct PrivateGit<'a> {
 
 /// What the copy and the repository last agreed on.
 #[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
-struct Agreed {
+struct CopyState {
     own_branch: Option<String>,
     own_tip: Option<Oid>,
     /// Fingerprints of the repository's refs, and of the copy's while it has none of its own.
@@ -45,18 +46,8 @@ struct Agreed {
     is_unsettled: bool,
     /// The private branch that `HEAD` was taken off, since no git outside knows it.
     left_branch: Option<String>,
-    /// What the slice has aside, all of which the repository keeps.
-    aside: aside::Aside,
-}
-
-/// Held while a command uses the copy.
-pub(crate) struct InUse(File);
-
-impl Drop for InUse {
-    fn drop(&mut self) {
-        // Closing is not enough while another thread is between fork and exec.
-        let _ = self.0.unlock();
-    }
+    /// The repository keeps all of it.
+    side_work: side_work::SideWork,
 }
 
 /// The copy that this process is confined to. There can be only one, and it never changes.
@@ -67,8 +58,9 @@ fn original_of(common_dir: &Path) -> Option<&Path> {
     records.parent().filter(|_| common_dir.ends_with(PLACE))
 }
 
-/// The directory that all checkouts share, given the common directory that git reports.
-pub(super) fn note_original(common_dir: &Path) -> &Path {
+/// The directory that all checkouts share, given the common directory that git reports. If that is a
+/// copy, this process is confined to it from now on.
+pub(super) fn shared_dir_of(common_dir: &Path) -> &Path {
     let original = original_of(common_dir);
     original.inspect(|_| drop(ENCLOSING.set(common_dir.into()))).unwrap_or(common_dir)
 }
@@ -90,7 +82,7 @@ impl<'a> PrivateGit<'a> {
     /// `None` if no confined command has run in the worktree, or this process is one.
     pub fn find(repo: &'a Repo, checkout: &'a Checkout) -> Option<Self> {
         Some(Self::new(repo, checkout))
-            .filter(|this| this.file("agreed.json").exists() && !repo.is_confined())
+            .filter(|this| this.file("state.json").exists() && !repo.is_confined())
     }
 
     /// A file of slicetree's, beside the copy.
@@ -100,49 +92,60 @@ impl<'a> PrivateGit<'a> {
 
     /// A call on the copy, in which none of the slice's hooks runs.
     fn git(&self, args: &[&str]) -> Git {
-        Git::new(&self.dir, &[&["-c", "core.hooksPath=/dev/null"], args].concat())
-            .env("GIT_DIR", &self.dir)
+        Git::new(&self.dir, &without_hooks(args)).env("GIT_DIR", &self.dir)
     }
 
-    fn open(&self, name: &str) -> Result<File> {
-        let path = self.file(name);
-        std::fs::create_dir(self.file(""))
-            .or_else(|error| if self.file("").is_dir() { Ok(()) } else { Err(error) })
-            .at(&path)?;
-        File::options().create(true).append(true).open(&path).at(&path)
+    /// The record is never made for it, since another command may have deleted that just now.
+    fn lock_file(&self, name: &str) -> PathBuf {
+        let _ = std::fs::create_dir(self.file(""));
+        sharing::apply(&self.file(""));
+        self.file(name)
     }
 
-    /// Changes what is agreed, while no other slicetree does.
-    fn update<T>(&self, change: impl FnOnce(&mut Option<Agreed>) -> Result<T>) -> Result<T> {
-        let lock = InUse(self.open("update")?);
-        lock.0.lock().at(&self.dir)?;
-        let file = self.file("agreed.json");
-        let before: Option<Agreed> = files::read_json(&file).unwrap_or_default().flatten();
-        // A copy that the slice has deleted, or that a power cut has damaged, is made anew.
-        let mut agreed = before.clone().filter(|_| self.dir.join("HEAD").exists());
-        let result = change(&mut agreed);
-        if agreed != before {
-            files::write_json(&file, &agreed)?;
+    /// Changes the copy's state, while no other slicetree does.
+    fn update<T>(&self, change: impl FnOnce(&mut Option<CopyState>) -> Result<T>) -> Result<T> {
+        let _lock = Lock::exclusive(&self.lock_file("update"))?;
+        let file = self.file("state.json");
+        let has = |name| self.dir.join(name).metadata().is_ok_and(|it| it.len() > 0);
+        let before = match files::read_json::<CopyState>(&file) {
+            Ok(None) => None,
+            Ok(state) if has("HEAD") && has("config") => state,
+            Ok(_) | Err(Error::State { .. }) => self.retire().map(|()| None)?,
+            Err(error) => return Err(error),
+        };
+        let mut state = before.clone();
+        let result = change(&mut state);
+        if state != before {
+            files::write_json(&file, &state)?;
         }
         result
     }
 
+    /// Makes way for a new copy, once the slice or a power cut has damaged this one. It may have the
+    /// only copy of a branch or a stash, so it is set aside, and goes to the worktree's save.
+    fn retire(&self) -> Result<()> {
+        self.link_objects()?;
+        if files::exists(&self.dir)? {
+            let place = self.checkout.git_dir.join(format!("{SET_ASIDE}git-{}", &unique()[..6]));
+            moving::relocate(&self.dir, &place)?;
+        }
+        files::remove(&self.file("state.json"))
+    }
+
     /// Makes the copy, or brings it up to date, for a command that is about to begin. Gives the
-    /// file that is to stand in for the record's `commondir`.
-    pub fn begin(&self, own_branch: Option<&str>) -> Result<(InUse, PathBuf)> {
-        let in_use = self.update(|agreed| {
-            let agreed = match agreed {
-                Some(agreed) => self
-                    .publish_agreed(agreed)
-                    .and_then(|()| self.refresh(agreed))
-                    .map(|()| agreed)?,
-                None => agreed.insert(self.link_objects().and_then(|()| self.create(own_branch))?),
+    /// lock to hold while it runs, and the file that is to stand in for the record's `commondir`.
+    pub fn begin(&self, own_branch: Option<&str>) -> Result<(Lock, PathBuf)> {
+        let in_use = self.update(|state| {
+            let state = match state {
+                Some(state) => {
+                    self.publish_with(state).and_then(|()| self.refresh(state)).map(|()| state)?
+                }
+                None => state.insert(self.link_objects().and_then(|()| self.create(own_branch))?),
             };
             self.list_own_worktree()?;
-            self.return_to_branch(agreed)?;
-            agreed.is_unsettled = true;
-            let in_use = InUse(self.open("in-use")?);
-            in_use.0.lock_shared().at(&self.dir).map(|()| in_use)
+            self.return_to_branch(state)?;
+            state.is_unsettled = true;
+            Lock::shared(&self.lock_file("in-use"))
         })?;
         Ok((in_use, self.file("commondir")))
     }
@@ -150,35 +153,35 @@ impl<'a> PrivateGit<'a> {
     /// Gives the repository the new objects and the worktree's own branch. It can be called at any
     /// moment, also after slicetree was killed.
     pub fn publish(&self) -> Result<()> {
-        self.update(|agreed| match agreed {
-            Some(agreed) => self.publish_agreed(agreed),
+        self.update(|state| match state {
+            Some(state) => self.publish_with(state),
             None => self.link_objects(),
         })
     }
 
-    fn publish_agreed(&self, agreed: &mut Agreed) -> Result<()> {
+    fn publish_with(&self, state: &mut CopyState) -> Result<()> {
         // The refs are read first, so that all their objects are among those that are linked.
-        let own_tip = agreed.own_branch.as_ref().map_or(Ok(None), |branch| self.branch_tip(branch));
-        let is_idle = InUse(self.open("in-use")?).0.try_lock().is_ok();
+        let own_tip = state.own_branch.as_ref().map_or(Ok(None), |branch| self.branch_tip(branch));
+        let is_idle = Lock::try_exclusive(&self.lock_file("in-use"))?.is_some();
         // A scratch worktree holds no work.
         let holds_work = !is_scratch(&files::name_of(&self.checkout.git_dir));
-        let aside = if holds_work { self.list_aside(agreed) } else { Ok(Vec::new()) };
+        let side_work = if holds_work { self.list_side_work(state) } else { Ok(Vec::new()) };
         self.link_objects()?;
         self.publish_shallow()?;
         self.publish_filters()?;
-        self.exchange_own_branch(agreed, own_tip?)?;
-        self.keep(agreed, aside?)?;
-        if agreed.is_unsettled && is_idle {
-            self.leave_private_branch(agreed)?;
+        self.exchange_own_branch(state, own_tip?)?;
+        self.keep_side_work(state, side_work?)?;
+        if state.is_unsettled && is_idle {
+            self.leave_private_branch(state)?;
             self.remove_scratch_worktrees()?;
-            agreed.is_unsettled = false;
+            state.is_unsettled = false;
         }
         Ok(())
     }
 
     /// Brings the refs that the slice has left alone up to date, while a command is running.
-    pub fn follow(&self) -> Result<()> {
-        self.update(|agreed| agreed.as_mut().map_or(Ok(()), |agreed| self.refresh_refs(agreed)))
+    pub fn follow_shared_refs(&self) -> Result<()> {
+        self.update(|state| state.as_mut().map_or(Ok(()), |state| self.refresh_refs(state)))
     }
 
     /// Changes when the repository's `branch` may have moved.
@@ -200,7 +203,8 @@ fn branch_version(git_dir: &Path, branch: Option<&str>) -> Vec<Option<FileStat>>
     signs.map(|name| FileStat::of(&git_dir.join(name)).ok().flatten()).collect()
 }
 
-fn is_scratch(record: &str) -> bool {
+/// Whether the record with this name is a scratch worktree's.
+pub(crate) fn is_scratch(record: &str) -> bool {
     record.rsplit('.').next().is_some_and(|last| last.starts_with("_verify"))
 }
 
@@ -214,9 +218,8 @@ impl Repo {
     /// Whether a confined command is running in `checkout` on a branch that only it knows.
     pub fn is_on_private_branch(&self, checkout: &Checkout) -> Result<bool> {
         let Some(private) = PrivateGit::find(self, checkout) else { return Ok(false) };
-        let agreed = private.update(|agreed| Ok(agreed.clone().unwrap_or_default()))?;
-        Ok(agreed.is_unsettled
-            && checkout.branch()?.is_some_and(|it| Some(it) != agreed.own_branch))
+        let state = private.update(|state| Ok(state.clone().unwrap_or_default()))?;
+        Ok(state.is_unsettled && checkout.branch()?.is_some_and(|it| Some(it) != state.own_branch))
     }
 
     /// Gives the repository what confined commands have staged and committed in `checkout`.

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::PrivateGit;
 use crate::error::{At, Result};
 use crate::git::Oid;
-use crate::system::{files, unique};
+use crate::system::{files, moving, unique};
 
 /// The files of a pack. Git looks for the last, so that must be the last to appear.
 const PACK_FILES: [&str; 4] = ["pack", "promisor", "rev", "idx"];
@@ -32,11 +32,9 @@ impl PrivateGit<'_> {
     pub(super) fn link_objects(&self) -> Result<()> {
         let (own, shared) = (self.dir.join("objects"), self.repo.common_dir.join("objects"));
         link_loose(&own, &shared, 1)?;
-        let lfs = |dir: &Path| {
-            dir.join(self.repo.config.path("lfs.storage").unwrap_or("lfs".into())).join("objects")
-        };
-        if lfs(&self.dir) != lfs(&self.repo.common_dir) {
-            link_loose(&lfs(&self.dir), &lfs(&self.repo.common_dir), 2)?;
+        let [own_lfs, lfs] = [&self.dir, &self.repo.common_dir].map(|it| self.repo.lfs_objects(it));
+        if own_lfs != lfs {
+            link_loose(&own_lfs, &lfs, 2)?;
         }
         let is_index = |name: &String| name.starts_with("pack-") && name.ends_with(".idx");
         for index in files::children(&own.join("pack"))?
@@ -88,6 +86,10 @@ fn link_loose(from: &Path, to: &Path, depth: usize) -> Result<()> {
 }
 
 fn link(from: &Path, to: &Path) -> Result<()> {
+    // A power cut has emptied it, and while it is there git does not write it again.
+    if from.metadata().is_ok_and(|it| it.len() == 0) && from.extension().is_none() {
+        return files::remove(from);
+    }
     let linked = fs::hard_link(from, to);
     if linked.is_ok()
         || linked.is_err_and(|error| error.kind() == ErrorKind::AlreadyExists)
@@ -99,7 +101,7 @@ fn link(from: &Path, to: &Path) -> Result<()> {
     if fs::hard_link(from, to).is_err() && !to.exists() {
         let partial = to.with_file_name(format!("tmp_obj_{}", unique()));
         files::copy(from, &partial)?;
-        files::relocate(&partial, to)?;
+        moving::relocate(&partial, to)?;
     }
     Ok(())
 }

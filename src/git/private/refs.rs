@@ -6,10 +6,11 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use super::{Agreed, PrivateGit};
+use super::{CopyState, PrivateGit};
 use crate::error::Result;
 use crate::git::Oid;
 use crate::git::command::Git;
+use crate::git::hooks::without_hooks;
 use crate::git::refs::{of_branch, parse_listing, read_loose};
 use crate::system::{FileStat, files};
 
@@ -60,37 +61,38 @@ impl PrivateGit<'_> {
         )
     }
 
-    fn copied(&self) -> Result<Refs> {
-        Ok(files::read_json(&self.file(COPIED))?.unwrap_or_default())
+    /// If that is no longer known, every ref counts as the slice's.
+    fn copied(&self) -> Refs {
+        files::read_json(&self.file(COPIED)).unwrap_or_default().unwrap_or_default()
     }
 
-    fn own_fingerprint(&self, agreed: &Agreed) -> Result<u64> {
-        fingerprint(&self.dir, agreed.own_branch.as_deref())
+    fn own_fingerprint(&self, state: &CopyState) -> Result<u64> {
+        fingerprint(&self.dir, state.own_branch.as_deref())
     }
 
     /// Takes the refs whose files were just copied as the start. The owner's stash is not the slice's.
-    pub(super) fn adopt_copied_refs(&self, agreed: &mut Agreed) -> Result<()> {
+    pub(super) fn adopt_copied_refs(&self, state: &mut CopyState) -> Result<()> {
         let mut refs = list(self.git(&LIST))?;
         if refs.remove(STASH).is_some() {
             self.git(&["update-ref", "-d", STASH]).run()?;
         }
-        agreed.own_tip =
-            agreed.own_branch.as_ref().and_then(|branch| refs.get(&of_branch(branch)).copied());
-        agreed.clean_refs = Some(self.own_fingerprint(agreed)?);
+        state.own_tip =
+            state.own_branch.as_ref().and_then(|branch| refs.get(&of_branch(branch)).copied());
+        state.clean_refs = Some(self.own_fingerprint(state)?);
         files::write_json(&self.file(COPIED), &refs)
     }
 
     /// Moves each ref that the slice has left alone to where the repository has it.
-    pub(super) fn refresh_refs(&self, agreed: &mut Agreed) -> Result<()> {
+    pub(super) fn refresh_refs(&self, state: &mut CopyState) -> Result<()> {
         let shared_refs = fingerprint(&self.repo.common_dir, None)?;
-        if shared_refs == agreed.shared_refs {
+        if shared_refs == state.shared_refs {
             return Ok(());
         }
         self.borrow_shallow()?;
-        let is_clean = agreed.clean_refs == Some(self.own_fingerprint(agreed)?);
-        let (shared, mut copied) = (list(self.repo.git(&LIST))?, self.copied()?);
+        let is_clean = state.clean_refs == Some(self.own_fingerprint(state)?);
+        let (shared, mut copied) = (list(self.repo.git(&LIST))?, self.copied());
         let own = if is_clean { copied.clone() } else { list(self.git(&LIST))? };
-        let own_branch = agreed.own_branch.as_deref().map(of_branch);
+        let own_branch = state.own_branch.as_deref().map(of_branch);
         let follows = |name: &&String| {
             *name != STASH
                 && Some(*name) != own_branch.as_ref()
@@ -119,29 +121,31 @@ impl PrivateGit<'_> {
         if apply(moved.iter().map(|(name, id)| format!("update {name} {id}\n")).collect()) {
             copied.extend(moved);
         }
-        agreed.shared_refs = shared_refs;
-        agreed.clean_refs = is_clean.then(|| self.own_fingerprint(agreed)).transpose()?;
+        state.shared_refs = shared_refs;
+        state.clean_refs = is_clean.then(|| self.own_fingerprint(state)).transpose()?;
         files::write_json(&self.file(COPIED), &copied)
     }
 
     /// Moves the worktree's own branch on the side where it has not moved. If it has on both, the
     /// repository's wins, and the reflog of `HEAD` keeps the other commits.
-    pub(super) fn exchange_own_branch(&self, agreed: &mut Agreed, own: Option<Oid>) -> Result<()> {
-        let Some(branch) = &agreed.own_branch else { return Ok(()) };
+    pub(super) fn exchange_own_branch(
+        &self,
+        state: &mut CopyState,
+        own: Option<Oid>,
+    ) -> Result<()> {
+        let Some(branch) = &state.own_branch else { return Ok(()) };
         let (name, shared) = (of_branch(branch), self.repo.branch_tip(branch)?);
-        agreed.own_tip = match (own, shared) {
-            (Some(own), Some(old)) if own != old && shared == agreed.own_tip => {
-                let publish = [
-                    "-c",
-                    "core.hooksPath=/dev/null",
-                    "update-ref",
-                    "-m",
-                    "slicetree: publish",
-                    &name,
-                ];
+        state.own_tip = match (own, shared) {
+            (Some(own), Some(old)) if own != old && shared == state.own_tip => {
+                self.repo.flush_objects()?;
+                let publish = without_hooks(&["update-ref", "-m", "slicetree: publish", &name]);
                 self.repo.git(&publish).ids([own, old]).run().map(|_| Some(own))?
             }
-            (_, Some(new)) if shared != agreed.own_tip && shared != own => {
+            // A power cut empties the file of a ref that git has just written.
+            (None, Some(new)) if files::holds(&self.dir.join(&name), "")? => {
+                files::write(&self.dir.join(&name), format!("{new}\n")).map(|()| shared)?
+            }
+            (_, Some(new)) if shared != state.own_tip && shared != own => {
                 self.git(&["update-ref", &name]).ids([new]).run().map(|_| shared)?
             }
             _ => shared,
@@ -151,32 +155,24 @@ impl PrivateGit<'_> {
 
     /// Detaches `HEAD` from any branch but the worktree's own. Outside, that branch is missing or
     /// is someone else's.
-    pub(super) fn leave_private_branch(&self, agreed: &mut Agreed) -> Result<()> {
+    pub(super) fn leave_private_branch(&self, state: &mut CopyState) -> Result<()> {
         if let Some(branch) =
-            self.checkout.branch()?.filter(|it| Some(it) != agreed.own_branch.as_ref())
+            self.checkout.branch()?.filter(|it| Some(it) != state.own_branch.as_ref())
             && let Some(tip) = self.branch_tip(&branch)?
         {
             let reason = format!("checkout: moving from {branch} to {tip}");
-            let detach = [
-                "-c",
-                "core.hooksPath=/dev/null",
-                "update-ref",
-                "--no-deref",
-                "-m",
-                &reason,
-                "HEAD",
-            ];
+            let detach = without_hooks(&["update-ref", "--no-deref", "-m", &reason, "HEAD"]);
             self.checkout.git_without_files(&detach).ids([tip]).run()?;
-            agreed.left_branch = Some(branch);
+            state.left_branch = Some(branch);
         }
         // At its end, a rebase would move the repository's branch of that name.
         if let Some(file) = self.rebased_branch_file()
             && let Some(name) = files::read_line(&file)?
             && let Some(branch) = name.to_string().strip_prefix("refs/heads/")
-            && Some(branch) != agreed.own_branch.as_deref()
+            && Some(branch) != state.own_branch.as_deref()
         {
             files::write_atomically(&file, b"detached HEAD\n")?;
-            agreed.left_branch = Some(branch.into());
+            state.left_branch = Some(branch.into());
         }
         Ok(())
     }
@@ -188,8 +184,8 @@ impl PrivateGit<'_> {
     }
 
     /// Puts a detached `HEAD` on the branch that it was taken off, which follows it.
-    pub(super) fn return_to_branch(&self, agreed: &mut Agreed) -> Result<()> {
-        let Some(name) = agreed.left_branch.take().as_deref().map(of_branch) else { return Ok(()) };
+    pub(super) fn return_to_branch(&self, state: &mut CopyState) -> Result<()> {
+        let Some(name) = state.left_branch.take().as_deref().map(of_branch) else { return Ok(()) };
         if let Some(file) = self.rebased_branch_file() {
             return files::write_atomically(&file, format!("{name}\n").as_bytes());
         }
@@ -198,29 +194,22 @@ impl PrivateGit<'_> {
             && self.checkout.unfinished()?.is_none_or(|command| command == "merge")
         {
             self.git(&["update-ref", &name]).ids([commit]).run()?;
-            self.checkout
-                .git_without_files(&[
-                    "-c",
-                    "core.hooksPath=/dev/null",
-                    "symbolic-ref",
-                    "HEAD",
-                    &name,
-                ])
-                .run()?;
+            let attach = without_hooks(&["symbolic-ref", "HEAD", &name]);
+            self.checkout.git_without_files(&attach).run()?;
         }
         Ok(())
     }
 
     /// The branches that the slice made or moved in the copy, and the entries of its stash.
-    pub(super) fn own_refs(&self, agreed: &Agreed) -> Result<Vec<(String, Oid)>> {
-        if agreed.clean_refs == Some(self.own_fingerprint(agreed)?) {
+    pub(super) fn own_refs(&self, state: &CopyState) -> Result<Vec<(String, Oid)>> {
+        if state.clean_refs == Some(self.own_fingerprint(state)?) {
             return Ok(Vec::new());
         }
-        let (refs, copied, mut found) = (list(self.git(&LIST))?, self.copied()?, Vec::new());
+        let (refs, copied, mut found) = (list(self.git(&LIST))?, self.copied(), Vec::new());
         for (name, id) in refs.iter().filter(|(name, id)| copied.get(*name) != Some(id)) {
             let branch = name
                 .strip_prefix("refs/heads/")
-                .filter(|it| Some(*it) != agreed.own_branch.as_deref());
+                .filter(|it| Some(*it) != state.own_branch.as_deref());
             found.extend(branch.map(|branch| (format!("branch {branch}"), *id)));
         }
         if refs.contains_key(STASH) {

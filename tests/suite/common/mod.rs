@@ -1,5 +1,6 @@
 //! A scratch repository with a clean environment, and the outcome of a command in it.
 
+pub mod mounts;
 mod outcome;
 
 use std::ffi::{OsStr, OsString};
@@ -173,6 +174,28 @@ pub fn each<T: Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T
             thread.spawn_scoped(scope, || test(case)).unwrap();
         }
     });
+}
+
+/// Compiles a C file of the tests, which must give no warning.
+pub fn compile(source: &str, options: &[&str]) -> PathBuf {
+    let (dir, source) = (
+        Path::new(env!("CARGO_TARGET_TMPDIR")),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(source),
+    );
+    let (built, name) = (tempfile::tempdir_in(dir).unwrap(), source.file_stem().unwrap());
+    let mut cc = Command::new("cc");
+    cc.args(["-O1", "-Wall", "-Wextra", "-Werror"]).arg(&source).args(options);
+    Outcome::of(cc.arg("-o").arg(built.path().join(name))).ok();
+    // Another test process may be using the one that is there.
+    fs::rename(built.path().join(name), dir.join(name)).unwrap();
+    dir.join(name)
+}
+
+/// Whether the git on `PATH` is at least 2.`minor`.
+pub fn has_git(minor: u32) -> bool {
+    let version = Outcome::of(Command::new("git").arg("version")).ok().stdout;
+    !version.starts_with("git version 2.")
+        || version.split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor
 }
 
 /// Writes a file and the folders that lead to it.

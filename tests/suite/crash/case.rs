@@ -108,3 +108,33 @@ pub const ALL: [&Case; 10] = [
     &RESTORE,
     &SYNC,
 ];
+
+/// Commands that are made of the same steps as those of [`ALL`].
+pub const MORE: [&Case; 4] = [
+    &Case {
+        name: "run",
+        before: &[
+            r#"sed -i '1a command = "echo $SLICETREE_SLICE > $SLICETREE_SLICE/new"' slices.toml
+            git commit -qam Command"#,
+            USER,
+        ],
+        command: "run",
+        back: "",
+    },
+    &Case { name: "open", before: &[USER, "slicetree start --lazy"], command: "open a", back: "" },
+    &Case {
+        name: "adopt",
+        before: &[
+            "git switch -qc side; echo work:adopted > a/f.txt; git commit -qam Side; git switch -q main",
+            START,
+        ],
+        command: "adopt a side",
+        back: "slicetree merge",
+    },
+    &Case {
+        name: "amend",
+        before: &[START, WORK, "sed -i '1a rounds = 5' slices.toml"],
+        command: "amend",
+        back: "slicetree merge",
+    },
+];

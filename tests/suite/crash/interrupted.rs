@@ -1,16 +1,13 @@
 //! Each changing command meets a kill, a full disk or another writer, at one step after another.
 
-use std::io::{BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::case::{self, Case};
 use super::is_long;
 use super::stepper::{KILLED, Upset};
 use super::world::{Variant, World};
-use crate::common::{Outcome, Sandbox};
+use crate::common::mounts::{Mount, has_own_mounts};
 
 /// Recovery waits a second before it breaks a lock of git's, so more workers than cores pay.
 const WORKERS: usize = 4;
@@ -35,25 +32,25 @@ fn attempt(world: &World, place: impl Fn() -> String, trial: impl FnOnce()) {
 }
 
 /// How many of a command's steps are tried.
-struct Share {
+pub struct Share {
     /// The long run tries one step in so many in a plain repository, and an eighth of that in
     /// each other variant.
-    one_in: usize,
+    pub one_in: usize,
     /// The quick run tries this many, in a variant that depends on the command.
-    quick: usize,
+    pub quick: usize,
 }
 
 const KILLS: Share = Share { one_in: 1, quick: 4 };
 const WRITERS: Share = Share { one_in: 2, quick: 5 };
 const FULL_DISKS: Share = Share { one_in: 4, quick: 2 };
 
-fn sweep<Guard>(
+pub fn sweep<Guard>(
     what: &str,
     (case, variants, share): (&'static Case, &[Variant], Share),
     equip: impl Fn(&World) -> Guard + Sync,
     trial: impl Fn(&World, usize) + Sync,
 ) {
-    let seed = case::ALL.iter().position(|other| other.name == case.name);
+    let seed = case::ALL.iter().chain(&case::MORE).position(|other| other.name == case.name);
     let seed = seed.unwrap() + what.len();
     for (number, &variant) in variants.iter().enumerate() {
         if !is_long() && number != seed % variants.len() {
@@ -171,43 +168,6 @@ fn what_is_written_meanwhile_is_kept() {
     }
 }
 
-/// A small tmpfs over a sandbox.
-struct SmallDisk(Command);
-
-impl SmallDisk {
-    fn over(sandbox: &Sandbox) -> Self {
-        let mount = "mount -t tmpfs -o size=4m,nr_inodes=1200 small \"$PWD\"";
-        sandbox.sh_in(&sandbox.top, mount);
-        let mut unmount = sandbox.command("umount", Path::new("/"));
-        unmount.arg("--lazy").arg(&sandbox.top);
-        Self(unmount)
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        Outcome::of(&mut self.0);
-    }
-}
-
-/// Whether this process has its own mounts. If not, it runs the current test in one that has.
-fn has_own_mounts() -> bool {
-    const SIGN: &str = "SLICETREE_TEST_UNSHARED";
-    if std::env::var_os(SIGN).is_some() {
-        return true;
-    }
-    let mut unshare = Command::new("unshare");
-    unshare.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
-    unshare.arg("--mount").arg(std::env::current_exe().unwrap());
-    unshare.args(["--exact", "--nocapture"]);
-    unshare.args(std::thread::current().name()).env(SIGN, "1");
-    let mut child = unshare.stdout(Stdio::piped()).spawn().unwrap();
-    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    let said: Vec<_> = lines.map(Result::unwrap).inspect(|line| println!("{line}")).collect();
-    assert!(child.wait().unwrap().success() && said.concat().contains("1 passed"));
-    false
-}
-
 #[test]
 fn the_disk_fills_up() {
     if !has_own_mounts() {
@@ -234,7 +194,8 @@ fn the_disk_fills_up() {
     };
     let variants = Variant::all();
     for case in case::ALL {
-        let equip = |world: &World| SmallDisk::over(&world.sandbox);
+        let equip =
+            |world: &World| Mount::over(&world.sandbox, "-t tmpfs -o size=4m,nr_inodes=1200 small");
         sweep("a full disk", (case, &variants, FULL_DISKS), equip, trial);
     }
     assert!(failures.into_inner() > 0, "the disk never was full");

@@ -1,27 +1,128 @@
-//! Work that was on disk is still there if the power fails just after a command.
+//! The power fails, on a real file system. These need root, a loop device and xfsprogs.
 
-use crate::common::{PLAN, Sandbox, write};
+use std::path::Path;
 
-/// `shutdown -f` commits the file system's journal, and drops all content that was not flushed.
-const SCRIPT: &str = r#"
-    truncate -s 320M ~/disk; mkfs.$1 -q ~/disk; mkdir ~/m; mount -o loop ~/disk ~/m
-    git clone -q . ~/m/repo; cd ~/m/repo; slicetree start; sync -f .
-    (cd ../repo.r.a; echo precious > a/new; echo secret > .env; sync a/new .env
-        echo committed > a/f.txt; sync a/f.txt; git commit -qam Work)
-    slicetree $2
-    cd; xfs_io -x -c 'shutdown -f' m; until umount m; do sleep 0.1; done; mount -o loop disk m
-    cd m/repo; git fsck --no-dangling; test -z "$(git status -s)"
-    if [ $2 = merge ]; then grep precious a/new; slicetree undo; else slicetree restore a; fi
-    cd ../repo.r.a; grep precious a/new; grep committed a/f.txt; grep secret .env"#;
+use super::case;
+use super::interrupted::{Share, sweep};
+use super::stepper::Upset;
+use super::world::{Variant, World};
+use crate::common::mounts::{Mount, has_own_mounts};
+use crate::common::{Outcome, PLAN, Sandbox, write};
+
+const CUTS: Share = Share { one_in: 4, quick: 2 };
+
+/// A new file system in the place of a sandbox. The image outlives its name while it is mounted.
+fn disk(sandbox: &Sandbox, format: &str) -> (Mount, tempfile::TempDir) {
+    let dir = tempfile::tempdir_in("/dev/shm").unwrap();
+    let image = dir.path().join("image").display().to_string();
+    let copy = dir.path().join("copy").display().to_string();
+    sandbox.sh(&format!("truncate -s 320M {image}; mkfs.{format} -q {image}; cp -a .. {copy}"));
+    let mount = Mount::over(sandbox, &format!("-o loop {image}"));
+    at_top(sandbox, &format!(r#"cp -a {copy}/. "$top"; sync -f "$top""#));
+    (mount, dir)
+}
+
+fn at_top(sandbox: &Sandbox, script: &str) {
+    Outcome::of(
+        sandbox.command("sh", Path::new("/")).env("top", &sandbox.top).args(["-ec", script]),
+    )
+    .ok();
+}
+
+/// Drops all content that was not flushed. Unless `keeps_names`, the renames and deletions since the
+/// last flush go too.
+fn cut_power(sandbox: &Sandbox, keeps_names: bool) {
+    let log = if keeps_names { "-f" } else { "" };
+    at_top(
+        sandbox,
+        &format!(
+            r#"image=$(losetup -nO BACK-FILE "$(findmnt -no SOURCE "$top")")
+        xfs_io -x -c 'shutdown {log}' "$top"
+        for _ in $(seq 100); do umount "$top" && break; sleep 0.05; done
+        mount -o loop "$image" "$top""#
+        ),
+    );
+}
+
+fn cut_at_each_step(format: &str) {
+    if !has_own_mounts() {
+        return;
+    }
+    let trial = |world: &World, step: usize| {
+        at_top(&world.sandbox, r#"sync -f "$top""#);
+        world.run(Upset::KillAt(step));
+        // Steps come in short cycles, with which a simple alternation would keep time.
+        cut_power(&world.sandbox, fastrand::Rng::with_seed(step as u64).u8(..4) != 0);
+        world.sandbox.sh("git worktree list; git fsck --connectivity-only --no-dangling");
+        world.assert_whole();
+        world.assert_repeat_completes();
+    };
+    for case in case::ALL.into_iter().chain(case::MORE) {
+        let what = format!("a power cut on {format}");
+        sweep(&what, (case, &Variant::all(), CUTS), |world| disk(&world.sandbox, format), trial);
+    }
+}
 
 #[test]
 #[ignore = "needs root, a loop device and xfsprogs"]
-fn a_power_cut_after_merge_or_discard_loses_nothing() {
-    for file_system in ["ext4", "xfs"] {
-        for command in ["merge", "discard"] {
-            let sandbox = Sandbox::new(PLAN);
-            write(&sandbox.top.join("home/cut"), SCRIPT);
-            sandbox.sh(&format!("timeout 60 unshare -m sh -ex ~/cut {file_system} {command}"));
-        }
+fn at_each_step_on_ext4() {
+    cut_at_each_step("ext4");
+}
+
+#[test]
+#[ignore = "needs root, a loop device and xfsprogs"]
+fn at_each_step_on_xfs() {
+    cut_at_each_step("xfs");
+}
+
+#[test]
+#[ignore = "needs root, a loop device and xfsprogs"]
+fn just_after_each_command_of_a_run() {
+    if !has_own_mounts() {
+        return;
     }
+    for (format, keeps_names) in [("ext4", true), ("ext4", false), ("xfs", true), ("xfs", false)] {
+        let sandbox = Sandbox::new(&format!("setup = 'echo made >> other.txt'\n{PLAN}"));
+        let _disk = disk(&sandbox, format);
+        let then_cut = |script: &str| {
+            sandbox.sh(script);
+            cut_power(&sandbox, keeps_names);
+        };
+        then_cut("slicetree start");
+        assert_eq!(sandbox.sh("slicetree start >&2; slicetree diff; cat ../repo.r.b/a/f.txt"), "a");
+        sandbox.edit("a", "echo precious > a/new; echo secret > .env; sync a/new .env");
+        sandbox.edit("b", "echo committed > b/f.txt; git commit -qam Work; sync -f .");
+        then_cut("slicetree discard a");
+        then_cut("slicetree restore a");
+        then_cut("slicetree merge");
+        sandbox.sh("slicetree clean");
+        assert_eq!(
+            sandbox.sh("git status -s; git diff --name-only main~2; cat a/new b/f.txt"),
+            "a/new\nb/f.txt\nprecious\ncommitted"
+        );
+        assert_eq!(
+            sandbox.sh("slicetree undo >&2; cat ../repo.r.a/.env; git fsck --no-dangling"),
+            "secret"
+        );
+    }
+}
+
+/// What needs a restart of the machine to show is done by hand here.
+#[test]
+fn after_a_restart_what_is_half_written_is_mended_and_what_was_edited_is_not() {
+    let sandbox = Sandbox::new(PLAN);
+    write(&sandbox.repo.join("a/long"), "line\n".repeat(10_000));
+    sandbox.sh("git add a; git commit -qm Long; slicetree start");
+    sandbox.edit("a", "seq 5000 > a/new; slicetree status; echo > a/f.txt
+        tear() { cp -p $1 ~/times; truncate -s $2 $1; truncate -s $3 $1; touch -r ~/times $1; }
+        tear a/long 4096 50000; tear shared.txt 4 4; tear b/f.txt 0 0
+        object=../repo/.git/objects/$(git hash-object a/new | sed 's|..|&/|')
+        chmod u+w $object; truncate -s 100 $object
+        cp -p ../repo/.git/slicetree/flushed ~/times; echo 'boot earlier' > ../repo/.git/slicetree/flushed
+        touch -r ~/times ../repo/.git/slicetree/flushed
+        echo 'boot earlier' > $(git rev-parse --git-dir)/slicetree-unflushed; : > $(git rev-parse --git-path index).new
+        mv $(git rev-parse --git-path index).new $(git rev-parse --git-path index)");
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("git diff --name-only main~; wc -l < a/new"), "a/f.txt\na/new\n5000");
+    sandbox.assert_tidy();
 }

@@ -6,7 +6,7 @@ use super::{age, picture};
 use crate::common::{read, write};
 
 const TARGET_MOVED: &[&str] = &["rename", "refs/heads/main"];
-const RECORD_DELETED: &[&str] = &["rename", "slicetree/work/", "-a-", ".git$"];
+const RECORD_DELETED: &[&str] = &["rename", "slicetree/work/", "-a-", "!.files"];
 
 #[test]
 fn a_reset_of_the_target_does_not_disown_a_landing_whose_worktrees_are_gone() {

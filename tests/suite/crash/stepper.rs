@@ -1,26 +1,14 @@
 //! Running slicetree under `stepper.c`, which stops it at a chosen write.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::common::{BINARY, Outcome, Sandbox, read};
+use crate::common::{BINARY, Outcome, Sandbox, compile, read};
 
 pub const KILLED: i32 = 137;
 
-static STEPPER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let dir = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let built = tempfile::tempdir_in(dir).unwrap();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/crash/stepper.c");
-    let mut cc = Command::new("cc");
-    cc.args(["-O1", "-Wall", "-Wextra", "-Werror", source, "-o"]);
-    Outcome::of(cc.arg(built.path().join("stepper"))).ok();
-    // Another test process may be running the one that is there.
-    fs::rename(built.path().join("stepper"), dir.join("stepper")).unwrap();
-    dir.join("stepper")
-});
+static STEPPER: LazyLock<PathBuf> = LazyLock::new(|| compile("tests/suite/crash/stepper.c", &[]));
 
 /// What happens to a command. Steps count from 1.
 #[derive(Clone, Copy, Debug)]

@@ -144,9 +144,12 @@ impl World {
     }
 
     /// Starts afresh and kills the command right after the first step that holds all of `words`.
-    /// A `$` in one stands for the end of the path.
+    /// A `$` in one stands for the end of the path, and one that begins with `!` must be missing.
     pub fn kill_after(&self, words: &[&str]) {
-        let is_it = |step: &String| words.iter().all(|word| format!("{step}$").contains(word));
+        let has = |step: &String, word: &str| {
+            format!("{step}$").contains(word.trim_start_matches('!')) != word.starts_with('!')
+        };
+        let is_it = |step: &String| words.iter().all(|word| has(step, word));
         let mut step = self.steps.iter().position(is_it).expect("no such step") + 1;
         // The number of steps before it varies a little.
         loop {
@@ -169,17 +172,27 @@ impl World {
 
     /// Asserts that all work, and `more`, is still there, in a sound repository.
     pub fn assert_nothing_lost(&self, more: &[&str]) {
+        self.assert_has_work(more);
+        self.sandbox.sh("git fsck --strict --no-dangling");
+    }
+
+    fn assert_has_work(&self, more: &[&str]) {
         let found = picture::work(&self.sandbox, &self.roots());
         let wanted = self.work.iter().map(String::as_str);
         let mut lost: Vec<_> = wanted.chain(more.iter().copied()).collect();
         lost.retain(|piece| !found.contains(*piece));
         assert!(lost.is_empty(), "lost: {lost:?}");
-        self.sandbox.sh("git fsck --strict --no-dangling");
     }
 
     /// Asserts what must hold at any instant.
     pub fn assert_safe(&self) {
-        self.assert_nothing_lost(&[]);
+        self.assert_whole();
+        self.sandbox.sh("git fsck --strict --no-dangling");
+    }
+
+    /// As [`assert_safe`](Self::assert_safe), but an object that nothing names may be damaged.
+    pub fn assert_whole(&self) {
+        self.assert_has_work(&[]);
         let ([old, new], now) = (&self.sides, self.side());
         let tip = |side: &Side| side.refs.lines().next().map(String::from);
         assert!([tip(old), tip(new)].contains(&tip(&now)), "{}", now.refs);

@@ -1,7 +1,7 @@
 //! Landed commits obey the repository: its identity, its signing and its hooks.
 
 use super::*;
-use crate::common::{read, write_script};
+use crate::common::{has_git, read, write_script};
 
 fn with_work(plan: &str) -> Sandbox {
     let sandbox = Sandbox::started(plan);
@@ -171,4 +171,119 @@ fn a_hook_in_the_configuration_counts_wherever_git_runs_it() {
     sandbox.sh("git config hook.lint.event pre-commit; git config hook.lint.command false");
     let plain = sandbox.try_sh(&sandbox.repo, "git commit --allow-empty -m Plain");
     sandbox.json("merge").exits(plain.code.unwrap());
+}
+
+#[test]
+fn prepare_commit_msg_runs_before_commit_msg_and_also_with_no_hooks() {
+    for merge in ["merge a", "merge a --no-hooks"] {
+        let sandbox = with_work(PLAN);
+        sandbox.hook("prepare-commit-msg", r#"printf '\nFrom: %s\n' "$2" >> "$1""#);
+        sandbox.hook("commit-msg", r#"grep -q ^From "$1""#);
+        sandbox.json(merge).ok();
+        assert_eq!(sandbox.sh("git log -1 --format='%(trailers)'"), "From: message");
+    }
+}
+
+#[test]
+fn the_hook_that_refuses_is_named() {
+    for refusing in ["pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg"] {
+        let sandbox = with_work(&plan_with("history = 'merge'"));
+        for hook in ["pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg"] {
+            sandbox.hook(hook, &format!("test {hook} != {refusing}"));
+        }
+        sandbox.json("merge b").finds(&["verify b"]).says(&format!("the {refusing} hook"));
+        sandbox.hook(refusing, "git rev-parse -q --verify MERGE_HEAD");
+        sandbox.json("merge b").ok();
+    }
+}
+
+#[test]
+fn post_commit_runs_only_for_what_has_landed() {
+    let sandbox = with_work(&plan_with("verify = 'test -e ~/pass'"));
+    sandbox.hook("pre-commit", "true");
+    sandbox.hook("post-commit", "echo $(git branch --show-current) $(cat a/f.txt) >> ~/seen");
+    sandbox.sh("git config hook.tell.event post-commit; git config hook.tell.command 'echo configured >> ~/seen'");
+    sandbox.json("merge a").exits(1);
+    sandbox.sh("touch ~/pass; slicetree merge a --dry-run; slicetree merge a");
+    assert_eq!(
+        sandbox.sh("cat ~/seen"),
+        if has_git(54) { "configured\nmain one" } else { "main one" }
+    );
+}
+
+#[test]
+fn a_hook_may_leave_a_job_in_the_background() {
+    for hook in ["post-merge", "post-commit", "reference-transaction"] {
+        let sandbox = with_work(PLAN);
+        let job = "for _ in $(seq 200); do [ -e ~/go ] && break; sleep 0.05; done; test -e ~/go && touch ~/done";
+        sandbox.hook(hook, &format!("mkdir ~/once || exit 0; ({job}) &"));
+        sandbox.json("merge").ok();
+        sandbox.sh(
+            "touch ~/go; for _ in $(seq 200); do [ -e ~/done ] && exit; sleep 0.05; done; false",
+        );
+    }
+}
+
+#[test]
+fn a_hook_can_ask_on_the_terminal() {
+    for hook in ["pre-commit", "post-merge", "reference-transaction"] {
+        let sandbox = with_work(&plan_with("timeout = 20"));
+        sandbox.hook(hook, "test ! -e ~/answer || exit 0; printf 'Go on? '; read -r it < /dev/tty; echo $it > ~/answer");
+        let on_terminal = "import pty, sys; sys.exit(pty.spawn(['slicetree', 'merge', 'a']))";
+        let shown = sandbox.sh(&format!(r#"echo yes | TERM=xterm python3 -c "{on_terminal}""#));
+        assert_eq!(sandbox.sh("cat ~/answer a/f.txt"), "yes\none");
+        assert!(shown.contains("Go on? ") || hook == "reference-transaction", "{shown}");
+    }
+}
+
+#[test]
+fn a_reference_transaction_hook_is_found_wherever_git_finds_it() {
+    for dir in ["out/hooks", "~/hooks"] {
+        let sandbox = with_work(PLAN);
+        sandbox.hook("reference-transaction", "! grep -q refs/heads/main");
+        sandbox.sh(&format!("mkdir -p {dir}; mv .git/hooks/reference-transaction {dir}; git config core.hooksPath '{dir}'"));
+        sandbox.json("merge").exits(2);
+        assert_eq!(sandbox.sh("git log --format=%s"), "Start");
+    }
+}
+
+#[test]
+fn sync_runs_no_commit_hook_of_either_kind() {
+    let sandbox = with_work(PLAN);
+    sandbox.sh("echo 1 > other.txt; git commit -qam More; git config hook.all.command 'touch ~/ran; false'");
+    for hook in ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"] {
+        sandbox.hook(hook, "touch ~/ran; false");
+        sandbox.sh(&format!("git config --add hook.all.event {hook}"));
+    }
+    sandbox.sh("slicetree sync a; test ! -e ~/ran; grep 1 ../repo.r.a/other.txt");
+}
+
+#[test]
+fn co_authors_join_the_trailers_that_are_there() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "echo 1 > a/f.txt; git commit -qam One; echo 2 > a/f.txt; git commit -qsam Two --author 'Other <o@example.com>'");
+    sandbox.json("merge").ok();
+    assert_eq!(
+        sandbox.sh("git log -1 --format='%(trailers:keyonly)'"),
+        "Signed-off-by\nCo-authored-by"
+    );
+}
+
+#[test]
+fn an_identity_that_only_the_checkout_has_is_that_of_the_commits_and_their_hooks() {
+    for (condition, dir) in [("gitdir:~/work/", "~/work/repo"), ("onbranch:main", ".")] {
+        for hook in ["", "commit-msg"] {
+            let sandbox = with_work(PLAN);
+            sandbox.sh(&format!(
+                "ln -s .. ~/work; git config -f ~/more user.email work@example.com
+                git config --global 'includeIf.{condition}.path' ~/more"
+            ));
+            if !hook.is_empty() {
+                sandbox.hook(hook, "test $GIT_AUTHOR_EMAIL = work@example.com && git config user.email | grep work");
+            }
+            let landed = sandbox
+                .sh(&format!("cd {dir}; slicetree merge a >&2; git log -1 --format='%ae %ce'"));
+            assert_eq!(landed, "work@example.com work@example.com", "{condition}");
+        }
+    }
 }

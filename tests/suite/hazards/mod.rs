@@ -7,8 +7,10 @@ mod deleting;
 mod forks;
 mod hooks;
 mod landing;
+mod layouts;
 mod listings;
 mod repositories;
+mod shortcuts;
 mod side_by_side;
 mod submodules;
 

@@ -21,7 +21,7 @@ fn a_private_stash_outlives_gc_on_both_sides() {
     sandbox.sh(PRUNE);
     confined(&sandbox, "git stash pop -q; grep idea a/f.txt");
     sandbox.json("merge").ok();
-    assert_eq!(sandbox.sh("git for-each-ref refs/slicetree/aside"), "");
+    assert_eq!(sandbox.sh("git for-each-ref refs/slicetree/side-work"), "");
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn a_private_stash_outlives_the_removal_of_its_worktree_by_git() {
     let sandbox = Sandbox::started(PLAN);
     confined(&sandbox, STASH);
     sandbox.sh("git worktree remove ../repo.r.a");
-    sandbox.json("discard").ok().says("has work aside");
+    sandbox.json("discard").ok().says("has side work");
     assert_eq!(sandbox.sh(&format!("{PRUNE}; git show $(cat ~/stash):a/f.txt")), "idea");
 }
 
@@ -95,4 +95,19 @@ fn sync_is_refused_while_a_command_is_on_a_private_branch() {
         slicetree exec a -- timeout 20 sh -c 'git switch -qc own; touch ~/began; until [ -e ~/end ]; do sleep 0.02; done' &
         wait_for began; slicetree sync a 2>&1 || true; touch ~/end; wait; git branch --list own");
     assert!(said.ends_with("wait until it has ended"), "{said}");
+}
+
+#[test]
+fn a_damaged_copy_is_made_anew_and_what_only_it_had_goes_to_the_save() {
+    for damage in [": > state.json", ": > .git/config", "rm .git/HEAD"] {
+        let sandbox = Sandbox::started(PLAN);
+        confined(&sandbox, "git config mine.key precious; git branch mine");
+        sandbox.sh(&format!(
+            "cd .git/worktrees/a-*/slicetree-private; echo precious > .git/info/mine; {damage}"
+        ));
+        confined(&sandbox, "echo new > a/f.txt; git commit -qam New");
+        sandbox.json("merge").ok().says("set aside");
+        let kept = "cd .git/slicetree/saved/*/set-aside/git-*; cat info/mine; ls refs/heads/mine";
+        assert_eq!(sandbox.sh(kept), "precious\nrefs/heads/mine", "{damage}");
+    }
 }

@@ -210,3 +210,22 @@ fn a_slice_with_only_some_of_the_targets_changes_is_blocked_until_it_syncs() {
         assert_merge_gives(&sandbox, &[&WORK_OF_A, &OWNERS_WORK]);
     });
 }
+
+#[test]
+fn a_slice_with_two_merge_bases_has_taken_in_both() {
+    // Git gives the newer base if it is asked for one.
+    each(["1999-01-01T00:00:00Z", "2099-01-01T00:00:00Z"], |date| {
+        let sandbox = Sandbox::new(&plan("", TWO));
+        sandbox.sh(
+            "echo 1 > c/base; git add c; git commit -qm Base; git branch side; slicetree start",
+        );
+        sandbox.sh(&format!(
+            "git reset -q --hard HEAD~; echo 1 > c/other; git add c
+            GIT_COMMITTER_DATE={date} git commit -qm Other"
+        ));
+        sandbox.edit("b", &format!("{}; git merge -q main", work("b", COMMIT)));
+        sandbox.sh("git merge -q side");
+        assert_eq!(files(&sandbox.json("status").ok(), "b"), ["b/new", "other.txt"]);
+        assert_merge_gives(&sandbox, &[&WORK_OF_B, &["c/base +1", "c/other +1"]]);
+    });
+}

@@ -31,7 +31,6 @@ mod state;
 mod user;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rayon::prelude::*;
@@ -40,6 +39,9 @@ use state::Model;
 
 /// With fewer seeds, a share of successes says nothing.
 const ENOUGH_SEEDS: usize = 20;
+
+/// Each leads to a fork or a landing that few sequences reach.
+const RARE_SEEDS: [u64; 9] = [28, 201, 285, 297, 402, 482, 507, 764, 806];
 
 /// What must succeed in a fair share of its tries.
 const COUNTED: [&str; 18] = [
@@ -52,13 +54,16 @@ fn fault(message: String) -> ! {
     resume_unwind(Box::new(message))
 }
 
-fn seeds() -> Range<u64> {
+fn seeds() -> Vec<u64> {
     if let Ok(range) = std::env::var("SLICETREE_TEST_SEEDS") {
         let ends = range.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
-        return ends.filter(|ends| !ends.is_empty()).expect("SLICETREE_TEST_SEEDS is like 7..9");
+        return ends
+            .filter(|it| !it.is_empty())
+            .expect("SLICETREE_TEST_SEEDS is like 7..9")
+            .collect();
     }
     let is_long = std::env::var_os("SLICETREE_TEST_LONG").is_some_and(|value| value == "1");
-    0..if is_long { 1000 } else { ENOUGH_SEEDS as u64 }
+    if is_long { (0..1000).collect() } else { (0..ENOUGH_SEEDS as u64).chain(RARE_SEEDS).collect() }
 }
 
 /// Plays one sequence. Gives what it tried and whether that succeeded, or else its fault.
