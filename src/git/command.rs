@@ -4,7 +4,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
@@ -13,7 +13,8 @@ use bstr::{BString, ByteSlice};
 use super::Oid;
 use crate::error::{At, Error, Result};
 use crate::process::{self, Cancel, environment};
-use crate::system::both;
+use crate::system::files::{self, as_path};
+use crate::system::{both, disk};
 
 /// Settings under which git flushes the objects, refs and indexes that it writes.
 pub(super) const FLUSHED: [&str; 2] = ["-c", "core.fsync=all"];
@@ -96,25 +97,35 @@ impl Git {
         }
         let mut child =
             self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().at(&self.name)?;
-        let output = match self.input.zip(child.stdin.take()) {
+        let output = match self.input.take().zip(child.stdin.take()) {
             // If git stops reading, its exit status says why.
             Some((input, mut pipe)) => {
                 both(|| child.wait_with_output(), move || pipe.write_all(&input)).0
             }
             None => child.wait_with_output(),
         };
+        flush_reftables(self.flushed_git_dir())?;
         Self::expect(self.name.clone(), output.at(&self.name)?, expected)
     }
 
     /// As [`output`](Self::output), for a call with no input. It has a `limit` if it runs a hook.
     pub fn output_within(self, expected: &[i32], limit: Option<Limit<'_>>) -> Result<Output> {
         let Some((timeout, cancel)) = limit else { return self.output(expected) };
-        match process::output_within(self.command, timeout, cancel)? {
+        let git_dir = self.flushed_git_dir();
+        let output = process::output_within(self.command, timeout, cancel)?;
+        flush_reftables(git_dir)?;
+        match output {
             Some(output) => Self::expect(self.name, output, expected),
             None => cancel
                 .check()
                 .and(Err(Error::git(self.name, "a hook was stopped at the plan's `timeout`"))),
         }
+    }
+
+    /// Its git directory, if it was told to flush what it writes there.
+    fn flushed_git_dir(&self) -> Option<PathBuf> {
+        self.command.get_args().find(|arg| arg.as_encoded_bytes().starts_with(b"core.fsync="))?;
+        self.command.get_envs().find(|(name, _)| *name == "GIT_DIR")?.1.map(Into::into)
     }
 
     fn expect(name: String, output: Output, expected: &[i32]) -> Result<Output> {
@@ -163,6 +174,15 @@ impl Git {
     pub fn id_lines(self) -> Result<Vec<Oid>> {
         self.run()?.lines().map(Oid::parse).collect()
     }
+}
+
+/// Git flushes a table before it writes the table's footer, without which no ref can be read.
+fn flush_reftables(git_dir: Option<PathBuf>) -> Result<()> {
+    let Some(git_dir) = git_dir.filter(|dir| dir.join("reftable").is_dir()) else { return Ok(()) };
+    let common =
+        git_dir.join(as_path(&files::read_line(&git_dir.join("commondir"))?.unwrap_or_default()));
+    let [own, shared] = [git_dir, common].map(|dir| files::children(&dir.join("reftable")));
+    disk::flush(&[own?, shared?].concat())
 }
 
 /// The fields of `-z` output.

@@ -11,7 +11,7 @@ use super::command::{Limit, fields};
 use super::{Checkout, Oid, Repo};
 use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_bytes, as_path};
-use crate::system::{FileStat, Lock, Timestamp, sharing};
+use crate::system::{FileStat, Lock, Timestamp, disk, sharing};
 
 const REFTABLE: &str = "reftable";
 /// What git may hold in the common directory while it changes any ref.
@@ -213,10 +213,23 @@ impl Repo {
         drop(Lock::exclusive(pending)?);
         let text = fs::read(pending).at(pending)?;
         let began = FileStat::of(pending)?.map(|stat| stat.modified).unwrap_or_default();
-        let header = text.split_once_str("\0\0").map(|(header, _)| fields(header));
-        let listed = header.iter().flatten().map(|path| as_path(path).to_owned());
-        self.release_locks(listed.collect(), began)?;
+        let listed = match text.split_once_str("\0\0") {
+            Some((header, _)) => fields(header).iter().map(|path| as_path(path).into()).collect(),
+            None => self.all_ref_locks()?,
+        };
+        self.release_locks(listed, began)?;
         fs::remove_file(pending).at(pending)
+    }
+
+    /// For when a power cut has emptied the list.
+    fn all_ref_locks(&self) -> Result<Vec<PathBuf>> {
+        let mut locks = disk::files_below(&self.common_dir.join("refs"))?;
+        locks.retain(|file| is_lock(file));
+        locks.extend(SHARED_LOCKS.map(|name| self.common_dir.join(name)));
+        for dir in files::children(&self.records_dir())?.iter().chain([&self.common_dir]) {
+            locks.extend(["HEAD.lock", "ORIG_HEAD.lock", REFTABLE].map(|name| dir.join(name)));
+        }
+        Ok(locks)
     }
 
     /// Removes the locks left by gits that were killed while they merged in `checkout`.
@@ -277,8 +290,12 @@ impl Checkout {
 
 fn locks_in(dir: &Path) -> Result<Vec<PathBuf>> {
     let mut found = files::children(dir)?;
-    found.retain(|file| file.extension().is_some_and(|end| end == "lock"));
+    found.retain(|file| is_lock(file));
     Ok(found)
+}
+
+fn is_lock(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "lock")
 }
 
 /// Lines of an object name, a space and a ref name.

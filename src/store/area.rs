@@ -55,6 +55,7 @@ impl Store {
         let files = near.join(format!("{FOREIGN}{name}"));
         std::os::unix::fs::symlink(&files, self.dir.join("work").join(format!("{name}.link")))
             .at(&records)?;
+        disk::flush_names(&self.dir)?;
         fs::create_dir(&files).at(&files)?;
         Ok(TempArea { records, files })
     }

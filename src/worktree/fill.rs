@@ -68,23 +68,28 @@ pub(super) fn set_times(
     modified: Timestamp,
 ) -> Result<()> {
     let root = open_dir(CWD, &checkout.root).at(&checkout.root)?;
-    let stat = |&position: &usize| {
-        let path = index.get(position).path;
-        let stat = rustix::fs::utimensat(
-            &root,
-            path,
-            &modified.as_file_times(),
-            AtFlags::SYMLINK_NOFOLLOW,
-        )
-        .and_then(|()| rustix::fs::statat(&root, path, AtFlags::SYMLINK_NOFOLLOW));
+    let (path_at, times) = (|position| index.get(position).path, modified.as_file_times());
+    // Where two names find one file, its stat is final only once all times are set.
+    let set = |&position: &usize| {
+        rustix::fs::utimensat(&root, path_at(position), &times, AtFlags::SYMLINK_NOFOLLOW)
+    };
+    let outcomes: Vec<_> = positions.par_iter().with_min_len(512).map(set).collect();
+    let stat = |(&position, outcome): (&usize, rustix::io::Result<()>)| {
+        let path = path_at(position);
+        let stat =
+            outcome.and_then(|()| rustix::fs::statat(&root, path, AtFlags::SYMLINK_NOFOLLOW));
         match stat {
             Ok(stat) => Some(Ok((position, FileStat::from(stat)))),
             Err(Errno::NOENT) if index.get(position).is_skipped() => None,
             Err(error) => Some(Err(error).at(checkout.file(path))),
         }
     };
-    for (position, stat) in
-        positions.par_iter().with_min_len(512).filter_map(stat).collect::<Result<Vec<_>>>()?
+    for (position, stat) in positions
+        .par_iter()
+        .zip(outcomes)
+        .with_min_len(512)
+        .filter_map(stat)
+        .collect::<Result<Vec<_>>>()?
     {
         index.set_stat(position, &stat);
     }

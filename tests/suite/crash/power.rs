@@ -7,11 +7,11 @@ use super::interrupted::{Share, sweep};
 use super::stepper::Upset;
 use super::world::{Variant, World};
 use crate::common::mounts::{Mount, has_own_mounts};
-use crate::common::{Outcome, PLAN, Sandbox, write};
+use crate::common::{Outcome, PLAN, Sandbox, has_git, write};
 
 const CUTS: Share = Share { one_in: 4, quick: 2 };
 
-/// A new file system in the place of a sandbox. The image outlives its name while it is mounted.
+/// A new file system in the place of a sandbox.
 fn disk(sandbox: &Sandbox, format: &str) -> (Mount, tempfile::TempDir) {
     let dir = tempfile::tempdir_in("/dev/shm").unwrap();
     let image = dir.path().join("image").display().to_string();
@@ -57,9 +57,11 @@ fn cut_at_each_step(format: &str) {
         world.assert_whole();
         world.assert_repeat_completes();
     };
+    // A reftable does not outlive a cut in the middle of git's own update of it.
+    let variants = [Variant::Plain, Variant::Spares, Variant::Elsewhere];
     for case in case::ALL.into_iter().chain(case::MORE) {
         let what = format!("a power cut on {format}");
-        sweep(&what, (case, &Variant::all(), CUTS), |world| disk(&world.sandbox, format), trial);
+        sweep(&what, (case, &variants, CUTS), |world| disk(&world.sandbox, format), trial);
     }
 }
 
@@ -81,8 +83,11 @@ fn just_after_each_command_of_a_run() {
     if !has_own_mounts() {
         return;
     }
-    for (format, keeps_names) in [("ext4", true), ("ext4", false), ("xfs", true), ("xfs", false)] {
-        let sandbox = Sandbox::new(&format!("setup = 'echo made >> other.txt'\n{PLAN}"));
+    let reftable = if has_git(45) { "--ref-format=reftable" } else { "" };
+    let ways = |format| [(format, true, ""), (format, false, ""), (format, true, reftable)];
+    for (format, keeps_names, refs) in ["ext4", "xfs"].into_iter().flat_map(ways) {
+        let sandbox =
+            Sandbox::empty(refs).filled(&format!("setup = 'echo made >> other.txt'\n{PLAN}"));
         let _disk = disk(&sandbox, format);
         let then_cut = |script: &str| {
             sandbox.sh(script);
