@@ -4,6 +4,7 @@ pub(super) mod frameworks;
 mod reader;
 mod rust_modules;
 mod successors;
+mod vocabulary;
 mod whole_files;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use super::Source;
 use super::lexical::words;
 use super::paths::{ancestors, join, parent_dir};
 use frameworks::stem;
-use reader::{Test, TestFile, spaced};
+use reader::{Test, TestFile, Words, spaced};
 use successors::Placed;
 
 /// A test that ran before a change and does not run after it.
@@ -77,7 +78,8 @@ pub fn weakened_tests(
     };
     let mut weakened = vec![Vec::new(); paths.len()];
     let mut surviving = vec![Vec::new(); paths.len()];
-    for (&(file, test), successor) in old.iter().zip(successors::find(&old, &new)) {
+    let code = || Ok([code_of(before, &paths, &old_files)?, code_of(after, &paths, &new_files)?]);
+    for (&(file, test), successor) in old.iter().zip(successors::find(&old, &new, code)?) {
         let (at, now, how) = match successor.map(|index| new[index]) {
             _ if test.off.is_some() || test.is_custom => continue,
             Some((at, now)) => (at, now, now.off),
@@ -122,6 +124,7 @@ pub fn weakened_tests(
         }
     }
     found.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
+    found.dedup();
     Ok(found)
 }
 
@@ -168,6 +171,22 @@ fn read(source: &dyn Source, path: &str) -> io::Result<TestFile> {
         return Ok(reader::read(language, framework, &text));
     }
     Ok(TestFile::default())
+}
+
+/// The names in those of the files that are code under test, down to their first inline test.
+fn code_of(source: &dyn Source, paths: &[String], files: &[TestFile]) -> io::Result<Words> {
+    let mut names = Words::new();
+    for (path, file) in paths.iter().zip(files) {
+        if let Some((language, _)) = frameworks::for_path(path)
+            && !(frameworks::is_test_name(stem(path)) || frameworks::is_in_test_dir(path))
+        {
+            let code = language.lexical_style().mask(&text_of(source, path)?);
+            let lines = code.lines().take(file.tests.first().map_or(usize::MAX, |it| it.line - 1));
+            let telling = lines.flat_map(words).filter(|word| vocabulary::is_telling(word));
+            names.extend(telling.map(str::to_owned));
+        }
+    }
+    Ok(names)
 }
 
 /// Whether a new file lacks the kind of name that the tests beside it have, and no other changed

@@ -34,7 +34,7 @@ pub struct Test {
     /// The words of its body, in order.
     pub body: String,
     /// The words of its body and attributes, without those of its subtests.
-    pub words: Words,
+    pub words: Vec<String>,
     /// `words`, with those of the loops around it and of the helpers and tables that it names.
     pub reach: Words,
 }
@@ -276,7 +276,13 @@ impl<'a> Reader<'a> {
                 lineage(index).any(|at| at == only) || lineage(only).any(|at| at == index)
             };
             let is_left_out = !focused.is_empty() && !focused.iter().any(is_near);
-            let own = self.own_words(block);
+            // The name is compared apart, so that it cannot stand in for the body.
+            let mut own = self.own_words(block);
+            for word in words(&block.name) {
+                if let Some(at) = own.iter().position(|other| *other == word) {
+                    own.remove(at);
+                }
+            }
             let mut reach = BTreeSet::new();
             let mut pending = own.clone();
             pending.extend(outer.iter().flat_map(|outer| self.own_words(outer)));
@@ -287,13 +293,6 @@ impl<'a> Reader<'a> {
                 }
             }
             let suites = outer.iter().rev().filter(|outer| !outer.name.is_empty());
-            // The name is compared apart, so that it cannot stand in for the body.
-            let mut own = own;
-            for word in words(&block.name) {
-                if let Some(at) = own.iter().position(|other| *other == word) {
-                    own.remove(at);
-                }
-            }
             file.tests.push(Test {
                 suites: suites.map(|outer| outer.name.clone()).collect(),
                 name: block.name.clone(),
@@ -302,8 +301,8 @@ impl<'a> Reader<'a> {
                     .or(is_left_out.then_some(Weakening::Narrowed)),
                 is_custom: block.is_custom,
                 body: spaced(self.words_in(block.body_start..block.span.end)),
-                words: own.into_iter().map(str::to_lowercase).collect(),
-                reach: reach.into_iter().map(str::to_lowercase).collect(),
+                words: own.into_iter().map(str::to_owned).collect(),
+                reach: reach.into_iter().map(str::to_owned).collect(),
             });
         }
     }
