@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::ops::Range;
 
 use super::reader::{Test, Words};
 use super::vocabulary::{Rarity, is_boilerplate, is_telling, stems};
@@ -10,12 +9,20 @@ use super::vocabulary::{Rarity, is_boilerplate, is_telling, stems};
 /// A test, and the index of its file.
 pub type Placed<'a> = (usize, &'a Test);
 
-/// The likeness from which a test carries on one that lost both its name and its body. It is low,
-/// because a false finding stops a run.
+/// The likeness, out of 4, from which a new test carries on one that lost both its name and its
+/// body. It is low, because a false finding stops a run.
 const ALIKE: f64 = 0.7;
-/// What it adds to the likeness that the test is new, and that it stands where the lost one stood.
-const NEW: f64 = 0.3;
-const IN_ITS_PLACE: f64 = 0.2;
+
+/// A test that is new or has gained words, so that it may have taken in a lost one.
+struct Heir {
+    index: usize,
+    is_new: bool,
+    name: Words,
+    /// The stems that it gained, also through helpers and tables.
+    gain: Words,
+    /// The part of `gain` that is in the test itself.
+    own_gain: Words,
+}
 
 /// For each test of `before`, the index in `after` of its successor. Both are in order of file and
 /// line. `code` gives the words of the changed code under test, before and after.
@@ -40,11 +47,8 @@ pub fn find(
             in_names.count(stems([&test.name]));
         }
     }
-    // A test of nothing, such as `assert True`, stands in for no other.
-    let heirs = (0..after.len()).filter(|&new| after[new].1.words.iter().any(|it| is_telling(it)));
-    let heirs = heirs.map(|new| (new, gain(origins[new], after[new].1)));
-    let heirs = heirs.filter(|(_, gain)| !gain.is_empty());
-    let heirs = Vec::from_iter(heirs.map(|(new, gain)| (new, gain, stems([&after[new].1.name]))));
+    let heirs = after.iter().zip(origins).enumerate();
+    let heirs = Vec::from_iter(heirs.filter_map(|(at, (new, origin))| heir(at, new.1, origin)));
     let [old_code, new_code] = code()?;
     let (mut dropped, added) = (&old_code - &new_code, &new_code - &old_code);
     after.iter().flat_map(|(_, test)| &test.words).for_each(|word| _ = dropped.remove(word));
@@ -53,50 +57,32 @@ pub fn find(
     for old in lost {
         let (file, test) = before[old];
         let [in_bodies, in_names] = &*rarities.entry(file).or_default();
-        let (body, name) = (in_bodies.weigh(body_stems(test)), in_names.weigh(stems([&test.name])));
-        let place = place_of(old, before, after, &same);
+        let (body, reach, name) = (body_stems(test), stems(&test.reach), stems([&test.name]));
         let lost_its_subject = test.words.iter().any(|word| dropped.contains(word));
-        let alike = heirs.iter().filter_map(|&(new, ref gain, ref new_name)| {
-            let ((new_file, heir), gained) = (after[new], body.share_in(gain));
-            let (is_new, is_in_place) = (origins[new].is_none(), place.contains(&new));
-            let likeness = gained
-                + name.share_in(new_name)
-                + NEW * f64::from(is_new)
-                + IN_ITS_PLACE * f64::from(is_in_place);
-            // The tests of replaced code need have no word in common with those of its replacement.
-            let follows_the_code = lost_its_subject
-                && is_new
-                && (is_in_place || new_file == file)
-                && heir.words.iter().any(|word| added.contains(word));
-            let is_alike = follows_the_code || (gained > 0.0 && likeness >= ALIKE);
-            is_alike.then_some(((heir.off.is_none(), likeness), new))
+        let is_file_gone = after.iter().all(|(other, _)| *other != file);
+        let alike = heirs.iter().filter_map(|heir| {
+            let (new_file, new) = after[heir.index];
+            let taken_in = in_bodies.share(&body, &heir.gain);
+            let likeness = taken_in
+                + in_bodies.share(&heir.own_gain, &reach)
+                + in_names.share(&name, &heir.name)
+                + in_names.share(&heir.name, &name);
+            let is_alike = if heir.is_new {
+                // Tests of replaced code need share no word with those of its replacement.
+                let follows_the_code = lost_its_subject
+                    && (new_file == file || is_file_gone)
+                    && new.words.iter().any(|word| added.contains(word));
+                follows_the_code || (taken_in > 0.0 && likeness >= ALIKE)
+            } else {
+                // Neighbours have like names anyway, and are often edited together.
+                taken_in >= ALIKE || (taken_in > 0.0 && likeness >= 2.0 * ALIKE)
+            };
+            is_alike.then_some(((new.off.is_none(), likeness), heir.index))
         });
         let best = alike.reduce(|best, other| if other.0 > best.0 { other } else { best });
         successors[old] = best.map(|(_, new)| new);
     }
     Ok(successors)
-}
-
-/// The tests of `after` from the kept one above a lost test to the kept one below it. All of them,
-/// if no test is left in its file.
-fn place_of(
-    old: usize,
-    before: &[Placed],
-    after: &[Placed],
-    same: &[Option<usize>],
-) -> Range<usize> {
-    let file = before[old].0;
-    let start = after.partition_point(|(other, _)| *other < file);
-    let in_file = start..after.partition_point(|(other, _)| *other <= file);
-    if in_file.is_empty() {
-        return 0..after.len();
-    }
-    let is_neighbour = |other: &usize| before[*other].0 == file;
-    let stayed = |other: usize| same[other].filter(|new| in_file.contains(new));
-    let above = (0..old).rev().take_while(is_neighbour).find_map(stayed).unwrap_or(start);
-    let below = (old..before.len()).take_while(is_neighbour).find_map(stayed);
-    let below = below.unwrap_or(in_file.end - 1);
-    above.min(below)..above.max(below) + 1
 }
 
 /// Pairs tests that kept their name or their body, those that kept most first.
@@ -125,17 +111,26 @@ fn same_tests<'a>(before: &[Placed<'a>], after: &[Placed<'a>]) -> Vec<Option<usi
     successors
 }
 
-/// The stems that a test has anew, or more often. Only by these can it have taken another in.
-fn gain(origin: Option<&Test>, test: &Test) -> Words {
-    let Some(origin) = origin else {
-        return stems(&test.reach);
-    };
+/// `None` if the test gained nothing on its `origin`, or tests nothing, as `assert True` does.
+fn heir(index: usize, test: &Test, origin: Option<&Test>) -> Option<Heir> {
     let mut counts = HashMap::<&String, isize>::new();
-    for (words, step) in [(&origin.words, -1), (&test.words, 1)] {
-        words.iter().for_each(|word| *counts.entry(word).or_default() += step);
+    for (test, step) in [(origin, -1), (Some(test), 1)] {
+        let words = test.into_iter().flat_map(|test| &test.words);
+        words.for_each(|word| *counts.entry(word).or_default() += step);
     }
-    let added = counts.into_iter().filter(|(_, count)| *count > 0).map(|(word, _)| word);
-    stems(added.chain(test.reach.difference(&origin.reach)))
+    let added = counts.into_iter().filter(|(word, count)| *count > 0 && !is_boilerplate(word));
+    let own_gain = stems(added.map(|(word, _)| word));
+    let reached =
+        test.reach.iter().filter(|word| origin.is_none_or(|it| !it.reach.contains(*word)));
+    let gain = &stems(reached) | &own_gain;
+    let (is_new, name) = (origin.is_none(), stems([&test.name]));
+    (!gain.is_empty() && test.words.iter().any(|word| is_telling(word))).then_some(Heir {
+        index,
+        is_new,
+        name,
+        gain,
+        own_gain,
+    })
 }
 
 fn body_stems(test: &Test) -> Words {

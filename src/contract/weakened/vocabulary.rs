@@ -49,30 +49,20 @@ pub struct Rarity {
     uses: HashMap<String, f64>,
 }
 
-pub struct Weighted(Vec<(String, f64)>);
-
 impl Rarity {
     pub fn count(&mut self, stems: Words) {
         self.tests += 1.0;
         stems.into_iter().for_each(|stem| *self.uses.entry(stem).or_default() += 1.0);
     }
 
-    pub fn weigh(&self, stems: Words) -> Weighted {
-        let weigh = |stem: String| {
-            let uses = self.uses.get(&stem).unwrap_or(&0.0);
+    /// The share of `stems` that is in `other`, by weight, from 0 to 1.
+    pub fn share(&self, stems: &Words, other: &Words) -> f64 {
+        let weight = |stem: &String| {
+            let uses = self.uses.get(stem).unwrap_or(&0.0);
             let weight = (self.tests - uses + 0.5) / (1.0 + uses).sqrt();
-            let weight = if is_short(&stem) { weight / 10.0 } else { weight };
-            (stem, weight)
+            if is_short(stem) { weight / 10.0 } else { weight }
         };
-        Weighted(stems.into_iter().map(weigh).collect())
-    }
-}
-
-impl Weighted {
-    /// The share of the weight that is on these stems, from 0 to 1.
-    pub fn share_in(&self, stems: &Words) -> f64 {
-        let found = self.0.iter().filter(|(stem, _)| stems.contains(stem));
-        let total: f64 = self.0.iter().map(|(_, weight)| weight).sum();
-        found.map(|(_, weight)| weight / total).sum()
+        let shared: f64 = stems.intersection(other).map(weight).sum();
+        if shared > 0.0 { shared / stems.iter().map(weight).sum::<f64>() } else { 0.0 }
     }
 }
