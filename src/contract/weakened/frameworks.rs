@@ -121,6 +121,7 @@ pub static ALL: [Framework; 6] = [
         )]),
         custom_test: any(&[
             r#"\n(\w+\.)?(it[A-Z]|maybe|\w*(It|[tT]est|[sS]kip))\w*(\(.*\))?\("","#,
+            r#"\n\(.*\b(it|test)\b.*\)\("","#,
         ]),
         skipped: any(&[
             r"^x(it|test|specify|describe|context)\b",

@@ -9,7 +9,7 @@ use super::vocabulary::{Rarity, is_boilerplate, is_telling, stems};
 /// A test, and the index of its file.
 pub type Placed<'a> = (usize, &'a Test);
 
-/// The likeness, out of 4, from which a new test carries on one that lost both its name and its
+/// The likeness, out of 4, from which a test carries on one that lost both its name and its
 /// body. It is low, because a false finding stops a run.
 const ALIKE: f64 = 0.7;
 
@@ -17,11 +17,10 @@ const ALIKE: f64 = 0.7;
 struct Heir {
     index: usize,
     is_new: bool,
-    name: Words,
+    names: [Words; 2],
+    body: Words,
     /// The stems that it gained, also through helpers and tables.
     gain: Words,
-    /// The part of `gain` that is in the test itself.
-    own_gain: Words,
 }
 
 /// For each test of `before`, the index in `after` of its successor. Both are in order of file and
@@ -44,7 +43,7 @@ pub fn find(
             origins[new] = Some(test);
             let [in_bodies, in_names] = rarities.entry(file).or_default();
             in_bodies.count(body_stems(test));
-            in_names.count(stems([&test.name]));
+            in_names.count(stems(test.suites.iter().chain([&test.name])));
         }
     }
     let heirs = after.iter().zip(origins).enumerate();
@@ -57,26 +56,28 @@ pub fn find(
     for old in lost {
         let (file, test) = before[old];
         let [in_bodies, in_names] = &*rarities.entry(file).or_default();
-        let (body, reach, name) = (body_stems(test), stems(&test.reach), stems([&test.name]));
+        let (body, reach, names) = (body_stems(test), stems(&test.reach), names(test));
         let lost_its_subject = test.words.iter().any(|word| dropped.contains(word));
         let is_file_gone = after.iter().all(|(other, _)| *other != file);
         let alike = heirs.iter().filter_map(|heir| {
             let (new_file, new) = after[heir.index];
             let taken_in = in_bodies.share(&body, &heir.gain);
+            let likeness_of =
+                |(one, other)| in_names.share(one, other) + in_names.share(other, one);
+            // Suites tell something only between files.
+            let names = names.iter().zip(&heir.names).take(if new_file == file { 1 } else { 2 });
             let likeness = taken_in
-                + in_bodies.share(&heir.own_gain, &reach)
-                + in_names.share(&name, &heir.name)
-                + in_names.share(&heir.name, &name);
-            let is_alike = if heir.is_new {
-                // Tests of replaced code need share no word with those of its replacement.
-                let follows_the_code = lost_its_subject
-                    && (new_file == file || is_file_gone)
-                    && new.words.iter().any(|word| added.contains(word));
-                follows_the_code || (taken_in > 0.0 && likeness >= ALIKE)
-            } else {
-                // Neighbours have like names anyway, and are often edited together.
-                taken_in >= ALIKE || (taken_in > 0.0 && likeness >= 2.0 * ALIKE)
-            };
+                + in_bodies.share(&heir.body, &(&heir.gain & &reach))
+                + names.map(likeness_of).fold(0.0, f64::max);
+            // Old neighbours have like names anyway, and are often edited together.
+            let bar = if heir.is_new || new_file != file { ALIKE } else { 2.0 * ALIKE };
+            // Tests of replaced code need share no word with those of its replacement.
+            let follows_the_code = lost_its_subject
+                && heir.is_new
+                && (new_file == file || is_file_gone)
+                && new.words.iter().any(|word| added.contains(word));
+            let has_most = in_bodies.share(&body, &(&heir.gain | &heir.body)) >= ALIKE;
+            let is_alike = follows_the_code || (taken_in > 0.0 && (has_most || likeness >= bar));
             is_alike.then_some(((new.off.is_none(), likeness), heir.index))
         });
         let best = alike.reduce(|best, other| if other.0 > best.0 { other } else { best });
@@ -118,21 +119,20 @@ fn heir(index: usize, test: &Test, origin: Option<&Test>) -> Option<Heir> {
         let words = test.into_iter().flat_map(|test| &test.words);
         words.for_each(|word| *counts.entry(word).or_default() += step);
     }
-    let added = counts.into_iter().filter(|(word, count)| *count > 0 && !is_boilerplate(word));
-    let own_gain = stems(added.map(|(word, _)| word));
+    let added = counts.into_iter().filter(|(_, count)| *count > 0).map(|(word, _)| word);
     let reached =
         test.reach.iter().filter(|word| origin.is_none_or(|it| !it.reach.contains(*word)));
-    let gain = &stems(reached) | &own_gain;
-    let (is_new, name) = (origin.is_none(), stems([&test.name]));
-    (!gain.is_empty() && test.words.iter().any(|word| is_telling(word))).then_some(Heir {
-        index,
-        is_new,
-        name,
-        gain,
-        own_gain,
-    })
+    let gain = stems(added.chain(reached));
+    let is_heir = !gain.is_empty() && test.words.iter().any(|word| is_telling(word));
+    let is_new = origin.is_none();
+    is_heir.then(|| Heir { index, is_new, names: names(test), body: body_stems(test), gain })
 }
 
 fn body_stems(test: &Test) -> Words {
     stems(test.words.iter().filter(|word| !is_boilerplate(word)))
+}
+
+/// The test's name alone, and with those of its suites.
+fn names(test: &Test) -> [Words; 2] {
+    [stems([&test.name]), stems(test.suites.iter().chain([&test.name]))]
 }

@@ -28,7 +28,8 @@ pub fn is_telling(word: &str) -> bool {
 pub fn stems<'a>(texts: impl IntoIterator<Item = &'a String>) -> Words {
     let mut spaced = String::new();
     for letter in texts.into_iter().flat_map(|text| text.chars().chain([' '])) {
-        if letter.is_uppercase() && !spaced.ends_with(char::is_uppercase) {
+        let starts = |kind: fn(char) -> bool| kind(letter) && !spaced.ends_with(kind);
+        if starts(char::is_uppercase) || starts(char::is_numeric) {
             spaced.push(' ');
         }
         spaced.push(letter);
@@ -39,7 +40,7 @@ pub fn stems<'a>(texts: impl IntoIterator<Item = &'a String>) -> Words {
     };
     let spaced = spaced.to_lowercase();
     let parts = spaced.split(|letter: char| !letter.is_alphanumeric());
-    parts.filter(|part| !matches!(*part, "" | "test" | "should")).map(stem).collect()
+    parts.filter(|part| !matches!(*part, "" | "test" | "tests" | "should")).map(stem).collect()
 }
 
 /// How many of a file's kept tests have each stem. The fewer, the more it tells of a lost one.

@@ -6,6 +6,7 @@ use std::io;
 use super::frameworks::{self, is_in_test_dir, is_test_name, stem};
 use super::{is_data, text_of};
 use crate::contract::Source;
+use crate::contract::paths::file_name;
 
 /// A list of the known kinds, because data and snapshots can have any extension.
 const CODE: &str = "sh bash zsh fish ps1 bats t rb php pl lua r R jl c cc cpp cxx m mm swift kt \
@@ -53,7 +54,9 @@ pub fn is_removed(
     };
     let mut missing = lines(before, path)?;
     let count = missing.len();
-    for other in changed.iter().filter(|other| is_code(other) && !is_data(other)) {
+    // A script needs no extension.
+    let may_be_code = |path: &str| is_code(path) || !file_name(path).contains('.');
+    for other in changed.iter().filter(|other| may_be_code(other) && !is_data(other)) {
         if is_test(other) || is_test_name(stem(other)) || is_in_test_dir(other) {
             if stem(other) == stem(path) && before.id(other)?.is_none() {
                 return Ok(false);
