@@ -62,8 +62,9 @@ pub fn find(
         let alike = heirs.iter().filter_map(|heir| {
             let (new_file, new) = after[heir.index];
             let taken_in = in_bodies.share(&body, &heir.gain);
+            // A rewrite is often named after what the old test did.
             let likeness_of =
-                |(one, other)| in_names.share(one, other) + in_names.share(other, one);
+                |(one, other)| in_names.share(one, other) + in_names.share(other, &(one | &body));
             // Suites tell something only between files.
             let names = names.iter().zip(&heir.names).take(if new_file == file { 1 } else { 2 });
             let likeness = taken_in
