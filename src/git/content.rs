@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::command::Git;
+use super::command::{FLUSHED, Git};
 use super::verbatim::{Verbatim, is_allowed};
 use super::{Checkout, Entry, Index, Oid, Repo};
 use crate::error::{At, Result};
@@ -194,7 +194,7 @@ impl Checkout {
 
     /// Makes the files and the index those of a commit or tree.
     pub fn fill(&self, id: Oid) -> Result<()> {
-        self.git_with_plain_index(&FILL).ids([id]).run_filters()
+        self.git_with_plain_index(&[&FLUSHED[..], &FILL].concat()).ids([id]).run_filters()
     }
 
     /// Fills an empty worktree. Filters run at `destination`, since a script of theirs is not here yet.
