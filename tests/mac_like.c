@@ -47,8 +47,10 @@ static int exists(const char *path) { return !faccessat(store, path, F_OK, AT_SY
 /* The path below the store, with each name spelled as it is there. */
 static Path stored(const char *path) {
     Path found = {"."};
-    (void)strcat(found.text, path);
-    if (exists(found.text)) {
+    /* A file that is deleted while it is open must not keep its folder from being deleted. */
+    const char *deleted = strstr(path, "/.fuse_hidden");
+    (void)strcat(found.text, deleted ? deleted : path);
+    if (deleted || exists(found.text)) {
         return found;
     }
     const char *name = strrchr(path, '/');
@@ -67,8 +69,8 @@ static Path stored(const char *path) {
 
 static void *on_init(struct fuse_conn_info *connection, struct fuse_config *config) {
     (void)connection;
-    /* The kernel takes two spellings for two files, so it must remember nothing. */
-    config->entry_timeout = config->attr_timeout = config->negative_timeout = 0;
+    /* The kernel takes two spellings for two files, so it must look up every name afresh. */
+    config->entry_timeout = config->negative_timeout = 0;
     config->use_ino = 1;
     return NULL;
 }

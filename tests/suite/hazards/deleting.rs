@@ -151,10 +151,10 @@ fn an_ignored_file_that_the_slice_was_asked_for_is_a_finding() {
 #[test]
 fn a_file_whose_name_git_refuses_is_a_finding_and_is_rescued() {
     let sandbox = Sandbox::started(PLAN);
-    sandbox.edit("a", "mkdir a/.GIT && echo work > a/.GIT/x");
-    sandbox.json("merge").finds(&["blocked a a/.GIT/x"]);
+    sandbox.edit("a", "mkdir a/git~1 && echo work > a/git~1/x");
+    sandbox.json("merge").finds(&["blocked a a/git~1/x"]);
     let folder = rescue_folder(&sandbox.json("discard a").ok());
-    assert_eq!(read(folder.join("a/.GIT/x")), "work\n");
+    assert_eq!(read(folder.join("a/git~1/x")), "work\n");
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn filters_and_merge_drivers_get_the_users_locale_and_settings() {
     sandbox.sh(&format!(
         r#"git config filter.x.clean "{look}; cat"; git config filter.x.smudge "{look}; cat"
         git config merge.x.driver "{look}; git merge-file %A %O %B"
-        echo '*.txt filter=x merge=x' > .gitattributes; git add -A; git commit -qm Filter; rm ~/seen"#
+        echo '*.txt filter=x merge=x' > .gitattributes; git add -A; git commit -qm Filter; rm -f ~/seen"#
     ));
     sandbox
         .env

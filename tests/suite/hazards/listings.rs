@@ -12,13 +12,19 @@ const CHANGES: [(&str, &str); 6] = [
     ("git rm -q --cached a/7/f; echo more >> a/7/f", "M a/7/f"),
 ];
 
+/// Fails if there are no listings in `file`. FUSE's change times are not trusted, so it has none.
+fn has_listings(file: &str) -> String {
+    format!("test -s {file} || stat -fc %T . | grep -q fuse")
+}
+
 /// A run whose slice `a` has forty folders, all of which have been listed once.
 fn listed() -> Sandbox {
     let sandbox = started_after(
         "for n in $(seq 40); do mkdir a/$n; echo $n > a/$n/f; done; git add -A; git commit -qm More
         git config slicetree.spareMinFiles 1",
     );
-    sandbox.sh("sleep 0.05; slicetree status; test -s .git/worktrees/a-*/slicetree/listings");
+    sandbox.sh("sleep 0.05; slicetree status");
+    sandbox.sh(&has_listings(".git/worktrees/a-*/slicetree/listings"));
     sandbox
 }
 
@@ -43,7 +49,10 @@ fn an_ignored_file_in_a_known_folder_is_rescued() {
 #[test]
 fn a_file_put_in_a_known_folder_of_a_spare_does_not_carry_over() {
     let sandbox = listed();
-    sandbox.sh("slicetree discard; for spare in .git/slicetree/spares/*; do test -s $spare/listings; touch $spare/files/a/7/new; done");
+    sandbox.sh(&format!(
+        "slicetree discard; for spare in .git/slicetree/spares/*; do {}; touch $spare/files/a/7/new; done",
+        has_listings("$spare/listings")
+    ));
     sandbox.json("start").ok();
     assert_eq!(sandbox.edit("a", "ls a/7"), "f");
 }
@@ -52,7 +61,7 @@ fn a_file_put_in_a_known_folder_of_a_spare_does_not_carry_over() {
 fn damaged_listings_do_no_harm() {
     let sandbox = listed();
     sandbox
-        .sh("for file in .git/worktrees/*/slicetree/listings; do yes | head -c 333 > $file; done");
+        .sh("for dir in .git/worktrees/*; do mkdir -p $dir/slicetree; yes | head -c 333 > $dir/slicetree/listings; done");
     sandbox.edit("a", "touch a/7/new");
     sandbox.json("merge").ok();
     assert_landed(&sandbox, 1, "A a/7/new");

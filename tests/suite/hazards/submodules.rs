@@ -157,7 +157,7 @@ fn a_shallow_submodule_with_large_files_and_its_own_settings_needs_no_network() 
     assert_eq!(sandbox.edit("a", "xargs < a/lib/old.bin"), "1 2 3");
     sandbox.edit("a", &commit_in("a/lib", "new.bin"));
     sandbox.json("merge").ok();
-    let update = "rm -rf .git/slicetree; git submodule -q update --no-fetch; cd a/lib
+    let update = "mv .git/slicetree ~/away; git submodule -q update --no-fetch; cd a/lib
         git log -1 --format=%an; git lfs ls-files -n; cat new.bin";
     assert_eq!(sandbox.sh(update), "Inner\nnew.bin\nold.bin\nwork");
 }
