@@ -97,15 +97,13 @@ impl Repo {
 
     /// A commit for slicetree's own use, which never lands. The same input gives the same commit.
     pub fn private_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
-        let mut text = format!("tree {tree}\n");
         let mut seconds = 0;
-        for parent in distinct(parents) {
-            text += &format!("parent {parent}\n");
-            seconds = seconds.max(self.commit(parent)?.seconds);
+        for parent in parents {
+            seconds = seconds.max(self.commit(*parent)?.seconds);
         }
         let who = format!("slicetree <{PRIVATE_EMAIL}> {seconds} +0000");
-        text += &format!("author {who}\ncommitter {who}\n\n{message}\n");
-        self.write(Kind::Commit, text.as_bytes())
+        let people = format!("author {who}\ncommitter {who}");
+        self.write_commit(tree, parents, people.as_bytes(), format!("{message}\n").as_bytes())
     }
 
     /// A commit that keeps `commits` from being collected for as long as a ref names it.
@@ -130,6 +128,29 @@ impl Repo {
         git.command.envs(draft.author.iter().flat_map(Author::variables));
         let commit = git.input(draft.message.clone()).id();
         commit.map_err(|error| self.require_usable().err().unwrap_or(error))
+    }
+
+    /// What [`users_commit`](Self::users_commit) would make of `draft`, given one that it has just
+    /// made with no author named. `None` if that takes git.
+    pub fn commit_like(&self, model: Oid, draft: &Draft) -> Result<Option<Oid>> {
+        let data = self.read(Kind::Commit, model)?;
+        let header = data.lines().take_while(|line| !line.is_empty());
+        let mut rest = header.skip_while(|line| !line.starts_with(b"author "));
+        // A signature or an encoding would be a third line. Git mends text that is not UTF-8.
+        let is_plain = draft.message.chars().all(|it| !matches!(it, '\0' | '\u{fdd0}'..));
+        let (Some(author), Some(committer), None, None, true) =
+            (rest.next(), rest.next(), rest.next(), &draft.author, is_plain)
+        else {
+            return Ok(None);
+        };
+        let people = [author, committer].join(&b'\n');
+        self.write_commit(draft.tree, &draft.parents, &people, &draft.message).map(Some)
+    }
+
+    fn write_commit(&self, tree: Oid, parents: &[Oid], people: &[u8], text: &[u8]) -> Result<Oid> {
+        let parents = distinct(parents).into_iter().map(|parent| format!("parent {parent}\n"));
+        let head = format!("tree {tree}\n{}", String::from_iter(parents));
+        self.write(Kind::Commit, &[head.as_bytes(), people, b"\n\n", text].concat())
     }
 
     /// A commit that only carries work along, and whose message is left out when that is squashed.

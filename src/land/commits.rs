@@ -10,7 +10,7 @@ use crate::inspect::{Inspection, Work};
 use crate::merge::LandMode;
 use crate::plan::{History, Slice};
 use crate::report::{Cause, Problem, some_of};
-use crate::system::each;
+use crate::system::{both, each};
 
 /// A commit, or why there is none.
 type Made = Result<Result<Oid, Vec<Problem>>>;
@@ -22,6 +22,8 @@ struct Committer<'a> {
     scratch: Option<ScratchWorktree<'a>>,
     /// The trial merge and the commits made so far.
     made: Vec<Oid>,
+    /// The last of them, if the next can have its author, committer and time.
+    model: Option<Oid>,
 }
 
 /// Turns a clean trial merge into the commits that land, and regenerates files on top.
@@ -34,13 +36,16 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     let hooks = hooks.on_commit(view.run.plan.history == History::Merge, options.no_hooks);
     let runs_hooks = options.mode == LandMode::Commit && options.commits && !hooks.is_empty();
     let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
-    let mut committer =
-        Committer { view, options, runs_hooks, scratch: None, made: vec![composed.commit] };
+    let made = vec![composed.commit];
+    let mut committer = Committer { view, options, runs_hooks, scratch: None, made, model: None };
     if runs_hooks || regenerates {
         keep_from_gc(view, &committer.made)?;
         committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
     }
-    let made = match committer.slices(composed)? {
+    // A landing flushes in any case. Here the disk works while git does.
+    let (made, _) =
+        both(|| committer.slices(composed), || options.for_real.then(|| repo.flush_objects()));
+    let made = match made? {
         Ok(commit) if regenerates => committer.regenerated(commit)?,
         other => other,
     };
@@ -125,9 +130,12 @@ impl Committer<'_> {
         if !problems.is_empty() {
             return Ok(Err(problems));
         }
-        let repo = &self.view.cx.repo;
+        let (repo, checkout) = (&self.view.cx.repo, &self.view.target.checkout);
         let commit = if self.options.for_real && self.options.mode == LandMode::Commit {
-            repo.users_commit(&self.view.target.checkout, &draft)?
+            let like = self.model.map_or(Ok(None), |model| repo.commit_like(model, &draft))?;
+            let made = like.map_or_else(|| repo.users_commit(checkout, &draft), Ok)?;
+            self.model = Some(made).filter(|_| draft.author.is_none() && self.scratch.is_none());
+            made
         } else {
             repo.private_commit(draft.tree, &draft.parents, draft.message.to_string().trim_end())?
         };

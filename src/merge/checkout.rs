@@ -13,7 +13,7 @@ use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Index, IndexLock, Oid, Repo};
 use crate::plan::fold_path;
 use crate::system::files::{self, as_bytes, as_path, join, leading_dirs};
-use crate::system::{FileStat, disk, moving};
+use crate::system::{FileStat, disk, each, moving};
 
 /// Something of the user's that a change would destroy, or that would stop it half way.
 pub(crate) struct Obstacle {
@@ -36,7 +36,6 @@ pub(crate) struct UpdatePlan {
     pub obstacles: Vec<Obstacle>,
     /// The changes that can be made, each with the stat of the file that it replaces.
     safe: Vec<(Change, Option<FileStat>)>,
-
     index: Index,
 }
 
@@ -231,22 +230,20 @@ impl CheckoutUpdate {
 
     /// Makes the change. Gives the files that were in the way or written to since, and so were left.
     pub fn apply(self) -> Result<Vec<BString>> {
-        let mut left: Vec<_> = self.obstacles.into_iter().map(|found| found.path).collect();
         let (deletions, writes): (Vec<_>, Vec<_>) =
             self.safe.iter().partition(|(change, _)| change.new.is_none());
         let written: HashSet<_> = writes.iter().map(|(it, _)| fold_path(&it.path)).collect();
-        for (change, surveyed) in deletions.iter().chain(&writes) {
+        let make = |(change, surveyed): &(Change, Option<FileStat>)| {
             let (file, staged) =
                 (self.checkout.file(&change.path), self.staging.join(as_path(&change.path)));
             let present = FileStat::of(&file)?;
             if present.filter(|stat| !stat.is_dir()).is_some_and(|stat| Some(stat) != *surveyed) {
-                left.push(change.path.clone());
-                continue;
+                return Ok(Some(change.path.clone()));
             }
             // Git writes nothing outside a sparse checkout.
             let replacement = if change.new.is_some() { FileStat::of(&staged)? } else { None };
             match (present.map(|stat| stat.is_dir()), replacement.map(|stat| stat.is_dir())) {
-                (Some(true), Some(true)) | (None, None) => continue,
+                (Some(true), Some(true)) | (None, None) => return Ok(None),
                 (Some(true), _) if change.new.is_none_or(|new| !new.is_submodule()) => {
                     remove_empty_dirs(&file)?
                 }
@@ -259,12 +256,15 @@ impl CheckoutUpdate {
                 // Its folders too may be about to get another spelling.
                 files::prune_parents(&self.checkout.root, &change.path);
             }
-        }
+            Ok(None)
+        };
+        let mut left = deletions.iter().copied().map(make).collect::<Result<Vec<_>>>()?;
+        left.extend(each(writes, make)?);
         for (change, _) in deletions {
             files::prune_parents(&self.checkout.root, &change.path);
         }
         self.lock.as_ref().map_or(Ok(()), IndexLock::publish)?;
-        Ok(left)
+        Ok(self.obstacles.into_iter().map(|it| it.path).chain(left.into_iter().flatten()).collect())
     }
 }
 

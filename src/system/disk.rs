@@ -7,11 +7,13 @@ use std::fs::File;
 use std::io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
 use std::path::{Path, PathBuf};
 
-use super::{each, files, platform};
+use super::{each_on, files, platform};
 use crate::error::{At, Result};
 
 /// For more files than this, it is quicker to flush their whole file system.
 const FEW: usize = 256;
+/// These threads wait for the disk, not for a core.
+const AT_ONCE: usize = 12;
 
 /// Flushes the regular files among `paths`, which are all on one file system.
 pub(crate) fn flush(paths: &[PathBuf]) -> Result<()> {
@@ -29,7 +31,7 @@ pub(crate) fn flush(paths: &[PathBuf]) -> Result<()> {
         file.map_or(Ok(()), |file| platform::flush_file(&file, is_last).at(path))
     };
     let last = regular.pop_if(|_| cfg!(target_os = "macos"));
-    each(regular, |path| flush_one(path, false))?;
+    each_on(AT_ONCE, regular, |path| flush_one(path, false))?;
     last.map_or(Ok(()), |path| flush_one(path, true))
 }
 

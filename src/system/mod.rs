@@ -49,8 +49,16 @@ pub(crate) fn each<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     job: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
+    each_on((2 * cores()).min(8), items, job)
+}
+
+fn each_on<T: Send, R: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = T>,
+    job: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let items: Vec<_> = items.into_iter().enumerate().collect();
-    let threads = items.len().min((2 * cores()).min(8));
+    let threads = items.len().min(threads);
     let queue = Mutex::new(items.into_iter());
     let work = || {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();

@@ -14,7 +14,7 @@ use crate::merge::{CheckoutUpdate, LandMode, Move, UpdatePlan, in_the_way};
 use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Run, Transition};
 use crate::store::{Landing, Saved};
-use crate::system::unique;
+use crate::system::{both, each, unique};
 
 /// The checkouts whose index may be locked. They stay locked until they have followed the move,
 /// since a commit of the old index on the new target would revert the landing.
@@ -60,22 +60,26 @@ impl TargetMove {
 
     /// Gets the checkouts ready and moves the ref. Gives what is left to do in the checkouts.
     fn decide(&self, lock: &StateLock<'_>) -> Result<Result<Vec<CheckoutUpdate>, Outcome>> {
-        let (repo, moving) = (&lock.cx.repo, &self.moving);
-        let updates = match prepare_checkouts(lock.cx, moving, false)? {
+        let (cx, repo, moving) = (lock.cx, &lock.cx.repo, &self.moving);
+        let (prepared, refs) = both(
+            || prepare_checkouts(cx, moving, false),
+            || self.recovery_refs(cx).and_then(|refs| repo.flush_objects().map(|()| refs)),
+        );
+        let updates = match prepared? {
             Ok(updates) => updates,
             Err(problems) => return Ok(Err(Outcome::Blocked(problems))),
         };
         if !moving.is_unmoved(repo)? {
             return Ok(Err(Outcome::Overtaken));
         }
-        let mut refs = self.recovery_refs(lock.cx)?;
+        let mut refs = refs?;
         if moving.mode == LandMode::Commit {
             let old = (!moving.creates).then_some(moving.old);
             refs.advance(moving.branch.as_deref(), old, moving.new);
             moving.checkouts.iter().take(1).for_each(|checkout| refs.in_checkout(checkout));
         }
         let verb = if self.landing.undone { "undo" } else { "land" };
-        lock.cx.repo.flush_objects().and_then(|()| lock.begin(self))?;
+        lock.begin(self)?;
         match lock.update_refs(&refs, &format!("{verb} {}", self.landing.landed.slices.join(", ")))
         {
             Ok(()) => Ok(Ok(updates)),
@@ -83,7 +87,7 @@ impl TargetMove {
             Err(error) if self.has_happened(repo)? => {
                 let is_whole = self.landing.undone
                     || self.refs().all(|(it, _)| repo.refs(&[&it]).is_ok_and(|it| !it.is_empty()));
-                lock.cx.note(format!("git did not end well once the target had moved: {error}"));
+                cx.note(format!("git did not end well once the target had moved: {error}"));
                 Ok(if is_whole { Ok(updates) } else { Err(Outcome::Unfinished(error)) })
             }
             Err(error) => {
@@ -163,9 +167,11 @@ impl TargetMove {
     fn close_slices(&self, lock: &StateLock<'_>, works: Option<&Works>) -> Result<()> {
         let cx = lock.cx;
         let Some(mut run) = lock.find(self.landing.run.name())? else { return Ok(()) };
-        self.saves().try_for_each(|saved| cx.store.save(saved))?;
+        each(self.saves(), |saved| cx.store.save(saved))?;
         save::record_landing(cx, &self.landing, &mut run)?;
-        lock.cx.repo.flush_objects()?;
+        if works.is_none() {
+            cx.repo.flush_objects()?;
+        }
         cx.store.save_run(&run)?;
 
         if let Some(works) = works {

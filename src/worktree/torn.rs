@@ -12,7 +12,7 @@ use rustix::fs::{SeekFrom, seek};
 
 use crate::error::{At, Result};
 use crate::git::{Checkout, Index, Repo, is_scratch};
-use crate::system::{FileStat, disk, files, moving, platform, unique};
+use crate::system::{FileStat, both, disk, files, moving, platform, unique};
 
 const UNFLUSHED: &str = "slicetree-unflushed";
 
@@ -33,9 +33,10 @@ pub(crate) fn flush_records<'a>(drafts: impl Iterator<Item = &'a Checkout> + Clo
     for draft in drafts.clone() {
         parts.extend(disk::files_below(&draft.git_dir)?);
     }
-    disk::flush(&parts)?;
     // These may be on another file system.
-    disk::flush(&Vec::from_iter(drafts.clone().map(|draft| draft.root.join(".git"))))?;
+    let links = Vec::from_iter(drafts.clone().map(|draft| draft.root.join(".git")));
+    let (parts, links) = both(|| disk::flush(&parts), || disk::flush(&links));
+    parts.and(links)?;
     drafts
         .into_iter()
         .try_for_each(|it| files::write(&it.git_dir.join(UNFLUSHED), platform::boot()))
