@@ -7,7 +7,10 @@ use std::sync::Arc;
 use crate::agent::caller;
 use crate::context::Context;
 use crate::error::Result;
-use crate::ops;
+use crate::ops::{
+    adopt, amend, clean, discard, experiment, merge, open, restore, run, select, start, status,
+    undo,
+};
 use crate::options::{
     CheckOptions, ClaimOptions, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
 };
@@ -71,10 +74,7 @@ impl Coordinator {
         self.0.cancel.check()?;
         let mut cx = self.0.for_new_operation();
         cx.caller = caller::identify(&cx.repo);
-        match cx.caller {
-            Reader::Owner => operation(&cx),
-            Reader::Implementer(_) => operation(&cx).map_err(caller::error_for_implementer),
-        }
+        operation(&cx)
     }
 
     fn report(&self, operation: impl FnOnce(&Context) -> Result<Report>) -> Result<Report> {
@@ -82,7 +82,7 @@ impl Coordinator {
             let report = cx.finish(operation(cx)?);
             Ok(match cx.caller {
                 Reader::Owner => report,
-                Reader::Implementer(_) => caller::report_for_implementer(report),
+                Reader::Implementer(_) => Report { next_step: None, spares: None, ..report },
             })
         })
     }
@@ -106,24 +106,24 @@ impl Coordinator {
 
     /// The names of the active runs.
     pub fn runs(&self) -> Result<Vec<String>> {
-        self.ask(ops::runs)
+        self.ask(select::runs)
     }
 
     /// The names of the run's slices, in plan order.
     pub fn slice_names(&self) -> Result<Vec<String>> {
-        Ok(self.ask(ops::current)?.names(|_| true))
+        Ok(self.ask(select::current)?.names(|_| true))
     }
 
     /// Checks that no two slices of `plan` could own one path. Changes nothing.
     pub fn validate(&self, plan: &Plan) -> Result<Report> {
-        self.report(|cx| ops::validate(cx, plan))
+        self.report(|cx| start::validate(cx, plan))
     }
 
     /// Validates `plan` and gives every slice that waits on no other a worktree, all or none.
     ///
     /// Repeating it gives the same paths, touches no work, and opens the slices that have become ready.
     pub fn start(&self, plan: &Plan, options: &StartOptions) -> Result<Report> {
-        self.steer("start", |cx| ops::start(cx, plan, options))
+        self.steer("start", |cx| start::start(cx, plan, options))
     }
 
     /// Starts `plan`, runs each slice's command, checks each result, sends failures back for
@@ -132,21 +132,21 @@ impl Coordinator {
     /// If the run is active, or `plan` is `None`, it resumes without repeating finished slices.
     /// Meanwhile it obeys [`discard`](Self::discard) and [`amend`](Self::amend).
     pub fn run(&self, plan: Option<&Plan>, options: &RunOptions) -> Result<Report> {
-        self.steer("run", |cx| ops::run(cx, plan, options))
+        self.steer("run", |cx| run::run(cx, plan, options))
     }
 
     /// Replaces the plan of the run that has `plan`'s name, keeping all work.
     ///
     /// A new slice waits until it is opened. A slice that has a worktree cannot be left out.
     pub fn amend(&self, plan: &Plan) -> Result<Report> {
-        self.steer("amend", |cx| ops::amend(cx, plan))
+        self.steer("amend", |cx| amend::amend(cx, plan))
     }
 
     /// Creates the worktree of a slice that is waiting, or whose worktree was deleted.
     ///
     /// It starts from the present work of the slices that it comes `after`.
     pub fn open(&self, slice: &str) -> Result<Report> {
-        self.steer("open", |cx| ops::open(cx, slice))
+        self.steer("open", |cx| open::open(cx, slice))
     }
 
     /// Creates a worktree that is no slice's yet, and gives its folder. The same `name` gives the
@@ -156,7 +156,7 @@ impl Coordinator {
     /// [`claim`](Self::claim) has no file to change. Unless it is claimed, nothing lands from it:
     /// `clean` and `merge` delete it if it is unchanged, and `adopt` can take its work.
     pub fn reserve(&self, name: &str, for_slice: bool) -> Result<PathBuf> {
-        self.ask(|cx| ops::reserve(cx, name, for_slice))
+        self.ask(|cx| open::reserve(cx, name, for_slice))
     }
 
     /// Makes the worktree that the coordinator was found from the slice's, and runs `setup` in it.
@@ -176,7 +176,7 @@ impl Coordinator {
     /// # Ok::<(), slicetree::Error>(())
     /// ```
     pub fn claim(&self, slice: &str, options: &ClaimOptions) -> Result<Report> {
-        self.report(|cx| ops::claim(cx, slice, options))
+        self.report(|cx| open::claim(cx, slice, options))
     }
 
     /// Makes `source` the slice's work: a branch or any other revision, a worktree's folder with
@@ -184,18 +184,18 @@ impl Coordinator {
     ///
     /// The source is never changed. Work that the slice had is saved, and `restore` brings it back.
     pub fn adopt(&self, slice: &str, source: &str) -> Result<Report> {
-        self.steer("adopt", |cx| ops::adopt(cx, slice, source))
+        self.steer("adopt", |cx| adopt::adopt(cx, slice, source))
     }
 
     /// The instructions for a slice's implementer, in Markdown. After a round that was sent
     /// back, they include its findings.
     pub fn brief(&self, slice: &str) -> Result<String> {
-        self.ask(|cx| ops::brief(cx, slice))
+        self.ask(|cx| status::brief(cx, slice))
     }
 
     /// The folder of a slice's worktree.
     pub fn path(&self, slice: &str) -> Result<PathBuf> {
-        self.ask(|cx| ops::path(cx, slice))
+        self.ask(|cx| status::path(cx, slice))
     }
 
     /// Runs `command` at the top of a slice's worktree, with the environment that its implementer gets.
@@ -205,18 +205,18 @@ impl Coordinator {
         command: &[OsString],
         stdout_to_stderr: bool,
     ) -> Result<Report> {
-        self.steer("exec", |cx| ops::exec(cx, slice, command, stdout_to_stderr))
+        self.steer("exec", |cx| experiment::exec(cx, slice, command, stdout_to_stderr))
     }
 
     /// Runs `command` in a throw-away worktree, which is deleted if nothing changed and is
     /// otherwise kept as a run of one slice.
     pub fn experiment(&self, command: &[OsString], options: &TryOptions) -> Result<Report> {
-        self.steer("try", |cx| ops::experiment(cx, command, options))
+        self.steer("try", |cx| experiment::experiment(cx, command, options))
     }
 
     /// Where each slice stands, and what it has changed. It takes no lock in any worktree.
     pub fn status(&self) -> Result<Report> {
-        self.report(ops::status)
+        self.report(status::status)
     }
 
     /// The files that are kept from deleted worktrees for reuse, if there are any.
@@ -226,13 +226,13 @@ impl Coordinator {
 
     /// The changes of one slice or of each in turn, committed or not, as a patch.
     pub fn diff(&self, slice: Option<&str>, options: &DiffOptions) -> Result<Vec<u8>> {
-        self.ask(|cx| ops::diff(cx, slice, options))
+        self.ask(|cx| status::diff(cx, slice, options))
     }
 
     /// Checks scope, overlap and contracts, and makes a trial merge. No worktree of a slice and
     /// no branch changes.
     pub fn check(&self, options: &CheckOptions) -> Result<Report> {
-        self.report(|cx| ops::check(cx, options))
+        self.report(|cx| merge::check(cx, options))
     }
 
     /// Saves and commits the slice's work, then merges the target into its worktree, together
@@ -241,19 +241,19 @@ impl Coordinator {
     /// What is merged in never counts as this slice's change. A conflict is left in the worktree
     /// as a finding, to be resolved with ordinary git.
     pub fn sync(&self, slice: &str, with: &[String]) -> Result<Report> {
-        self.steer("sync", |cx| ops::sync(cx, slice, with, None))
+        self.steer("sync", |cx| open::sync(cx, slice, with, None))
     }
 
     /// As [`sync`](Self::sync), for a slice that is to land on `branch` instead of the run's target.
     pub fn sync_into(&self, slice: &str, with: &[String], branch: &str) -> Result<Report> {
-        self.steer("sync", |cx| ops::sync(cx, slice, with, Some(branch)))
+        self.steer("sync", |cx| open::sync(cx, slice, with, Some(branch)))
     }
 
     /// Checks and verifies the slices and lands them, all or nothing, then deletes their worktrees.
     ///
     /// Unchanged slices with no finding are deleted whether or not the rest lands.
     pub fn merge(&self, options: &MergeOptions) -> Result<Report> {
-        self.steer("merge", |cx| ops::merge(cx, options))
+        self.steer("merge", |cx| merge::merge(cx, options))
     }
 
     /// Takes back the last landing, of the chosen run or of any, and brings its slices back.
@@ -261,31 +261,31 @@ impl Coordinator {
     /// If that would drop later commits or edits, or a slice builds on the landing, nothing
     /// changes and a finding gives the alternative.
     pub fn undo(&self) -> Result<Report> {
-        self.steer("undo", ops::undo)
+        self.steer("undo", undo::undo)
     }
 
     /// Ends the implementers of these slices, or of all if none is named, saves their work and
     /// deletes their worktrees. The run ends when no slice is left.
     pub fn discard(&self, slices: &[String]) -> Result<Report> {
-        self.steer("discard", |cx| ops::discard(cx, slices))
+        self.steer("discard", |cx| discard::discard(cx, slices))
     }
 
     /// Lists the work that [`restore`](Self::restore) can bring back.
     pub fn recoverable(&self) -> Result<Report> {
-        self.report(ops::recoverable)
+        self.report(restore::recoverable)
     }
 
     /// Brings back a slice's newest save that holds something, or the save with this id: its
     /// commits, what it had staged, its files and its rescued files. A run that had ended is
     /// active again. Work that has landed counts as a change only if the target has lost it.
     pub fn restore(&self, slice_or_id: &str) -> Result<Report> {
-        self.steer("restore", |cx| ops::restore(cx, slice_or_id))
+        self.steer("restore", |cx| restore::restore(cx, slice_or_id))
     }
 
     /// Deletes the unchanged worktrees that no process is using, of the chosen run or of every
     /// run, and what crashes left behind. With `all`, it also empties the spares, and does not wait
     /// for an implementer that has no process in its worktree to say that it has stopped.
     pub fn clean(&self, all: bool) -> Result<Report> {
-        self.steer("clean", |cx| ops::clean(cx, all))
+        self.steer("clean", |cx| clean::clean(cx, all))
     }
 }

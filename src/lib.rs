@@ -62,7 +62,7 @@ mod worktree;
 
 pub use error::{Error, Result};
 pub use facade::Coordinator;
-pub use ops::init;
+pub use ops::start::init;
 pub use options::{
     CheckOptions, ClaimOptions, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
 };

@@ -66,7 +66,7 @@ options! {
         no_commit: bool,
         /// Leave out changes to files that a slice does not own. They stay recoverable.
         drop_outside: bool,
-        /// Skip the `pre-commit` and `commit-msg` hooks.
+        /// Skip the commit hooks that `git commit --no-verify` skips.
         no_hooks: bool,
         /// The branch to land on, instead of the run's target. It is created if missing.
         into: Option<String>,
@@ -88,7 +88,7 @@ options! {
         no_commit: bool,
         /// Leave out changes to files that a slice does not own. They stay recoverable.
         drop_outside: bool,
-        /// Skip the `pre-commit` and `commit-msg` hooks.
+        /// Skip the commit hooks that `git commit --no-verify` skips.
         no_hooks: bool,
         /// Slices that get another round although they have finished.
         slices: Vec<String>,

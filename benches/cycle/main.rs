@@ -1,6 +1,7 @@
 //! Times whole cycles of slicetree beside git scripts and worktrunk. docs/performance.md has the method.
 
 mod commands;
+mod shortcuts;
 mod test_repo;
 mod timing;
 
@@ -21,7 +22,7 @@ struct Options {
     /// How many times each contestant is timed.
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, confine, scale.
+    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, confine, scale, shortcuts.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// Passed by `cargo bench`.
@@ -89,6 +90,12 @@ impl Contestant {
         }
         Ok([create, phase("finish", &["merge"])?])
     }
+}
+
+fn cold_cycle(repo: &TestRepo) -> Result<f64> {
+    timing::measure(vec![repo.slicetree(&["clean", "--all"])])?;
+    rustix::fs::sync();
+    CONTESTANTS[3].cycle(repo, true).map(|[create, finish]| create.wall + finish.wall)
 }
 
 fn main() -> Result<()> {
@@ -191,17 +198,17 @@ fn main() -> Result<()> {
     if wanted("confine") {
         commands::confinement(&repo("confine", 4)?, options.rounds)?;
     }
+    if options.only.iter().any(|only| only == "shortcuts") {
+        shortcuts::savings(&|name| repo(name, 4), &cold_cycle, options.rounds)?;
+    }
     // Sixty-four copies of a large repository need more disk than a benchmark should assume.
     if options.only.iter().any(|only| only == "scale") {
         let mut walls = Vec::new();
         for slices in [8, 64] {
             let repo = repo(&format!("scale{slices}"), slices)?;
-            let cold = |_| {
-                timing::measure(vec![repo.slicetree(&["clean", "--all"])])?;
-                rustix::fs::sync();
-                CONTESTANTS[3].cycle(&repo, true).map(|[create, finish]| create.wall + finish.wall)
-            };
-            walls.push(median((0..options.rounds).map(cold).collect::<Result<_>>()?));
+            walls.push(median(
+                (0..options.rounds).map(|_| cold_cycle(&repo)).collect::<Result<_>>()?,
+            ));
         }
         println!(
             "\n8 slices: {:.3} s; 64 slices: {:.3} s; {:.1} times as long",

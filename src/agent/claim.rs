@@ -17,8 +17,7 @@ use crate::worktree::{Agent, Setup, WorktreeMeta};
 
 /// Makes the caller's worktree the slice's.
 pub(crate) fn claim(cx: &Context, run: &Run, slice: &str, take_over: bool) -> Result<Vec<Problem>> {
-    let lock = StateLock::take(cx)?;
-    let mut run = lock.reload(run)?;
+    let (lock, mut run) = StateLock::with_run(cx, run)?;
     // Recovery may have given this folder another record since it was discovered.
     let here = Checkout::at(&cx.repo.here.root)?.unwrap_or_else(|| cx.repo.here.clone());
     let meta = require_claimable(cx, &run, slice, &here)?;

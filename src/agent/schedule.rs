@@ -159,8 +159,7 @@ impl Scheduler<'_> {
         let Some((slice, _)) = steps.iter().find(|(slice, _)| !is_open(slice)) else {
             return Ok((!steps.is_empty()).then_some(steps));
         };
-        let lock = StateLock::take(self.cx)?;
-        let mut now = lock.reload(run)?;
+        let (lock, mut now) = StateLock::with_run(self.cx, run)?;
         let is_still_due = now.plan == run.plan && now.slice(slice)? == run.slice(slice)?;
         let problems = if is_still_due {
             open::slices(&lock, &mut now, std::slice::from_ref(slice))?

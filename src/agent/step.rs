@@ -37,8 +37,7 @@ impl SliceRun<'_> {
 
     /// The state lock and the run, unless another command has taken the slice from this step.
     fn lock(&self) -> Result<(StateLock<'_>, Run)> {
-        let lock = StateLock::take(&self.cx)?;
-        let run = lock.reload(self.run)?;
+        let (lock, run) = StateLock::with_run(&self.cx, self.run)?;
         if !Self::is_current(self.run.slice(self.slice)?, &run) {
             self.cx.cancel.cancel_part();
             self.cx.cancel.check()?;

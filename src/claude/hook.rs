@@ -142,7 +142,7 @@ impl Payload {
             "WorktreeCreate" => {
                 let name = required(&self.name, "name")?;
                 let cx = Context::discover(&self.cwd)?;
-                let folder = crate::ops::reserve(&cx, name, name.starts_with(AGENT))?;
+                let folder = crate::ops::open::reserve(&cx, name, name.starts_with(AGENT))?;
                 Reply::printing(folder.into_os_string().into_vec())
             }
             "SubagentStart" => match in_worktree()?.map(|cx| subagent::starts(&cx)).transpose()? {

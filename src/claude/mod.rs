@@ -9,6 +9,7 @@ mod install;
 mod script;
 mod settings;
 mod splice;
+mod steering;
 
 pub use hook::{Reply, hook};
 pub use install::{Changes, Scope, install, uninstall};

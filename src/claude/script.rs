@@ -7,7 +7,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::str::Chars;
 
-use crate::agent::caller::Steering;
+use super::steering::Steering;
 
 /// Words after which a command follows, perhaps after options.
 const LEADERS: [&str; 17] = [

@@ -53,20 +53,18 @@ impl Repo {
             .path("core.attributesfile")
             .or_else(|| Some(config_home?.join("git/attributes")));
         let files = global.into_iter().chain([self.common_dir.join("info/attributes")]);
-        let system = self.system_attributes().clone().map_or_else(Vec::from, |file| vec![file]);
+        let system = self.system_attributes.get_or_init(|| self.find_system_attributes());
         // Git too passes over a file that it cannot read.
         let read = |file: PathBuf| file.is_absolute().then(|| fs::read(file).unwrap_or_default());
-        Some(files.chain(system).map(read).collect::<Option<Vec<_>>>()?.join(&0))
+        Some(files.chain(system.clone()).map(read).collect::<Option<Vec<_>>>()?.join(&0))
     }
 
     /// Git tells the place from version 2.42 on. Before, it is in `etc` at the root or at git's prefix.
-    pub(super) fn system_attributes(&self) -> &Result<PathBuf, [PathBuf; 2]> {
+    fn find_system_attributes(&self) -> Vec<PathBuf> {
         let ask = |args| self.git(args).run().map(|said| as_path(said.trim_ascii_end()).to_owned());
-        self.system_attributes.get_or_init(|| {
-            ask(&["var", "GIT_ATTR_SYSTEM"]).map_err(|_| {
-                let prefix = ask(&["--exec-path"]).unwrap_or_default().join("../..");
-                [Path::new("/"), &prefix].map(|dir| dir.join("etc/gitattributes"))
-            })
+        ask(&["var", "GIT_ATTR_SYSTEM"]).map(|file| vec![file]).unwrap_or_else(|_| {
+            let prefix = ask(&["--exec-path"]).unwrap_or_default().join("../..");
+            [Path::new("/"), &prefix].map(|dir| dir.join("etc/gitattributes")).into()
         })
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct Repo {
     pub(super) config_stat: Option<FileStat>,
     /// The main checkout's `config.worktree`.
     pub(super) main_config: OnceLock<Config>,
-    pub(super) system_attributes: OnceLock<Result<PathBuf, [PathBuf; 2]>>,
+    pub(super) system_attributes: OnceLock<Vec<PathBuf>>,
 }
 
 impl Repo {
@@ -98,9 +98,7 @@ impl Repo {
 
     /// Fails unless git is recent enough and can make commits.
     pub fn require_usable(&self) -> Result<()> {
-        if self.system_attributes().is_err() {
-            require_version(&self.here.root, (2, 39))?;
-        }
+        require_version(&self.here.root, (2, 39))?;
         let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
         if !(configured("user.name") && configured("user.email")) {
             for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {

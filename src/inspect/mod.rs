@@ -123,10 +123,7 @@ fn stray_edits(cx: &Context, run: &Run) -> Option<String> {
 /// The worktree of a slice that must have one.
 pub(crate) fn worktree_of(cx: &Context, run: &Run, slice: &str) -> Result<Checkout> {
     let record = run.slice(slice)?;
-    let on = |command| cx.invocation(run).on(command, slice);
-    let Some(worktree) = record.worktree() else {
-        let command = on(if record.is_discarded() { "restore" } else { "open" });
-        return Err(refusal::no_worktree(slice, &command));
-    };
-    worktree.locate(&cx.repo)?.ok_or_else(|| refusal::removed_by_hand(slice, &on("open")))
+    let missing = || refusal::no_worktree(slice, record.is_discarded(), &cx.invocation(run));
+    let found = record.worktree().ok_or_else(missing)?.locate(&cx.repo)?;
+    found.ok_or_else(|| refusal::removed_by_hand(slice, &cx.invocation(run)))
 }

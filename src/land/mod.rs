@@ -98,8 +98,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     }
 
     cx.cancel.check()?;
-    let lock = StateLock::take(cx)?;
-    let now = lock.reload(run)?;
+    let (lock, now) = StateLock::with_run(cx, run)?;
     if now.plan != run.plan
         || selected.iter().any(|slice| now.slice(slice).ok() != run.slice(slice).ok())
     {

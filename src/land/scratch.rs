@@ -11,7 +11,7 @@ use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
 use crate::report::{Failure, UserCommand};
 use crate::system::{cores, files};
-use crate::txn::{StateLock, create, remove, teardown};
+use crate::txn::{StateLock, create, remove_scratch, teardown};
 use crate::worktree::{Snapshot, Worktree, leaks, scratch, started, torn};
 
 pub(super) struct ScratchWorktree<'a> {
@@ -71,7 +71,7 @@ impl<'a> ScratchWorktree<'a> {
         let lock = StateLock::take(self.view.cx)?;
         lock.reload(self.view.run)?;
         if files::exists(&self.checkout.git_dir)? {
-            remove::scratch_worktree(&lock, &self.checkout.git_dir)?;
+            remove_scratch::one(&lock, &self.checkout.git_dir)?;
         }
         create::scratch(&lock, self.view.run, self.worktree.clone(), commit)?;
         drop(lock);

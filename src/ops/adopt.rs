@@ -17,21 +17,16 @@ use crate::txn::{StateLock, remove};
 use crate::worktree::draft::Content;
 
 pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
-    let run = current(cx)?;
-    let lock = StateLock::take(cx)?;
-    let mut run = lock.reload(&run)?;
+    let (lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
     let target = TargetState::of(cx, &run, None)?;
     let (content, known_fork, checkout) = read_source(cx, &run, slice, source)?;
+    let is_branch = || {
+        let all = cx.repo.refs(&["refs/heads"]);
+        all.map(|all| all.iter().any(|(name, _)| name.strip_prefix("refs/heads/") == Some(source)))
+    };
     let reflog = match &checkout {
         Some(checkout) => checkout.reflog(checkout.branch()?.as_deref())?,
-        None if cx
-            .repo
-            .refs(&["refs/heads"])?
-            .iter()
-            .any(|(name, _)| name.strip_prefix("refs/heads/") == Some(source)) =>
-        {
-            target.checkout.reflog(Some(source))?
-        }
+        None if is_branch()? => target.checkout.reflog(Some(source))?,
         None => Vec::new(),
     };
     let trail = Trail { checkout: checkout.as_ref(), reflog: &reflog, files: content.files };

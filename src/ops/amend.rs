@@ -10,8 +10,8 @@ use crate::txn::StateLock;
 
 pub(crate) fn amend(cx: &Context, plan: &Plan) -> Result<Report> {
     cx.limit_waits(plan);
-    let lock = StateLock::take(cx)?;
-    let mut run = lock.reload(&cx.load(cx.chosen.as_ref().unwrap_or(&plan.name))?)?;
+    let (_lock, mut run) =
+        StateLock::with_run(cx, &cx.load(cx.chosen.as_ref().unwrap_or(&plan.name))?)?;
     let invocation = cx.invocation(&run);
     if plan.name != run.name() {
         let message = format!("this plan is for run {}, not {}", plan.name, run.name());

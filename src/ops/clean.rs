@@ -6,7 +6,7 @@ use crate::inspect::{self, Inspection, describe};
 use crate::report::{Report, SliceState};
 use crate::state::SliceRecord;
 use crate::txn::idle::{self, Kept, Occupants};
-use crate::txn::{StateLock, remove};
+use crate::txn::{StateLock, remove, remove_scratch};
 
 pub(crate) fn clean(cx: &Context, all: bool) -> Result<Report> {
     super::select::limit_waits(cx);
@@ -23,7 +23,7 @@ pub(crate) fn clean(cx: &Context, all: bool) -> Result<Report> {
     }
     let active = cx.store.run_names()?;
     let spares = cx.spares();
-    remove::scratch_worktrees(&lock, |run| all || !active.iter().any(|name| name == run))?;
+    remove_scratch::of_runs(&lock, |run| all || !active.iter().any(|name| name == run))?;
     lock.expire()?;
     lock.sweep(&if all { spares.all()? } else { spares.surplus()? })?;
     cx.store.empty_trash().unwrap_or_else(|error| cx.note(format!("not deleted: {error}")));

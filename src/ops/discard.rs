@@ -13,9 +13,7 @@ pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
     if let Some(report) = already_ended(cx, false)? {
         return Ok(report);
     }
-    let run = current(cx)?;
-    let lock = StateLock::take(cx)?;
-    let mut run = lock.reload(&run)?;
+    let (lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
     slices.iter().try_for_each(|slice| run.position(slice).map(drop))?;
     let chosen =
         run.names(|it| slices.contains(&it.name) || slices.is_empty() && !it.is_discarded());

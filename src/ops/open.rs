@@ -18,9 +18,7 @@ use crate::txn::{self, StateLock, create, remove, save};
 use crate::worktree::Agent;
 
 pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
-    let run = current(cx)?;
-    let lock = StateLock::take(cx)?;
-    let mut run = lock.reload(&run)?;
+    let (lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
     let mut problems = Vec::new();
     match run.slice(slice)?.worktree() {
         None => match interrupted(cx, &run, slice)? {

@@ -53,8 +53,7 @@ pub(super) fn start_as(
     if problems.is_empty() {
         problems = setup::slices(cx, &run, &run.names(|_| true))?;
         if !problems.is_empty() {
-            let lock = StateLock::take(cx)?;
-            let run = lock.reload(&run)?;
+            let (lock, run) = StateLock::with_run(cx, &run)?;
             let works = Inspection::of(cx, &run, None, &created)?.works;
             let all = Vec::from_iter(works.values());
             remove::save_and_remove(&lock, &run, &all, SliceState::Unchanged, false)?;

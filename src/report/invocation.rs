@@ -4,6 +4,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use super::refusal::SAY_SO;
 use super::{quote, quote_path};
 use crate::options::{CheckOptions, MergeOptions};
 
@@ -59,6 +60,11 @@ impl Invocation {
     pub fn for_implementer(&self) -> Self {
         let reader = Reader::Implementer(None);
         Self { directory: None, request: Request::Other, reader, ..self.clone() }
+    }
+
+    /// A `hint` that steers the run, or what an implementer is told in its place.
+    pub fn for_owner(&self, hint: String) -> String {
+        if self.reader == Reader::Owner { hint } else { SAY_SO.into() }
     }
 
     /// `slicetree`, with the options that come before any command.

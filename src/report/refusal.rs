@@ -7,7 +7,7 @@ use super::{Invocation, quote, quote_path};
 use crate::error::Error;
 
 /// What an implementer can always do.
-pub(crate) const SAY_SO: &str = "leave it as it is, and say so in your final message";
+pub(super) const SAY_SO: &str = "leave it as it is, and say so in your final message";
 
 pub(crate) fn not_the_owner(command: &str, slice: Option<&str>) -> Error {
     let place = slice.map_or_else(
@@ -19,14 +19,17 @@ pub(crate) fn not_the_owner(command: &str, slice: Option<&str>) -> Error {
 
 pub(super) const GO_ON: &str = "go on with your own files, and say in your final message what else is needed; your work is checked and merged after you stop";
 
-pub(crate) fn no_worktree(slice: &str, command: &str) -> Error {
-    Error::refused(format!("slice {slice} has no worktree"), format!("`{command}` gives it one"))
+pub(crate) fn no_worktree(slice: &str, is_discarded: bool, invocation: &Invocation) -> Error {
+    let command = invocation.on(if is_discarded { "restore" } else { "open" }, slice);
+    let hint = invocation.for_owner(format!("`{command}` gives it one"));
+    Error::refused(format!("slice {slice} has no worktree"), hint)
 }
 
-pub(crate) fn removed_by_hand(slice: &str, open: &str) -> Error {
+pub(crate) fn removed_by_hand(slice: &str, invocation: &Invocation) -> Error {
+    let open = invocation.on("open", slice);
     Error::refused(
         format!("the worktree of {slice} was removed by hand"),
-        format!("`{open}` makes it again, with the work that was committed"),
+        invocation.for_owner(format!("`{open}` makes it again, with the work that was committed")),
     )
 }
 
@@ -72,11 +75,11 @@ pub(crate) fn cannot_bring_here(slice: &str, root: &Path, obstacle: &str) -> Err
 pub(crate) fn slice_left_plan(slice: &str, invocation: &Invocation) -> Error {
     Error::refused(
         format!("the plan of run {} no longer has a slice {slice}", invocation.run),
-        format!(
+        invocation.for_owner(format!(
             "put it back in the plan and `{}`, or end that run with `{} discard`; then repeat the command",
             invocation.amend(),
             invocation.program()
-        ),
+        )),
     )
 }
 
@@ -97,10 +100,10 @@ pub(crate) fn worktree_has_slice(own: &str, run: &str, slice: &str) -> Error {
 pub(crate) fn not_claimable(root: &Path, slice: &str, invocation: &Invocation) -> Error {
     Error::refused(
         format!("{} is not a worktree that slicetree made for an agent", root.display()),
-        format!(
+        invocation.for_owner(format!(
             "after `slicetree claude install`, a subagent with worktree isolation has one; anyone else gets the slice's with `{}`",
             invocation.on("open", slice)
-        ),
+        )),
     )
 }
 

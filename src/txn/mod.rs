@@ -7,6 +7,7 @@ pub(crate) mod move_target;
 pub(crate) mod open;
 mod put_right;
 pub(crate) mod remove;
+pub(crate) mod remove_scratch;
 pub(crate) mod save;
 pub(crate) mod sync;
 pub(crate) mod teardown;
@@ -64,6 +65,12 @@ impl<'a> StateLock<'a> {
         teardown::require_outside()?;
         teardown::abandoned_scratch(cx);
         Self::recovering(cx, cx.lock(&[STATE], "another command's change to this repository")?)
+    }
+
+    /// The lock, and `run` as it then is.
+    pub fn with_run(cx: &'a Context, run: &Run) -> Result<(Self, Run)> {
+        let lock = Self::take(cx)?;
+        lock.reload(run).map(|run| (lock, run))
     }
 
     /// Recovers from a crash, unless the journal belongs to a command that is still at work.

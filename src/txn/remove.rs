@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::put_right::put_right;
 use super::wind_down::{self, IN_USE, WRITTEN_IN, WindDown};
-use super::{StateLock, Step, save, teardown};
+use super::{StateLock, Step, remove_scratch, save, teardown};
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::Result;
 use crate::git::{Checkout, RefUpdates, Repo};
@@ -25,7 +25,7 @@ use crate::store::Saved;
 use crate::system::{each, files, moving, platform};
 use crate::worktree::rescue::worth_keeping;
 use crate::worktree::salvage::{self, Salvage};
-use crate::worktree::{Snapshot, WorktreeMeta, leftovers, started};
+use crate::worktree::{Snapshot, leftovers, started};
 
 /// In a record's `locked` file, it keeps `git worktree prune` away while the folder is aside.
 const LOCK_REASON: &str = "slicetree is deleting this worktree\n";
@@ -260,7 +260,7 @@ impl Removal {
             }
         }
         if self.may_end && run.slices.iter().all(SliceRecord::is_over) {
-            scratch_worktrees(lock, |name| name == run.name())?;
+            remove_scratch::of_runs(lock, |name| name == run.name())?;
             updates.delete(&run.keep_ref());
             updates.delete(&run.trial_ref());
             lock.update_refs(&updates, "end")?;
@@ -386,40 +386,7 @@ fn delete_branches(repo: &Repo, items: &[Item], updates: &mut RefUpdates) -> Res
     Ok(())
 }
 
-/// Deletes the idle scratch worktrees of the runs that `is_over` accepts.
-pub(crate) fn scratch_worktrees(
-    lock: &StateLock<'_>,
-    is_over: impl Fn(&str) -> bool,
-) -> Result<()> {
-    for (record, meta) in WorktreeMeta::all(&lock.cx.repo)? {
-        if meta.slice.is_none()
-            && is_over(&meta.run)
-            && let Some(_idle) = lock.cx.try_lock(&files::name_of(&record))?
-        {
-            match scratch_worktree(lock, &record) {
-                Err(error) if error.is_permission_denied() => {
-                    lock.cx.note(format!("a scratch worktree stays: {error}"))
-                }
-                other => other?,
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Deletes the scratch worktree with this record. It holds no work.
-pub(crate) fn scratch_worktree(StateLock { cx, .. }: &StateLock<'_>, record: &Path) -> Result<()> {
-    teardown::scratch(cx, &[record])?;
-    let root = Checkout::of_record(record)?.map(|checkout| checkout.root);
-    let run = WorktreeMeta::read(record).ok().flatten().map(|meta| meta.run);
-    put_right(cx, &run.unwrap_or_default(), root.as_deref().as_slice());
-    let near = root.as_deref().and_then(Path::parent).unwrap_or(&cx.repo.common_dir);
-    let aside = cx.store.temp_area(near)?.checkout("scratch");
-    root.iter().try_for_each(|root| moving::move_dir(root, &aside.root))?;
-    remove_record(&cx.repo, record, &aside)
-}
-
-fn remove_record(repo: &Repo, record: &Path, aside: &Checkout) -> Result<()> {
+pub(super) fn remove_record(repo: &Repo, record: &Path, aside: &Checkout) -> Result<()> {
     if files::exists(record)? {
         moving::move_dir(record, &aside.git_dir)?;
     }

@@ -45,8 +45,7 @@ pub(crate) fn sync(
     with: &[String],
     into: Option<&str>,
 ) -> Result<(Work, Vec<Problem>)> {
-    let lock = StateLock::take(cx)?;
-    let run = lock.reload(run)?;
+    let (lock, run) = StateLock::with_run(cx, run)?;
     let checkout = inspect::worktree_of(cx, &run, slice)?;
     let mut others = run.closure(&[with, &[slice.into()]].concat(), Needs::ToStart)?;
     let view = Inspection::of(cx, &run, into, &others)?;

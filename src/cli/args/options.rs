@@ -53,7 +53,7 @@ struct LandingFlags {
     /// Leave out the files that a slice does not own
     #[arg(long)]
     drop_outside: bool,
-    /// Skip the repository's commit hooks
+    /// Skip the commit hooks that `git commit --no-verify` skips
     #[arg(long)]
     no_hooks: bool,
 }
