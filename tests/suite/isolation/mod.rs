@@ -9,7 +9,7 @@ mod verify;
 mod watching;
 mod weakening;
 
-use crate::common::{Sandbox, each, has_git};
+use crate::common::{each, has_git};
 
 /// The options of `git init` for a way to store refs, and a command for when they are all made.
 type RefFormat = (&'static str, &'static str);
