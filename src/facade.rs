@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::ops::{
     adopt, amend, clean, discard, experiment, merge, open, restore, run, select, start, status,
-    undo,
+    stop, undo,
 };
 use crate::options::{
     CheckOptions, ClaimOptions, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
@@ -268,6 +268,12 @@ impl Coordinator {
     /// deletes their worktrees. The run ends when no slice is left.
     pub fn discard(&self, slices: &[String]) -> Result<Report> {
         self.steer("discard", |cx| discard::discard(cx, slices))
+    }
+
+    /// Ends the implementers of these slices, and keeps their work. With none named, it ends all,
+    /// and the [`run`](Self::run) that started them.
+    pub fn stop(&self, slices: &[String]) -> Result<Report> {
+        self.steer("stop", |cx| stop::stop(cx, slices))
     }
 
     /// Lists the work that [`restore`](Self::restore) can bring back.

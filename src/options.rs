@@ -45,6 +45,8 @@ options! {
         slices: Vec<String>,
         /// Also run the verify commands.
         verify: bool,
+        /// Verify again what has already passed in this run.
+        fresh: bool,
     }
 }
 
@@ -68,6 +70,8 @@ options! {
         drop_outside: bool,
         /// Skip the commit hooks that `git commit --no-verify` skips.
         no_hooks: bool,
+        /// Verify again what has already passed in this run.
+        fresh: bool,
         /// The branch to land on, instead of the run's target. It is created if missing.
         into: Option<String>,
     }
@@ -90,6 +94,8 @@ options! {
         drop_outside: bool,
         /// Skip the commit hooks that `git commit --no-verify` skips.
         no_hooks: bool,
+        /// Verify again what has already passed in this run.
+        fresh: bool,
         /// Slices that get another round although they have finished.
         slices: Vec<String>,
         /// What the briefs of `slices` tell them. With no slice, it is refused.

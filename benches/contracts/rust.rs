@@ -207,21 +207,20 @@ fn impl_item(item: &ImplItem) -> Option<Declaration> {
                 &method.block,
             ))
         }
-        ImplItem::Const(constant) => {
-            let (name, ty) = (&constant.ident, &constant.ty);
-            Some(Declaration {
-                types: vec![span(ty)],
-                ..public_item(
-                    item,
-                    &constant.attrs,
-                    &constant.vis,
-                    name,
-                    quote!(const #name: #ty;),
-                )?
-            })
-        }
+        ImplItem::Const(it) => constant(item, &it.attrs, &it.vis, &it.ident, &it.ty),
         _ => None,
     }
+}
+
+fn constant(
+    item: &impl Spanned,
+    attributes: &[Attribute],
+    visibility: &Visibility,
+    name: &syn::Ident,
+    ty: &syn::Type,
+) -> Option<Declaration> {
+    let declaration = public_item(item, attributes, visibility, name, quote!(const #name: #ty;))?;
+    Some(Declaration { types: vec![span(ty)], ..declaration })
 }
 
 fn plain_item(item: &Item) -> Option<Declaration> {
@@ -234,19 +233,7 @@ fn plain_item(item: &Item) -> Option<Declaration> {
                 &free.block,
             )
         }
-        Item::Const(constant) => {
-            let (name, ty) = (&constant.ident, &constant.ty);
-            Declaration {
-                types: vec![span(ty)],
-                ..public_item(
-                    item,
-                    &constant.attrs,
-                    &constant.vis,
-                    name,
-                    quote!(const #name: #ty;),
-                )?
-            }
-        }
+        Item::Const(it) => constant(item, &it.attrs, &it.vis, &it.ident, &it.ty)?,
         Item::Type(alias) => {
             let (name, generics, ty) = (&alias.ident, &alias.generics, &alias.ty);
             Declaration {

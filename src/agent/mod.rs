@@ -4,7 +4,7 @@ pub(crate) mod brief;
 pub(crate) mod caller;
 pub(crate) mod claim;
 pub(crate) mod guard;
-mod next;
+mod implementer;
 mod round;
 pub(crate) mod schedule;
 pub(crate) mod setup;

@@ -4,10 +4,10 @@
 use crate::check;
 use crate::context::Context;
 use crate::error::Result;
-use crate::inspect::{self, Inspection};
-use crate::report::{Invocation, Problem, Remark};
+use crate::inspect::{self, Inspection, Work};
+use crate::report::{Cause, Invocation, Problem, Remark, brief};
 use crate::state::{Needs, Run, Transition};
-use crate::system::disk;
+use crate::system::{disk, files};
 
 /// What becomes of a slice that has problems.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +45,21 @@ pub(super) fn check(
 ) -> Result<Vec<Problem>> {
     let view = inspect(cx, run, slice, Needs::ToStart, drop_outside)?;
     Ok(check::alone(&view, &[slice.into()])?.1)
+}
+
+/// The problem of a slice that has a task and changed nothing. Its verify may have passed before.
+pub(super) fn shortfall(cx: &Context, run: &Run, work: &Work) -> Result<Option<Problem>> {
+    let planned = run.planned(work.name())?;
+    if planned.task.is_none() || planned.optional || work.is_changed() || work.record.has_landed() {
+        return Ok(None);
+    }
+    let log = cx.store.round_file(run, work.name(), work.record.rounds().ended, "log");
+    Ok(Some(Cause::ChangedNothing { output: files::tail(&log)? }.of([work.name()])))
+}
+
+/// The problem of an implementer whose `last_words` say that it is blocked.
+pub(super) fn blockage(slice: &str, last_words: &str) -> Option<Problem> {
+    brief::blocked_report(last_words).map(|report| Cause::ReportedBlocked { report }.of([slice]))
 }
 
 pub(super) fn remarks(problems: &[Problem], invocation: &Invocation) -> Vec<Remark> {

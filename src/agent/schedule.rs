@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
-use super::next::{self, Step};
 use super::step::SliceRun;
 use super::watch::{self, Watch};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::land::{self, Merged};
 use crate::options::MergeOptions;
-use crate::report::{Cause, Event, FindingKind, Invocation, Problem};
+use crate::report::{Cause, Event, FindingKind, Invocation, Problem, refusal};
+use crate::state::next::{self, Step};
 use crate::state::{Needs, Run, SliceRecord};
 use crate::txn::{StateLock, open};
 
@@ -69,10 +69,11 @@ impl Scheduler<'_> {
         }
     }
 
-    /// `None` if the plan was amended, or a slice discarded or restored, before the result could land.
+    /// `None` if another command changed what is to land before it could.
     fn merge(&self, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
-        let dropped = |run: &Run| run.names(|it| it.is_discarded() || it.was_stopped());
-        let is_same = |now: &Run| now.plan == run.plan && dropped(now) == dropped(run);
+        let dropped = |run: &Run| run.names(|it| it.is_discarded() || !it.has_passed());
+        let is_same =
+            |now: &Run| now.plan == run.plan && !now.is_stopped && dropped(now) == dropped(run);
         let merge = |cx: &Context| land::merge(cx, run, options, &is_same);
         watch::as_long_as(self.cx, run, &is_same, merge).or_else(|error| {
             self.cx.cancel.check()?;
@@ -94,6 +95,9 @@ impl Scheduler<'_> {
                 let run = watch.read()?;
                 self.cancel_obsolete(workers, run.as_ref())?;
                 let run = run.map_or_else(|| self.cx.require_active(self.run), Ok)?;
+                if run.is_stopped {
+                    return Err(refusal::run_was_stopped(self.invocation));
+                }
                 let busy = workers.keys().map(String::as_str).collect();
                 let Some(steps) = self.next_steps(&run, &busy)? else { return Ok(run) };
                 for (slice, step) in steps {
@@ -131,7 +135,7 @@ impl Scheduler<'_> {
     /// Cancels the steps whose slices another command has taken from them.
     fn cancel_obsolete(&self, workers: &Workers, run: Option<&Run>) -> Result<()> {
         for (record, part) in workers.values().filter(|(_, part)| part.cancel.check().is_ok()) {
-            let is_current = |now: &Run| SliceRun::is_current(record, now);
+            let is_current = |now: &Run| !now.is_stopped && SliceRun::is_current(record, now);
             // A step that closes its own slice is at its end, and finishes that under the state lock.
             if !run.is_some_and(is_current) {
                 let _lock = StateLock::take(self.cx)?;
@@ -180,13 +184,6 @@ impl Scheduler<'_> {
     /// Sends problems that showed only beside other slices back to those that can mend them. Says
     /// whether that was possible for all.
     fn send_back(&self, run: &Run, problems: &[Problem], busy: &BTreeSet<&str>) -> Result<bool> {
-        let can_go_on = |slice: &&String| {
-            let has_command =
-                run.planned(slice).is_ok_and(|planned| run.plan.command_of(planned).is_some());
-            has_command
-                && run.has_round_left(slice).is_ok_and(|left| left)
-                && !run.slice(slice).is_ok_and(SliceRecord::is_discarded)
-        };
         let mut blamed = BTreeMap::<&String, Vec<Problem>>::new();
         let mut is_mendable = !problems.is_empty();
         for problem in problems {
@@ -196,12 +193,12 @@ impl Scheduler<'_> {
                 FindingKind::Conflict => &problem.slices[problem.slices.len().saturating_sub(1)..],
                 _ => &problem.slices[..],
             };
-            is_mendable &= slices.iter().any(|slice| can_go_on(&slice));
+            is_mendable &= slices.iter().any(|slice| run.can_go_on(slice));
             slices.iter().for_each(|slice| blamed.entry(slice).or_default().push(problem.clone()));
         }
         // If all can be mended, those with rounds left go on. Otherwise those with none fail.
         for (slice, problems) in
-            blamed.into_iter().filter(|(slice, _)| can_go_on(slice) == is_mendable)
+            blamed.into_iter().filter(|(slice, _)| run.can_go_on(slice) == is_mendable)
         {
             let worker = self.on(run, slice);
             let record = run.slice(slice)?;
@@ -228,7 +225,7 @@ impl Scheduler<'_> {
 
 /// The slices whose round is another's to finish, or was stopped by another command.
 fn unfinished(run: &Run) -> Vec<Problem> {
-    let is_unexplained = |it: &SliceRecord| it.was_stopped() && it.rounds().remarks.is_empty();
+    let is_unexplained = |it: &SliceRecord| it.has_failed() && it.rounds().remarks.is_empty();
     let slices = run.slices.iter().filter(|it| it.job().is_some() || is_unexplained(it));
     slices
         .map(|it| Cause::RoundUnfinished { is_claimed: it.job().is_some() }.of([&it.name]))

@@ -1,20 +1,17 @@
 //! The steps that `run` takes for one slice. Each reads the stored state and ends by changing it.
 
-use super::next::{self, Step};
 use super::round::{self, Verdict};
-use super::{brief, setup};
+use super::setup;
 use crate::check::weakening;
 use crate::context::Context;
 use crate::error::Result;
-use crate::inspect::{self, Work};
-use crate::jobs::{self, Runner};
+use crate::inspect;
 use crate::land::verify;
-use crate::process::{self, Job};
 use crate::report::{
-    Cause, Ending, Event, FindingKind, Invocation, Problem, Reproduce, SliceState, UserCommand,
+    Cause, Event, FindingKind, Invocation, Problem, Reproduce, SliceState, VerifyScope,
 };
+use crate::state::next::{self, Step};
 use crate::state::{Needs, Phase, Run, SliceRecord, Transition};
-use crate::system::{files, unique};
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove, sync};
 
@@ -45,13 +42,13 @@ impl SliceRun<'_> {
         Ok((lock, run))
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut Run) -> Result<T>) -> Result<(Run, T)> {
+    pub fn update<T>(&self, change: impl FnOnce(&mut Run) -> Result<T>) -> Result<(Run, T)> {
         let (_lock, mut run) = self.lock()?;
         let value = change(&mut run)?;
         self.cx.store.save_run(&run).map(|()| (run, value))
     }
 
-    fn apply(&self, transition: Transition) -> Result<Run> {
+    pub fn apply(&self, transition: Transition) -> Result<Run> {
         Ok(self.update(|run| run.apply(self.slice, transition))?.0)
     }
 
@@ -94,30 +91,8 @@ impl SliceRun<'_> {
         }
         let mut run = cx.require_active(self.run)?;
         if run.slice(slice)?.phase() != Some(&Phase::Implemented) {
-            let Some(script) = run.plan.command_of(run.planned(slice)?) else {
-                return self.fail("no command", &[Cause::NoCommand.of([slice])]);
-            };
-            let checkout = inspect::worktree_of(cx, &run, slice)?;
-            let runner = Runner::new(cx, &run, &checkout, Some(slice));
-            let job = self.implementer(&runner, script)?;
-            let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
-            let begun = self.apply(Transition::BeginRound { job: job.id.clone(), is_confined })?;
-            let log = job.log.display().to_string();
-            let round = begun.slice(slice)?.rounds().next();
-            let rounds = begun.last_round(slice)?;
-            cx.emit(Event::Round { slice: slice.into(), round, rounds, log });
-            let outcome = runner.run(job)?;
-            round::flush(cx, &begun, slice)?;
-            run = self.apply(Transition::EndRound { succeeded: outcome.is_ok() })?;
-            if let Err(failure) = outcome {
-                let timed_out = matches!(failure.ending, Ending::TimedOut(_));
-                let problems = vec![Cause::Command(failure).of([slice])];
-                return if timed_out {
-                    self.fail("timed out", &problems)
-                } else {
-                    self.reject(problems)
-                };
-            }
+            let Some(implemented) = self.round(run)? else { return Ok(()) };
+            run = implemented;
         }
 
         cx.emit(Event::Checking { slice: slice.into() });
@@ -132,35 +107,25 @@ impl SliceRun<'_> {
         Ok(())
     }
 
-    fn implementer(&self, runner: &Runner<'_>, script: &str) -> Result<Job> {
-        let Runner { cx, run, .. } = *runner;
-        let slice = self.slice;
-        let round = run.slice(self.slice)?.rounds().next();
-        let [brief, log] =
-            ["md", "log"].map(|extension| cx.store.round_file(run, slice, round, extension));
-        files::write(&brief, brief::brief(cx, run, slice)?)?;
-        let mut job = runner.job(UserCommand::Implementer, process::shell(script))?;
-        job.command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
-        let timeout = run.planned(slice)?.timeout.or(job.timeout);
-        Ok(Job { log, input: Some(brief), timeout, id: unique(), ..job })
-    }
-
     /// Runs the slice's verify command, if it `may`, and deletes its worktree if it changed nothing.
     fn verify(&self, may: bool) -> Result<()> {
         let (cx, run, slice) = (&self.cx, self.run, self.slice);
         let verifies = may && run.planned(slice)?.verify.is_some();
         let needs = if verifies { Needs::ToLand } else { Needs::ToStart };
         let view = round::inspect(cx, run, slice, needs, self.drops_outside())?;
-        let problems =
-            if verifies { verify::each_slice(&view, &[slice.into()])? } else { Vec::new() };
+        let shortfall = round::shortfall(cx, run, view.work(slice))?;
+        let problems = if verifies && shortfall.is_none() {
+            verify::each_slice(&view, &[slice.into()])?
+        } else {
+            Vec::new()
+        };
         if problems.iter().any(|it| matches!(it.cause, Cause::VerifySeesCheckout { .. })) {
             return self.fail("verify sees your checkout", &problems);
         } else if !problems.is_empty() {
             weakening::remember_failures(&view, &problems);
-            return self.reject(problems);
+            return self.reject_with_used(problems);
         }
         let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;
-        let shortfall = idle.first().map_or(Ok(None), |work| self.shortfall(work))?;
         let remark = round::remarks(shortfall.as_slice(), self.invocation).pop();
         let (lock, mut now) = self.lock()?;
         now.apply(slice, remark.map_or(Transition::PassVerify, Transition::FailUnchanged))?;
@@ -174,18 +139,6 @@ impl SliceRun<'_> {
             None => Event::Passed { slice: slice.into(), changed: idle.is_empty() },
         });
         Ok(())
-    }
-
-    /// The problem of a slice that changed nothing, unless something shows its task done.
-    fn shortfall(&self, work: &Work) -> Result<Option<Problem>> {
-        let planned = self.run.planned(self.slice)?;
-        let is_shown_done =
-            !planned.contracts.is_empty() || planned.verify.is_some() || work.record.has_landed();
-        if planned.task.is_none() || planned.optional || is_shown_done {
-            return Ok(None);
-        }
-        let log = self.cx.store.round_file(self.run, self.slice, work.record.rounds().ended, "log");
-        Ok(Some(Cause::ChangedNothing { output: files::tail(&log)? }.of([self.slice])))
     }
 
     pub fn fail(&self, reason: &str, problems: &[Problem]) -> Result<()> {
@@ -220,12 +173,33 @@ impl SliceRun<'_> {
         Ok(())
     }
 
+    /// A verify may fail because of a slice that this one uses, so those get a round too.
+    fn reject_with_used(&self, problems: Vec<Problem>) -> Result<()> {
+        let run = self.cx.require_active(self.run)?;
+        for problem in problems.iter().filter(|_| run.can_go_on(self.slice)) {
+            let Cause::Verify { scope: VerifyScope::Slice { with }, .. } = &problem.cause else {
+                continue;
+            };
+            let used = &run.planned(self.slice)?.uses;
+            let has_passed =
+                |it: &str| run.slice(it).is_ok_and(|it| it.phase() == Some(&Phase::Passed));
+            for slice in
+                with.iter().filter(|it| used.contains(it) && has_passed(it) && run.can_go_on(it))
+            {
+                let other = SliceRun { cx: self.cx.for_part(), run: &run, slice, ..*self };
+                // Another user of it may have sent it back meanwhile, which does as well.
+                let _ = other.reject(problems.clone());
+            }
+        }
+        self.reject(problems)
+    }
+
     /// Syncs the slice with the work that its conflicts and failed tests involve. Gives the
     /// problems as they then stand.
     fn bring_in_others(&self, run: &Run, mut problems: Vec<Problem>) -> Result<Vec<Problem>> {
         let needs_others = |problem: &&Problem| {
             matches!(problem.kind(), FindingKind::Verify | FindingKind::Conflict)
-                && !matches!(problem.cause, Cause::TestWeakened { .. })
+                && !matches!(problem.cause, Cause::TestWeakened { .. } | Cause::Command(_))
         };
         let involved: Vec<_> =
             problems.iter().filter(needs_others).flat_map(|it| it.slices.clone()).collect();

@@ -38,8 +38,12 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
     StateLock::recover_if_idle(cx)?;
     let (own, run) = own_worktree(cx)?;
     own.slice().map_or(Ok(()), |slice| round::flush(cx, &run, slice))?;
-    let problems =
-        own.slice().map_or(Ok(Vec::new()), |slice| round::check(cx, &run, slice, false))?;
+    let blockage = own.slice().and_then(|slice| round::blockage(slice, last_words));
+    let mut problems = Vec::from_iter(blockage.clone());
+    if let Some(slice) = own.slice().filter(|_| blockage.is_none()) {
+        problems = round::check(cx, &run, slice, false)?;
+        problems.extend(round::shortfall(cx, &run, &inspect::examine_one(cx, &run, slice)?)?);
+    }
     let needs_reminder = own.slice().is_none()
         && must_claim
         && own.agent.reminders == 0
@@ -62,8 +66,10 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
                 run.apply(slice, Transition::Claim { job: Some(unique()) })?;
             }
             files::write(&cx.store.round_file(run, slice, run.slice(slice)?.rounds().next(), "log"), last_words)?;
-            run.apply(slice, Transition::EndRound { succeeded: true })?;
-            if remarks.is_empty() {
+            run.apply(slice, Transition::EndRound { succeeded: blockage.is_none() })?;
+            if blockage.is_some() {
+                return run.apply(slice, Transition::Fail(remarks));
+            } else if remarks.is_empty() {
                 return run.apply(slice, Transition::PassChecks);
             } else if round::reject(run, slice, remarks)? == Verdict::SentBack {
                 reason = Some(format!("Slice {slice} is not done. Mend this, and see that `{check}` passes:\n\n{listed}"));

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 /// The commands that steer a run whatever their arguments are.
-const STEERING: [&str; 12] = [
+const STEERING: [&str; 13] = [
     "start", "run", "amend", "merge", "discard", "clean", "undo", "adopt", "open", "sync", "try",
-    "exec",
+    "exec", "stop",
 ];
 
 /// A call of slicetree that steers a run.

@@ -41,8 +41,8 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             (Action::Start, report)
         }
         Command::Run(args) => (Action::Run { merge: !args.no_merge }, run(args, &global, output)?),
-        Command::Check { slices, verify } => {
-            let options = CheckOptions::default().slices(slices).verify(verify);
+        Command::Check { slices, verify, fresh } => {
+            let options = CheckOptions::default().slices(slices).verify(verify).fresh(fresh);
             let check = |repo: &Coordinator| repo.check(&options);
             (Action::Check, steps(&check)?)
         }
@@ -87,6 +87,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Clean { all } => (Action::Clean, steps(&|repo| repo.clean(all))?),
         Command::Discard { slices } => (Action::Discard, steps(&|repo| repo.discard(&slices))?),
         Command::Restore { slice: None } => (Action::ListSaves, repo()?.recoverable()?),
+        Command::Stop { slices } => (Action::Stop, steps(&|repo| repo.stop(&slices))?),
         Command::Undo => (Action::Undo, steps(&Coordinator::undo)?),
 
         Command::Status => return status(repo()?, &global, output),

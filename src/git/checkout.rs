@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::as_main::real_git_dir;
 use super::command::Git;
 use super::{Oid, Repo, private, refs};
 use crate::error::{At, Error, Result};
@@ -45,7 +46,7 @@ impl Checkout {
         };
         Ok(fs::canonicalize(&git_dir)
             .found_at(&git_dir)?
-            .map(|git_dir| Self { root: root.into(), git_dir }))
+            .map(|git_dir| Self { root: root.into(), git_dir: real_git_dir(git_dir) }))
     }
 
     /// The linked worktree that a record describes, if it is there and points back.

@@ -4,6 +4,10 @@
 //! wrote them. Its text says since which start of the machine.
 
 use std::fs::{self, File};
+use std::io::{
+    self,
+    ErrorKind::{InvalidInput, UnexpectedEof},
+};
 use std::path::{Path, PathBuf};
 
 use super::{Oid, Repo};
@@ -15,16 +19,20 @@ impl Repo {
         self.common_dir.join("slicetree/flushed")
     }
 
-    fn flushed_until(&self) -> Result<Timestamp> {
-        Ok(FileStat::of(&self.flush_mark())?.map(|stat| stat.modified).unwrap_or_default())
+    /// A mark that is later than `now` says nothing, since the clock has been set back.
+    fn flushed_until(&self, now: Timestamp) -> Result<Timestamp> {
+        let marked = FileStat::of(&self.flush_mark())?.map(|stat| stat.modified);
+        Ok(marked.filter(|it| *it <= now).unwrap_or_default())
     }
 
     /// Comes before a ref or the stored state names a new object.
     pub fn flush_objects(&self) -> Result<()> {
-        let (mark, since) = (self.flush_mark(), self.flushed_until()?);
+        let mark = self.flush_mark();
         // The next mark has the file system's own time from before the search.
         let next = mark.with_file_name(format!("work/{}", unique()));
         files::write(&next, platform::boot())?;
+        let since =
+            self.flushed_until(FileStat::of(&next)?.map(|it| it.modified).unwrap_or_default())?;
         let mut new = changed_since(&self.common_dir.join("objects"), 1, since)?;
         if !new.is_empty() {
             new.extend(changed_since(&self.lfs_objects(&self.common_dir), 2, since)?);
@@ -43,13 +51,11 @@ impl Repo {
             return Ok(());
         }
         let has_restarted = fs::read(&mark).is_ok_and(|text| text != platform::boot().as_bytes());
-        let store = gix_odb::loose::Store::at(&dir, self.hash);
-        for file in changed_since(&dir, 1, self.flushed_until()?)? {
+        for file in changed_since(&dir, 1, self.flushed_until(Timestamp::now())?)? {
             let name = files::name_of(file.parent().unwrap_or(&file)) + &files::name_of(&file);
-            let Ok(id) = Oid::parse(name.as_bytes()) else { continue };
-            let is_damaged =
-                || File::open(&file).is_ok() && store.try_find(&id.0, &mut Vec::new()).is_err();
-            if file.metadata().is_ok_and(|it| it.len() == 0) || has_restarted && is_damaged() {
+            let is_empty = file.metadata().is_ok_and(|it| it.len() == 0);
+            if Oid::parse(name.as_bytes()).is_ok() && (is_empty || has_restarted && is_torn(&file))
+            {
                 fs::rename(&file, file.with_file_name(format!("tmp_obj_{}", unique())))
                     .found_at(&file)?;
             }
@@ -61,6 +67,15 @@ impl Repo {
     pub(super) fn lfs_objects(&self, git_dir: &Path) -> PathBuf {
         git_dir.join(self.config.path("lfs.storage").unwrap_or("lfs".into())).join("objects")
     }
+}
+
+/// Only a fault in the content counts, not a failure to read it.
+fn is_torn(object: &Path) -> bool {
+    let inflate = |file| io::copy(&mut flate2::read::ZlibDecoder::new(file), &mut io::sink());
+    let is_fault = |it: io::Error| {
+        matches!(it.kind(), InvalidInput | UnexpectedEof) && it.raw_os_error().is_none()
+    };
+    File::open(object).and_then(inflate).is_err_and(is_fault)
 }
 
 /// The files that have changed, below `depth` folders that are named by the start of a hash.

@@ -7,12 +7,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use bstr::ByteSlice;
+
 use super::command::FLUSHED;
 use super::config::Config;
 use super::{Checkout, Draft, Repo};
 use crate::error::{At, Result};
 use crate::system::files::{self, as_bytes, as_path};
-use crate::system::unique;
 
 /// Those that can refuse or change a commit, in git's order.
 const COMMIT_HOOKS: [&str; 4] =
@@ -109,6 +110,7 @@ impl Hooks<'_> {
             // Git would pass over it in silence.
             rustix::fs::access(&relay, rustix::fs::Access::EXEC_OK).at(&relay)?;
         }
+        // `git commit` finds these in the git directory that it is given.
         files::write(&record.join("MERGE_MSG"), &draft.message)?;
         if let Some(commit) = merged {
             files::write(&record.join("MERGE_HEAD"), format!("{commit}\n"))?;
@@ -120,12 +122,15 @@ impl Hooks<'_> {
         } else {
             ""
         };
-        let message = if merged.is_some() { "--no-edit" } else { r#"-F "$0""# };
+        let message = if merged.is_some() { "--no-edit" } else { "-F .git/MERGE_MSG" };
         let verify = if no_verify { "--no-verify" } else { "" };
+        // The message has been through a commit or comes from the plan, so it holds no comment.
+        let has_hash = draft.message.lines().any(|line| line.starts_with(b"#"));
+        let cleanup = if has_hash { "--cleanup=whitespace" } else { "" };
         let commit = format!(
-            r#"{before} exec git "$@" commit -q --allow-empty --no-gpg-sign {verify} {message}"#
+            r#"{before} exec git "$@" commit -q --allow-empty --no-gpg-sign {verify} {cleanup} {message}"#
         );
-        command.args(["-c", &commit]).arg(record.join("MERGE_MSG"));
+        command.args(["-c", &commit, "sh"]);
         for setting in self.settings_for(scratch, &relays)? {
             command.arg("-c").arg(as_path(&setting));
         }
@@ -157,17 +162,6 @@ impl Hooks<'_> {
 }
 
 impl Checkout {
-    /// Does `job` while the `.git` of this scratch worktree is a link to its record. Git then gives
-    /// hooks the environment of a main checkout. A linked worktree's has absolute paths, which lead
-    /// a hook's git in any other repository back here.
-    pub fn as_main_checkout<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (dot_git, link) = (self.root.join(".git"), self.root.join(unique()));
-        std::os::unix::fs::symlink(&self.git_dir, &link).at(&link)?;
-        fs::rename(&link, &dot_git).at(&dot_git)?;
-        let result = job();
-        files::write_durably(&dot_git, &self.dot_git_file()?).and(result)
-    }
-
     /// The hook that ran last for [`Hooks::commit`] in this scratch worktree.
     pub fn last_commit_hook(&self) -> Result<Option<&'static str>> {
         let last = files::read_line(&self.git_dir.join(RELAYS).join("last"))?.unwrap_or_default();

@@ -47,6 +47,11 @@ impl Tracked<'_> {
         (was.ino, was.mtime) == (is.ino, is.mtime)
     }
 
+    /// The lower half of its file's inode number.
+    pub fn inode(&self) -> u32 {
+        self.raw.stat.ino
+    }
+
     /// Whether `stat` proves that the file still is this entry. No flag of the entry can make
     /// it so. Unless `strict`, the change time counts in whole seconds, as it does for git.
     pub fn is_proved_by(&self, stat: &FileStat, strict: bool) -> bool {

@@ -4,6 +4,7 @@
 //! (filters, ignore rules, merge drivers, ref storage, signing, hooks) is left to the program,
 //! unless `verbatim` proves that no setting applies.
 
+mod as_main;
 mod bundle;
 mod checkout;
 mod command;

@@ -214,7 +214,7 @@ impl Repo {
     }
 
     /// Fails unless the object is stored, or a partial clone can fetch it.
-    pub(super) fn require_object(&self, id: Oid) -> Result<()> {
+    pub fn require_object(&self, id: Oid) -> Result<()> {
         if !self.has_object(id)? {
             self.git(&["cat-file", "-t"]).ids([id]).run()?;
         }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
+use super::as_main::real_git_dir;
 use super::command::{Git, require_version};
 use super::config::Config;
 use super::objects::Objects;
@@ -65,7 +66,7 @@ impl Repo {
         };
         let hash = if format == b"sha256" { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 };
         let root = fs::canonicalize(dir.join(as_path(up))).at(dir)?;
-        let here = Checkout { root, git_dir: as_path(git_dir).into() };
+        let here = Checkout { root, git_dir: real_git_dir(as_path(git_dir).into()) };
         let common_dir = here.common_dir()?;
         let config = config?;
         sharing::set(&common_dir, config.sharing());

@@ -107,7 +107,8 @@ impl Checkout {
         let is_staged = |id| {
             !data.is_empty() && index.find(path).is_some_and(|tracked| tracked.entry().id == id)
         };
-        let id = repo.write_unless(Kind::Blob, &data, |id| Ok(!store || is_staged(id)))?;
+        let is_stored = |id| Ok(!store || is_staged(id) && repo.has_object(id)?);
+        let id = repo.write_unless(Kind::Blob, &data, is_stored)?;
         Ok(Some(Entry { mode, id }))
     }
 

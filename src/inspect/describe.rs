@@ -3,9 +3,12 @@
 use super::{Work, Works};
 use crate::context::Context;
 use crate::jobs;
-use crate::report::{Invocation, Problem, Report, SliceReport, SliceState};
-use crate::state::{Life, Run, SliceRecord};
-use crate::system::files;
+use crate::report::{
+    FindingKind, Invocation, Problem, Report, SlicePhase, SliceReport, SliceState,
+};
+use crate::state::{Attempt, Fault, Life, Phase, Run, SliceRecord, next};
+use crate::system::{FileStat, files};
+use crate::worktree::Setup;
 
 /// A report on every slice of the run, with the changes of those in `works`.
 pub(crate) fn report(
@@ -15,10 +18,12 @@ pub(crate) fn report(
     problems: &[Problem],
     invocation: &Invocation,
 ) -> Report {
+    let is_live = run.slices.iter().any(|it| it.rounds().ended > 0 || it.rounds().is_paused)
+        && cx.is_running(run);
     Report {
         run: Some(run.name().into()),
         target: Some(invocation.target.clone()),
-        slices: run.slices.iter().map(|record| slice(cx, run, record, works)).collect(),
+        slices: run.slices.iter().map(|record| slice(cx, run, record, works, is_live)).collect(),
         findings: problems.iter().map(|problem| problem.finding(invocation)).collect(),
         confined: were_confined(cx, run, works),
         ..Report::default()
@@ -48,7 +53,13 @@ pub(crate) fn report_on(
     report
 }
 
-fn slice(cx: &Context, run: &Run, record: &SliceRecord, works: &Works) -> SliceReport {
+fn slice(
+    cx: &Context,
+    run: &Run,
+    record: &SliceRecord,
+    works: &Works,
+    is_live: bool,
+) -> SliceReport {
     let work = works.get(&record.name);
     let round = record.rounds().ended.saturating_add(record.job().is_some().into());
     let state = match (record.life(), work) {
@@ -61,17 +72,49 @@ fn slice(cx: &Context, run: &Run, record: &SliceRecord, works: &Works) -> SliceR
         _ => SliceState::Unchanged,
     };
     let mut slice = SliceReport::new(&record.name, state);
+    slice.phase = phase(run, record, is_live);
+    let remark = record.rounds().remarks.first().filter(|_| record.has_failed());
+    slice.reason = remark.map(|it| it.finding.message.clone());
     slice.files = work.map(|work| work.file_changes()).unwrap_or_default();
     if let Some(worktree) = record.worktree() {
         slice.path = work.map_or(Some(&*worktree.path), |work| work.root()).map(Into::into);
         slice.branch.clone_from(&worktree.branch);
     }
     if round > 0 {
-        let log = cx.store.round_file(run, &record.name, round, "log");
+        let [brief, log] =
+            ["md", "log"].map(|it| cx.store.round_file(run, &record.name, round, it));
+        let began = FileStat::of(&brief).unwrap_or_default().filter(|_| record.job().is_some());
+        slice.elapsed_seconds = began.map(|it| it.modified.age().as_secs());
         (slice.rounds, slice.last_words, slice.log) =
             (Some(round), files::tail(&log).ok(), Some(log));
     }
     slice
+}
+
+/// `is_live` says whether a `run` is working on it.
+fn phase(run: &Run, record: &SliceRecord, is_live: bool) -> SlicePhase {
+    let remark = record.rounds().remarks.first().map(|it| it.finding.kind);
+    let Some(Attempt { phase, worktree, .. }) = record.attempt() else {
+        return match record.life() {
+            Life::Waiting(_) => SlicePhase::Waiting,
+            Life::Failed(_) => SlicePhase::Failed,
+            _ => SlicePhase::Done,
+        };
+    };
+    let can_verify = || next::awaited(run, &record.name).is_ok_and(|it| it.is_empty());
+    match (phase, remark) {
+        (Phase::Failed(Fault::BrokeOff), None) => SlicePhase::Stopped,
+        (Phase::Failed(Fault::BrokeOff), Some(FindingKind::Blocked)) => SlicePhase::Blocked,
+        (Phase::Failed(_), _) => SlicePhase::Failed,
+        _ if matches!(worktree.setup, Setup::Begun { .. }) => SlicePhase::SettingUp,
+        (Phase::Queued { .. }, _) if is_live && record.rounds().is_paused => SlicePhase::Paused,
+        (Phase::Queued { .. }, _) => SlicePhase::Queued,
+        (Phase::Implementing { .. }, _) => SlicePhase::Implementing,
+        (Phase::Implemented, _) if is_live => SlicePhase::Checking,
+        (Phase::Checked, _) if is_live && can_verify() => SlicePhase::Verifying,
+        (Phase::Implemented | Phase::Checked, _) => SlicePhase::Waiting,
+        (Phase::Passed, _) => SlicePhase::Passed,
+    }
 }
 
 /// A report that names the run and its target, and no slice.

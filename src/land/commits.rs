@@ -9,7 +9,7 @@ use crate::git::{Draft, Oid};
 use crate::inspect::{Inspection, Work};
 use crate::merge::LandMode;
 use crate::plan::{History, Slice};
-use crate::report::{Cause, Problem, some_of};
+use crate::report::{Cause, Problem, Unwanted, some_of};
 use crate::system::{both, each};
 
 /// A commit, or why there is none.
@@ -19,6 +19,7 @@ struct Committer<'a> {
     view: &'a Inspection<'a>,
     options: TrialOptions,
     runs_hooks: bool,
+    regenerates: bool,
     scratch: Option<ScratchWorktree<'a>>,
     /// The trial merge and the commits made so far.
     made: Vec<Oid>,
@@ -37,7 +38,8 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     let runs_hooks = options.mode == LandMode::Commit && options.commits && !hooks.is_empty();
     let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
     let made = vec![composed.commit];
-    let mut committer = Committer { view, options, runs_hooks, scratch: None, made, model: None };
+    let mut committer =
+        Committer { view, options, runs_hooks, regenerates, scratch: None, made, model: None };
     if runs_hooks || regenerates {
         keep_from_gc(view, &committer.made)?;
         committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
@@ -74,6 +76,9 @@ impl Committer<'_> {
             let mut draft = Draft { tree: *step, parents: vec![tip], message, author };
             let mut own_tree = work.tree;
             if keeps_history {
+                if let Some(refused) = self.check_sync_commits(work, tip)? {
+                    return Ok(Err(vec![refused]));
+                }
                 let mut own = work.head;
                 if work.tree != repo.tree_of(own)? {
                     let message = draft.message;
@@ -85,7 +90,9 @@ impl Committer<'_> {
                     own_tree = repo.tree_of(own)?;
                 }
                 draft.parents.push(own);
-                draft.message = format!("Merge slice {name}\n").into();
+                let planned = view.run.planned(name)?.message.as_deref().map(str::trim);
+                let subject = planned.map_or_else(|| format!("Merge slice {name}"), Into::into);
+                draft.message = (subject + "\n").into();
             }
             // Once a hook has rewritten something, the trial's trees no longer apply.
             if tip_tree != expected || own_tree != work.tree {
@@ -108,6 +115,22 @@ impl Committer<'_> {
         Ok(Ok(tip))
     }
 
+    /// `sync` and `open` commit work without hooks, and under `history = "merge"` that lands.
+    fn check_sync_commits(&mut self, work: &Work, tip: Oid) -> Result<Option<Problem>> {
+        let is_due = self.runs_hooks && !self.options.no_hooks;
+        let Some(scratch) = self.scratch.as_mut().filter(|_| is_due) else { return Ok(None) };
+        let commits = self.view.cx.repo.commits(work.head, &[tip])?;
+        for commit in
+            commits.iter().filter(|it| it.is_by_sync() && !it.message.starts_with(b"Merge "))
+        {
+            if scratch.pre_commit(commit)?.is_err() {
+                let unwanted = Unwanted::RefusedByHook(commit.id.short());
+                return Ok(Some(Cause::UnwantedHistory(unwanted).of([work.name()])));
+            }
+        }
+        Ok(None)
+    }
+
     fn regenerated(&mut self, commit: Oid) -> Made {
         let (repo, Some(scratch)) = (&self.view.cx.repo, &mut self.scratch) else {
             return Ok(Ok(commit));
@@ -126,7 +149,16 @@ impl Committer<'_> {
     }
 
     fn commit(&mut self, mut draft: Draft, work: Option<&Work>) -> Made {
-        let problems = self.run_hooks(&mut draft, work)?;
+        let mut problems = self.run_hooks(&mut draft, work)?;
+        // A hook may check a lock file, which is otherwise rebuilt only after the last slice.
+        let is_refused = matches!(problems[..], [Problem { cause: Cause::Command(_), .. }]);
+        if let Some(scratch) = self.scratch.as_mut().filter(|_| is_refused && self.regenerates) {
+            let stand_in = self.view.cx.repo.private_commit(draft.tree, &draft.parents, "Draft")?;
+            if let Some(tree) = scratch.regenerate(stand_in)?.ok().filter(|it| *it != draft.tree) {
+                draft.tree = tree;
+                problems = self.run_hooks(&mut draft, work)?;
+            }
+        }
         if !problems.is_empty() {
             return Ok(Err(problems));
         }

@@ -3,6 +3,7 @@
 //! released, so that no service of one tree answers the tests of another.
 
 use std::cell::Cell;
+use std::process::Command;
 
 use crate::context::Lock;
 use crate::error::{At, Error, Result};
@@ -57,6 +58,7 @@ impl<'a> ScratchWorktree<'a> {
                 .is_ok_and(|found| found.as_ref() == Some(&this.checkout))
         {
             this.checkout.forget_locks()?;
+            this.checkout.end_as_main_checkout()?;
             teardown::prepare_scratch(run, &this.checkout.git_dir)?;
             this.or_replace(commit, || this.checkout.clean_scratch())?;
         } else {
@@ -148,13 +150,34 @@ impl<'a> ScratchWorktree<'a> {
         let hooks = repo.hooks_of(&self.view.target.checkout);
         let names = hooks.on_commit(draft.parents.len() > 1, no_verify);
         let commit = hooks.commit(&self.checkout, draft, no_verify)?;
-        let run = || self.runner().hook(names.first().unwrap_or(&"commit"), commit);
-        if let Err(failure) = self.checkout.as_main_checkout(run)? {
+        if let Err(failure) =
+            self.hook(names.first().unwrap_or(&"commit"), draft.parents[0], &commit)?
+        {
             let hook = self.checkout.last_commit_hook()?.map(UserCommand::Hook);
             return Ok(Err(Failure { command: hook.unwrap_or(failure.command), ..failure }));
         }
         repo.publish_from(&self.checkout)?;
         repo.commit(self.checkout.head()?.commit.ok_or(Error::NoCommit)?).map(Ok)
+    }
+
+    /// Runs the `pre-commit` hook on a commit that has been made without it.
+    pub fn pre_commit(&mut self, commit: &Commit) -> Outcome {
+        let hooks = self.view.cx.repo.hooks_of(&self.view.target.checkout);
+        let Some((hook, parent)) =
+            hooks.command("pre-commit", &[""; 0]).zip(commit.parents.first())
+        else {
+            return Ok(Ok(()));
+        };
+        match self.stage(*parent, commit.tree)? {
+            Ok(()) => self.hook("pre-commit", *parent, &hook),
+            failed => Ok(failed),
+        }
+    }
+
+    fn hook(&self, name: &'static str, head: Oid, command: &Command) -> Outcome {
+        let (repo, branch) = (&self.view.cx.repo, self.view.target.branch.as_deref());
+        self.checkout
+            .as_main_checkout(repo, (branch, head), command, |it| self.runner().hook(name, it))
     }
 
     pub fn verify(&mut self, commit: Oid, script: &str) -> Outcome {

@@ -8,7 +8,9 @@ use crate::check::compose::compose;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::inspect::Inspection;
-use crate::report::{Cause, Ending, Event, Failure, Problem, Reproduce, UserCommand, VerifyScope};
+use crate::report::{
+    Cause, Ending, Event, Failure, Problem, Reader, Reproduce, UserCommand, VerifyScope,
+};
 use crate::state::Needs;
 use crate::system::each;
 use crate::system::files::as_bytes;
@@ -111,7 +113,10 @@ fn on_commit(
     let cx = view.cx;
     let tree = cx.repo.tree_of(commit)?;
     let key = (script.to_owned(), tree);
-    if cx.cache.passed().contains(&key) {
+    // An implementer has an environment of its own making.
+    let is_owner = cx.caller == Reader::Owner;
+    if cx.cache.passed().contains(&key) || is_owner && cx.store.has_passed(view.run, script, tree) {
+        cx.cache.passed().insert(key);
         return Ok(Verdict::Passed);
     }
     let mut scratch = ScratchWorktree::take(view, which, commit)?;
@@ -122,6 +127,9 @@ fn on_commit(
     if let Some(leak) = leaks::find(&cx.repo, &scratch.checkout, tree)? {
         let cause = Cause::VerifySeesCheckout { target: leak.target };
         return Ok(Verdict::Void(cause.of_no_slice().on(as_bytes(&leak.path))));
+    }
+    if outcome.is_ok() && is_owner {
+        cx.store.remember_pass(view.run, script, tree);
     }
     cx.cache.passed().extend(outcome.is_ok().then_some(key));
     Ok(outcome.map_or_else(Verdict::Failed, |()| Verdict::Passed))

@@ -1,6 +1,6 @@
 //! `merge`, and `check`, which finds the same without merging.
 
-use super::select::{already_ended, current};
+use super::select::{already_ended, current, forget_passes_if};
 use crate::agent::unclaimed;
 use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
@@ -17,6 +17,7 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         return Ok(report);
     }
     let run = current(cx)?;
+    forget_passes_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let report =
         land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?.finish(cx, &invocation);
@@ -31,7 +32,8 @@ pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
 }
 
 pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Result<Report> {
-    let CheckOptions { slices: named, verify } = options;
+    let CheckOptions { slices: named, verify, fresh } = options;
+    forget_passes_if(*fresh, cx, run)?;
     let slices = if named.is_empty() || *verify {
         land::selection(run, named)
     } else {

@@ -13,4 +13,5 @@ pub(crate) mod run;
 pub(crate) mod select;
 pub(crate) mod start;
 pub(crate) mod status;
+pub(crate) mod stop;
 pub(crate) mod undo;

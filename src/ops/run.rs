@@ -1,6 +1,6 @@
 //! `run`: from a plan to tested, merged work.
 
-use super::select::{already_ended, current};
+use super::select::{already_ended, current, forget_passes_if};
 use super::{export, start};
 use crate::agent::schedule::Scheduler;
 use crate::context::Context;
@@ -43,6 +43,9 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
         });
     }
     let Some(_only) = cx.try_lock(&Store::runner_lock(&run))? else {
+        if !options.slices.is_empty() {
+            return hand_over(cx, &run, options);
+        }
         let message = format!("another `slicetree run` is working on run {}", plan.name);
         return Err(Error::refused(message, "wait for it, or stop it"));
     };
@@ -71,8 +74,26 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
     }
 }
 
+/// Asks the `run` that is at work to give the chosen slices another round.
+fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
+    let run = StateLock::take(cx)?.update(run, |run| {
+        for slice in &options.slices {
+            let record = run.slice(slice)?;
+            if record.is_open() && !record.has_passed() && !record.has_failed() {
+                return Err(refusal::still_at_work(slice, &cx.invocation(run)));
+            }
+            run.apply(slice, Transition::RequestRound { feedback: options.feedback.clone() })?;
+            run.apply(slice, Transition::Resume)?;
+            cx.note(format!("the `run` that is at work gives {slice} another round"));
+        }
+        Ok(())
+    })?;
+    Ok(describe::report_on(cx, &run, &options.slices, &Works::new(), &[]))
+}
+
 fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
     let run = StateLock::take(cx)?.update(run, |run| {
+        run.is_stopped = false;
         for slice in run.names(|_| true) {
             // Its slicetree was killed, and it must not work beside its successor.
             run.slice(&slice)?.job().map_or(Ok(()), process::end_job)?;
@@ -83,6 +104,7 @@ fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
         }
         Ok(())
     })?;
+    forget_passes_if(options.fresh, cx, &run)?;
     cx.emit(Event::Started { run: run.name().into(), slices: run.names(|_| true) });
     Ok(())
 }

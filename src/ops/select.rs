@@ -2,7 +2,7 @@
 
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
-use crate::report::{Report, refusal};
+use crate::report::{Reader, Report, refusal};
 use crate::state::{Run, is_unclaimed};
 use crate::txn::StateLock;
 use crate::worktree::WorktreeMeta;
@@ -27,6 +27,11 @@ pub(crate) fn current(cx: &Context) -> Result<Run> {
     };
     cx.limit_waits(&run.plan);
     Ok(run)
+}
+
+/// Obeys `--fresh`. What then fails must not count as passed later.
+pub(super) fn forget_passes_if(is_fresh: bool, cx: &Context, run: &Run) -> Result<()> {
+    if is_fresh && cx.caller == Reader::Owner { cx.store.forget_passes(run) } else { Ok(()) }
 }
 
 /// Gives a command that needs no run the `timeout` of the current one, if there is one.

@@ -180,6 +180,7 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
         experiment,
         root: place::choose_root(repo, |note| cx.note(note))?,
         dirty,
+        is_stopped: false,
         slices: plan.slices.iter().map(|slice| SliceRecord::waiting(&slice.name)).collect(),
     })
 }

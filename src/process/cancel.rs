@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -46,6 +47,11 @@ impl Cancel {
     pub(crate) fn check(&self) -> Result<()> {
         let signal = self.whole.borrow().or(*self.part.borrow());
         signal.map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
+    }
+
+    pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
+        let _ = super::runtime()?.block_on(async { tokio::time::timeout(time, self.wait()).await });
+        self.check()
     }
 
     pub(super) async fn wait(&self) -> i32 {

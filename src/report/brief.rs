@@ -8,6 +8,22 @@ use crate::plan::{ContractSpec, Patterns, Plan, Slice};
 const MOST_FINDINGS: usize = 50;
 const REPORT: &str = "End with a few lines:\n\n- Status: done, or blocked and by what\n- Changed: each file, and why\n- Needs: anything outside your files that should change";
 
+/// An implementer's `words` from their last status on, if that says that it is blocked. They may
+/// be in Markdown, or in a string of JSON.
+pub(crate) fn blocked_report(words: &str) -> Option<String> {
+    let words = words.replace("\\n", "\n");
+    let lower = words.to_ascii_lowercase();
+    let is_markup = |it: char| " \t*_`#->".contains(it);
+    let mut statuses = lower.rmatch_indices("status").filter_map(|(at, word)| {
+        let before = lower[..at].trim_end_matches(is_markup);
+        let value = lower[at + word.len()..].trim_start_matches(is_markup).strip_prefix(':')?;
+        let begins_line = before.is_empty() || before.ends_with('\n') || before.ends_with(":\"");
+        begins_line.then(|| (at, value.trim_start_matches(is_markup)))
+    });
+    let (at, value) = statuses.next()?;
+    value.starts_with("blocked").then(|| words[at..].into())
+}
+
 pub(crate) struct Brief<'a> {
     pub plan: &'a Plan,
     pub slice: &'a Slice,
@@ -213,4 +229,30 @@ fn code(text: &str) -> String {
 
 fn block(text: &str) -> String {
     format!("{0}\n{1}\n{0}", ticks(text, 3), text.trim_matches('\n').trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_status_line_says_blocked() {
+        for words in [
+            "Status: blocked",
+            "Status: done\nOn second thoughts:\n- **Status:** Blocked by the schema\n- Needs: it",
+            "## Status: **BLOCKED**",
+            r#"{"result":"Status: blocked\nNeeds: a key"}"#,
+            r#"{"result":"Sorry.\n\n- **Status**: blocked"}"#,
+        ] {
+            assert!(blocked_report(words).is_some(), "{words}");
+        }
+        for words in [
+            REPORT,
+            "Status: blocked\nStatus: done",
+            "I added `status: blocked`",
+            "Status: unblocked",
+        ] {
+            assert_eq!(blocked_report(words), None, "{words}");
+        }
+    }
 }

@@ -33,6 +33,13 @@ pub enum Event {
         /// The file that its output goes to.
         log: String,
     },
+    /// An implementer has failed at once, or asked to be tried later, and its next try waits.
+    Paused {
+        /// The slice.
+        slice: String,
+        /// For how long.
+        seconds: u64,
+    },
     /// An implementer has ended, and its work is being checked.
     Checking {
         /// The slice.

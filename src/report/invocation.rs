@@ -110,7 +110,7 @@ impl Invocation {
     /// The command to repeat once a problem is mended by hand.
     pub fn retry(&self) -> Option<String> {
         match &self.request {
-            Request::Check(CheckOptions { slices, verify }) => {
+            Request::Check(CheckOptions { slices, verify, .. }) => {
                 let verify = if *verify { " --verify" } else { "" };
                 Some(format!("{} check{}{verify}", self.program(), values("", slices)))
             }

@@ -6,6 +6,7 @@ mod finding;
 mod invocation;
 pub(crate) mod note;
 pub(crate) mod objection;
+mod phase;
 mod problem;
 pub(crate) mod refusal;
 mod remedy;
@@ -23,6 +24,7 @@ pub use event::Event;
 pub(crate) use finding::Remark;
 pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
 pub(crate) use invocation::{Invocation, Reader, Request};
+pub use phase::SlicePhase;
 pub(crate) use problem::{
     Cause, Ending, Failure, MergeConflict, Problem, Reproduce, Revert, Unwanted, UserCommand,
     VerifyScope,
@@ -84,6 +86,8 @@ pub struct SliceReport {
     pub name: String,
     /// Where the slice stands.
     pub state: SliceState,
+    /// How far `run` or a subagent has got with it.
+    pub phase: SlicePhase,
     /// Its worktree, if it has one now.
     #[serde(serialize_with = "lossy_path")]
     pub path: Option<PathBuf>,
@@ -94,6 +98,12 @@ pub struct SliceReport {
     /// How many rounds `run` has given its implementer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rounds: Option<u32>,
+    /// Why it has failed or is blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// For how long its implementer has been at this round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_seconds: Option<u64>,
     /// The end of what its implementer printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_words: Option<String>,
@@ -107,6 +117,9 @@ impl SliceReport {
         Self {
             name: name.into(),
             state,
+            phase: SlicePhase::Waiting,
+            reason: None,
+            elapsed_seconds: None,
             path: None,
             branch: None,
             files: Vec::new(),

@@ -132,6 +132,10 @@ pub(crate) enum Cause {
     ChangedNothing {
         output: String,
     },
+    /// The implementer says that it cannot go on. `report` is its words from there on.
+    ReportedBlocked {
+        report: String,
+    },
     /// An implementer, `setup`, `regenerate` or a commit hook failed.
     Command(Failure),
     /// A step of `run` could not be taken in the slice's worktree.
@@ -167,6 +171,7 @@ pub(crate) enum Unwanted {
     Commit(String),
     DiscardedSlice(String),
     UncommittedBase,
+    RefusedByHook(String),
     Path(BString),
 }
 

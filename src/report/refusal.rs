@@ -50,6 +50,20 @@ pub(crate) fn run_is_gone(invocation: &Invocation) -> Error {
     )
 }
 
+pub(crate) fn run_was_stopped(invocation: &Invocation) -> Error {
+    Error::refused(
+        format!("run {} was stopped, and all work is kept", invocation.run),
+        format!("`{}` resumes it", invocation.resume()),
+    )
+}
+
+pub(crate) fn still_at_work(slice: &str, invocation: &Invocation) -> Error {
+    Error::refused(
+        format!("slice {slice} has not finished its round"),
+        format!("wait for that, or end it with `{}`", invocation.on("stop", slice)),
+    )
+}
+
 pub(crate) fn branch_in_the_way(branch: &str, slice: &str) -> Error {
     Error::refused(
         format!("branch {branch} is in the way of slice {slice}, and is left alone"),

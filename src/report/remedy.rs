@@ -335,10 +335,15 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             owner(format!("see whether it was denied permission, then `{resume}`")),
             owner(format!("do without it: `{}`", on("discard"))),
         ],
+        ReportedBlocked { .. } => vec![
+            owner(format!("give it what it needs, then `{resume}`")),
+            owner(format!("do without it: `{}`", on("discard"))),
+        ],
         Command(failure) => match (&failure.command, failure.ending) {
             (UserCommand::Implementer, ending) => {
                 let first = match ending {
                     Ending::TimedOut(_) => "raise `timeout` and amend the plan",
+                    Ending::Exited(126 | 127) => "mend its `command` and amend the plan",
                     _ => "see the log",
                 };
                 vec![
@@ -356,7 +361,13 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 ]
             }
             (UserCommand::Hook("prepare-commit-msg"), _) => vec![owner("mend the hook")],
-            (UserCommand::Hook(_), _) => vec![implementer("mend what it reports"), no_hooks()],
+            (UserCommand::Hook(_), _) => vec![
+                implementer("mend what it reports"),
+                owner(
+                    "if it lacks a tool that git ignores, have `setup` install that in its scratch worktree",
+                ),
+                no_hooks(),
+            ],
             _ => vec![implementer(format!(
                 "mend what it reports in the slice that causes it{then_retry}"
             ))],

@@ -49,7 +49,9 @@ impl Problem {
             Cause::Command(failure) | Cause::Verify { failure, .. } => {
                 finding.output = Some(failure.output.clone());
             }
-            Cause::ChangedNothing { output } => finding.output = Some(output.clone()),
+            Cause::ChangedNothing { output } | Cause::ReportedBlocked { report: output } => {
+                finding.output = Some(output.clone());
+            }
             _ => {}
         }
         finding.output.take_if(|output| output.is_empty());
@@ -123,6 +125,11 @@ impl Problem {
                     }
                     Unwanted::UncommittedBase => {
                         "the uncommitted changes that it started from".into()
+                    }
+                    Unwanted::RefusedByHook(commit) => {
+                        format!(
+                            "commit {commit}, a snapshot of earlier work that the pre-commit hook refuses"
+                        )
                     }
                     Unwanted::Path(path) => format!("{path}, which is left out"),
                 };
@@ -228,9 +235,12 @@ impl Problem {
                 format!("the implementer of {name} has not finished successfully")
             }
             NoCommand => format!("slice {name} has no `command` to run"),
-            ChangedNothing { .. } => format!(
-                "the implementer of {name} changed nothing, and no contract or verify command shows its task done"
-            ),
+            ChangedNothing { .. } => {
+                format!("the implementer of {name} has a task, and changed nothing")
+            }
+            ReportedBlocked { .. } => {
+                format!("the implementer of {name} reports that it is blocked")
+            }
             Command(failure) => match (&failure.command, &self.slices[..]) {
                 (UserCommand::Implementer, _) => {
                     format!("the implementer of {name} {}; its work is kept", failure.ending)

@@ -33,6 +33,9 @@ pub(crate) struct Run {
     pub root: PathBuf,
     /// What was uncommitted in the checkout at the start.
     pub dirty: Uncommitted,
+    /// Whether `stop` has told the `run` that is working on it to end.
+    #[serde(default)]
+    pub is_stopped: bool,
     /// In plan order.
     pub slices: Vec<SliceRecord>,
 }
@@ -139,6 +142,13 @@ impl Run {
     /// Whether the slice may get another round without being asked for one.
     pub fn has_round_left(&self, slice: &str) -> Result<bool> {
         Ok(self.slice(slice)?.rounds().ended < self.last_round(slice)?)
+    }
+
+    /// Whether `run` could send the slice back.
+    pub fn can_go_on(&self, slice: &str) -> bool {
+        self.planned(slice).is_ok_and(|planned| self.plan.command_of(planned).is_some())
+            && self.has_round_left(slice).is_ok_and(|left| left)
+            && !self.slice(slice).is_ok_and(SliceRecord::is_discarded)
     }
 
     pub fn last_round(&self, slice: &str) -> Result<u32> {

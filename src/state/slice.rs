@@ -99,6 +99,9 @@ pub(crate) struct Rounds {
     /// Whether all its implementers were confined; `None` if slicetree knows of none.
     #[serde(default)]
     pub were_confined: Option<bool>,
+    /// Whether the next round waits for a while.
+    #[serde(default)]
+    pub is_paused: bool,
 }
 
 /// Work of a slice that has landed.
@@ -245,11 +248,6 @@ impl SliceRecord {
     pub fn broke_off(&self) -> bool {
         let phase = self.phase();
         matches!(phase, Some(Phase::Queued { broke_off: true } | Phase::Failed(Fault::BrokeOff)))
-    }
-
-    /// Whether its last round ended badly, and it gets no other.
-    pub fn was_stopped(&self) -> bool {
-        self.phase() == Some(&Phase::Failed(Fault::BrokeOff))
     }
 
     /// Whether `run` would start its implementer before anything else.

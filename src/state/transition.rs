@@ -34,6 +34,8 @@ pub(crate) enum Transition {
     EndRound {
         succeeded: bool,
     },
+    /// The next try waits. A round that had begun does not count.
+    Pause,
     PassChecks,
     PassVerify,
     SendBack(Vec<Remark>),
@@ -79,6 +81,9 @@ impl SliceRecord {
         let mut deliveries = self.deliveries.clone();
         if matches!(transition, Resume | Claim { .. }) {
             rounds.granted_at = rounds.ended;
+        }
+        if !matches!(transition, UpdateWorktree(_) | MoveFork(_)) {
+            rounds.is_paused = matches!(transition, Pause);
         }
         rounds.were_confined = match transition {
             BeginRound { is_confined, .. } => {
@@ -173,7 +178,9 @@ impl SliceRecord {
             (Phase::Implemented | Phase::Checked | Phase::Passed, Resume) => {
                 *phase = Phase::Implemented
             }
-            (_, Resume) => *phase = queued,
+            (_, Resume) | (Phase::Implementing { .. } | Phase::Queued { .. }, Pause) => {
+                *phase = queued
+            }
             (Phase::Failed(Fault::Findings), Recheck)
                 if rounds.ended > 0 && rounds.feedback.is_none() =>
             {
@@ -205,7 +212,7 @@ impl SliceRecord {
             (Phase::Checked, FailUnchanged(remark)) => {
                 (*phase, rounds.remarks) = (Phase::Failed(Fault::ChangedNothing), vec![remark]);
             }
-            (_, Stop) => *phase = Phase::Failed(Fault::BrokeOff),
+            (_, Stop) => (*phase, rounds.remarks) = (Phase::Failed(Fault::BrokeOff), Vec::new()),
 
             (_, Land { delivery, snapshot }) => {
                 *fork = Fork { builds_on: take(&mut fork.builds_on), ..Fork::at(snapshot) };

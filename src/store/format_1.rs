@@ -77,7 +77,7 @@ fn upgraded(old: OldSlice) -> SliceRecord {
     // A round that has begun on findings is at least the second of those that were granted.
     let granted_at = rounds.saturating_sub(u32::from(job.is_some() && !findings.is_empty()));
     let remarks = findings.into_iter().map(remark).collect();
-    let rounds = Rounds { ended: rounds, granted_at, remarks, feedback, were_confined: None };
+    let rounds = Rounds { ended: rounds, granted_at, remarks, feedback, ..Rounds::default() };
     let life = match (old.stage, old.worktree) {
         (_, Some(worktree)) => {
             let OldWorktree { path, record, branch, ready, furnished, setup_changes } = worktree;

@@ -4,6 +4,7 @@ mod area;
 mod baselines;
 mod format_1;
 mod journal;
+mod passes;
 mod runs;
 mod saved;
 

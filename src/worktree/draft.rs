@@ -110,12 +110,12 @@ pub(crate) fn build(
 
     let is_relative = repo.begin_relative_links()?;
     let notes = each(requests.iter_mut(), |request| {
-        let mut notes = Vec::new();
+        let (mut notes, mut on_submodules) = (Vec::new(), Vec::new());
         let has_submodules = repo.entry_at(request.content.files, b".gitmodules")?.is_some();
         if has_submodules || includes.is_some() {
             let began = Timestamp::next_tick(&request.draft.root)?;
             if has_submodules {
-                populate::submodules(checkout, &request.draft, &mut notes)?;
+                populate::submodules(checkout, &request.draft, &mut on_submodules)?;
                 for path in request.draft.submodules()?.keys() {
                     disk::flush_all(&request.draft.file(path))?;
                 }
@@ -136,6 +136,10 @@ pub(crate) fn build(
                     path.display()
                 )
             }));
+        }
+        // A submodule may have come back with the rescued files.
+        if !on_submodules.is_empty() && !populate::has_its_submodules(checkout, &request.draft)? {
+            notes.extend(on_submodules);
         }
         torn::keep_birth_index(&request.draft)?;
         if request.content.staged != request.content.files {

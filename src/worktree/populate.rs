@@ -18,6 +18,18 @@ use crate::system::files::{self, as_bytes};
 /// In a worktree's record: the paths that were copied, each ended by a NUL.
 const COPIED: &str = "slicetree-copied";
 
+/// Whether each submodule that `checkout` has is at its commit in `worktree`, and theirs in turn.
+pub(super) fn has_its_submodules(checkout: &Checkout, worktree: &Checkout) -> Result<bool> {
+    for (path, commit) in worktree.submodules()? {
+        let Some(users) = Checkout::at(&checkout.file(&path))? else { continue };
+        let Some(own) = Checkout::at(&worktree.file(&path))? else { return Ok(false) };
+        if own.head()?.commit != Some(commit) || !has_its_submodules(&users, &own)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Checks out in `worktree` each submodule that `checkout` has, and theirs in turn.
 /// One that is at another commit is replaced, so `worktree` must hold no work.
 pub(crate) fn submodules(

@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
+use unicode_normalization::UnicodeNormalization;
 
 use super::populate;
 use super::scan::Scan;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Entry, Head, Index, Oid, Repo};
+use crate::git::{Change, Checkout, Entry, Head, Index, Oid, Repo};
 use crate::report::quote_path;
 use crate::system::{FileStat, Timestamp, files};
 
@@ -79,7 +80,11 @@ impl Snapshot {
             .collect();
         let mut left_out: Vec<BString> =
             copied.iter().filter(|path| index.find(path).is_some()).cloned().collect();
+        let (staged, lost) = staged_tree(repo, checkout, &head, &index)?;
         let mut read = scan.suspects;
+        for path in lost {
+            read.push((path.clone(), FileStat::of(&checkout.file(&path))?));
+        }
         read.retain(|(path, _)| !copied.contains(path));
         let is_unreadable =
             |(path, _): &mut (BString, _)| files::is_unreadable(&checkout.file(path));
@@ -94,6 +99,7 @@ impl Snapshot {
             }
             match path.strip_suffix(b"/") {
                 Some(dir) => nested.push(dir.into()),
+                None if is_tracked_in_another_form(checkout, &index, &path) => {}
                 None if copied.contains(&path) => left_out.push(path),
                 None if files::is_unreadable(&checkout.file(&path)) => unreadable.push(path),
                 None => {
@@ -110,6 +116,7 @@ impl Snapshot {
         nested.sort();
         nested.dedup();
         read.sort_by(|one, other| one.0.cmp(&other.0));
+        read.dedup();
         left_out.sort();
         let now = Timestamp::now();
         let settled = read.iter().filter_map(|(_, stat)| *stat).all(|stat| stat.predates_tick(now));
@@ -128,7 +135,7 @@ impl Snapshot {
             };
             submodules.push((path.clone(), commit));
         }
-        let staged = repo.edit(index.tree(repo)?, left_out.iter().map(|path| (&path[..], None)))?;
+        let staged = repo.edit(staged, left_out.iter().map(|path| (&path[..], None)))?;
         // If `git gc` took objects of the earlier tree before a ref kept them, reading again restores them.
         let is_current = |earlier: &&Self| {
             earlier.settled
@@ -194,6 +201,28 @@ impl Snapshot {
     }
 }
 
+/// What is staged, without the paths whose object a power cut has taken and whose file has moved on.
+fn staged_tree(
+    repo: &Repo,
+    checkout: &Checkout,
+    head: &Head,
+    index: &Index,
+) -> Result<(Oid, Vec<BString>)> {
+    let tree = index.tree(repo)?;
+    let is_lost = |Change { path, new, .. }: &Change| {
+        index.find(path).is_some_and(|it| !it.is_skipped())
+            && new.is_some_and(|it| !it.is_submodule() && repo.require_object(it.id).is_err())
+    };
+    let mut lost = repo.diff(head.commit.map_or(Ok(tree), |it| repo.tree_of(it))?, tree)?;
+    lost.retain(is_lost);
+    let present = lost.iter().map(|it| &it.path[..]);
+    let present = Vec::from_iter(present.filter(|it| checkout.file(it).is_file()));
+    checkout.hash_files(repo, index, &present, true)?;
+    lost.retain(is_lost);
+    let tree = repo.edit(tree, lost.iter().map(Change::backwards))?;
+    Ok((tree, lost.into_iter().map(|it| it.path).collect()))
+}
+
 fn folders_by_lower_case(index: &Index) -> HashMap<Vec<u8>, &[u8]> {
     let mut folders =
         Vec::from_iter(index.iter().filter_map(|it| files::leading_dirs(it.path).last()));
@@ -214,6 +243,15 @@ fn spelled_as_tracked(
     };
     let inode = |path: &[u8]| FileStat::of(&checkout.file(path)).ok().flatten().map(|it| it.inode);
     if spelled == *path || inode(&spelled) != inode(&path) { path } else { spelled.into() }
+}
+
+/// Git on a Mac composes names, but not git in a container that is given a Mac's folder.
+fn is_tracked_in_another_form(checkout: &Checkout, index: &Index, path: &BString) -> bool {
+    let composed = path.to_str().map(|it| String::from_iter(it.nfc())).unwrap_or_default();
+    let inode = |path: &[u8]| FileStat::of(&checkout.file(path)).ok().flatten().map(|it| it.inode);
+    *path != composed
+        && index.find(composed.as_bytes()).is_some()
+        && inode(composed.as_bytes()) == inode(path)
 }
 
 fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {

@@ -5,6 +5,7 @@
 //! index that it was born with, and gets one file that is not. That holds which start of the machine
 //! this is, so after any power cut it is empty or out of date.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -66,38 +67,46 @@ pub(super) fn mend(repo: &Repo, worktree: &Checkout) -> Result<()> {
         worktree.head()?.commit.map_or(Ok(()), |head| worktree.stage(head))?;
     }
     let index = Index::read(repo, &birth_index(worktree))?;
+    let born = index.iter().filter(|tracked| tracked.entry().is_file());
+    let born: HashMap<_, _> = born.map(|tracked| (tracked.inode(), tracked)).collect();
+    // A file may have been renamed since.
+    let now = Index::read(repo, &worktree.index_file())?;
+    let mut paths = BTreeSet::from_iter(worktree.untracked(&[".".into()])?.0);
+    paths.extend(index.iter().chain(now.iter()).map(|tracked| tracked.path.into()));
     let mut torn = Vec::new();
-    for tracked in index.iter().filter(|tracked| tracked.entry().is_file()) {
-        let file = worktree.file(tracked.path);
+    for file in paths.iter().map(|path| worktree.file(path)) {
         let has_hole = |size| {
             let hole = File::open(&file).ok().and_then(|it| seek(it, SeekFrom::Hole(0)).ok());
             hole.is_some_and(|hole| hole < size)
         };
         if let Some(stat) = FileStat::of(&file).unwrap_or_default()
+            && let Some(tracked) = born.get(&(stat.inode as u32))
             && tracked.has_inode_and_time_of(&stat)
             && (stat.size < tracked.size() || has_hole(stat.size))
         {
-            torn.push(((tracked.path, tracked.entry()), stat));
+            torn.push(((tracked.path, tracked.entry()), file, stat));
         }
     }
 
     let staging = worktree.with_root(&worktree.git_dir.join(unique()));
     files::make_dirs(&staging.root)?;
-    let entries = Vec::from_iter(torn.iter().map(|(entry, _)| *entry));
+    let entries = Vec::from_iter(BTreeMap::from_iter(torn.iter().map(|(entry, ..)| *entry)));
     staging.write_files(repo, &worktree.root, &entries, &index.attributes())?;
-    disk::flush_all(&staging.root)?;
-    for ((path, _), stat) in torn {
-        let (file, whole) = (worktree.file(path), staging.file(path));
+    for ((path, _), file, stat) in torn {
+        let whole = staging.file(path);
         let [left, all] = [&file, &whole]
             .map(|it| if stat.size == 0 { Ok(Vec::new()) } else { fs::read(it).at(it) });
         let (left, all) = (left?, all?);
         let is_part = left.len() <= all.len()
             && left.iter().zip(&all).all(|(left, all)| *left == 0 || left == all);
         if is_part && FileStat::of(&file)? == Some(stat) {
-            moving::install(&whole, &file)?;
+            let copy = staging.root.join(unique());
+            files::replace(&copy, &fs::read(&whole).at(&whole)?, &file.metadata().at(&file)?)?;
+            moving::install(&copy, &file)?;
         }
     }
     files::remove(&staging.root)?;
     disk::flush_names(&worktree.root)?;
-    files::remove(&worktree.git_dir.join(UNFLUSHED))
+    // It may be another machine, such as a virtual one, that has not flushed them yet.
+    files::write(&worktree.git_dir.join(UNFLUSHED), platform::boot())
 }

@@ -109,6 +109,17 @@ pub enum Command {
     ])]
     Status,
 
+    /// End implementers, or the whole run, and keep the work
+    ///
+    /// With no slice named, a live `run` ends too, with status 2, and `run` resumes it. Otherwise it
+    /// goes on with the other slices, and `run --slice` gives a stopped one another round.
+    #[command(after_help = examples!["slicetree stop ui", "slicetree stop"])]
+    Stop {
+        /// The slices whose implementers to end [default: all]
+        #[arg(value_name = "SLICE", add = completions::slices())]
+        slices: Vec<String>,
+    },
+
     /// Print the path of a slice's worktree
     #[command(after_help = examples!["cd \"$(slicetree path store)\""])]
     Path {
@@ -154,6 +165,9 @@ pub enum Command {
         /// Also run the verify commands
         #[arg(long)]
         verify: bool,
+        /// Verify again what has already passed in this run
+        #[arg(long, requires = "verify")]
+        fresh: bool,
     },
 
     /// Check, test and land the slices, then delete their worktrees

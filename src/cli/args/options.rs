@@ -56,6 +56,9 @@ struct LandingFlags {
     /// Skip the commit hooks that `git commit --no-verify` skips
     #[arg(long)]
     no_hooks: bool,
+    /// Verify again what has already passed in this run
+    #[arg(long)]
+    fresh: bool,
 }
 
 #[derive(Args)]
@@ -75,10 +78,15 @@ pub struct Merge {
 
 impl Merge {
     pub fn options(self) -> MergeOptions {
-        let LandingFlags { partial, no_commit, drop_outside, no_hooks } = self.landing;
+        let LandingFlags { partial, no_commit, drop_outside, no_hooks, fresh } = self.landing;
         let options =
             MergeOptions::default().slices(self.slices).dry_run(self.dry_run).into(self.into);
-        options.partial(partial).no_commit(no_commit).drop_outside(drop_outside).no_hooks(no_hooks)
+        options
+            .fresh(fresh)
+            .partial(partial)
+            .no_commit(no_commit)
+            .drop_outside(drop_outside)
+            .no_hooks(no_hooks)
     }
 }
 
@@ -113,13 +121,18 @@ pub struct Run {
 impl Run {
     /// `feedback` is the text of the file that the flag names.
     pub fn options(self, feedback: Option<String>) -> RunOptions {
-        let LandingFlags { partial, no_commit, drop_outside, no_hooks } = self.landing;
+        let LandingFlags { partial, no_commit, drop_outside, no_hooks, fresh } = self.landing;
         let options = RunOptions::default()
             .start(self.start.options(false))
             .jobs(self.jobs)
             .export(self.export);
         let options = options.no_merge(self.no_merge).slices(self.slices).feedback(feedback);
-        options.partial(partial).no_commit(no_commit).drop_outside(drop_outside).no_hooks(no_hooks)
+        options
+            .fresh(fresh)
+            .partial(partial)
+            .no_commit(no_commit)
+            .drop_outside(drop_outside)
+            .no_hooks(no_hooks)
     }
 }
 

@@ -66,6 +66,9 @@ impl Board {
                 format!("round {round}/{rounds}"),
                 Remark::LastLineOf(log.into()),
             ),
+            Event::Paused { slice, seconds } => {
+                (slice, Phase::Waiting, "paused".into(), Remark::Text(format!("for {seconds}s")))
+            }
             Event::Checking { slice } => (slice, Phase::Busy, "checking".into(), none()),
             Event::Waiting { slice, on } => {
                 (slice, Phase::Waiting, "waiting".into(), Remark::Text(format!("for {}", list(on))))

@@ -150,6 +150,7 @@ fn describe(event: &Event) -> Option<String> {
         Event::Round { slice, round, rounds, log } => {
             format!("{slice}: round {round} of {rounds}, logging to {log}")
         }
+        Event::Paused { slice, seconds } => format!("{slice}: trying again in {seconds}s"),
         Event::Checking { slice } => format!("{slice}: checking"),
         Event::Waiting { slice, on } => format!("{slice}: waiting for {}", list(on)),
         Event::SentBack { slice, findings } => {

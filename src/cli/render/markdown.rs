@@ -17,18 +17,18 @@ pub fn report(action: Action, report: &Report) -> String {
     let saves = report.recoverable.iter().map(|save| wording::save(save).map(|cell| plain(&cell)));
 
     let opening = [title, verdict, trial].into_iter().flatten();
-    let tables = [slices(report), table(wording::SAVE_COLUMNS, saves)];
+    let tables = [slices(action, report), table(wording::SAVE_COLUMNS, saves)];
     paragraphs(opening.chain(tables).chain(notes).chain(findings).chain(details(report)))
 }
 
-fn slices(report: &Report) -> String {
+fn slices(action: Action, report: &Report) -> String {
     let rows = report.slices.iter().map(|slice| {
         let path =
             slice.path.as_ref().map(|path| code(&path.to_string_lossy()).replace('|', "\\|"));
         [
             plain(&slice.name),
             wording::state(slice.state).into(),
-            wording::amounts(slice, report),
+            wording::amounts(action, slice, report),
             path.unwrap_or_default(),
         ]
     });

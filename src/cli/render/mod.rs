@@ -17,6 +17,7 @@ pub enum Action {
     Start,
     Run { merge: bool },
     Status,
+    Stop,
     Check,
     Merge,
     DryRun,

@@ -93,12 +93,14 @@ fn slices(action: Action, report: &Report, layout: Layout) -> String {
         vec![
             escape(&slice.name),
             paint(state_style(slice.state), wording::state(slice.state)),
-            paint(if troubled { BAD } else { PLAIN }, wording::amounts(slice, report)),
+            paint(if troubled { BAD } else { PLAIN }, wording::amounts(action, slice, report)),
             place,
         ]
     });
     for (row, slice) in table(rows.collect()).into_iter().zip(&report.slices) {
         out += &format!("  {row}\n");
+        let reason = slice.reason.iter().filter(|_| action == Action::Status);
+        out.extend(reason.map(|it| layout.prose("      ", "      ", it, BAD)));
         out += &indented("      ", details(action, slice, layout));
     }
     out

@@ -1,10 +1,11 @@
 //! The sentences and table cells that the terminal and Markdown share. They are not yet escaped.
 
 use std::borrow::Borrow;
+use std::time::Duration;
 
 use slicetree::report::{
-    ChangeKind, FileChange, Finding, FindingKind, Landed, Recoverable, Report, SliceReport,
-    SliceState, Spares,
+    ChangeKind, FileChange, Finding, FindingKind, Landed, Recoverable, Report, SlicePhase,
+    SliceReport, SliceState, Spares,
 };
 
 use super::Action;
@@ -29,13 +30,21 @@ pub fn state(state: SliceState) -> &'static str {
     }
 }
 
-/// "3 files, 2 rounds, 1 finding", leaving out what there is nothing to say about.
-pub fn amounts(slice: &SliceReport, report: &Report) -> String {
+/// "failed, 3 files, 2 rounds, 1 finding", leaving out what there is nothing to say about.
+pub fn amounts(action: Action, slice: &SliceReport, report: &Report) -> String {
     let rounds = slice.rounds.filter(|&rounds| rounds > 1).unwrap_or(0) as usize;
     let amounts =
         [(slice.files.len(), "file"), (rounds, "round"), (findings_of(slice, report), "finding")];
     let amounts = amounts.into_iter().filter(|&(number, _)| number > 0);
-    amounts.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(", ")
+    let is_idle =
+        matches!(slice.phase, SlicePhase::Waiting | SlicePhase::Queued | SlicePhase::Done);
+    let elapsed = slice.elapsed_seconds.map(Duration::from_secs).map(humantime::format_duration);
+    let phase = (matches!(action, Action::Status | Action::Stop) && !is_idle).then(|| {
+        elapsed
+            .map_or_else(|| slice.phase.to_string(), |time| format!("{} for {time}", slice.phase))
+    });
+    Vec::from_iter(phase.into_iter().chain(amounts.map(|(number, noun)| count(number, noun))))
+        .join(", ")
 }
 
 pub fn findings_of(slice: &SliceReport, report: &Report) -> usize {
@@ -155,12 +164,15 @@ fn refusal(action: Action) -> Option<&'static str> {
 fn success(action: Action, report: &Report) -> Option<String> {
     let changed = report.slices.iter().filter(|slice| slice.state == SliceState::Changed);
     let changed: Vec<_> = changed.map(|slice| slice.name.as_str()).collect();
+    // Another `run` has taken them on.
+    let is_due = |it: &SliceReport| matches!(it.phase, SlicePhase::Waiting | SlicePhase::Queued);
     let passed = || format!("No findings; {}.", tested(report.tested == Some(true)));
     Some(match action {
         Action::Validate => format!(
             "The plan is valid, with {} and no overlap.",
             count(report.slices.len(), "slice")
         ),
+        Action::Run { .. } if report.slices.iter().any(is_due) => return None,
         Action::Check => passed(),
         Action::Run { merge: false } => format!("{} Stopped before landing.", passed()),
         Action::DryRun if !changed.is_empty() => {

@@ -92,3 +92,15 @@ fn a_slice_that_cannot_be_checked_does_not_count_as_finished() {
     a.sh("rm \"$(git rev-parse --git-dir)/index\"; git reset -q");
     sandbox.json("merge").finds(&["command a"]);
 }
+
+#[test]
+fn an_agent_that_did_nothing_goes_on_and_one_that_is_blocked_does_not_land() {
+    let sandbox = lazy(&PLAN.replace("[\"a/\"]", "['a/']\ntask = 'Do it.'"));
+    let a = Agent::claiming(&sandbox, "a");
+    a.stop().exits(2).says("changed nothing");
+    a.sh("echo half > a/f.txt");
+    let words = serde_json::json!({"last_assistant_message": "- Status: blocked\n- Needs: a key"});
+    assert_passes(a.send("SubagentStop", words));
+    assert_eq!(sandbox.json("status").slice("a")["phase"], "blocked");
+    sandbox.json("merge").finds(&["command a"]);
+}

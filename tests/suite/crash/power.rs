@@ -131,3 +131,45 @@ fn after_a_restart_what_is_half_written_is_mended_and_what_was_edited_is_not() {
     assert_eq!(sandbox.sh("git diff --name-only main~; wc -l < a/new"), "a/f.txt\na/new\n5000");
     sandbox.assert_tidy();
 }
+
+#[test]
+fn a_staged_file_whose_object_was_emptied_is_saved_from_the_file() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit(
+        "a",
+        "echo kept > a/new; echo first > a/edited; touch -d '1 min ago' a/new; git add a
+        for id in $(git hash-object a/new a/edited); do
+            object=../repo/.git/objects/$(echo $id | sed 's|..|&/|'); chmod u+w $object; : > $object
+        done; echo second > a/edited",
+    );
+    sandbox.sh("slicetree discard a; git fsck --no-dangling; git gc -q; slicetree restore a");
+    assert_eq!(
+        sandbox.edit("a", "cat a/new a/edited; git diff --cached --name-only"),
+        "kept\nsecond\na/new"
+    );
+}
+
+#[test]
+fn a_torn_file_is_mended_under_a_new_name_or_mode_and_after_another_machine_has_looked() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit("a", "restart() { echo other > $(git rev-parse --git-dir)/slicetree-unflushed; }
+        restart; slicetree status; test -e $(git rev-parse --git-dir)/slicetree-unflushed
+        mv a/f.txt a/g.txt; chmod +x shared.txt
+        for file in a/g.txt shared.txt; do cp -p $file ~/times; : > $file; touch -r ~/times $file; done; restart");
+    sandbox.json("merge").ok();
+    assert_eq!(sandbox.sh("cat a/g.txt; wc -l < shared.txt; test -x shared.txt"), "a\n9");
+}
+
+#[test]
+#[ignore = "needs root, a loop device and xfsprogs"]
+fn after_the_clock_was_set_back() {
+    if !has_own_mounts() {
+        return;
+    }
+    let sandbox = Sandbox::new(PLAN);
+    let _disk = disk(&sandbox, "ext4");
+    sandbox.sh("slicetree start; echo precious > ../repo.r.a/a/new; sync -f .
+        touch -d '+1 min' .git/slicetree/flushed; slicetree discard a");
+    cut_power(&sandbox, true);
+    assert_eq!(sandbox.sh("slicetree -q restore a; cat ../repo.r.a/a/new"), "precious");
+}

@@ -287,3 +287,63 @@ fn an_identity_that_only_the_checkout_has_is_that_of_the_commits_and_their_hooks
         }
     }
 }
+
+#[test]
+fn hooks_see_the_target_and_its_git_directory() {
+    for confine in [true, false] {
+        let sandbox = Sandbox::new(&plan_with(&format!("confine = {confine}")));
+        sandbox.sh("git switch -qc feature/AB-12; git tag v1; mkdir .git/hooks/d; echo part > .git/hooks/d/x");
+        let prefix = r#"sed -i "1s|^|$(git branch --show-current) $(git describe --tags --abbrev=0) $(cat .git/hooks/d/x): |" "$1""#;
+        sandbox.hook("prepare-commit-msg", prefix);
+        sandbox.sh("slicetree start; echo one > ../repo.r.a/a/f.txt; slicetree merge");
+        assert_eq!(
+            sandbox.sh("git log -1 --format=%s"),
+            "feature/AB-12 v1 part: Add the work of slice a"
+        );
+        sandbox.assert_tidy();
+    }
+}
+
+#[test]
+fn a_hook_leaves_a_message_that_begins_like_a_comment() {
+    let sandbox = started_after("git config commit.cleanup strip");
+    sandbox.edit("a", "echo 1 > a/f.txt; git commit -qa --cleanup=verbatim -m '#12 Fix'");
+    sandbox.hook("pre-commit", "true");
+    assert_eq!(sandbox.sh("slicetree -q merge; git log -1 --format=%s"), "#12 Fix");
+}
+
+#[test]
+fn what_sync_committed_does_not_land_past_the_hook() {
+    let sandbox = Sandbox::started(&plan_with("history = 'merge'"));
+    sandbox.hook("pre-commit", "! git diff --cached | grep ^+SECRET");
+    sandbox.sh(
+        "echo SECRET > ../repo.r.a/a/key; git commit -q --allow-empty -m Empty; echo 2 > other.txt
+        git commit -qam More; slicetree sync a; rm ../repo.r.a/a/key; echo 2 > ../repo.r.a/a/f.txt",
+    );
+    sandbox.json("merge").finds(&["blocked a"]).says("pre-commit hook refuses");
+}
+
+#[test]
+fn the_plans_message_is_that_of_a_merge_commit() {
+    let plan = plan_with("history = 'merge'").replace("[\"a/\"]", "['a/']\nmessage = 'feat: a'");
+    let sandbox = Sandbox::started(&plan);
+    sandbox.hook("commit-msg", r#"grep -q ^feat "$1""#);
+    sandbox.edit("a", "echo 1 > a/f.txt; git commit -qam 'feat: one'");
+    assert_eq!(sandbox.sh("slicetree -q merge; git log -1 --format=%s"), "feat: a");
+}
+
+#[test]
+fn a_squash_has_every_commits_trailers_at_its_end() {
+    let sandbox = Sandbox::started(PLAN);
+    sandbox.edit(
+        "a",
+        "echo 1 > a/f.txt; git commit -qam One --trailer 'Fixes: #1' --trailer 'Change-Id: I1'
+        echo 2 > a/f.txt; git commit -qam Two -m 'See: this
+is prose.'
+        echo 3 > a/f.txt; git commit -qam Three --trailer 'Change-Id: I3'",
+    );
+    assert_eq!(
+        sandbox.sh("slicetree -q merge; git log -1 --format=%B"),
+        "One\n\nTwo\n\nSee: this\nis prose.\n\nThree\n\nChange-Id: I3\nFixes: #1"
+    );
+}

@@ -173,3 +173,12 @@ fn a_later_slice_gets_the_submodule_as_an_earlier_one_left_it() {
     sandbox.json("open d").ok();
     assert_eq!(sandbox.edit("d", "git status -s; cat sub/y"), "work");
 }
+
+#[test]
+fn a_restored_submodule_that_is_at_its_commit_gets_no_note() {
+    let sandbox = with_submodules();
+    let commit = sandbox.edit("a", &commit_in("sub", "y"));
+    sandbox.json("discard").ok();
+    assert_eq!(sandbox.json("restore a").ok().doc()["notes"], serde_json::json!([]));
+    assert_eq!(sandbox.edit("a", "git -C sub rev-parse HEAD"), commit);
+}

@@ -6,7 +6,7 @@ mod set_aside;
 use crate::claude::{Agent, assert_passes, lazy};
 use crate::common::{Outcome, PLAN, Sandbox, read, write};
 
-const STEERING: [&str; 13] = [
+const STEERING: [&str; 14] = [
     "start",
     "run",
     "amend",
@@ -14,6 +14,7 @@ const STEERING: [&str; 13] = [
     "discard b",
     "clean",
     "undo",
+    "stop",
     "restore a",
     "adopt a main",
     "open b",

@@ -198,7 +198,7 @@ fn ports_that_something_listens_on_are_not_handed_out() {
     assert_ne!(of_slice(), first);
 
     sandbox.edit("a", "touch a/new");
-    let of_verify = || sandbox.sh("slicetree check --verify > /dev/null; cat ~/port");
+    let of_verify = || sandbox.sh("slicetree check --verify --fresh > /dev/null; cat ~/port");
     let second = of_verify();
     assert_ne!(second, first);
     let _left_by_verify = listen(&second);

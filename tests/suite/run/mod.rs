@@ -2,9 +2,11 @@
 
 mod elsewhere;
 mod experiments;
+mod passes;
 mod processes;
 mod readiness;
 mod rounds;
+mod unattended;
 mod verify;
 
 use crate::common::Sandbox;

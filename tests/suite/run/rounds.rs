@@ -71,16 +71,16 @@ fn partial_lands_what_passed() {
 }
 
 #[test]
-fn an_implementer_that_did_nothing_is_a_finding_unless_something_shows_its_task_done() {
+fn an_implementer_that_did_nothing_is_a_finding_whatever_its_verify_says() {
     let idle = "task = 'Do it.'\ncommand = 'echo permission denied'";
     let sandbox = Sandbox::new(&plan(
         WRITER,
         &[("a", idle), ("b", &format!("{idle}\nverify = 'true'")), ("c", "")],
     ));
-    let outcome = sandbox.json("run").finds(&["command a"]).says("permission denied");
+    let outcome = sandbox.json("run").finds(&["command a", "command b"]).says("permission denied");
     assert_eq!(sandbox.sh("ls -d ../repo.r.[a-c]; git rev-list --count HEAD"), "../repo.r.c\n1");
     sandbox.sh(outcome.hinted().last().unwrap());
-    sandbox.json("run").ok();
+    sandbox.sh("slicetree discard a b; slicetree run");
 }
 
 #[test]

@@ -64,3 +64,12 @@ fn a_file_of_the_users_under_another_spelling_is_in_the_way() {
         assert_eq!(sandbox.sh(&format!("cat a/{theirs}")), "mine");
     }
 }
+
+#[test]
+#[ignore = "needs a folder that ignores letter case"]
+fn a_file_that_is_decomposed_on_disk_is_still_the_tracked_one() {
+    let sandbox = started_after(&format!("echo 1 > a/{NFC}; git add a"));
+    sandbox.edit("a", &format!("mv a/{NFC} a/x; mv a/x a/{NFD}; echo 2 > a/{NFD}"));
+    let look = format!("slicetree -q merge; git ls-files a | wc -l; cat a/{NFC}");
+    assert_eq!(sandbox.sh(&look), "2\n2");
+}

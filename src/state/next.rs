@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::{Needs, Phase, Run, SliceRecord};
 use crate::error::Result;
-use crate::state::{Needs, Phase, Run, SliceRecord};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Step {
+pub(crate) enum Step {
     /// Open, set up, implement and check, as far as each is still to do.
     Implement,
     Verify,
@@ -19,7 +19,7 @@ fn is_checked(record: &SliceRecord) -> bool {
 }
 
 /// The steps that can begin now, beside those of the `busy` slices.
-pub(super) fn steps(run: &Run, busy: &BTreeSet<&str>, jobs: usize) -> Result<Vec<(String, Step)>> {
+pub(crate) fn steps(run: &Run, busy: &BTreeSet<&str>, jobs: usize) -> Result<Vec<(String, Step)>> {
     let held = held_back(run, busy)?;
     let is_pending = |it: &SliceRecord| {
         !(it.has_passed()
@@ -45,7 +45,7 @@ pub(super) fn steps(run: &Run, busy: &BTreeSet<&str>, jobs: usize) -> Result<Vec
 }
 
 /// The slices that keep this one from its next step.
-pub(super) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
+pub(crate) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
     let planned = run.planned(slice)?;
     let verify_is_next = is_checked(run.slice(slice)?);
     let mut awaited = match (verify_is_next, &planned.verify) {
@@ -66,7 +66,7 @@ pub(super) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
 
 /// The slices that cannot go on, each with the one that it waits on. That has failed, is held
 /// back itself, or has an implementer that is not this run's.
-pub(super) fn held_back(run: &Run, busy: &BTreeSet<&str>) -> Result<BTreeMap<String, String>> {
+pub(crate) fn held_back(run: &Run, busy: &BTreeSet<&str>) -> Result<BTreeMap<String, String>> {
     let is_stopped =
         |it: &SliceRecord| !busy.contains(&*it.name) && (it.has_failed() || it.job().is_some());
     let mut stopped = run.names(is_stopped);

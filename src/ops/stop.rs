@@ -1,0 +1,36 @@
+//! `stop`: ending implementers, or a whole `run`, and keeping the work.
+
+use super::select::current;
+use crate::context::Context;
+use crate::error::Result;
+use crate::inspect::{Works, describe};
+use crate::process;
+use crate::report::Report;
+use crate::state::{Life, Phase, Transition};
+use crate::txn::StateLock;
+
+pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
+    let (_lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
+    slices.iter().try_for_each(|slice| run.position(slice).map(drop))?;
+    let is_live = cx.is_running(&run);
+    run.is_stopped |= is_live && slices.is_empty();
+    let chosen =
+        run.names(|it| slices.contains(&it.name) || slices.is_empty() && it.job().is_some());
+    for slice in &chosen {
+        let record = run.slice(slice)?;
+        record.job().map_or(Ok(()), process::end_job)?;
+        let is_due = is_live && matches!(record.phase(), Some(Phase::Queued { .. }));
+        if record.job().is_some() || is_due {
+            run.apply(slice, Transition::Stop)?;
+        } else if is_live && matches!(record.life(), Life::Waiting(_)) {
+            run.apply(slice, Transition::Fail(Vec::new()))?;
+        } else {
+            cx.note(format!("{slice} has no implementer to stop"));
+        }
+    }
+    if chosen.is_empty() && !is_live {
+        cx.note(format!("nothing is working on run {}", run.name()));
+    }
+    cx.store.save_run(&run)?;
+    Ok(describe::report(cx, &run, &Works::new(), &[], &cx.invocation(&run)))
+}
