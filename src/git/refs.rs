@@ -96,6 +96,14 @@ impl Repo {
         )
     }
 
+    /// Whether the files prove that no ref has this full name, or is below it.
+    pub fn has_no_ref_at(&self, name: &str) -> Result<bool> {
+        let packed = self.common_dir.join("packed-refs");
+        Ok(!self.without_files().keeps_refs_elsewhere()
+            && !files::exists(&self.common_dir.join(name))?
+            && !fs::read(&packed).found_at(&packed)?.is_some_and(|it| it.contains_str(name)))
+    }
+
     /// The commit that the user means by `revision`, in the current checkout.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
         let object = self

@@ -97,6 +97,11 @@ impl Repo {
         Checkout { root: self.common_dir.clone(), git_dir: self.common_dir.clone() }
     }
 
+    /// Asks git now for what a snapshot or a new worktree will need.
+    pub fn read_ahead(&self) {
+        self.outer_attributes();
+    }
+
     /// Fails unless git is recent enough and can make commits.
     pub fn require_usable(&self) -> Result<()> {
         require_version(&self.here.root, (2, 39))?;

@@ -10,7 +10,7 @@ use crate::inspect::{Inspection, Work};
 use crate::merge::LandMode;
 use crate::plan::{History, Slice};
 use crate::report::{Cause, Problem, Unwanted, some_of};
-use crate::system::{both, each};
+use crate::system::each;
 
 /// A commit, or why there is none.
 type Made = Result<Result<Oid, Vec<Problem>>>;
@@ -44,10 +44,7 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
         keep_from_gc(view, &committer.made)?;
         committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
     }
-    // A landing flushes in any case. Here the disk works while git does.
-    let (made, _) =
-        both(|| committer.slices(composed), || options.for_real.then(|| repo.flush_objects()));
-    let made = match made? {
+    let made = match committer.slices(composed)? {
         Ok(commit) if regenerates => committer.regenerated(commit)?,
         other => other,
     };

@@ -100,8 +100,8 @@ pub(super) fn begin(
     purpose: Purpose,
 ) -> Result<Begun> {
     cx.limit_waits(plan);
-    let lock = StateLock::take(cx)?;
-    lock.expire()?;
+    let take = || StateLock::take(cx).and_then(|lock| lock.expire().map(|()| lock));
+    let lock = both(take, || cx.repo.read_ahead()).0?;
     if purpose != Purpose::Run || lock.find(&plan.name)?.is_some_and(|run| run.plan != *plan) {
         end_if_untouched(&lock, &plan.name)?;
     }

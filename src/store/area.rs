@@ -47,6 +47,8 @@ impl Store {
     fn area(&self, near: &Path, serves: impl Fn(&Path) -> Result<bool>) -> Result<TempArea> {
         let name = unique();
         let records = self.dir.join("work").join(&name);
+        files::make_parent(&records)?;
+        platform::spread_children(&self.dir.join("work"));
         files::make_dirs(&records)?;
         if serves(&records)? {
             return Ok(TempArea { files: records.clone(), records });

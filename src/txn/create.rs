@@ -121,7 +121,8 @@ pub(crate) fn require_room<'a>(
     run: &Run,
     slices: impl IntoIterator<Item = &'a str>,
 ) -> Result<()> {
-    let taken = cx.repo.refs(&["refs/heads/slices"])?;
+    let all = "refs/heads/slices";
+    let taken = if cx.repo.has_no_ref_at(all)? { Vec::new() } else { cx.repo.refs(&[all])? };
     for slice in slices {
         require_absent(&path(cx, run, slice), ", or give the plan another `name`")?;
         let wanted = format!("{}/", branch_name(run, slice));

@@ -168,12 +168,16 @@ impl<'a> StateLock<'a> {
     }
 
     pub fn update_refs(&self, updates: &RefUpdates, reason: &str) -> Result<()> {
+        if updates.sets_any() {
+            self.cx.repo.flush_objects()?;
+        }
+        self.update_refs_to_flushed(updates, reason)
+    }
+
+    fn update_refs_to_flushed(&self, updates: &RefUpdates, reason: &str) -> Result<()> {
         let cx = self.cx;
         let reason = format!("slicetree: {reason}");
         let timeout = cx.progress().timeout;
-        if updates.sets_any() {
-            cx.repo.flush_objects()?;
-        }
         cx.repo.update_refs(updates, &reason, &cx.store.pending_refs_file(), (timeout, &cx.cancel))
     }
 

@@ -80,8 +80,8 @@ impl TargetMove {
         }
         let verb = if self.landing.undone { "undo" } else { "land" };
         lock.begin(self)?;
-        match lock.update_refs(&refs, &format!("{verb} {}", self.landing.landed.slices.join(", ")))
-        {
+        let reason = format!("{verb} {}", self.landing.landed.slices.join(", "));
+        match lock.update_refs_to_flushed(&refs, &reason) {
             Ok(()) => Ok(Ok(updates)),
             // Git was stopped after the target had moved, perhaps in a hook.
             Err(error) if self.has_happened(repo)? => {

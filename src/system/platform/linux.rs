@@ -75,6 +75,18 @@ pub(crate) fn keeps_change_times(path: &Path) -> bool {
     rustix::fs::statfs(path).is_ok_and(|found| KNOWN.contains(&(found.f_type as u32)))
 }
 
+/// Tells ext4 that the folders made in `dir` are unrelated. It then puts each where there is room,
+/// and need not search past the inodes that were just freed beside `dir`.
+pub(crate) fn spread_children(dir: &Path) {
+    use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
+    if let Ok(dir) = File::open(dir)
+        && let Ok(flags) = ioctl_getflags(&dir)
+        && !flags.contains(IFlags::TOPDIR)
+    {
+        let _ = ioctl_setflags(&dir, flags | IFlags::TOPDIR);
+    }
+}
+
 /// The group and the access list that a folder hands down to what is made in it.
 pub(crate) fn inheritance(dir: &Path) -> (Option<u32>, Vec<u8>) {
     let group = dir.metadata().ok().filter(|it| it.mode() & 0o2000 != 0).map(|it| it.gid());

@@ -23,7 +23,7 @@ use crate::error::{At, Result};
 
 pub(crate) use imp::{
     clone_file, flush_file, flush_file_system, inheritance, keeps_change_times, mount_namespace,
-    mount_points, process, processes,
+    mount_points, process, processes, spread_children,
 };
 
 /// A process that has not ended.

@@ -87,6 +87,8 @@ pub(crate) fn keeps_change_times(_path: &Path) -> bool {
     false
 }
 
+pub(crate) fn spread_children(_dir: &Path) {}
+
 /// On the systems that come from BSD, every folder hands down its group.
 pub(crate) fn inheritance(dir: &Path) -> Option<u32> {
     dir.metadata().ok().map(|it| it.gid())
