@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use super::{each_on, files, platform};
 use crate::error::{At, Result};
 
-/// For more files than this, it is quicker to flush their whole file system.
-const FEW: usize = 256;
+/// For more files than this, it is quicker to flush their whole file system, although that
+/// includes new worktrees.
+const FEW: usize = 4096;
 /// These threads wait for the disk, not for a core.
 const AT_ONCE: usize = 12;
 
