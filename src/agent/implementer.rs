@@ -17,6 +17,7 @@ const TRY_LATER: Ending = Ending::Exited(75);
 /// An implementer that fails sooner has probably not got to its task.
 const QUICK: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const LONGEST_REPORT: u64 = 256 << 10;
 
 impl SliceRun<'_> {
     /// Gives the run if the implementer has succeeded. Otherwise the slice is sent back or has failed.
@@ -50,7 +51,7 @@ impl SliceRun<'_> {
                 (run, deferrals) = (self.wait(pause)?, deferrals + 1);
                 continue;
             }
-            let blockage = round::blockage(slice, &files::tail(&log)?);
+            let blockage = round::blockage(slice, &files::end_of(&log, LONGEST_REPORT)?);
             let succeeded = failure.is_none() && blockage.is_none();
             run = self.end(&id, Transition::EndRound { succeeded })?;
             let problems = Vec::from_iter(failure.map(|it| Cause::Command(it).of([slice])));

@@ -22,7 +22,7 @@ common=$(git --git-dir="$0" rev-parse --path-format=absolute --git-common-dir)
 for part in objects hooks info lfs modules shallow; do
     [ ! -e "$common/$part" ] || ln -s "$common/$part" .git/
 done
-ln -s "$common/config" .git/shared-config
+git config --file .git/shared-config include.path "$common/config"
 git --git-dir="$0" for-each-ref --format='%(objectname) %(refname)' \
     refs/heads refs/tags refs/remotes refs/notes >.git/packed-refs
 "$@"
@@ -62,9 +62,6 @@ impl Checkout {
         );
         files::write(&dir.join("config"), config)?;
         files::copy(&self.index_file(), &dir.join("index"))?;
-        for name in ["MERGE_MSG", "MERGE_HEAD"] {
-            fs::rename(self.git_dir.join(name), dir.join(name)).found_at(&dir)?;
-        }
 
         let mut outer = Command::new("sh");
         outer

@@ -110,27 +110,27 @@ impl Hooks<'_> {
             // Git would pass over it in silence.
             rustix::fs::access(&relay, rustix::fs::Access::EXEC_OK).at(&relay)?;
         }
-        // `git commit` finds these in the git directory that it is given.
-        files::write(&record.join("MERGE_MSG"), &draft.message)?;
-        if let Some(commit) = merged {
-            files::write(&record.join("MERGE_HEAD"), format!("{commit}\n"))?;
-        }
+        let message_file = relays.join("message");
+        files::write(&message_file, &draft.message)?;
 
         let mut command = Command::new("sh");
-        let before = if hooks.contains(&COMMIT_HOOKS[0]) {
-            r#"git "$@" hook run pre-merge-commit &&"#
-        } else {
-            ""
-        };
-        let message = if merged.is_some() { "--no-edit" } else { "-F .git/MERGE_MSG" };
+        let mut steps = Vec::new();
+        if hooks.contains(&COMMIT_HOOKS[0]) {
+            steps.push(r#"git "$@" hook run pre-merge-commit"#.into());
+        }
+        // As in git, these come after that hook, whose `git stash` would delete them.
+        steps.extend(
+            merged.map(|it| format!(r#"echo {it} >.git/MERGE_HEAD && cp "$0" .git/MERGE_MSG"#)),
+        );
+        let message = if merged.is_some() { "--no-edit" } else { r#"-F "$0""# };
         let verify = if no_verify { "--no-verify" } else { "" };
         // The message has been through a commit or comes from the plan, so it holds no comment.
         let has_hash = draft.message.lines().any(|line| line.starts_with(b"#"));
         let cleanup = if has_hash { "--cleanup=whitespace" } else { "" };
-        let commit = format!(
-            r#"{before} exec git "$@" commit -q --allow-empty --no-gpg-sign {verify} {cleanup} {message}"#
-        );
-        command.args(["-c", &commit, "sh"]);
+        steps.push(format!(
+            r#"exec git "$@" commit -q --allow-empty --no-gpg-sign {verify} {cleanup} {message}"#
+        ));
+        command.args(["-c", &steps.join(" && ")]).arg(message_file);
         for setting in self.settings_for(scratch, &relays)? {
             command.arg("-c").arg(as_path(&setting));
         }

@@ -8,8 +8,9 @@ use bstr::{BString, ByteSlice};
 use super::command::{FLUSHED, Limit, fields};
 use super::hooks::without_hooks;
 use super::{Checkout, Oid, Repo};
-use crate::error::{Error, Result};
+use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_path};
+use crate::system::unique;
 
 impl Checkout {
     /// Stages a commit or tree and leaves the files alone.
@@ -22,11 +23,24 @@ impl Checkout {
         .map(drop)
     }
 
+    /// Replaces the index by that of `HEAD`. It appears whole, or a sparse checkout's absent files
+    /// could pass for deleted.
+    pub fn rebuild_index(&self) -> Result<()> {
+        let next = self.git_dir.join(unique());
+        let git = |args| self.git(&without_hooks(args)).env("GIT_INDEX_FILE", &next);
+        git(&["read-tree", "--no-recurse-submodules"])
+            .arg(self.head()?.commit.map_or("--empty", |_| "HEAD"))
+            .run()?;
+        if self.is_sparse() {
+            // It is refused if the patterns are only left over.
+            git(&["sparse-checkout", "reapply"]).output(&[0, 128])?;
+        }
+        std::fs::rename(&next, self.index_file()).at(&next)
+    }
+
     /// Makes a scratch worktree hold `tree`, staged on top of `head`. Untracked files stay.
     pub fn reset_scratch(&self, head: Oid, tree: Oid) -> Result<()> {
         self.git(&without_hooks(&["update-ref", "--no-deref", "HEAD"])).ids([head]).run()?;
-        // A hook may have refused to let a merge be committed.
-        files::remove(&self.git_dir.join("MERGE_HEAD"))?;
         self.fill(tree)
     }
 

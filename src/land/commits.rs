@@ -11,6 +11,7 @@ use crate::merge::LandMode;
 use crate::plan::{History, Slice};
 use crate::report::{Cause, Problem, Unwanted, some_of};
 use crate::system::each;
+use crate::worktree::Snapshot;
 
 /// A commit, or why there is none.
 type Made = Result<Result<Oid, Vec<Problem>>>;
@@ -190,7 +191,18 @@ impl Committer<'_> {
         let plan = &view.run.plan;
         let slice = name.map(|name| view.run.planned(name)).transpose()?;
         let mut problems = Vec::new();
-        for change in view.cx.repo.diff(std::mem::replace(&mut draft.tree, made.tree), made.tree)? {
+        let repo = &view.cx.repo;
+        let changes = repo.diff(std::mem::replace(&mut draft.tree, made.tree), made.tree)?;
+        let files = changes.first().map(|_| Snapshot::take(repo, &scratch.checkout)).transpose()?;
+        for change in changes {
+            let holds = |tree, entry| repo.entry_at(tree, &change.path).is_ok_and(|it| it == entry);
+            let is_left =
+                |it: &Snapshot| holds(it.tree, change.old) || it.loose.contains(&change.path);
+            if holds(repo.tree_of(draft.parents[0])?, change.new)
+                && files.as_ref().is_some_and(is_left)
+            {
+                problems.push(Cause::UnstagedByHook.of(name).on(&change.path));
+            }
             if let Some(work) = work {
                 problems.extend(blocked::of_change(view, work, &change)?);
             }

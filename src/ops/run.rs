@@ -76,7 +76,15 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
 
 /// Asks the `run` that is at work to give the chosen slices another round.
 fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
+    let RunOptions { no_merge, partial, no_commit, drop_outside, no_hooks, fresh, .. } = *options;
+    let has_own = options.jobs.is_some() || options.export.is_some();
+    if has_own || [no_merge, partial, no_commit, drop_outside, no_hooks, fresh].contains(&true) {
+        return Err(refusal::options_for_live_run(&cx.invocation(run)));
+    }
     let run = StateLock::take(cx)?.update(run, |run| {
+        if run.is_stopped {
+            return Err(refusal::run_was_stopped(&cx.invocation(run)));
+        }
         for slice in &options.slices {
             let record = run.slice(slice)?;
             if record.is_open() && !record.has_passed() && !record.has_failed() {

@@ -25,7 +25,10 @@ pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
         } else if is_live && matches!(record.life(), Life::Waiting(_)) {
             run.apply(slice, Transition::Fail(Vec::new()))?;
         } else {
-            cx.note(format!("{slice} has no implementer to stop"));
+            let discard = cx.invocation(&run).on("discard", slice);
+            cx.note(format!(
+                "{slice} has no implementer to stop, and can still land; `{discard}` drops it"
+            ));
         }
     }
     if chosen.is_empty() && !is_live {

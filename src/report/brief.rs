@@ -17,11 +17,16 @@ pub(crate) fn blocked_report(words: &str) -> Option<String> {
     let mut statuses = lower.rmatch_indices("status").filter_map(|(at, word)| {
         let before = lower[..at].trim_end_matches(is_markup);
         let value = lower[at + word.len()..].trim_start_matches(is_markup).strip_prefix(':')?;
-        let begins_line = before.is_empty() || before.ends_with('\n') || before.ends_with(":\"");
+        let begins_string = before.strip_suffix('"').is_some_and(|it| it.trim_end().ends_with(':'));
+        let begins_line = before.is_empty() || before.ends_with('\n') || begins_string;
         begins_line.then(|| (at, value.trim_start_matches(is_markup)))
     });
     let (at, value) = statuses.next()?;
-    value.starts_with("blocked").then(|| words[at..].into())
+    // What it needs comes last, after any number of files.
+    let mut lines = words[at..].lines().map(|line| String::from_iter(line.chars().take(400)));
+    let (first, rest) = (lines.next()?, Vec::from_iter(lines));
+    let kept = [&[first], &rest[rest.len().saturating_sub(20)..]].concat();
+    value.starts_with("blocked").then(|| kept.join("\n"))
 }
 
 pub(crate) struct Brief<'a> {
@@ -241,7 +246,7 @@ mod tests {
             "Status: blocked",
             "Status: done\nOn second thoughts:\n- **Status:** Blocked by the schema\n- Needs: it",
             "## Status: **BLOCKED**",
-            r#"{"result":"Status: blocked\nNeeds: a key"}"#,
+            r#"{"result": "Status: blocked\nNeeds: a key"}"#,
             r#"{"result":"Sorry.\n\n- **Status**: blocked"}"#,
         ] {
             assert!(blocked_report(words).is_some(), "{words}");

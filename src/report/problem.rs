@@ -51,6 +51,8 @@ pub(crate) enum Cause {
         paths: Vec<BString>,
     },
     ConflictWithHook,
+    /// A hook took the path's change out of the index, and left it in the file.
+    UnstagedByHook,
     UnwantedHistory(Unwanted),
     /// `branch` is `None` for a result that was left uncommitted.
     LandedElsewhere {
@@ -256,6 +258,7 @@ impl Problem {
             Outside { .. } | HookChangedOutside => FindingKind::Outside,
             Contract { .. } => FindingKind::Contract,
             Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
+            UnstagedByHook => FindingKind::Verify,
             Verify { .. } | VerifySeesCheckout { .. } | TestWeakened { .. } => FindingKind::Verify,
             Command(Failure { command: UserCommand::Hook(_), .. }) => FindingKind::Verify,
             Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {

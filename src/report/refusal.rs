@@ -57,6 +57,19 @@ pub(crate) fn run_was_stopped(invocation: &Invocation) -> Error {
     )
 }
 
+pub(crate) fn options_for_live_run(invocation: &Invocation) -> Error {
+    Error::refused(
+        format!(
+            "another `slicetree run` is working on run {}, and keeps its own options",
+            invocation.run
+        ),
+        format!(
+            "give only --slice and --feedback, or end it first with `{} stop`",
+            invocation.program()
+        ),
+    )
+}
+
 pub(crate) fn still_at_work(slice: &str, invocation: &Invocation) -> Error {
     Error::refused(
         format!("slice {slice} has not finished its round"),

@@ -200,6 +200,9 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 conclude_merge(problem)
             ))]
         }
+        UnstagedByHook => {
+            vec![owner("mend the hook, so that it leaves the file staged"), no_hooks()]
+        }
         ConflictWithHook => vec![
             implementer("run the pre-commit hook in the slices that change that file"),
             no_hooks(),

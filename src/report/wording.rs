@@ -234,6 +234,7 @@ impl Problem {
             RoundUnfinished { .. } => {
                 format!("the implementer of {name} has not finished successfully")
             }
+            UnstagedByHook => format!("a commit hook unstaged {path}, which would then not land"),
             NoCommand => format!("slice {name} has no `command` to run"),
             ChangedNothing { .. } => {
                 format!("the implementer of {name} has a task, and changed nothing")

@@ -225,16 +225,20 @@ pub(crate) fn size(path: &Path) -> u64 {
 
 /// The last lines of a log, however large it is.
 pub(crate) fn tail(path: &Path) -> Result<String> {
-    const BYTES: u64 = 4096;
     const LINES: usize = 30;
+    let text = end_of(path, 4096)?;
+    let lines: Vec<_> = text.trim_end().lines().collect();
+    Ok(lines[lines.len().saturating_sub(LINES)..].join("\n"))
+}
+
+/// The last `bytes` of a log, without escape sequences.
+pub(crate) fn end_of(path: &Path, bytes: u64) -> Result<String> {
     let Some(mut file) = File::open(path).found_at(path)? else {
         return Ok(String::new());
     };
-    let start = file.metadata().at(path)?.len().saturating_sub(BYTES);
+    let start = file.metadata().at(path)?.len().saturating_sub(bytes);
     file.seek(io::SeekFrom::Start(start)).at(path)?;
     let mut end = Vec::new();
-    file.take(BYTES).read_to_end(&mut end).at(path)?;
-    let text = anstream::adapter::strip_str(&end.to_str_lossy()).to_string();
-    let lines: Vec<_> = text.trim_end().lines().collect();
-    Ok(lines[lines.len().saturating_sub(LINES)..].join("\n"))
+    file.take(bytes).read_to_end(&mut end).at(path)?;
+    Ok(anstream::adapter::strip_str(&end.to_str_lossy()).to_string())
 }

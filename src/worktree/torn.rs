@@ -63,8 +63,7 @@ pub(super) fn mend(repo: &Repo, worktree: &Checkout) -> Result<()> {
     }
     // Git does not flush the index. What was staged is gone with it.
     if worktree.index_file().metadata().is_ok_and(|it| it.len() == 0) {
-        files::remove(&worktree.index_file())?;
-        worktree.head()?.commit.map_or(Ok(()), |head| worktree.stage(head))?;
+        worktree.rebuild_index()?;
     }
     let index = Index::read(repo, &birth_index(worktree))?;
     let born = index.iter().filter(|tracked| tracked.entry().is_file());

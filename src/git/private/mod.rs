@@ -92,7 +92,10 @@ impl<'a> PrivateGit<'a> {
 
     /// A call on the copy, in which none of the slice's hooks runs.
     fn git(&self, args: &[&str]) -> Git {
-        Git::new(&self.dir, &without_hooks(args)).env("GIT_DIR", &self.dir)
+        // A submodule's config has a relative `core.worktree`, which leads nowhere from here.
+        Git::new(&self.dir, &without_hooks(args))
+            .env("GIT_DIR", &self.dir)
+            .env("GIT_WORK_TREE", ".")
     }
 
     /// The record is never made for it, since another command may have deleted that just now.

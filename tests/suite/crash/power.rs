@@ -173,3 +173,15 @@ fn after_the_clock_was_set_back() {
     cut_power(&sandbox, true);
     assert_eq!(sandbox.sh("slicetree -q restore a; cat ../repo.r.a/a/new"), "precious");
 }
+
+#[test]
+fn an_emptied_index_does_not_delete_what_a_sparse_checkout_lacks() {
+    let sandbox = Sandbox::new(&PLAN.replace("shared.txt", "c/"));
+    sandbox.sh("git sparse-checkout set a; sed -i '/name = .c./,$d' slices.toml; sed -i '$d' slices.toml; slicetree start");
+    sandbox.edit(
+        "a",
+        "echo > a/new; dir=$(git rev-parse --git-dir); rm $dir/index
+        : > $dir/index; : > $dir/slicetree-unflushed",
+    );
+    assert_eq!(sandbox.sh("slicetree -q merge; git diff --name-only main~ main"), "a/new");
+}

@@ -192,7 +192,9 @@ fn the_hook_that_refuses_is_named() {
             sandbox.hook(hook, &format!("test {hook} != {refusing}"));
         }
         sandbox.json("merge b").finds(&["verify b"]).says(&format!("the {refusing} hook"));
-        sandbox.hook(refusing, "git rev-parse -q --verify MERGE_HEAD");
+        // Git writes it after the first hook.
+        let not = if refusing == "pre-merge-commit" { "!" } else { "" };
+        sandbox.hook(refusing, &format!("{not} git rev-parse -q --verify MERGE_HEAD"));
         sandbox.json("merge b").ok();
     }
 }
@@ -346,4 +348,28 @@ is prose.'
         sandbox.sh("slicetree -q merge; git log -1 --format=%B"),
         "One\n\nTwo\n\nSee: this\nis prose.\n\nThree\n\nChange-Id: I3\nFixes: #1"
     );
+}
+
+#[test]
+fn a_hook_may_stash_and_may_not_unstage() {
+    for (history, hook) in [("squash", "pre-commit"), ("merge", "pre-merge-commit")] {
+        let sandbox = Sandbox::started(&plan_with(&format!("history = '{history}'")));
+        sandbox.edit("a", "echo 1 | tee a/f.txt > a/new; git add -A; git commit -qm One");
+        sandbox.hook(hook, "git reset -q");
+        sandbox.json("merge").finds(&["verify a a/f.txt", "verify a a/new"]);
+        sandbox.hook(hook, "git stash -q; git stash pop -q --index");
+        assert_eq!(sandbox.sh("slicetree -q merge; cat a/f.txt a/new"), "1\n1");
+    }
+}
+
+#[test]
+fn a_hook_gets_the_settings_of_a_relative_include() {
+    for confine in [true, false] {
+        let sandbox = with_work(&plan_with(&format!("confine = {confine}")));
+        sandbox.sh(
+            "git config -f ../included lint.strict true; git config include.path ../../included",
+        );
+        sandbox.hook("pre-commit", "! git config lint.strict");
+        sandbox.json("merge").finds(&["verify a"]);
+    }
 }

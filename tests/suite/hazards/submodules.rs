@@ -182,3 +182,11 @@ fn a_restored_submodule_that_is_at_its_commit_gets_no_note() {
     assert_eq!(sandbox.json("restore a").ok().doc()["notes"], serde_json::json!([]));
     assert_eq!(sandbox.edit("a", "git -C sub rev-parse HEAD"), commit);
 }
+
+#[test]
+fn a_submodule_can_have_a_run_of_its_own() {
+    let sandbox = with_submodules();
+    let plan = r#"{"command": "echo new > f; git commit -qam New", "slice": [{"name": "x", "files": ["f"]}]}"#;
+    let run = format!("cd sub; git switch -qc work; echo '{plan}' | slicetree -q run -; cat f");
+    assert_eq!(sandbox.sh(&run), "new");
+}

@@ -19,7 +19,7 @@ fn twenty_slices_get_through_an_outage_a_hang_and_a_blockage() {
     let top = "rounds = 1\ncommand = '[ -e ~/up ] || exit 75; mkdir -p $SLICETREE_SLICE; echo > $SLICETREE_SLICE/new'";
     let hung =
         "command = 'mkdir -p hung; echo $SLICETREE_ROUND >> hung/new; [ -e ~/up ] || sleep 600'";
-    let blocked = r#"command = 'mkdir -p blocked; echo half > blocked/new; [ -e ~/key ] || printf "Status: blocked\nNeeds: the key\n"'"#;
+    let blocked = r#"command = 'mkdir -p blocked; echo half > blocked/new; [ -e ~/key ] || { echo Status: blocked; seq 9000; echo Needs: the key; }'"#;
     let names = Vec::from_iter((1..=18).map(|n| format!("s{n}")));
     let mut slices = Vec::from_iter(names.iter().map(|name| (name.as_str(), "")));
     slices.extend([("hung", hung), ("blocked", blocked)]);
@@ -27,8 +27,10 @@ fn twenty_slices_get_through_an_outage_a_hang_and_a_blockage() {
     let seen = sandbox.sh(&format!(
         "{WATCHED} phase s1 paused; phase hung implementing; phase blocked blocked
         slicetree status | grep -c -e 'implementing for' -e 'reports that it is blocked' | sed 's/[2-9].*/both/'
-        ! slicetree run --slice hung 2> /dev/null
-        slicetree -q stop hung; phase hung stopped; slicetree -q run --slice hung; phase hung implementing
+        slicetree run --slice hung 2> /dev/null && exit 1
+        slicetree -q stop hung; phase hung stopped
+        slicetree run --slice hung --no-merge 2> /dev/null && exit 1
+        slicetree -q run --slice hung; phase hung implementing
         slicetree -q stop hung; touch ~/up; slicetree -q run --slice hung
         ended; grep -c 'Needs: the key' ~/out; git rev-list --count HEAD"
     ));
