@@ -39,6 +39,8 @@ fn cut_power(sandbox: &Sandbox, keeps_names: bool) {
             r#"image=$(losetup -nO BACK-FILE "$(findmnt -no SOURCE "$top")")
         xfs_io -x -c 'shutdown {log}' "$top"
         for _ in $(seq 100); do umount "$top" && break; sleep 0.05; done
+        # A confined command of another trial has a copy of every mount, which keeps this one alive.
+        for _ in $(seq 1200); do [ -n "$(losetup -j "$image")" ] || break; sleep 0.05; done
         mount -o loop "$image" "$top""#
         ),
     );
