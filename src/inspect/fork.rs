@@ -220,7 +220,13 @@ impl ForkFinder<'_> {
                 return Ok(current);
             }
         }
-        if !self.still_applies(current, head)? || repo.is_ancestor(current, taken)? {
+        // Whether the worktree still has all that the fork stands for, and whether `taken` has.
+        let (mut still_applies, mut is_covered) = (true, true);
+        for part in self.parts_of(current)? {
+            still_applies &= part.is_private_with(CORRECTION) || repo.is_ancestor(part.id, head)?;
+            is_covered &= repo.is_ancestor(part.id, taken)?;
+        }
+        if !still_applies || is_covered {
             return Ok(taken);
         }
         // It merged a commit that lacks its fork, so neither of the two is its own work.
@@ -228,14 +234,15 @@ impl ForkFinder<'_> {
         repo.private_commit(merged.tree, &[current, taken], UNION)
     }
 
-    /// Whether a worktree at `head` still has all that `fork` stands for.
-    fn still_applies(&self, fork: Oid, head: Oid) -> Result<bool> {
+    /// The commits that a fork is the union of.
+    fn parts_of(&self, fork: Oid) -> Result<Vec<Commit>> {
         let commit = self.cx.repo.commit(fork)?;
-        if commit.is_private_with(UNION) && commit.parents.len() == 2 {
-            let [one, other] = [0, 1].map(|at| self.still_applies(commit.parents[at], head));
-            return Ok(one? && other?);
+        match commit.parents[..] {
+            [one, other] if commit.is_private_with(UNION) => {
+                Ok([self.parts_of(one)?, self.parts_of(other)?].concat())
+            }
+            _ => Ok(vec![commit]),
         }
-        Ok(commit.is_private_with(CORRECTION) || self.cx.repo.is_ancestor(fork, head)?)
     }
 
     /// A rebase drops merges, and so may take out of the files what `sync` or `open` gave them.

@@ -65,7 +65,8 @@ pub fn sweep<Guard>(
                 Variant::Plain => share.one_in,
                 _ => share.one_in * 8,
             };
-            let first = 1 + fastrand::Rng::with_seed((seed + number) as u64).usize(..stride);
+            let random = &mut fastrand::Rng::with_seed((seed + number) as u64);
+            let first = 1 + random.usize(..stride.min(world.steps.len()));
             let steps = std::iter::repeat_with(|| first + next() * stride);
             for step in steps.take_while(|step| *step <= world.steps.len()) {
                 let near = &world.steps[step.saturating_sub(4)..step];

@@ -16,7 +16,9 @@ fn disk(sandbox: &Sandbox, format: &str) -> (Mount, tempfile::TempDir) {
     let dir = tempfile::tempdir_in("/dev/shm").unwrap();
     let image = dir.path().join("image").display().to_string();
     let copy = dir.path().join("copy").display().to_string();
-    sandbox.sh(&format!("truncate -s 320M {image}; mkfs.{format} -q {image}; cp -a .. {copy}"));
+    // The trash may be on its way out.
+    sandbox.sh(&format!("cp -a .. {copy} || {{ sleep 2; rm -rf {copy}; cp -a .. {copy}; }}"));
+    sandbox.sh(&format!("truncate -s 320M {image}; mkfs.{format} -q {image}"));
     let mount = Mount::over(sandbox, &format!("-o loop {image}"));
     at_top(sandbox, &format!(r#"cp -a {copy}/. "$top"; sync -f "$top""#));
     (mount, dir)

@@ -41,7 +41,7 @@ use state::Model;
 const ENOUGH_SEEDS: usize = 20;
 
 /// Each leads to a fork or a landing that few sequences reach.
-const RARE_SEEDS: [u64; 9] = [28, 201, 285, 297, 402, 482, 507, 764, 806];
+const RARE_SEEDS: [u64; 11] = [28, 201, 285, 297, 332, 402, 482, 507, 764, 806, 962];
 
 /// What must succeed in a fair share of its tries.
 const COUNTED: [&str; 18] = [
