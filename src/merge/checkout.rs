@@ -13,7 +13,7 @@ use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Index, IndexLock, Oid, Repo};
 use crate::plan::fold_path;
 use crate::system::files::{self, as_bytes, as_path, join, leading_dirs};
-use crate::system::{FileStat, disk, each, moving};
+use crate::system::{FileStat, disk, moving};
 
 /// Something of the user's that a change would destroy, or that would stop it half way.
 pub(crate) struct Obstacle {
@@ -258,8 +258,9 @@ impl CheckoutUpdate {
             }
             Ok(None)
         };
-        let mut left = deletions.iter().copied().map(make).collect::<Result<Vec<_>>>()?;
-        left.extend(each(writes, make)?);
+        // On several threads, a rename could wait long after its file was last looked at.
+        let left =
+            deletions.iter().chain(&writes).copied().map(make).collect::<Result<Vec<_>>>()?;
         for (change, _) in deletions {
             files::prune_parents(&self.checkout.root, &change.path);
         }
