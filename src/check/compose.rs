@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::git::Oid;
 use crate::inspect::{Inspection, Work};
 use crate::merge::TreeConflict;
-use crate::report::{Cause, ConflictKind, MergeConflict, Problem};
+use crate::report::{Cause, ConflictKind, MergeConflict, Problem, Resolution};
 use crate::system::files::leading_dirs;
 
 pub(crate) struct Composed {
@@ -14,6 +14,7 @@ pub(crate) struct Composed {
     /// Each changed slice, with the tree once it is merged.
     pub steps: Vec<(String, Oid)>,
     pub problems: Vec<Problem>,
+    pub resolutions: Vec<Resolution>,
     /// The slices of which something is missing from the tree, because it conflicts.
     pub conflicted: Vec<String>,
 }
@@ -21,9 +22,15 @@ pub(crate) struct Composed {
 /// Merges `slices` onto the commit `onto`, in their order.
 pub(crate) fn compose(view: &Inspection<'_>, slices: &[String], onto: Oid) -> Result<Composed> {
     let repo = &view.cx.repo;
-    let (steps, problems, conflicted) = Default::default();
-    let mut composed =
-        Composed { commit: onto, tree: repo.tree_of(onto)?, steps, problems, conflicted };
+    let (steps, problems, resolutions, conflicted) = Default::default();
+    let mut composed = Composed {
+        commit: onto,
+        tree: repo.tree_of(onto)?,
+        steps,
+        problems,
+        resolutions,
+        conflicted,
+    };
     for work in view.changed(slices) {
         let (tree, conflicts) = view.merger().merge(work.fork_tree, composed.tree, work.tree)?;
         composed.conflicted.extend(conflicts.first().map(|_| work.name().into()));

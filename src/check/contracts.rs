@@ -7,7 +7,7 @@ use crate::error::{At, Error, Result};
 use crate::git::{Change, Oid, TreeSource};
 use crate::inspect::{Inspection, Work};
 use crate::plan::ContractSpec;
-use crate::report::{Cause, Problem, SliceState};
+use crate::report::{BrokenContract, Cause, Problem, SliceState};
 use crate::state::{Life, Place};
 
 /// Checks the result `tree` of landing `slices`. Those that are `conflicted` are not whole in it,
@@ -163,5 +163,5 @@ fn problem(
             _ => SliceState::Waiting,
         });
     let path = violation.path.clone();
-    Cause::Contract { violation: violation.into(), is_frozen, blamed }.of(slices).on(path)
+    Cause::Contract(Box::new(BrokenContract { violation, is_frozen, blamed })).of(slices).on(path)
 }

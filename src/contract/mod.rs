@@ -8,6 +8,7 @@ mod compare;
 mod completion;
 mod decl_ref;
 mod edits;
+pub(crate) mod grammar;
 mod lang;
 mod lexical;
 mod matcher;

@@ -9,7 +9,7 @@ use super::lang::Language;
 use super::node::SyntaxNode;
 
 /// Error recovery can be quadratic. A file that takes longer than this is reported as unreadable.
-const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A parsed file.
 pub struct SyntaxTree<'a> {
@@ -125,7 +125,7 @@ fn range_between(open: Range, close: Range) -> Range {
     }
 }
 
-fn run_parser(
+pub(super) fn run_parser(
     grammar: &tree_sitter::Language,
     text: &str,
     range: Option<Range>,

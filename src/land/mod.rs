@@ -15,7 +15,8 @@ use crate::jobs::Runner;
 use crate::merge::{LandMode, Move};
 use crate::options::MergeOptions;
 use crate::report::{
-    Cause, FindingKind, Invocation, Landed, Problem, Report, SliceState, note, refusal, some_of,
+    Cause, FindingKind, Invocation, Landed, Problem, Report, Resolution, SliceState, note, refusal,
+    some_of,
 };
 use crate::state::{Needs, Run, SliceRecord};
 use crate::store::Landing;
@@ -34,6 +35,7 @@ pub(crate) struct Merged {
     pub run: Run,
     pub works: Works,
     pub problems: Vec<Problem>,
+    resolutions: Vec<Resolution>,
     /// In a dry run.
     trial: Option<Trial>,
     landed: Option<(Landed, Move)>,
@@ -93,6 +95,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         cx.note(note::left_out(work.name(), &work.dropped));
     }
     let mut merged = Merged::nothing(run.clone(), problems);
+    merged.resolutions.clone_from(&trial.resolutions);
     if options.dry_run {
         return Ok(Some(Merged { trial: Some(trial), works: view.works, ..merged }));
     }
@@ -211,7 +214,14 @@ fn select_passing(
 
 impl Merged {
     pub fn nothing(run: Run, problems: Vec<Problem>) -> Self {
-        Self { run, works: Works::new(), problems, trial: None, landed: None }
+        Self {
+            run,
+            works: Works::new(),
+            problems,
+            resolutions: Vec::new(),
+            trial: None,
+            landed: None,
+        }
     }
 
     pub fn has_landed(&self) -> bool {
@@ -232,6 +242,7 @@ impl Merged {
         }
         Report {
             landed: self.landed.map(|(landed, _)| landed),
+            resolutions: self.resolutions,
             trial: self.trial.as_ref().map(|trial| trial.commit.into()),
             tested: self.trial.map(|trial| trial.tested),
             ..describe::report(cx, &self.run, &self.works, &self.problems, invocation)

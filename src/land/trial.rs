@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git::{Oid, RefUpdates};
 use crate::inspect::Inspection;
 use crate::merge::LandMode;
-use crate::report::Problem;
+use crate::report::{Problem, Resolution};
 use crate::txn::{StateLock, open};
 
 /// How far a trial goes.
@@ -27,6 +27,7 @@ pub(crate) struct TrialOptions {
 pub(crate) struct Trial {
     pub commit: Oid,
     pub problems: Vec<Problem>,
+    pub resolutions: Vec<Resolution>,
     /// Whether a verify command passed on exactly this result.
     pub tested: bool,
 }
@@ -66,7 +67,7 @@ pub(crate) fn run(
         tested = view.cx.cache.passed().iter().any(|(_, passed)| *passed == tree);
     }
     weakening::note_later_changes(view, slices)?;
-    Ok(Trial { commit, problems, tested })
+    Ok(Trial { commit, problems, resolutions: composed.resolutions, tested })
 }
 
 /// Protects the slices' work and `commits` from `git gc` before something slow runs.

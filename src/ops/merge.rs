@@ -41,7 +41,7 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
     }?;
     let mut view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
     watch::tell_changes(cx, run);
-    let Trial { commit, problems, tested } = if named.is_empty() {
+    let Trial { commit, problems, resolutions, tested } = if named.is_empty() {
         view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
         let mode = view.target.land_mode(false);
         let options =
@@ -59,10 +59,10 @@ pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Resu
         let tested = *verify
             && problems.is_empty()
             && verify::own_commands(&view, named).count() == named.len();
-        Trial { commit, problems, tested }
+        Trial { commit, problems, resolutions: Vec::new(), tested }
     };
     let invocation = cx.invocation(run).with_request(Request::Check(options.clone()));
     let mut report = describe::report(cx, run, &view.works, &problems, &invocation);
     report.slices.retain(|slice| named.is_empty() || named.contains(&slice.name));
-    Ok(Report { trial: Some(commit.into()), tested: Some(tested), ..report })
+    Ok(Report { trial: Some(commit.into()), tested: Some(tested), resolutions, ..report })
 }

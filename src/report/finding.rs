@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Conflict;
+
 /// A reason not to merge, and the way out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -55,82 +57,7 @@ pub enum FindingKind {
     Command,
 }
 
-/// How the changes to one path conflict.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Conflict {
-    /// The kind of clash.
-    pub kind: ConflictKind,
-    /// The slice that could not be merged.
-    pub slice: String,
-    /// The slices it conflicts with. Empty if it conflicts with the target.
-    pub with: Vec<String>,
-    /// The clashing lines, for text files.
-    pub hunks: Vec<Hunk>,
-    /// The shell commands that resolve it, in order. A line that starts with `#` is a step by hand.
-    pub commands: Vec<String>,
-}
-
-/// The kinds of conflict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum ConflictKind {
-    /// Both changed the same lines, or the mode.
-    #[serde(rename = "content")]
-    Content,
-    /// Both added the file, differently.
-    #[serde(rename = "add/add")]
-    AddAdd,
-    /// One changed the file and the other deleted it.
-    #[serde(rename = "modify/delete")]
-    ModifyDelete,
-    /// One renamed the file, and the other renamed it differently or deleted it.
-    #[serde(rename = "rename")]
-    Rename,
-    /// One renamed a directory in which the other added a file.
-    #[serde(rename = "directory rename")]
-    DirectoryRename,
-    /// One has a file where the other has a directory or another type of file.
-    #[serde(rename = "file/directory")]
-    FileDirectory,
-    /// Both changed a binary file.
-    #[serde(rename = "binary")]
-    Binary,
-    /// Both moved a submodule to different commits.
-    #[serde(rename = "submodule")]
-    Submodule,
-}
-
-/// One run of lines that both sides changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Hunk {
-    /// The lines before either change.
-    pub base: HunkSide,
-    /// The lines in the target, with the slices merged so far.
-    pub ours: HunkSide,
-    /// The lines in the slice that could not be merged.
-    pub theirs: HunkSide,
-}
-
-/// One version of a hunk.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct HunkSide {
-    /// Where it starts in its own version of the file, from 1.
-    pub line: usize,
-    /// Its lines, without their endings. Long hunks are cut.
-    pub lines: Vec<String>,
-    /// How many lines were cut.
-    pub omitted: usize,
-}
-
 impl std::fmt::Display for FindingKind {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
-
-impl std::fmt::Display for ConflictKind {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
     }

@@ -1,6 +1,8 @@
 //! What an operation found and did, as plain data. `--json` prints these types.
 
 pub(crate) mod brief;
+mod conflict;
+mod contract;
 mod event;
 mod finding;
 mod invocation;
@@ -20,14 +22,16 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+pub(crate) use conflict::MergeConflict;
+pub use conflict::{Conflict, ConflictKind, Hunk, HunkSide, Resolution};
+pub(crate) use contract::BrokenContract;
 pub use event::Event;
 pub(crate) use finding::Remark;
-pub use finding::{Conflict, ConflictKind, Finding, FindingKind, Hunk, HunkSide};
+pub use finding::{Finding, FindingKind};
 pub(crate) use invocation::{Invocation, Reader, Request};
 pub use phase::SlicePhase;
 pub(crate) use problem::{
-    Cause, Ending, Failure, MergeConflict, Problem, Reproduce, Revert, Unwanted, UserCommand,
-    VerifyScope,
+    Cause, Ending, Failure, Problem, Reproduce, Revert, Unwanted, UserCommand, VerifyScope,
 };
 pub(crate) use set_aside::SET_ASIDE;
 pub(crate) use shell::quote_path;
@@ -54,6 +58,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Things worth knowing that stop nothing.
     pub notes: Vec<String>,
+    /// What was merged although git would have found a conflict.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub resolutions: Vec<Resolution>,
     /// What landed, if anything did.
     pub landed: Option<Landed>,
     /// The commit that a check or a dry run merged the slices into, for a reviewer to read.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use bstr::BString;
 
-use super::{ChangeKind, ConflictKind, FindingKind, Hunk, SliceState};
-use crate::contract::{Violation, WeakenedTest};
+use super::{BrokenContract, ChangeKind, FindingKind, MergeConflict};
+use crate::contract::WeakenedTest;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Problem {
@@ -36,12 +36,7 @@ pub(crate) enum Cause {
         fork: String,
     },
     HookChangedOutside,
-    /// `blamed` is the state of the first slice.
-    Contract {
-        violation: Box<Violation>,
-        is_frozen: bool,
-        blamed: Option<SliceState>,
-    },
+    Contract(Box<BrokenContract>),
 
     // Merging.
     Conflict(Box<MergeConflict>),
@@ -159,14 +154,6 @@ pub(crate) enum Cause {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct MergeConflict {
-    pub kind: ConflictKind,
-    pub hunks: Vec<Hunk>,
-    /// The objects of the slice and of the other side, abbreviated; `None` where it is deleted.
-    pub sides: [Option<String>; 2],
-}
-
 /// What a slice's own commits would bring into the target under `history = "merge"`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Unwanted {
@@ -256,7 +243,7 @@ impl Problem {
         match &self.cause {
             PatternsOverlap { .. } | BothChanged | DiffersOnlyInCase { .. } => FindingKind::Overlap,
             Outside { .. } | HookChangedOutside => FindingKind::Outside,
-            Contract { .. } => FindingKind::Contract,
+            Contract(_) => FindingKind::Contract,
             Conflict(_) | LeftInConflict { .. } | ConflictWithHook => FindingKind::Conflict,
             UnstagedByHook => FindingKind::Verify,
             Verify { .. } | VerifySeesCheckout { .. } | TestWeakened { .. } => FindingKind::Verify,

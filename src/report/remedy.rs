@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::problem::{Reproduce, Revert};
 use super::refusal::SAY_SO;
 use super::{
-    Cause, ChangeKind, Ending, Invocation, Problem, Reader, SliceState, UserCommand, quote,
-    quote_path, set_aside, some_of,
+    Cause, ChangeKind, Ending, Invocation, Problem, Reader, UserCommand, quote, quote_path,
+    set_aside, some_of,
 };
 use crate::options::MergeOptions;
 use crate::system::files::as_path;
@@ -24,11 +24,11 @@ pub(super) enum Audience {
     Owner,
 }
 
-fn implementer(advice: impl Into<String>) -> Remedy {
+pub(super) fn implementer(advice: impl Into<String>) -> Remedy {
     Remedy { audience: Audience::Implementer, advice: advice.into() }
 }
 
-fn owner(advice: impl Into<String>) -> Remedy {
+pub(super) fn owner(advice: impl Into<String>) -> Remedy {
     Remedy { audience: Audience::Owner, advice: advice.into() }
 }
 
@@ -58,7 +58,7 @@ fn merge_target(problem: &Problem, invocation: &Invocation) -> String {
 fn is_own(problem: &Problem, reader: &Reader) -> bool {
     let Reader::Implementer(Some(own)) = reader else { return true };
     match problem.cause {
-        Cause::Contract { .. } => problem.slices.first() == Some(own),
+        Cause::Contract(_) => problem.slices.first() == Some(own),
         Cause::BothChanged | Cause::DiffersOnlyInCase { .. } | Cause::Verify { .. } => {
             problem.names(own)
         }
@@ -163,23 +163,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         HookChangedOutside => {
             vec![owner(format!("list it under `shared` in the plan, then `{amend}`")), no_hooks()]
         }
-        Contract { is_frozen, blamed, .. } => {
-            let first = problem.slices.first().map_or("", String::as_str);
-            let on = |command| invocation.on(command, first);
-            let mend = match blamed {
-                Some(SliceState::Open) => implementer(format!(
-                    "make the code match in the worktree of {first}, and confirm with `{}`",
-                    on("check")
-                )),
-                Some(SliceState::Discarded) => {
-                    owner(format!("bring the work back with `{}`", on("restore")))
-                }
-                Some(_) => owner(format!("`{}`, and make the code match there", on("open"))),
-                None => owner(format!("make the code match on {target}")),
-            };
-            let rule = if *is_frozen { "`frozen`" } else { "the contract" };
-            vec![mend, owner(format!("change {rule} in the plan, then `{amend}`"))]
-        }
+        Contract(broken) => broken.remedies(problem, invocation),
 
         Conflict(_) => {
             let (sync, conclude) =

@@ -1,11 +1,8 @@
 //! What a finding says of each problem.
 
-use super::problem::{MergeConflict, Unwanted, VerifyScope};
+use super::problem::{Unwanted, VerifyScope};
 use super::remedy::{self, Audience};
-use super::{
-    Cause, ChangeKind, Conflict, ConflictKind, Finding, Invocation, Problem, UserCommand,
-    quote_path,
-};
+use super::{Cause, ChangeKind, Finding, Invocation, Problem, UserCommand, quote_path};
 use crate::contract::Weakening;
 
 impl Problem {
@@ -27,20 +24,9 @@ impl Problem {
             conflict: None,
         };
         match &self.cause {
-            Cause::Contract { violation, .. } => {
-                (finding.line, finding.symbol) = (violation.line, violation.symbol.clone());
-                finding.expected.clone_from(&violation.expected);
-                finding.found.clone_from(&violation.found);
-            }
+            Cause::Contract(broken) => broken.add_details(&mut finding),
             Cause::Conflict(conflict) | Cause::LeftInConflict { conflict: Some(conflict), .. } => {
-                finding.line = conflict.hunks.first().map(|hunk| hunk.theirs.line);
-                finding.conflict = Some(Conflict {
-                    kind: conflict.kind,
-                    slice: self.slice().into(),
-                    with: self.others().into(),
-                    hunks: conflict.hunks.clone(),
-                    commands: remedy::conflict_steps(self, invocation),
-                });
+                conflict.add_details(&mut finding, self, invocation);
             }
             Cause::TestWeakened { test, .. } => {
                 (finding.line, finding.symbol) = (test.line, test.name.clone());
@@ -106,10 +92,10 @@ impl Problem {
             HookChangedOutside => {
                 format!("a commit hook changed {path} in {commit}, which does not own it")
             }
-            Contract { violation, .. } => violation.message.clone(),
+            Contract(broken) => broken.message(),
 
             Conflict(conflict) | LeftInConflict { conflict: Some(conflict), .. } => {
-                self.conflict_message(conflict, target)
+                conflict.message(self, target)
             }
             LeftInConflict { .. } => format!("git left a conflict in {path}"),
             ConflictWithHook => {
@@ -264,35 +250,5 @@ impl Problem {
                 _ => format!("{failure} on {others} and {name} together, which do not fail apart"),
             },
         }
-    }
-
-    fn conflict_message(&self, conflict: &MergeConflict, target: &str) -> String {
-        let (name, path) = (self.slice(), self.path.clone().unwrap_or_default());
-        let other = match self.others() {
-            [] => format!("the target ({target})"),
-            others => others.join(" and "),
-        };
-        let what = match conflict.kind {
-            ConflictKind::Content if conflict.hunks.is_empty() => {
-                format!("changed {path} in ways that do not merge")
-            }
-            ConflictKind::Content => format!("changed the same lines of {path}"),
-            ConflictKind::AddAdd => format!("both added {path}, differently"),
-            ConflictKind::ModifyDelete => format!(
-                "disagree on {path}: {} deleted it, and the other changed it",
-                if conflict.sides[0].is_none() { name } else { &other }
-            ),
-            ConflictKind::Rename => format!("disagree on where {path} goes, or whether it stays"),
-            ConflictKind::DirectoryRename => {
-                format!("disagree on {path}: one moved its folder, and the other put it there")
-            }
-            ConflictKind::FileDirectory => format!("have different kinds of thing at {path}"),
-            ConflictKind::Binary => format!("both changed the binary file {path}"),
-            ConflictKind::Submodule => {
-                let commits: Vec<_> = conflict.sides.iter().flatten().cloned().collect();
-                format!("moved submodule {path} to different commits, {}", commits.join(" and "))
-            }
-        };
-        format!("{name} and {other} {what}")
     }
 }

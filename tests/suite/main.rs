@@ -1,5 +1,6 @@
 //! The tests that drive the real binary against real git repositories.
 
+mod api;
 mod claude;
 mod cli;
 mod cli_docs;
@@ -14,6 +15,7 @@ mod isolation;
 mod layers;
 mod library;
 mod life_cycle;
+mod merging;
 mod model;
 mod run;
 mod spares;

@@ -17,7 +17,7 @@ pub fn report(action: Action, report: &Report) -> String {
     let saves = report.recoverable.iter().map(|save| wording::save(save).map(|cell| plain(&cell)));
 
     let opening = [title, verdict, trial].into_iter().flatten();
-    let tables = [slices(action, report), table(wording::SAVE_COLUMNS, saves)];
+    let tables = [slices(action, report), table(wording::SAVE_COLUMNS, saves), resolutions(report)];
     paragraphs(opening.chain(tables).chain(notes).chain(findings).chain(details(report)))
 }
 
@@ -33,6 +33,12 @@ fn slices(action: Action, report: &Report) -> String {
         ]
     });
     table(["slice", "state", "work", "worktree"], rows)
+}
+
+fn resolutions(report: &Report) -> String {
+    let heading = wording::resolutions(report).map(|heading| format!("{heading}\n\n"));
+    let each = report.resolutions.iter().map(|it| format!("- {}\n", prose(&it.to_string())));
+    heading.into_iter().chain(each).collect()
 }
 
 /// Each slice's files and last words, folded away.

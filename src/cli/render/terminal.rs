@@ -37,7 +37,15 @@ pub fn report(action: Action, report: &Report, layout: Layout) -> String {
             if report.ok && report.exit_status.unwrap_or(0) == 0 { GOOD } else { BAD }.bold(),
         );
     }
-    paragraphs([slices(action, report, layout), saves(report), remarks(report, layout), closing])
+    let tables = [slices(action, report, layout), saves(report), resolutions(report, layout)];
+    paragraphs(tables.into_iter().chain([remarks(report, layout), closing]))
+}
+
+fn resolutions(report: &Report, layout: Layout) -> String {
+    let heading = wording::resolutions(report).map(|it| layout.prose("", "", it, NOTABLE));
+    let each =
+        report.resolutions.iter().map(|it| layout.prose("  ", "    ", &it.to_string(), PLAIN));
+    heading.into_iter().chain(each).collect()
 }
 
 /// Only the findings and notes.

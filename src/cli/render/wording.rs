@@ -190,3 +190,12 @@ fn success(action: Action, report: &Report) -> Option<String> {
         _ => return None,
     })
 }
+
+/// What stands above the report's resolutions, if it has any.
+pub fn resolutions(report: &Report) -> Option<&'static str> {
+    let is_tested = report.landed.as_ref().map(|it| it.tested).or(report.tested) == Some(true);
+    (!report.resolutions.is_empty()).then_some(match is_tested {
+        true => "Merged where git would have found a conflict:",
+        false => "Merged where git would have found a conflict, and no verify has covered it:",
+    })
+}

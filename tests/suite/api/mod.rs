@@ -1,0 +1,1 @@
+//! `frozen`, and calls that another slice has outdated.
