@@ -1,6 +1,6 @@
 //! What one operation works with: the repository, the store, and its caller.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, Repo};
 use crate::plan::{DEFAULT_FILES, Plan};
 use crate::process::Cancel;
-use crate::report::{Event, Invocation, Landed, Reader, Report, SCHEMA, refusal};
+use crate::report::{Event, Failure, Invocation, Landed, Reader, Report, SCHEMA, refusal, seconds};
 use crate::state::{Run, is_unclaimed};
 use crate::store::Store;
 use crate::system;
@@ -40,8 +40,16 @@ pub(crate) struct Context {
 #[derive(Default)]
 pub(crate) struct CheckCache {
     pub contracts: Checker,
-    /// The verify commands that passed, each with its tree.
-    passed: Mutex<HashSet<(String, Oid)>>,
+    /// The verify commands, by the keys of their results.
+    verdicts: Mutex<HashMap<Oid, KnownVerdict>>,
+}
+
+pub(crate) enum KnownVerdict {
+    Awaited,
+    /// It passed on this tree.
+    Passed(Oid),
+    /// It ran ahead of the merge, which is yet to hear of it.
+    Failed(Failure),
 }
 
 /// What all the threads of one operation add to.
@@ -49,6 +57,8 @@ pub(crate) struct CheckCache {
 pub(crate) struct Progress {
     pub notes: Vec<String>,
     held_locks: HashSet<String>,
+    /// Each lock that a thread waits for and has no choice of. Those that have, leave it alone.
+    wanted_locks: HashSet<String>,
     /// The plan's `timeout`, once a run is known.
     pub timeout: Option<Duration>,
     pub recovered: Option<Recovered>,
@@ -84,8 +94,8 @@ impl Drop for Lock<'_> {
 }
 
 impl CheckCache {
-    pub fn passed(&self) -> MutexGuard<'_, HashSet<(String, Oid)>> {
-        self.passed.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn verdicts(&self) -> MutexGuard<'_, HashMap<Oid, KnownVerdict>> {
+        self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -114,6 +124,11 @@ impl Context {
         Self { cache: Arc::default(), progress: Arc::default(), ..self.clone() }
     }
 
+    /// The same operation, as if the caller had named this run.
+    pub fn for_run(&self, name: &str) -> Self {
+        Self { chosen: Some(name.into()), ..self.clone() }
+    }
+
     /// For a part of this operation that can be cancelled alone.
     pub fn for_part(&self) -> Self {
         Self { cancel: self.cancel.for_part(), ..self.clone() }
@@ -127,6 +142,26 @@ impl Context {
         self.observer.iter().for_each(|observer| observer(&event));
     }
 
+    /// Does `job` as the step that `begun` tells of, and tells of its end, whatever that is.
+    pub fn step<T>(
+        &self,
+        begun: Event,
+        job: impl FnOnce() -> Result<T>,
+        is_ok: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        self.emit(begun.clone());
+        let (since, result) = (Instant::now(), job());
+        let end = begun.end(result.as_ref().is_ok_and(is_ok), seconds(since.elapsed()));
+        end.into_iter().for_each(|end| self.emit(end));
+        result
+    }
+
+    /// Whether what the caller's commands give may be remembered, and trusted by later ones. An
+    /// implementer has an environment of its own making.
+    pub fn is_owner(&self) -> bool {
+        self.caller == Reader::Owner
+    }
+
     /// Adds something worth knowing to the report, once.
     pub fn note(&self, note: impl Into<String>) {
         let (note, notes) = (note.into(), &mut self.progress().notes);
@@ -137,7 +172,7 @@ impl Context {
 
     /// Completes a report with the notes so far, and the fields that follow from the others.
     pub fn finish(&self, report: Report) -> Report {
-        let notes = self.progress().notes.clone();
+        let (notes, report) = (self.progress().notes.clone(), report.with_attempts_in_slices());
         Report { schema: SCHEMA, ok: report.findings.is_empty(), notes, ..report }
     }
 
@@ -148,6 +183,9 @@ impl Context {
 
     pub fn try_lock(&self, name: &str) -> Result<Option<Lock<'_>>> {
         let mut progress = self.progress();
+        if progress.held_locks.contains(name) {
+            return Ok(None);
+        }
         let file = self.store.try_lock(name)?;
         progress.held_locks.extend(file.as_ref().map(|_| name.into()));
         Ok(file.map(|file| Lock { cx: self, name: name.into(), file: Some(file) }))
@@ -160,17 +198,29 @@ impl Context {
 
     /// Waits for any one of the locks with these `names`. `holder` says who may have them.
     pub fn lock(&self, names: &[impl AsRef<str>], holder: &str) -> Result<Lock<'_>> {
+        let lock = self.wait_for(names, holder);
+        if let [only] = names {
+            self.progress().wanted_locks.remove(only.as_ref());
+        }
+        lock
+    }
+
+    fn wait_for(&self, names: &[impl AsRef<str>], holder: &str) -> Result<Lock<'_>> {
         let mut since = Instant::now();
         let mut pause = Duration::from_micros(200);
         let mut has_told = false;
         loop {
-            for name in names {
-                if let Some(lock) = self.try_lock(name.as_ref())? {
+            for name in names.iter().map(AsRef::as_ref) {
+                let is_free = names.len() == 1 || !self.progress().wanted_locks.contains(name);
+                if is_free && let Some(lock) = self.try_lock(name)? {
                     return Ok(lock);
                 }
             }
             self.cancel.listen()?;
-            let progress = self.progress();
+            let mut progress = self.progress();
+            if let [only] = names {
+                progress.wanted_locks.insert(only.as_ref().into());
+            }
             // Threads of this operation have limits of their own.
             if names.iter().any(|name| progress.held_locks.contains(name.as_ref())) {
                 since = Instant::now();
@@ -233,6 +283,7 @@ impl Context {
             names_run: self.chosen.is_some() || run.experiment || !is_alone,
             target: run.target.name().into(),
             plan_file: run.plan.file.0.clone().filter(|file| Some(file) != default.as_ref()),
+            is_experiment: run.experiment,
             reader: self.caller.clone(),
             request: Default::default(),
         }

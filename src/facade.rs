@@ -8,15 +8,15 @@ use crate::agent::caller;
 use crate::context::Context;
 use crate::error::Result;
 use crate::ops::{
-    adopt, amend, clean, discard, experiment, merge, open, restore, run, select, start, status,
-    stop, undo,
+    adopt, amend, choose, clean, diff, discard, experiment, merge, open, restore, run, select,
+    start, status, stop, undo,
 };
 use crate::options::{
     CheckOptions, ClaimOptions, DiffOptions, MergeOptions, RunOptions, StartOptions, TryOptions,
 };
 use crate::plan::Plan;
 use crate::process::Cancel;
-use crate::report::{Event, Reader, Report, Spares, refusal};
+use crate::report::{Event, Logs, Reader, Report, Spares, refusal};
 
 /// Does slicetree's work in one repository.
 ///
@@ -224,9 +224,26 @@ impl Coordinator {
         self.0.spares().usage()
     }
 
-    /// The changes of one slice or of each in turn, committed or not, as a patch.
+    /// [`diff_of`](Self::diff_of) one slice, or all.
     pub fn diff(&self, slice: Option<&str>, options: &DiffOptions) -> Result<Vec<u8>> {
-        self.ask(|cx| status::diff(cx, slice, options))
+        self.diff_of(&Vec::from_iter(slice.map(Into::into)), options)
+    }
+
+    /// The changes of these slices or of all, committed or not. Those of several are one patch that
+    /// applies to the target. Attempts, experiments and slices that conflict come each in turn.
+    pub fn diff_of(&self, slices: &[String], options: &DiffOptions) -> Result<Vec<u8>> {
+        self.ask(|cx| diff::diff(cx, slices, options))
+    }
+
+    /// The logs of one slice's commands or of all, also if the run has ended.
+    pub fn logs(&self, slice: Option<&str>) -> Result<Logs> {
+        self.ask(|cx| status::logs(cx, slice))
+    }
+
+    /// Makes the work of an attempt, such as `store@2`, that of its slice. What the slice had is
+    /// saved, and no other attempt takes its place unasked.
+    pub fn choose(&self, attempt: &str) -> Result<Report> {
+        self.steer("choose", |cx| choose::choose(cx, attempt))
     }
 
     /// Checks scope, overlap and contracts, and makes a trial merge. No worktree of a slice and
@@ -265,7 +282,7 @@ impl Coordinator {
     }
 
     /// Ends the implementers of these slices, or of all if none is named, saves their work and
-    /// deletes their worktrees. The run ends when no slice is left.
+    /// deletes their worktrees. The run ends when no slice is left. Experiments may be named too.
     pub fn discard(&self, slices: &[String]) -> Result<Report> {
         self.steer("discard", |cx| discard::discard(cx, slices))
     }

@@ -1,19 +1,22 @@
 //! Starting the user's commands and the repository's hooks, with the environment of a worktree.
 
 mod confine;
+mod setup;
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::Command;
+use std::time::Instant;
 
 use rustix::process::Pid;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::{Checkout, Oid};
+use crate::git::{Checkout, Oid, is_scratch};
 use crate::process::{self, Job, environment};
-use crate::report::{Event, Failure, UserCommand, note};
-use crate::state::Run;
-use crate::system::{Timestamp, unique};
+use crate::report::{Event, Failure, Log, UserCommand, note, seconds};
+use crate::state::{Run, SliceRecord};
+use crate::system::{files, unique};
 use crate::worktree::place::PORTS;
 use crate::worktree::{WorktreeMeta, started, variables};
 use confine::Confinement;
@@ -27,17 +30,24 @@ pub(crate) struct Runner<'a> {
     pub cx: &'a Context,
     pub run: &'a Run,
     pub checkout: &'a Checkout,
-    /// How the names of its logs begin.
-    pub log_name: String,
+    /// The slice that they run for, in its own worktree or in a scratch one.
+    pub slice: Option<&'a SliceRecord>,
     /// Whether the worktree is being set up, so that its commands must not outlive slicetree.
     pub is_setup: bool,
 }
 
 impl<'a> Runner<'a> {
-    /// With no `name`, as in a scratch worktree, each runner has logs of its own.
-    pub fn new(cx: &'a Context, run: &'a Run, checkout: &'a Checkout, name: Option<&str>) -> Self {
-        let own = || format!("_verify.{}-{}", Timestamp::now().0, &unique()[..6]);
-        Self { cx, run, checkout, log_name: name.map_or_else(own, Into::into), is_setup: false }
+    pub fn new(cx: &'a Context, run: &'a Run, checkout: &'a Checkout, slice: Option<&str>) -> Self {
+        let slice = slice.and_then(|name| run.slice(name).ok());
+        Self { cx, run, checkout, slice, is_setup: false }
+    }
+
+    fn slice_name(&self) -> Option<&'a str> {
+        self.slice.map(|record| &*record.name)
+    }
+
+    fn is_in_scratch(&self) -> bool {
+        is_scratch(&files::name_of(&self.checkout.git_dir))
     }
 
     /// Ends what an earlier, killed slicetree left running here.
@@ -53,13 +63,16 @@ impl<'a> Runner<'a> {
             command.current_dir(root);
             return Ok(command);
         };
-        started::command(git_dir, run.plan.setup.is_some())?;
+        started::command(git_dir, run.plan.tears_down_setup(self.slice_name()))?;
         let user_checkout = self.cx.user_checkout(run);
         variables::redirect(&mut command, &self.cx.repo, &user_checkout, self.checkout, &meta)?;
-        for inherited in ["SLICETREE_SLICE", "SLICETREE_ROUND", "SLICETREE_BRIEF"] {
+        for inherited in
+            ["SLICETREE_SLICE", "SLICETREE_ATTEMPT", "SLICETREE_ROUND", "SLICETREE_BRIEF"]
+        {
             command.env_remove(inherited);
         }
-        let record = meta.slice.and_then(|slice| run.slice(&slice).ok());
+        let record = meta.slice.and_then(|slice| run.slice(run.holder(&slice)).ok());
+        let attempt = record.and_then(|record| record.rounds().attempt);
         let fork = record.and_then(|record| Some(record.attempt()?.fork.commit));
         command
             .env(process::WORKTREE_VARIABLE, git_dir)
@@ -68,25 +81,56 @@ impl<'a> Runner<'a> {
             .env("SLICETREE_BASE", fork.unwrap_or(run.base).to_string())
             .env("SLICETREE_PORT", meta.port.to_string())
             .env("SLICETREE_PORT_LAST", (meta.port + PORTS - 1).to_string())
-            .envs(record.map(|record| ("SLICETREE_SLICE", &record.name)));
+            .envs(record.map(|record| ("SLICETREE_SLICE", record.slice_name())))
+            .envs(attempt.map(|number| ("SLICETREE_ATTEMPT", number.to_string())));
         Ok(command)
+    }
+
+    /// The round that a step is, or judges.
+    fn round_of(&self, role: &UserCommand) -> Option<u32> {
+        let rounds = self.slice?.rounds();
+        match role {
+            UserCommand::Implementer => Some(rounds.next()),
+            _ => Some(rounds.ended).filter(|ended| *ended > 0 && self.is_in_scratch()),
+        }
+    }
+
+    /// The log for a step, whose name has its slice and its round.
+    pub fn new_log(&self, role: &UserCommand) -> Result<PathBuf> {
+        let (store, round) = (&self.cx.store, self.round_of(role));
+        if let (UserCommand::Implementer, Some(slice), Some(round)) = (role, self.slice, round) {
+            return Ok(store.round_file(self.run, slice, round, "log"));
+        }
+        let name = self.slice.map_or("_merged".into(), SliceRecord::log_name);
+        let round = round.map(|round| format!(".{round}")).unwrap_or_default();
+        store.new_log(self.run, &format!("{name}{round}.{}", role.step()))
+    }
+
+    /// Lists `job` among the run's steps, with the time that it takes.
+    pub fn listed<T>(
+        &self,
+        (role, path): (&UserCommand, PathBuf),
+        job: impl FnOnce() -> Result<T>,
+        is_ok: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let (slice, round) = (self.slice.map(SliceRecord::log_name), self.round_of(role));
+        let step = Log { slice, round, step: role.step().into(), path, seconds: None, ok: None };
+        files::make_parent(&step.path)?;
+        self.cx.store.list_step(self.run, &step);
+        let (since, result) = (Instant::now(), job());
+        let (seconds, ok) =
+            (Some(seconds(since.elapsed())), Some(result.as_ref().is_ok_and(is_ok)));
+        self.cx.store.list_step(self.run, &Log { seconds, ok, ..step });
+        result
     }
 
     /// A job under the plan's `timeout`.
     pub fn job(&self, role: UserCommand, command: Command) -> Result<Job> {
-        let step = match role {
-            UserCommand::Implementer => "implementer",
-            UserCommand::Setup => "setup",
-            UserCommand::Teardown => "teardown",
-            UserCommand::Verify(_) => "verify",
-            UserCommand::Regenerate(_) => "regenerate",
-            UserCommand::Hook(hook) => hook,
-        };
         let (command, record) = (self.command(command)?, &self.checkout.git_dir);
         Ok(Job {
+            log: self.new_log(&role)?,
             role,
             command,
-            log: self.cx.store.logs_dir(self.run).join(format!("{}.{step}.log", self.log_name)),
             input: None,
             timeout: self.run.plan.timeout,
             // What an earlier hook left running in a checkout of the user's is theirs.
@@ -98,7 +142,9 @@ impl<'a> Runner<'a> {
     pub fn run(&self, mut job: Job) -> Outcome {
         let confinement = self.confine(&mut job.command)?;
         let (log, is_confined) = (job.log.clone(), confinement.is_some());
-        let mut outcome = self.attend(confinement, |tick| job.run(&self.cx.cancel, tick))?;
+        let role = job.role.clone();
+        let run = || self.attend(confinement, |tick| job.run(&self.cx.cancel, tick));
+        let mut outcome = self.listed((&role, log.clone()), run, Result::is_ok)?;
         if is_confined
             && let Some(explanation) = confine::explain_refusal(&log)?
             && let Err(failure) = &mut outcome
@@ -124,7 +170,7 @@ impl<'a> Runner<'a> {
     fn confine(&self, command: &mut Command) -> Result<Option<Confinement<'a>>> {
         let Self { cx, run, checkout, .. } = *self;
         let Some(meta) = WorktreeMeta::read(&checkout.git_dir)? else { return Ok(None) };
-        let slice = meta.slice.as_deref();
+        let slice = meta.slice.as_deref().map(|slice| run.holder(slice));
         if !is_confined(&cx.repo, &run.plan, slice) {
             return Ok(None);
         }
@@ -151,17 +197,11 @@ impl<'a> Runner<'a> {
         self.run(self.job(role, process::shell(script))?)
     }
 
-    /// Runs the plan's `setup`, if it has one.
-    pub fn setup(&self) -> Outcome {
-        let setup = self.run.plan.setup.as_ref();
-        setup.map_or(Ok(Ok(())), |setup| self.script(UserCommand::Setup, setup))
-    }
-
     /// Runs a command that starts the hook `name`.
     pub fn hook(&self, name: &'static str, command: Command) -> Outcome {
         let job = self.job(UserCommand::Hook(name), command)?;
-        self.cx.emit(Event::Hook { name: name.into(), log: job.log.display().to_string() });
-        self.run(job)
+        let begun = Event::Hook { name: name.into(), log: job.log.display().to_string() };
+        self.cx.step(begun, || self.run(job), Result::is_ok)
     }
 
     /// Runs a hook that, as in git, cannot stop anything, so its failure is a note. In slicetree's

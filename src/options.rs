@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::plan::Plan;
+
 /// Declares a type of options, with a public field and a setter of the same name for each.
 macro_rules! options {
     ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
@@ -110,8 +112,19 @@ options! {
     TryOptions {
         /// The name of its run and of its one slice. By default a new one is made up.
         name: Option<String>,
-        /// Patterns of the paths whose public declarations must survive.
+        /// Patterns of the paths whose public declarations must survive, from the folder that the
+        /// coordinator was found from.
         frozen: Vec<String>,
+        /// A shell command that prepares its worktree.
+        setup: Option<String>,
+        /// A shell command that must pass on its work.
+        verify: Option<String>,
+        /// A shell command whose last line is a number that rates its work.
+        score: Option<String>,
+        /// A plan whose commands and `frozen` hold, where these options do not replace them.
+        plan: Option<Plan>,
+        /// It may delete or skip existing tests.
+        removes_tests: bool,
         /// The revision to start from, instead of the checkout with its uncommitted changes.
         base: Option<String>,
         /// Send the command's standard output to standard error.
@@ -138,6 +151,26 @@ options! {
 }
 
 impl RunOptions {
+    /// Whether it says more than which slices get another round, and why.
+    pub(crate) fn steers_whole_run(&self) -> bool {
+        let Self {
+            start: _,
+            slices: _,
+            feedback: _,
+            jobs,
+            export,
+            no_merge,
+            partial,
+            no_commit,
+            drop_outside,
+            no_hooks,
+            fresh,
+        } = self;
+        jobs.is_some()
+            || export.is_some()
+            || [no_merge, partial, no_commit, drop_outside, no_hooks, fresh].contains(&&true)
+    }
+
     /// The merge that ends the run.
     pub(crate) fn merge(&self) -> MergeOptions {
         let Self { partial, no_commit, drop_outside, no_hooks, no_merge: dry_run, .. } = *self;

@@ -23,6 +23,7 @@ pub(crate) fn brief(cx: &Context, run: &Run, name: &str) -> Result<String> {
     let brief = Brief {
         plan: &run.plan,
         slice: run.planned(name)?,
+        name,
         workplace,
         remarks: &record.rounds().remarks,
         feedback: record.rounds().feedback.as_deref(),

@@ -43,7 +43,9 @@ pub(crate) fn claim(cx: &Context, run: &Run, slice: &str, take_over: bool) -> Re
         unclaimed.slices[0].attempt().filter(|own| fits && own.fork.commit == run.base).cloned();
     let claimant = Claimant { unclaimed: unclaimed.clone(), here, meta, agent };
     if let Some(mut worktree) = own.map(|own| own.worktree) {
-        worktree.setup = if run.plan.setup.is_some() { Setup::Due } else { worktree.setup };
+        if run.plan.setup_of(Some(slice)).is_some() {
+            worktree.setup = Setup::Due;
+        }
         run.apply(slice, Transition::Open(worktree, Origin::Fresh(Fork::at(run.base))))?;
         run.apply(slice, claim)?;
         return claimant.relabel(&lock, run, slice).map(|()| Vec::new());

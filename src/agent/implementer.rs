@@ -25,7 +25,7 @@ impl SliceRun<'_> {
         let (cx, slice) = (&self.cx, self.slice);
         let (began, mut deferrals) = (Instant::now(), 0);
         loop {
-            let Some(script) = run.plan.command_of(run.planned(slice)?) else {
+            let Some(script) = run.command_of(slice) else {
                 return self.fail("no command", &[Cause::NoCommand.of([slice])]).map(|()| None);
             };
             let checkout = inspect::worktree_of(cx, &run, slice)?;
@@ -35,13 +35,9 @@ impl SliceRun<'_> {
             let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
             let begun = self.apply(Transition::BeginRound { job: id.clone(), is_confined })?;
             let (round, rounds) = (begun.slice(slice)?.rounds().next(), begun.last_round(slice)?);
-            cx.emit(Event::Round {
-                slice: slice.into(),
-                round,
-                rounds,
-                log: log.display().to_string(),
-            });
-            let failure = runner.run(job)?.err();
+            let event =
+                Event::Round { slice: slice.into(), round, rounds, log: log.display().to_string() };
+            let failure = cx.step(event, || runner.run(job), Result::is_ok)?.err();
             round::flush(cx, &begun, slice)?;
 
             let ending = failure.as_ref().map(|it| it.ending);
@@ -77,22 +73,18 @@ impl SliceRun<'_> {
     fn job(&self, runner: &Runner<'_>, script: &str) -> Result<Job> {
         let (cx, run, slice) = (runner.cx, runner.run, self.slice);
         let round = run.slice(slice)?.rounds().next();
-        let [brief, log] =
-            ["md", "log"].map(|extension| cx.store.round_file(run, slice, round, extension));
+        let brief = cx.store.round_file(run, run.slice(slice)?, round, "md");
         files::write(&brief, brief::brief(cx, run, slice)?)?;
         let mut job = runner.job(UserCommand::Implementer, process::shell(script))?;
         job.command.env("SLICETREE_ROUND", round.to_string()).env("SLICETREE_BRIEF", &brief);
         let timeout = run.planned(slice)?.timeout.or(job.timeout);
-        Ok(Job { log, input: Some(brief), timeout, id: unique(), ..job })
+        Ok(Job { input: Some(brief), timeout, id: unique(), ..job })
     }
 
     /// Ends the round `id`, unless another command has ended it and asked for the next.
     fn end(&self, id: &str, transition: Transition) -> Result<Run> {
         let end = |run: &mut Run| {
-            if run.slice(self.slice)?.job() != Some(id) {
-                self.cx.cancel.cancel_part();
-                self.cx.cancel.check()?;
-            }
+            self.cancel_unless(run.slice(self.slice)?.job() == Some(id))?;
             run.apply(self.slice, transition)
         };
         Ok(self.update(end)?.0)

@@ -3,9 +3,11 @@
 pub(crate) mod brief;
 pub(crate) mod caller;
 pub(crate) mod claim;
+mod contest;
 pub(crate) mod guard;
 mod implementer;
-mod round;
+mod merging;
+pub(crate) mod round;
 pub(crate) mod schedule;
 pub(crate) mod setup;
 mod step;

@@ -5,8 +5,11 @@ use crate::check;
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{self, Inspection, Work};
-use crate::report::{Cause, Invocation, Problem, Remark, brief};
-use crate::state::{Needs, Run, Transition};
+use crate::land::commits;
+use crate::land::trial::TrialOptions;
+use crate::options::MergeOptions;
+use crate::report::{Cause, Invocation, Problem, Remark, VerifyScope, brief};
+use crate::state::{Needs, Phase, Run, Transition};
 use crate::system::{disk, files};
 
 /// What becomes of a slice that has problems.
@@ -24,7 +27,16 @@ pub(super) fn inspect<'a>(
     needs: Needs,
     drop_outside: bool,
 ) -> Result<Inspection<'a>> {
-    let view = Inspection::of(cx, run, None, &run.closure(&[slice], needs)?)?;
+    inspect_all(cx, run, &run.closure(&[slice], needs)?, drop_outside)
+}
+
+pub(super) fn inspect_all<'a>(
+    cx: &'a Context,
+    run: &'a Run,
+    slices: &[String],
+    drop_outside: bool,
+) -> Result<Inspection<'a>> {
+    let view = Inspection::of(cx, run, None, slices)?;
     if drop_outside { view.without_outside() } else { Ok(view) }
 }
 
@@ -47,13 +59,51 @@ pub(super) fn check(
     Ok(check::alone(&view, &[slice.into()])?.1)
 }
 
+/// What the commit hooks have against the slice. They are left to the merge, which has the last
+/// word, in a last round and while a slice that it uses is unfinished.
+pub(super) fn hooks(
+    cx: &Context,
+    run: &Run,
+    slice: &str,
+    options: &MergeOptions,
+) -> Result<Vec<Problem>> {
+    let needed = run.closure(&[slice], Needs::ToLand)?;
+    let is_ready =
+        |other: &String| other == slice || run.slice(other).is_ok_and(|it| !it.needs_implementer());
+    if !commits::has_hooks(cx, run, options.no_hooks)
+        || !run.has_round_left(slice)?
+        || !needed.iter().all(is_ready)
+    {
+        return Ok(Vec::new());
+    }
+    let view = inspect_all(cx, run, &needed, options.drop_outside)?;
+    commits::try_hooks(&view, slice, TrialOptions::rehearsal(&view, options))
+}
+
+/// The slices beside its own that may be the cause of a failed verify, and can get a round for it.
+pub(super) fn used_suspects<'a>(run: &Run, problem: &'a Problem) -> Vec<&'a String> {
+    let (Cause::Verify { scope: VerifyScope::Slice { with }, .. }, [slice]) =
+        (&problem.cause, &problem.slices[..])
+    else {
+        return Vec::new();
+    };
+    // One attempt's failure says little of what all attempts use.
+    let may_ask = run.can_go_on(slice) && run.slice(slice).is_ok_and(|it| !it.is_rival());
+    let used =
+        run.planned(slice).and_then(|it| run.closure(&it.uses, Needs::ToLand)).unwrap_or_default();
+    let has_passed = |it: &str| run.slice(it).is_ok_and(|it| it.phase() == Some(&Phase::Passed));
+    with.iter()
+        .filter(|it| may_ask && used.contains(it) && has_passed(it) && run.can_go_on(it))
+        .collect()
+}
+
 /// The problem of a slice that has a task and changed nothing. Its verify may have passed before.
 pub(super) fn shortfall(cx: &Context, run: &Run, work: &Work) -> Result<Option<Problem>> {
     let planned = run.planned(work.name())?;
     if planned.task.is_none() || planned.optional || work.is_changed() || work.record.has_landed() {
         return Ok(None);
     }
-    let log = cx.store.round_file(run, work.name(), work.record.rounds().ended, "log");
+    let log = cx.store.round_file(run, &work.record, work.record.rounds().ended, "log");
     Ok(Some(Cause::ChangedNothing { output: files::tail(&log)? }.of([work.name()])))
 }
 
@@ -62,7 +112,7 @@ pub(super) fn blockage(slice: &str, last_words: &str) -> Option<Problem> {
     brief::blocked_report(last_words).map(|report| Cause::ReportedBlocked { report }.of([slice]))
 }
 
-pub(super) fn remarks(problems: &[Problem], invocation: &Invocation) -> Vec<Remark> {
+pub(crate) fn remarks(problems: &[Problem], invocation: &Invocation) -> Vec<Remark> {
     let remark = |it: &Problem| Remark {
         finding: it.finding(invocation),
         advice: it.advice_for_implementer(invocation),

@@ -1,4 +1,4 @@
-//! Taking a run's slices through their rounds, and on to the merge.
+//! Taking a run's slices through their rounds.
 //!
 //! The stored state decides every step, and is read again whenever it changes. So another command
 //! can discard a slice, amend the plan or end the run at any moment.
@@ -7,15 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
+use super::round;
 use super::step::SliceRun;
-use super::watch::{self, Watch};
+use super::watch::Watch;
 use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::land::{self, Merged};
-use crate::options::MergeOptions;
-use crate::report::{Cause, Event, FindingKind, Invocation, Problem, refusal};
+use crate::error::Result;
+use crate::report::{Event, FindingKind, Invocation, Problem, refusal};
 use crate::state::next::{self, Step};
-use crate::state::{Needs, Run, SliceRecord};
+use crate::state::{Run, SliceRecord};
 use crate::txn::{StateLock, open};
 
 /// The slices that are taking a step, each as it was before, with the context that cancels the step.
@@ -30,68 +29,16 @@ pub(crate) struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    /// Works until the result has landed or no slice can go on. Before each merge, `on_pause` is called.
-    pub fn complete(&self, on_pause: &dyn Fn(&Run) -> Result<()>) -> Result<Merged> {
-        let options = self.invocation.merge_options();
-        loop {
-            let run = self.run_rounds()?;
-            on_pause(&run)?;
-            let has_passed = |slice: &String| run.slice(slice).is_ok_and(SliceRecord::has_passed);
-            let mut slices = run.names(|record| !record.is_discarded());
-            let count = slices.len();
-            slices.retain(|slice| {
-                run.closure(&[slice], Needs::ToLand)
-                    .is_ok_and(|needed| needed.iter().all(has_passed))
-            });
-            let unfinished = unfinished(&run);
-            if slices.len() < count && (!options.partial || slices.is_empty()) {
-                return Ok(Merged::nothing(run, unfinished));
-            }
-
-            self.cx.emit(Event::Merging);
-            // With every slice named, none is held back for the sake of an earlier round.
-            let strict = MergeOptions { slices, partial: false, ..options.clone() };
-            let Some(mut merged) = self.merge(&run, &strict)? else { continue };
-            if !merged.has_landed()
-                && self.send_back(&merged.run, &merged.problems, &BTreeSet::new())?
-            {
-                continue;
-            }
-            if options.partial && !merged.has_landed() && !merged.problems.is_empty() {
-                let Some(partial) = self.merge(&run, &MergeOptions { partial: true, ..strict })?
-                else {
-                    continue;
-                };
-                merged = partial;
-            }
-            merged.problems.extend(unfinished);
-            return Ok(merged);
-        }
-    }
-
-    /// `None` if another command changed what is to land before it could.
-    fn merge(&self, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
-        let dropped = |run: &Run| run.names(|it| it.is_discarded() || !it.has_passed());
-        let is_same =
-            |now: &Run| now.plan == run.plan && !now.is_stopped && dropped(now) == dropped(run);
-        let merge = |cx: &Context| land::merge(cx, run, options, &is_same);
-        watch::as_long_as(self.cx, run, &is_same, merge).or_else(|error| {
-            self.cx.cancel.check()?;
-            let now = StateLock::take(self.cx)?.reload(run)?;
-            let is_obsolete = !is_same(&now) || matches!(error, Error::Interrupted(_));
-            if is_obsolete { Ok(None) } else { Err(error) }
-        })
-    }
-
     /// Works until no slice can take a step, and gives the run as it then is. After an error
     /// nothing more is begun, and the implementers that are running may finish.
-    fn run_rounds(&self) -> Result<Run> {
+    pub(super) fn run_rounds(&self) -> Result<Run> {
         let (sender, results) = mpsc::channel();
         let mut watch = Watch::new(self.cx, self.run);
         let mut workers = Workers::new();
+        let (mut verified_ahead, mut dismissed) = (None, BTreeSet::new());
         std::thread::scope(|scope| {
             // Begins what can be begun, and gives the run if nothing can.
-            let advance = |watch: &mut Watch<'_>, workers: &mut Workers| loop {
+            let mut advance = |watch: &mut Watch<'_>, workers: &mut Workers| loop {
                 let run = watch.read()?;
                 self.cancel_obsolete(workers, run.as_ref())?;
                 let run = run.map_or_else(|| self.cx.require_active(self.run), Ok)?;
@@ -99,6 +46,19 @@ impl Scheduler<'_> {
                     return Err(refusal::run_was_stopped(self.invocation));
                 }
                 let busy = workers.keys().map(String::as_str).collect();
+                if self.move_contests_on(&run, &busy, &mut dismissed)? {
+                    continue;
+                }
+                let result = next::final_rounds(&run).map(|rounds| (rounds, run.plan.clone()));
+                if result.is_some()
+                    && result != verified_ahead
+                    && self.jobs > 1
+                    && next::has_verify_left(&run)
+                {
+                    let run = run.clone();
+                    scope.spawn(move || self.verify_ahead(&run));
+                    verified_ahead = result;
+                }
                 let Some(steps) = self.next_steps(&run, &busy)? else { return Ok(run) };
                 for (slice, step) in steps {
                     let cx = self.cx.for_part();
@@ -183,7 +143,12 @@ impl Scheduler<'_> {
 
     /// Sends problems that showed only beside other slices back to those that can mend them. Says
     /// whether that was possible for all.
-    fn send_back(&self, run: &Run, problems: &[Problem], busy: &BTreeSet<&str>) -> Result<bool> {
+    pub(super) fn send_back(
+        &self,
+        run: &Run,
+        problems: &[Problem],
+        busy: &BTreeSet<&str>,
+    ) -> Result<bool> {
         let mut blamed = BTreeMap::<&String, Vec<Problem>>::new();
         let mut is_mendable = !problems.is_empty();
         for problem in problems {
@@ -194,7 +159,8 @@ impl Scheduler<'_> {
                 _ => &problem.slices[..],
             };
             is_mendable &= slices.iter().any(|slice| run.can_go_on(slice));
-            slices.iter().for_each(|slice| blamed.entry(slice).or_default().push(problem.clone()));
+            let slices = slices.iter().chain(round::used_suspects(run, problem));
+            slices.for_each(|slice| blamed.entry(slice).or_default().push(problem.clone()));
         }
         // If all can be mended, those with rounds left go on. Otherwise those with none fail.
         for (slice, problems) in
@@ -221,13 +187,4 @@ impl Scheduler<'_> {
         }
         Ok(())
     }
-}
-
-/// The slices whose round is another's to finish, or was stopped by another command.
-fn unfinished(run: &Run) -> Vec<Problem> {
-    let is_unexplained = |it: &SliceRecord| it.has_failed() && it.rounds().remarks.is_empty();
-    let slices = run.slices.iter().filter(|it| it.job().is_some() || is_unexplained(it));
-    slices
-        .map(|it| Cause::RoundUnfinished { is_claimed: it.job().is_some() }.of([&it.name]))
-        .collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::Change;
+use crate::git::{Change, Checkout};
 use crate::inspect::{self, Work};
 use crate::jobs::Runner;
 use crate::report::{Cause, Event, Problem};
@@ -29,20 +29,33 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     let record = run.slice(slice)?;
     let Some(stored) = record.worktree().filter(|_| is_due(record)) else { return Ok(None) };
     let Some(checkout) = stored.locate(&cx.repo)? else { return Ok(None) };
-    cx.emit(Event::Setup { slice: slice.into() });
-    let runner = Runner { is_setup: true, ..Runner::new(cx, &run, &checkout, Some(slice)) };
+    cx.step(
+        Event::Setup { slice: slice.into() },
+        || run_in(cx, &run, slice, stored, &checkout),
+        Option::is_none,
+    )
+}
+
+fn run_in(
+    cx: &Context,
+    run: &Run,
+    slice: &str,
+    stored: &Worktree,
+    checkout: &Checkout,
+) -> Result<Option<Problem>> {
+    let runner = Runner { is_setup: true, ..Runner::new(cx, run, checkout, Some(slice)) };
     runner.end_leftovers()?;
     let store = |worktree: &Worktree| {
         StateLock::take(cx)?
-            .update(&run, |run| run.apply(slice, Transition::UpdateWorktree(worktree.clone())))
+            .update(run, |run| run.apply(slice, Transition::UpdateWorktree(worktree.clone())))
     };
 
     // What is the slice's now stays so. A file that a killed `setup` may have written is not,
     // if this one writes it again.
-    let before = inspect::examine_one(cx, &run, slice)?;
-    let last_ran = setup::last_ran(&checkout)?;
+    let before = inspect::examine_one(cx, run, slice)?;
+    let last_ran = setup::last_ran(checkout)?;
     let is_own = |it: &&Change| {
-        it.new.is_none() || setup::writer(&stored.setup, last_ran, &checkout, it) == Writer::Slice
+        it.new.is_none() || setup::writer(&stored.setup, last_ran, checkout, it) == Writer::Slice
     };
     let own = before.changes.iter().filter(is_own).map(|change| change.path.clone()).collect();
     let mut worktree = before.record.worktree().unwrap_or(stored).clone();
@@ -50,14 +63,15 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     let begun = store(&worktree)?;
 
     started::setup(&checkout.git_dir)?;
-    let outcome = runner.post_checkout(before.head).and_then(|()| runner.setup());
+    let outcome =
+        runner.post_checkout(before.head).and_then(|()| runner.setup(Some(slice), before.files));
     // Another command has deleted the worktree, and could not end what was started after that.
     if !files::exists(&checkout.git_dir)? {
         leftovers::end(&[&checkout.git_dir])?;
     }
     // The end gets a tick of its own, so that nothing written before or after it is in doubt.
     Timestamp::next_tick(&checkout.root)?;
-    files::write(&setup_alive_file(&checkout), "ended\n")?;
+    files::write(&setup_alive_file(checkout), "ended\n")?;
     Timestamp::next_tick(&checkout.root)?;
     let Work { record, .. } = inspect::examine_one(cx, &begun, slice)?;
     let setup = if matches!(outcome, Ok(Ok(()))) { Setup::Done } else { Setup::Due };

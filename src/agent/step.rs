@@ -6,10 +6,8 @@ use crate::check::weakening;
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect;
-use crate::land::verify;
-use crate::report::{
-    Cause, Event, FindingKind, Invocation, Problem, Reproduce, SliceState, VerifyScope,
-};
+use crate::land::{score, verify};
+use crate::report::{Cause, Event, FindingKind, Invocation, Problem, Reproduce, SliceState};
 use crate::state::next::{self, Step};
 use crate::state::{Needs, Phase, Run, SliceRecord, Transition};
 use crate::txn::idle::{self, Occupants};
@@ -35,11 +33,16 @@ impl SliceRun<'_> {
     /// The state lock and the run, unless another command has taken the slice from this step.
     fn lock(&self) -> Result<(StateLock<'_>, Run)> {
         let (lock, run) = StateLock::with_run(&self.cx, self.run)?;
-        if !Self::is_current(self.run.slice(self.slice)?, &run) {
-            self.cx.cancel.cancel_part();
-            self.cx.cancel.check()?;
-        }
+        self.cancel_unless(Self::is_current(self.run.slice(self.slice)?, &run))?;
         Ok((lock, run))
+    }
+
+    pub fn cancel_unless(&self, is_current: bool) -> Result<()> {
+        if is_current {
+            return Ok(());
+        }
+        self.cx.cancel.cancel_part();
+        self.cx.cancel.check()
     }
 
     pub fn update<T>(&self, change: impl FnOnce(&mut Run) -> Result<T>) -> Result<(Run, T)> {
@@ -95,8 +98,8 @@ impl SliceRun<'_> {
             run = implemented;
         }
 
-        cx.emit(Event::Checking { slice: slice.into() });
-        let problems = round::check(cx, &run, slice, self.drops_outside())?;
+        let check = || round::check(cx, &run, slice, self.drops_outside());
+        let problems = cx.step(Event::Checking { slice: slice.into() }, check, Vec::is_empty)?;
         if !problems.is_empty() {
             return self.reject(problems);
         }
@@ -107,23 +110,40 @@ impl SliceRun<'_> {
         Ok(())
     }
 
-    /// Runs the slice's verify command, if it `may`, and deletes its worktree if it changed nothing.
+    /// Runs the commit hooks and, if it `may`, the slice's verify and score commands. Deletes its
+    /// worktree if it changed nothing.
     fn verify(&self, may: bool) -> Result<()> {
         let (cx, run, slice) = (&self.cx, self.run, self.slice);
-        let verifies = may && run.planned(slice)?.verify.is_some();
-        let needs = if verifies { Needs::ToLand } else { Needs::ToStart };
+        let (planned, is_rival) = (run.planned(slice)?, run.slice(slice)?.is_rival());
+        let verifies = may && planned.verify.is_some();
+        let needs =
+            if verifies || planned.score.is_some() { Needs::ToLand } else { Needs::ToStart };
         let view = round::inspect(cx, run, slice, needs, self.drops_outside())?;
-        let shortfall = round::shortfall(cx, run, view.work(slice))?;
-        let problems = if verifies && shortfall.is_none() {
-            verify::each_slice(&view, &[slice.into()])?
-        } else {
-            Vec::new()
-        };
+        let (work, shortfall) = (view.work(slice), round::shortfall(cx, run, view.work(slice))?);
+        let mut problems = Vec::new();
+        if verifies && shortfall.is_none() {
+            problems = verify::each_slice(&view, &[slice.into()])?;
+        }
         if problems.iter().any(|it| matches!(it.cause, Cause::VerifySeesCheckout { .. })) {
             return self.fail("verify sees your checkout", &problems);
-        } else if !problems.is_empty() {
+        }
+        // The merge tries the other attempts of what it uses before anyone is sent back.
+        let has_others = |other: &String| other != slice && !run.runners_up(other).is_empty();
+        let is_deferred = !problems.is_empty() && !is_rival && view.works.keys().any(has_others);
+        problems.retain(|_| !is_deferred);
+        problems.extend(round::hooks(cx, run, slice, &self.invocation.merge_options())?);
+        if !problems.is_empty() {
             weakening::remember_failures(&view, &problems);
             return self.reject_with_used(problems);
+        }
+        if (is_rival || planned.score.is_some() || work.record.rounds().attempt.is_some())
+            && work.is_changed()
+        {
+            let standing = score::standing(&view, slice, verifies && !is_deferred, &mut problems)?;
+            if !problems.is_empty() {
+                return self.fail("it has no score", &problems);
+            }
+            self.apply(Transition::Assess(work.tree, standing))?;
         }
         let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;
         let remark = round::remarks(shortfall.as_slice(), self.invocation).pop();
@@ -152,7 +172,7 @@ impl SliceRun<'_> {
         let cx = &self.cx;
         let slice = self.slice;
         let run = self.cx.require_active(self.run)?;
-        if run.plan.command_of(run.planned(slice)?).is_none() {
+        if run.command_of(slice).is_none() {
             return self.fail("no command", &problems);
         }
         if run.has_round_left(slice)? && run.slice(slice)?.is_open() {
@@ -176,20 +196,11 @@ impl SliceRun<'_> {
     /// A verify may fail because of a slice that this one uses, so those get a round too.
     fn reject_with_used(&self, problems: Vec<Problem>) -> Result<()> {
         let run = self.cx.require_active(self.run)?;
-        for problem in problems.iter().filter(|_| run.can_go_on(self.slice)) {
-            let Cause::Verify { scope: VerifyScope::Slice { with }, .. } = &problem.cause else {
-                continue;
-            };
-            let used = &run.planned(self.slice)?.uses;
-            let has_passed =
-                |it: &str| run.slice(it).is_ok_and(|it| it.phase() == Some(&Phase::Passed));
-            for slice in
-                with.iter().filter(|it| used.contains(it) && has_passed(it) && run.can_go_on(it))
-            {
-                let other = SliceRun { cx: self.cx.for_part(), run: &run, slice, ..*self };
-                // Another user of it may have sent it back meanwhile, which does as well.
-                let _ = other.reject(problems.clone());
-            }
+        for slice in problems.iter().flat_map(|problem| round::used_suspects(&run, problem)) {
+            let other = SliceRun { cx: self.cx.for_part(), run: &run, slice, ..*self };
+            let failures = problems.iter().filter(|it| matches!(it.cause, Cause::Verify { .. }));
+            // Another user of it may have sent it back meanwhile, which does as well.
+            let _ = other.reject(failures.cloned().collect());
         }
         self.reject(problems)
     }

@@ -6,7 +6,9 @@ use super::{AgentWorktree, unclaimed};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect;
-use crate::report::brief;
+use crate::jobs::Runner;
+use crate::options::MergeOptions;
+use crate::report::{UserCommand, brief};
 use crate::state::{Run, Transition, is_unclaimed};
 use crate::system::{files, unique};
 use crate::txn::StateLock;
@@ -43,6 +45,9 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
     if let Some(slice) = own.slice().filter(|_| blockage.is_none()) {
         problems = round::check(cx, &run, slice, false)?;
         problems.extend(round::shortfall(cx, &run, &inspect::examine_one(cx, &run, slice)?)?);
+        if problems.is_empty() && run.slice(slice)?.rounds().next() < run.last_round(slice)? {
+            problems = round::hooks(cx, &run, slice, &MergeOptions::default())?;
+        }
     }
     let needs_reminder = own.slice().is_none()
         && must_claim
@@ -65,7 +70,9 @@ pub(crate) fn stops(cx: &Context, must_claim: bool, last_words: &str) -> Result<
             if run.slice(slice)?.job().is_none() {
                 run.apply(slice, Transition::Claim { job: Some(unique()) })?;
             }
-            files::write(&cx.store.round_file(run, slice, run.slice(slice)?.rounds().next(), "log"), last_words)?;
+            let runner = Runner::new(cx, run, &own.checkout, Some(slice));
+            let log = runner.new_log(&UserCommand::Implementer)?;
+            runner.listed((&UserCommand::Implementer, log.clone()), || files::write(&log, last_words), |()| true)?;
             run.apply(slice, Transition::EndRound { succeeded: blockage.is_none() })?;
             if blockage.is_some() {
                 return run.apply(slice, Transition::Fail(remarks));

@@ -3,6 +3,7 @@
 pub(crate) mod blocked;
 pub(crate) mod compose;
 pub(crate) mod contracts;
+mod frozen_paths;
 pub(crate) mod history;
 mod links;
 pub(crate) mod obstacles;

@@ -10,7 +10,9 @@ use crate::plan::{Overlap, Plan, fold_path};
 use crate::report::{Cause, Problem};
 
 /// The paths that two slices of `plan` could both own. The commit `base` tells what is a folder.
+/// Fails if the plan freezes nothing there.
 pub(crate) fn of_plan(repo: &Repo, plan: &Plan, base: Option<Oid>) -> Result<Vec<Problem>> {
+    base.map_or(Ok(()), |base| super::frozen_paths::require_sources(repo, plan, base))?;
     let tree = base.map(|base| repo.tree_of(base)).transpose()?;
     let failure = Cell::new(None);
     let is_dir =

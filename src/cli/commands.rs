@@ -13,7 +13,7 @@ use super::json::{self, Value};
 use super::output::Output;
 use super::progress::{Detail, Progress};
 use super::render::{Action, markdown, patch, text};
-use super::{DONE, claude, completions, manual, plan_file, signatures};
+use super::{DONE, claude, completions, logs, manual, plan_file, signatures};
 
 /// Runs a command, and returns its exit status.
 pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
@@ -65,7 +65,9 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             (Action::Exec, watch(repo()?, output, Detail::Nothing, exec)?)
         }
         Command::Try(args) => {
+            let plan = args.plan.as_deref().map(plan_file::read).transpose()?;
             let (command, options) = args.split(divert);
+            let options = options.plan(plan);
             let experiment = |repo: &Coordinator| repo.experiment(&command, &options);
             (Action::Try, watch(repo()?, output, Detail::Nothing, experiment)?)
         }
@@ -88,6 +90,7 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
         Command::Discard { slices } => (Action::Discard, steps(&|repo| repo.discard(&slices))?),
         Command::Restore { slice: None } => (Action::ListSaves, repo()?.recoverable()?),
         Command::Stop { slices } => (Action::Stop, steps(&|repo| repo.stop(&slices))?),
+        Command::Choose { attempt } => (Action::Restore, steps(&|repo| repo.choose(&attempt))?),
         Command::Undo => (Action::Undo, steps(&Coordinator::undo)?),
 
         Command::Status => return status(repo()?, &global, output),
@@ -102,7 +105,10 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             let brief = repo()?.brief(&slice)?;
             return output.answer(brief.as_bytes(), &Value::Brief(brief.clone()));
         }
-        Command::Diff { slice, stat } => return diff(&repo()?, slice.as_deref(), stat, output),
+        Command::Diff { slices, stat } => return diff(&repo()?, &slices, stat, output),
+        Command::Logs { slice, follow } => {
+            return logs::print(&repo()?, slice.as_deref(), follow, output);
+        }
         Command::Signatures { paths } => {
             return signatures::print(
                 &paths,
@@ -176,22 +182,24 @@ fn run(args: Run, global: &Global, output: &Output) -> Result<Report> {
 
 /// Unlike the other commands on a run, this one has an answer when there is none, or several.
 fn status(mut repo: Coordinator, global: &Global, output: &Output) -> Result<u8> {
-    let names =
-        match repo.status() {
-            // The errors leave out kept experiments and unclaimed worktrees.
-            Err(Error::NoRun | Error::SeveralRuns(_)) => repo.runs()?,
-            report => {
-                let mut report = report?;
-                if global.run.is_none() {
-                    let others =
-                        repo.runs()?.into_iter().filter(|name| Some(name) != report.run.as_ref());
-                    report.notes.extend(others.map(|name| {
-                        format!("also active: `slicetree --run {} status`", quote(&name))
-                    }));
-                }
-                return output.report(Action::Status, &report);
-            }
-        };
+    let current = match repo.status() {
+        Err(Error::NoRun | Error::SeveralRuns(_)) => None,
+        report => Some(report?),
+    };
+    // The errors leave out kept experiments and unclaimed worktrees.
+    let mut names =
+        if global.run.is_none() || current.is_none() { repo.runs()? } else { Vec::new() };
+    names.retain(|name| current.as_ref().is_none_or(|it| it.run.as_ref() != Some(name)));
+    if let Some(mut report) = current {
+        let note = |name| format!("also active: `slicetree --run {} status`", quote(name));
+        report.notes.extend(names.iter().map(note));
+        let status = output.report(Action::Status, &report)?;
+        let others = names.iter().filter(|_| output.format == Format::Text);
+        let others = others.flat_map(|name| repo.clone().with_run(name).status());
+        return output
+            .experiments(&Vec::from_iter(others.filter(|it| it.experiment)))
+            .map(|()| status);
+    }
     let mut runs = Vec::new();
     let mut spares = if names.is_empty() { repo.spares()? } else { None };
     for name in names {
@@ -235,10 +243,10 @@ fn man(folder: &Path, output: &Output) -> Result<u8> {
     output.wrote(&pages, &message)
 }
 
-fn diff(repo: &Coordinator, slice: Option<&str>, stat: bool, output: &Output) -> Result<u8> {
+fn diff(repo: &Coordinator, slices: &[String], stat: bool, output: &Output) -> Result<u8> {
     // In a patch, git's colors could not be told from escape sequences in the files themselves.
     let color = stat && output.format == Format::Text && output.has_color();
-    let bytes = repo.diff(slice, &DiffOptions::default().stat(stat).color(color))?;
+    let bytes = repo.diff_of(slices, &DiffOptions::default().stat(stat).color(color))?;
     let text = || String::from_utf8_lossy(&bytes);
     match output.format {
         Format::Json => return output.answer(&bytes, &Value::Diff(text().into_owned())),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
-use slicetree::report::{Event, Report, SCHEMA, Spares, is_unprintable};
+use slicetree::report::{Event, Log, Report, SCHEMA, Spares, is_unprintable};
 
 use super::failure::Failure;
 
@@ -74,6 +74,8 @@ pub enum Value {
     Path(String),
     /// From `diff`: the patch.
     Diff(String),
+    /// From `logs`: the commands that have run.
+    Logs(Vec<Log>),
     /// From `brief`: Markdown.
     Brief(String),
     /// From `signatures`: the declarations of each file.
@@ -84,9 +86,28 @@ pub enum Value {
     Written(Vec<String>),
 }
 
+/// A line of `run --events`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Event")]
+pub struct TimedEvent<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    /// When it happened, in UTC by RFC 3339.
+    time: String,
+}
+
+impl<'a> TimedEvent<'a> {
+    pub fn now(event: &'a Event) -> Self {
+        Self {
+            event,
+            time: humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string(),
+        }
+    }
+}
+
 pub fn schema() -> Schema {
     let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-    generator.subschema_for::<Event>();
+    generator.subschema_for::<TimedEvent>();
     generator.into_root_schema_for::<Document>()
 }
 

@@ -6,6 +6,7 @@ mod commands;
 mod completions;
 mod failure;
 mod json;
+mod logs;
 mod manual;
 mod output;
 mod plan_file;

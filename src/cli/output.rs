@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstream::{AutoStream, ColorChoice};
 use slicetree::Report;
@@ -12,6 +13,8 @@ use super::json::{self, Document, Overview, Value};
 use super::render::terminal::{self, Layout};
 use super::render::{Action, markdown, text, wording};
 use super::{DONE, FINDINGS};
+
+static HAS_LOST_READER: AtomicBool = AtomicBool::new(false);
 
 /// Results go to standard output; progress, hints and errors go to standard error.
 #[derive(Clone)]
@@ -36,6 +39,11 @@ impl Output {
 
     pub fn is_terminal(&self) -> bool {
         io::stdout().is_terminal()
+    }
+
+    /// Whether standard output is a pipe that has been closed.
+    pub fn has_lost_reader(&self) -> bool {
+        HAS_LOST_READER.load(Ordering::Relaxed)
     }
 
     pub fn has_color(&self) -> bool {
@@ -73,7 +81,9 @@ impl Output {
         let spares = overview.whole.spares.as_ref().map(wording::spares);
         let none = overview.runs.is_empty().then(|| "No run is active.".to_owned());
         let remarks = none.into_iter().chain(spares).map(|line| line + "\n");
-        let runs = overview.runs.iter();
+        let (experiments, runs): (Vec<_>, Vec<_>) =
+            overview.runs.iter().partition(|it| it.experiment);
+        let runs = runs.into_iter();
         let layout = self.layout(console::Term::stdout());
         let parts: Vec<_> = match self.format {
             Format::Json => {
@@ -81,16 +91,30 @@ impl Output {
                     .document(&Document::Overview(overview))
                     .map(|()| exit_status(&overview.whole));
             }
-            Format::Markdown => {
-                runs.map(|run| markdown::report(Action::Status, run)).chain(remarks).collect()
-            }
+            Format::Markdown => runs
+                .map(|run| markdown::report(Action::Status, run))
+                .chain([markdown::experiments(&experiments)])
+                .chain(remarks)
+                .collect(),
             Format::Text => runs
                 .map(|run| terminal::report(Action::Status, run, layout))
+                .chain([terminal::experiments(&experiments, layout)])
                 .chain(remarks.filter(|_| !self.quiet))
                 .collect(),
         };
         self.print(&text::paragraphs(parts))?;
         Ok(exit_status(&overview.whole))
+    }
+
+    /// Sets experiments side by side, below a report in text.
+    pub fn experiments(&self, reports: &[Report]) -> Result<()> {
+        let table =
+            terminal::experiments(&Vec::from_iter(reports), self.layout(console::Term::stdout()));
+        if table.is_empty() || self.format != Format::Text {
+            Ok(())
+        } else {
+            self.print(&format!("\n{table}"))
+        }
     }
 
     /// Prints the answer of a command that makes no report: `plain`, which a pipe gets byte for
@@ -154,7 +178,10 @@ impl Output {
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                HAS_LOST_READER.store(true, Ordering::Relaxed);
+                Ok(())
+            }
             result => result.map_err(Failure::at("standard output")),
         }
     }

@@ -69,7 +69,12 @@ impl Checkout {
             .arg(&self.git_dir)
             .arg(command.get_program())
             .args(command.get_args());
-        outer.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        for (name, value) in command.get_envs() {
+            match value {
+                Some(value) => outer.env(name, value),
+                None => outer.env_remove(name),
+            };
+        }
         let (dot_git, link) = (self.root.join(".git"), self.root.join(unique()));
         std::os::unix::fs::symlink(&dir, &link).at(&link)?;
         fs::rename(&link, &dot_git).at(&dot_git)?;

@@ -1,12 +1,15 @@
 //! What, outside the tree, decides how git converts files.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use bstr::{BString, ByteSlice};
+
 use super::config::Config;
-use super::{Checkout, Repo};
-use crate::error::Result;
+use super::{Checkout, Index, Repo};
+use crate::error::{At, Result};
 use crate::system::FileStat;
 use crate::system::files::as_path;
 
@@ -23,7 +26,39 @@ impl Repo {
             "attr.tree",
         ];
         let values = KEYS.map(|key| self.config.get(key).unwrap_or(b"?"));
-        Some([values.join(&0), self.outer_attributes()?].join(&0))
+        let is_for_filters =
+            |key: &BString| key.starts_with(b"filter.") || key.starts_with(b"lfs.");
+        let filters = self.config.all().filter(|(key, _)| is_for_filters(key));
+        let variables =
+            std::env::vars_os().filter(|it| it.0.as_encoded_bytes().starts_with(b"GIT_LFS_"));
+        let filters = format!("{:?} {:?}", Vec::from_iter(filters), BTreeMap::from_iter(variables));
+        Some([values.join(&0), filters.into(), self.outer_attributes()?].join(&0))
+    }
+
+    /// The paths of `index` that a filter may write otherwise the next time, although no setting
+    /// has changed. git-lfs alone is known to write just what its pointer names.
+    pub fn unsteadily_filtered(&self, checkout: &Checkout, index: &Index) -> Result<Vec<BString>> {
+        let mut attributes = self.outer_attributes().unwrap_or_default();
+        for (_, entry) in index.attributes().into_iter().filter(|(_, entry)| entry.is_file()) {
+            attributes.extend(self.blob(entry.id)?.into_iter().chain([b'\n']));
+        }
+        let is_unsteady = |(key, value): &(BString, BString)| match key.as_slice() {
+            b"filter.lfs.smudge" | b"filter.lfs.process" => !value.starts_with(b"git-lfs "),
+            key => key == b"lfs.skipdownloaderrors" || key.starts_with(b"lfs.extension."),
+        };
+        let is_lfs_steady = !self.config.all().any(is_unsteady);
+        let mut filters = attributes.fields().filter(|word| word.contains_str("filter="));
+        if filters.all(|word| word == b"filter=lfs" && is_lfs_steady) {
+            return Ok(Vec::new());
+        }
+        let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
+        Index::of(self, index.attributes()).write(&scratch.path().join("index"))?;
+        let git = checkout.git(&["check-attr", "--cached", "-z", "--stdin", "filter"]);
+        let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
+        let listed = git.paths(index.iter().map(|tracked| tracked.path)).run()?;
+        let fields = Vec::from_iter(listed.split_str("\0"));
+        let filtered = fields.chunks_exact(3).filter(|it| it[2] != b"unspecified");
+        Ok(filtered.map(|it| it[0].into()).collect())
     }
 
     /// Whether the configuration that was read is, as it stands, that of `checkout`.

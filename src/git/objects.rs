@@ -173,6 +173,12 @@ impl Repo {
         Ok(id)
     }
 
+    /// A name for any value, which no other has. Nothing is stored.
+    pub fn digest(&self, value: &serde_json::Value) -> Result<Oid> {
+        let hash = gix_object::compute_hash(self.hash, Kind::Blob, value.to_string().as_bytes());
+        hash.map(Oid).map_err(not_written)
+    }
+
     pub(super) fn write(&self, kind: Kind, data: &[u8]) -> Result<Oid> {
         self.write_unless(kind, data, |_| Ok(false))
     }

@@ -303,4 +303,16 @@ impl Repo {
         let color = if color { "--color=always" } else { "--color=never" };
         self.here.git(&["diff-tree", "-r", "-M", form, color]).ids([old, new]).run()
     }
+
+    /// How many lines are added or deleted. A binary file counts as one.
+    pub fn changed_lines(&self, old: Oid, new: Oid) -> Result<u64> {
+        let counts =
+            self.here.git(&["diff-tree", "-r", "-M", "--numstat"]).ids([old, new]).run()?;
+        let of_file = |line: &[u8]| {
+            let numbers =
+                line.split_str("\t").take(2).map(|it| it.to_str().ok()?.parse::<u64>().ok());
+            numbers.sum::<Option<u64>>().unwrap_or(1)
+        };
+        Ok(counts.lines().map(of_file).sum())
+    }
 }

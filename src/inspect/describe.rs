@@ -4,7 +4,7 @@ use super::{Work, Works};
 use crate::context::Context;
 use crate::jobs;
 use crate::report::{
-    FindingKind, Invocation, Problem, Report, SlicePhase, SliceReport, SliceState,
+    FindingKind, Invocation, Problem, Report, SlicePhase, SliceReport, SliceState, time_by_step,
 };
 use crate::state::{Attempt, Fault, Life, Phase, Run, SliceRecord, next};
 use crate::system::{FileStat, files};
@@ -20,10 +20,24 @@ pub(crate) fn report(
 ) -> Report {
     let is_live = run.slices.iter().any(|it| it.rounds().ended > 0 || it.rounds().is_paused)
         && cx.is_running(run);
+    let logs = cx.store.steps(&cx.store.logs_dir(run));
+    let slice = |record: &SliceRecord| {
+        let (name, holder) =
+            (record.log_name(), run.slice(run.holder(&record.name)).unwrap_or(record));
+        let own = logs.iter().filter(|log| log.slice.as_ref() == Some(&name));
+        SliceReport {
+            name: record.name.clone(),
+            time: time_by_step(own),
+            ..slice(cx, run, holder, works, is_live)
+        }
+    };
     Report {
+        experiment: run.experiment,
+        time: time_by_step(&logs),
+        places: Some([run.target.checkout.root.clone(), run.root.clone()]),
         run: Some(run.name().into()),
         target: Some(invocation.target.clone()),
-        slices: run.slices.iter().map(|record| slice(cx, run, record, works, is_live)).collect(),
+        slices: run.slices.iter().map(slice).collect(),
         findings: problems.iter().map(|problem| problem.finding(invocation)).collect(),
         confined: were_confined(cx, run, works),
         ..Report::default()
@@ -73,7 +87,19 @@ fn slice(
     };
     let mut slice = SliceReport::new(&record.name, state);
     slice.phase = phase(run, record, is_live);
-    let remark = record.rounds().remarks.first().filter(|_| record.has_failed());
+    let remark = record
+        .rounds()
+        .remarks
+        .first()
+        .filter(|_| record.has_failed() || record.is_rival() && record.is_over());
+    slice.task = run
+        .planned(&record.name)
+        .ok()
+        .filter(|_| !record.is_rival())
+        .and_then(|it| it.task.clone());
+    slice.attempt = record.rounds().attempt;
+    let is_current = |tree| work.filter(|_| record.is_open()).is_none_or(|work| work.tree == tree);
+    slice.standing = record.rounds().standing.filter(|it| is_current(it.0)).map(|it| it.1);
     slice.reason = remark.map(|it| it.finding.message.clone());
     slice.files = work.map(|work| work.file_changes()).unwrap_or_default();
     if let Some(worktree) = record.worktree() {
@@ -81,8 +107,7 @@ fn slice(
         slice.branch.clone_from(&worktree.branch);
     }
     if round > 0 {
-        let [brief, log] =
-            ["md", "log"].map(|it| cx.store.round_file(run, &record.name, round, it));
+        let [brief, log] = ["md", "log"].map(|it| cx.store.round_file(run, record, round, it));
         let began = FileStat::of(&brief).unwrap_or_default().filter(|_| record.job().is_some());
         slice.elapsed_seconds = began.map(|it| it.modified.age().as_secs());
         (slice.rounds, slice.last_words, slice.log) =
@@ -96,6 +121,9 @@ fn phase(run: &Run, record: &SliceRecord, is_live: bool) -> SlicePhase {
     let remark = record.rounds().remarks.first().map(|it| it.finding.kind);
     let Some(Attempt { phase, worktree, .. }) = record.attempt() else {
         return match record.life() {
+            Life::Waiting(_) if run.rivals_for(&record.name).any(|it| it.job().is_some()) => {
+                SlicePhase::Implementing
+            }
             Life::Waiting(_) => SlicePhase::Waiting,
             Life::Failed(_) => SlicePhase::Failed,
             _ => SlicePhase::Done,

@@ -13,7 +13,6 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::merge::Merger;
-use crate::plan::DEFAULT_FILES;
 use crate::report::{refusal, some_of};
 use crate::state::Run;
 use crate::system::{both, each};
@@ -79,6 +78,14 @@ impl<'a> Inspection<'a> {
         Ok(self)
     }
 
+    /// The same, for a part of the operation.
+    pub fn within<'b>(&self, cx: &'b Context) -> Inspection<'b>
+    where
+        'a: 'b,
+    {
+        Inspection { cx, run: self.run, target: self.target.clone(), works: self.works.clone() }
+    }
+
     pub fn work(&self, slice: &str) -> &Work {
         &self.works[slice]
     }
@@ -113,7 +120,7 @@ fn stray_edits(cx: &Context, run: &Run) -> Option<String> {
     };
     let changed = now.iter().filter(|(path, version)| run.dirty.get(*path) != Some(version));
     let changed =
-        changed.map(|(path, _)| path).filter(|path| !DEFAULT_FILES.contains(&path.as_str()));
+        changed.map(|(path, _)| path).filter(|path| !run.plan.is_plan_file(&checkout.root, path));
     let root = checkout.root.display();
     let paths = some_of(changed);
     (!paths.is_empty())
@@ -122,7 +129,7 @@ fn stray_edits(cx: &Context, run: &Run) -> Option<String> {
 
 /// The worktree of a slice that must have one.
 pub(crate) fn worktree_of(cx: &Context, run: &Run, slice: &str) -> Result<Checkout> {
-    let record = run.slice(slice)?;
+    let record = run.slice(run.holder(slice))?;
     let missing = || refusal::no_worktree(slice, record.is_discarded(), &cx.invocation(run));
     let found = record.worktree().ok_or_else(missing)?.locate(&cx.repo)?;
     found.ok_or_else(|| refusal::removed_by_hand(slice, &cx.invocation(run)))

@@ -8,6 +8,7 @@ use crate::report::{Cause, Problem};
 use crate::state::Run;
 use crate::worktree::Snapshot;
 
+#[derive(Clone)]
 pub(crate) struct TargetState {
     /// `None` for the detached `HEAD` of `checkout`.
     pub branch: Option<String>,

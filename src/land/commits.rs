@@ -1,15 +1,19 @@
 //! Making the commits that land, as the repository wants them made.
 
-use super::scratch::{ScratchWorktree, Which};
+use super::scratch::{ScratchWorktree, User, Which};
 use super::trial::{TrialOptions, keep_from_gc};
+use super::{message, regenerate};
 use crate::check::blocked;
-use crate::check::compose::Composed;
+use crate::check::compose::{Composed, compose};
+use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Draft, Oid};
 use crate::inspect::{Inspection, Work};
+use crate::jobs::Outcome;
 use crate::merge::LandMode;
-use crate::plan::{History, Slice};
-use crate::report::{Cause, Problem, Unwanted, some_of};
+use crate::plan::History;
+use crate::report::{Cause, Ending, Failure, Problem, Unwanted, UserCommand, some_of};
+use crate::state::{Needs, Run};
 use crate::system::each;
 use crate::worktree::Snapshot;
 
@@ -21,6 +25,8 @@ struct Committer<'a> {
     options: TrialOptions,
     runs_hooks: bool,
     regenerates: bool,
+    /// The one slice whose commit the hooks are to judge, if not all.
+    only: Option<&'a str>,
     scratch: Option<ScratchWorktree<'a>>,
     /// The trial merge and the commits made so far.
     made: Vec<Oid>,
@@ -33,20 +39,10 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     if composed.steps.is_empty() {
         return Ok(Ok(composed.commit));
     }
-    let repo = &view.cx.repo;
-    let hooks = repo.hooks_of(&view.target.checkout);
-    let hooks = hooks.on_commit(view.run.plan.history == History::Merge, options.no_hooks);
-    let runs_hooks = options.mode == LandMode::Commit && options.commits && !hooks.is_empty();
-    let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
-    let made = vec![composed.commit];
-    let mut committer =
-        Committer { view, options, runs_hooks, regenerates, scratch: None, made, model: None };
-    if runs_hooks || regenerates {
-        keep_from_gc(view, &committer.made)?;
-        committer.scratch = Some(ScratchWorktree::take(view, Which::First, composed.commit)?);
-    }
+    let (repo, mut committer) = (&view.cx.repo, Committer::new(view, options, None));
+    committer.made.push(composed.commit);
     let made = match committer.slices(composed)? {
-        Ok(commit) if regenerates => committer.regenerated(commit)?,
+        Ok(commit) if committer.regenerates => committer.regenerated(commit)?,
         other => other,
     };
     // `git gc` may have run while a signature was awaited.
@@ -55,7 +51,65 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     Ok(made)
 }
 
-impl Committer<'_> {
+/// What the commit hooks have against one slice's work, on top of all that it needs.
+pub(crate) fn try_hooks(
+    view: &Inspection<'_>,
+    slice: &str,
+    options: TrialOptions,
+) -> Result<Vec<Problem>> {
+    let mut committer = Committer::new(view, options, Some(slice));
+    if !committer.runs_hooks || !view.work(slice).is_changed() {
+        return Ok(Vec::new());
+    }
+    let composed = compose(view, &view.run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
+    committer.made.push(composed.commit);
+    let made = if composed.problems.is_empty() {
+        committer.slices(&composed)?
+    } else {
+        Ok(composed.commit)
+    };
+    Ok(made.err().unwrap_or_default())
+}
+
+/// Whether a landing would run commit hooks.
+pub(crate) fn has_hooks(cx: &Context, run: &Run, no_hooks: bool) -> bool {
+    let hooks = cx.repo.hooks_of(&cx.user_checkout(run));
+    !hooks.on_commit(run.plan.history == History::Merge, no_hooks).is_empty()
+}
+
+impl<'a> Committer<'a> {
+    fn new(view: &'a Inspection<'a>, options: TrialOptions, only: Option<&'a str>) -> Self {
+        let is_committing = options.mode == LandMode::Commit && options.commits;
+        let runs_hooks = is_committing && has_hooks(view.cx, view.run, options.no_hooks);
+        let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
+        let (scratch, made, model) = Default::default();
+        Self { view, options, runs_hooks, regenerates, only, scratch, made, model }
+    }
+
+    fn runs_hooks_on(&self, work: Option<&Work>) -> bool {
+        self.runs_hooks && self.only.is_none_or(|only| work.is_some_and(|it| it.name() == only))
+    }
+
+    fn scratch(&mut self) -> Result<&mut ScratchWorktree<'a>> {
+        let scratch = match (self.scratch.take(), self.only) {
+            (Some(taken), _) => taken,
+            (None, Some(slice)) => {
+                ScratchWorktree::take(self.view, Which::AnyFree, User::Hooks(slice), self.made[0])?
+            }
+            (None, None) => {
+                keep_from_gc(self.view, &self.made)?;
+                ScratchWorktree::take(self.view, Which::First, User::Merged, self.made[0])?
+            }
+        };
+        Ok(self.scratch.insert(scratch))
+    }
+
+    fn regenerate(&mut self, commit: Oid) -> Outcome<Oid> {
+        regenerate::tree(self.view, None, commit, |rules| self.scratch()?.regenerate(commit, rules))
+    }
+
+    /// A slice that a hook refuses is left out, with those that need it, so that the hooks judge
+    /// all the others too.
     fn slices(&mut self, composed: &Composed) -> Made {
         let (view, repo, target) = (self.view, &self.view.cx.repo, &self.view.target);
         let keeps_history = view.run.plan.history == History::Merge;
@@ -64,64 +118,91 @@ impl Committer<'_> {
             let commits =
                 if keeps_history { Vec::new() } else { repo.commits(head, &[fork, target.tip])? };
             let slice = view.run.planned(name)?;
-            repo.squash(slice.message.as_deref(), default_message(slice), &commits)
+            repo.squash(slice.message.as_deref(), message::by_default(slice), &commits)
         })?;
 
-        let (mut tip, mut expected) = (target.onto, target.tree);
+        let (mut tip, mut expected, mut refusals) =
+            (target.onto, target.tree, Vec::<Problem>::new());
         for ((name, step), (message, author)) in composed.steps.iter().zip(messages) {
-            let work = view.work(name);
-            let tip_tree = repo.tree_of(tip)?;
-            let mut draft = Draft { tree: *step, parents: vec![tip], message, author };
-            let mut own_tree = work.tree;
-            if keeps_history {
-                if let Some(refused) = self.check_sync_commits(work, tip)? {
-                    return Ok(Err(vec![refused]));
+            let is_refused = |slice: &String| refusals.iter().any(|problem| problem.names(slice));
+            let before = std::mem::replace(&mut expected, *step);
+            if !refusals.is_empty()
+                && view.run.closure(&[name], Needs::ToLand)?.iter().any(is_refused)
+            {
+                continue;
+            }
+            let draft = Draft { tree: *step, parents: vec![tip], message, author };
+            match self.slice(view.work(name), draft, before)? {
+                Ok(commit) => tip = commit,
+                // It may only lack the slices that are left out.
+                Err(found) if !refusals.is_empty() && found[0].cause == Cause::ConflictWithHook => {
                 }
-                let mut own = work.head;
-                if work.tree != repo.tree_of(own)? {
-                    let message = draft.message;
-                    let rest = Draft { tree: work.tree, parents: vec![own], message, author: None };
-                    own = match self.commit(rest, Some(work))? {
-                        Ok(commit) => commit,
-                        refused => return Ok(refused),
+                Err(found) => {
+                    let would_repeat = |it: &Problem| {
+                        matches!(
+                            it.cause,
+                            Cause::Command(
+                                Failure { command: UserCommand::Setup, .. }
+                                    | Failure { ending: Ending::TimedOut(_), .. }
+                            )
+                        )
                     };
-                    own_tree = repo.tree_of(own)?;
+                    refusals.extend(found);
+                    self.options.for_real = false;
+                    if refusals.iter().any(would_repeat) {
+                        break;
+                    }
                 }
-                draft.parents.push(own);
-                let planned = view.run.planned(name)?.message.as_deref().map(str::trim);
-                let subject = planned.map_or_else(|| format!("Merge slice {name}"), Into::into);
-                draft.message = (subject + "\n").into();
             }
-            // Once a hook has rewritten something, the trial's trees no longer apply.
-            if tip_tree != expected || own_tree != work.tree {
-                let (tree, conflicts) = view.merger().merge(work.fork_tree, tip_tree, own_tree)?;
-                if let Some(conflict) = conflicts.first() {
-                    return Ok(Err(vec![
-                        Cause::ConflictWithHook.of([name]).on(&conflict.paths[0]),
-                    ]));
-                }
-                draft.tree = tree;
+        }
+        Ok(if refusals.is_empty() { Ok(tip) } else { Err(refusals) })
+    }
+
+    /// Commits one slice. The tree of `draft` is right if its parent has the tree `expected`.
+    fn slice(&mut self, work: &Work, mut draft: Draft, expected: Oid) -> Made {
+        let (view, repo, name, tip) =
+            (self.view, &self.view.cx.repo, work.name(), draft.parents[0]);
+        let (tip_tree, mut own_tree) = (repo.tree_of(tip)?, work.tree);
+        if view.run.plan.history == History::Merge {
+            if let Some(refused) = self.check_sync_commits(work, tip)? {
+                return Ok(Err(vec![refused]));
             }
-            expected = *step;
-            if draft.tree != tip_tree {
-                tip = match self.commit(draft, Some(work))? {
+            let mut own = work.head;
+            if work.tree != repo.tree_of(own)? {
+                let message = draft.message;
+                let rest = Draft { tree: work.tree, parents: vec![own], message, author: None };
+                own = match self.commit(rest, Some(work))? {
                     Ok(commit) => commit,
                     refused => return Ok(refused),
                 };
+                own_tree = repo.tree_of(own)?;
             }
+            draft.parents.push(own);
+            let planned = view.run.planned(name)?.message.as_deref().map(str::trim);
+            let subject = planned.map_or_else(|| format!("Merge slice {name}"), Into::into);
+            draft.message = (subject + "\n").into();
         }
-        Ok(Ok(tip))
+        // Once a hook has rewritten something, the trial's trees no longer apply.
+        if tip_tree != expected || own_tree != work.tree {
+            let (tree, conflicts) = view.merger().merge(work.fork_tree, tip_tree, own_tree)?;
+            if let Some(conflict) = conflicts.first() {
+                return Ok(Err(vec![Cause::ConflictWithHook.of([name]).on(&conflict.paths[0])]));
+            }
+            draft.tree = tree;
+        }
+        if draft.tree == tip_tree { Ok(Ok(tip)) } else { self.commit(draft, Some(work)) }
     }
 
     /// `sync` and `open` commit work without hooks, and under `history = "merge"` that lands.
     fn check_sync_commits(&mut self, work: &Work, tip: Oid) -> Result<Option<Problem>> {
-        let is_due = self.runs_hooks && !self.options.no_hooks;
-        let Some(scratch) = self.scratch.as_mut().filter(|_| is_due) else { return Ok(None) };
+        if !self.runs_hooks_on(Some(work)) || self.options.no_hooks {
+            return Ok(None);
+        }
         let commits = self.view.cx.repo.commits(work.head, &[tip])?;
         for commit in
             commits.iter().filter(|it| it.is_by_sync() && !it.message.starts_with(b"Merge "))
         {
-            if scratch.pre_commit(commit)?.is_err() {
+            if self.scratch()?.pre_commit(commit)?.is_err() {
                 let unwanted = Unwanted::RefusedByHook(commit.id.short());
                 return Ok(Some(Cause::UnwantedHistory(unwanted).of([work.name()])));
             }
@@ -130,10 +211,8 @@ impl Committer<'_> {
     }
 
     fn regenerated(&mut self, commit: Oid) -> Made {
-        let (repo, Some(scratch)) = (&self.view.cx.repo, &mut self.scratch) else {
-            return Ok(Ok(commit));
-        };
-        let tree = match scratch.regenerate(commit)? {
+        let repo = &self.view.cx.repo;
+        let tree = match self.regenerate(commit)? {
             Ok(tree) => tree,
             Err(failure) => return Ok(Err(vec![Cause::Command(failure).of_no_slice()])),
         };
@@ -150,9 +229,9 @@ impl Committer<'_> {
         let mut problems = self.run_hooks(&mut draft, work)?;
         // A hook may check a lock file, which is otherwise rebuilt only after the last slice.
         let is_refused = matches!(problems[..], [Problem { cause: Cause::Command(_), .. }]);
-        if let Some(scratch) = self.scratch.as_mut().filter(|_| is_refused && self.regenerates) {
+        if is_refused && self.regenerates {
             let stand_in = self.view.cx.repo.private_commit(draft.tree, &draft.parents, "Draft")?;
-            if let Some(tree) = scratch.regenerate(stand_in)?.ok().filter(|it| *it != draft.tree) {
+            if let Some(tree) = self.regenerate(stand_in)?.ok().filter(|it| *it != draft.tree) {
                 draft.tree = tree;
                 problems = self.run_hooks(&mut draft, work)?;
             }
@@ -171,7 +250,7 @@ impl Committer<'_> {
         };
         self.made.push(commit);
         // While hooks run, the scratch worktree's HEAD keeps one line of commits from `git gc`, not two.
-        if self.runs_hooks && self.view.run.plan.history == History::Merge {
+        if self.runs_hooks && self.only.is_none() && self.view.run.plan.history == History::Merge {
             keep_from_gc(self.view, &self.made)?;
         }
         Ok(Ok(commit))
@@ -180,10 +259,12 @@ impl Committer<'_> {
     /// Takes over what the hooks make of the draft.
     fn run_hooks(&mut self, draft: &mut Draft, work: Option<&Work>) -> Result<Vec<Problem>> {
         let (view, name) = (self.view, work.map(Work::name));
-        let Some(scratch) = self.scratch.as_mut().filter(|_| self.runs_hooks) else {
+        if !self.runs_hooks_on(work) {
             return Ok(Vec::new());
-        };
-        let made = match scratch.commit(draft, self.options.no_hooks)? {
+        }
+        let no_hooks = self.options.no_hooks;
+        let scratch = self.scratch()?;
+        let made = match scratch.commit(draft, no_hooks)? {
             Ok(made) => made,
             Err(failure) => return Ok(vec![Cause::Command(failure).of(name)]),
         };
@@ -212,15 +293,5 @@ impl Committer<'_> {
             }
         }
         Ok(problems)
-    }
-}
-
-/// For a slice that neither the plan nor its implementer gave a message.
-fn default_message(slice: &Slice) -> String {
-    let task = slice.task.as_deref().unwrap_or_default().trim();
-    let subject = |line: &str| format!("{}: {}", slice.name, line.trim().trim_end_matches('.'));
-    match task.lines().next().map(subject) {
-        Some(subject) if subject.chars().count() <= 72 => subject,
-        _ => format!("Add the work of slice {}\n\n{task}", slice.name).trim_end().into(),
     }
 }

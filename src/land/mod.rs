@@ -1,7 +1,10 @@
 //! Landing slices: the trial with its commits and verify commands, and then the move of the target.
 
-mod commits;
+pub(crate) mod commits;
 mod culprit;
+mod message;
+mod regenerate;
+pub(crate) mod score;
 mod scratch;
 pub(crate) mod trial;
 pub(crate) mod verify;
@@ -15,8 +18,8 @@ use crate::jobs::Runner;
 use crate::merge::{LandMode, Move};
 use crate::options::MergeOptions;
 use crate::report::{
-    Cause, FindingKind, Invocation, Landed, Problem, Report, Resolution, SliceState, note, refusal,
-    some_of,
+    Cause, FindingKind, Invocation, Landed, Problem, Report, Resolution, SliceState, Verified,
+    note, refusal, some_of,
 };
 use crate::state::{Needs, Run, SliceRecord};
 use crate::store::Landing;
@@ -36,6 +39,7 @@ pub(crate) struct Merged {
     pub works: Works,
     pub problems: Vec<Problem>,
     resolutions: Vec<Resolution>,
+    verified: Vec<Verified>,
     /// In a dry run.
     trial: Option<Trial>,
     landed: Option<(Landed, Move)>,
@@ -74,6 +78,11 @@ pub(crate) fn selection(run: &Run, named: &[String]) -> Result<Vec<String>> {
 
 /// `None` if the target or the run changed before the result could land.
 fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Merged>> {
+    if let Some(rival) =
+        run.slices.iter().find(|it| it.is_rival() && options.slices.contains(&it.name))
+    {
+        return Err(refusal::is_an_attempt(&rival.name, rival.slice_name(), &cx.invocation(run)));
+    }
     let selected = selection(run, &options.slices)?;
     let mut view = Inspection::with_notes(cx, run, || {
         Inspection::of(cx, run, options.into.as_deref(), &selected)
@@ -88,14 +97,14 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     if mode != LandMode::Commit && checkouts()?.is_empty() {
         return Err(refusal::checked_out_nowhere(state.name()));
     }
-    let (passing, trial, problems) = select_passing(&view, &selected, options, mode)?;
+    let (passing, trial, problems) = select_passing(&view, &selected, options)?;
     let landing: Vec<&Work> =
         passing.iter().map(|slice| view.work(slice)).filter(|work| work.is_changed()).collect();
     for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
         cx.note(note::left_out(work.name(), &work.dropped));
     }
     let mut merged = Merged::nothing(run.clone(), problems);
-    merged.resolutions.clone_from(&trial.resolutions);
+    (merged.resolutions, merged.verified) = (trial.resolutions.clone(), trial.verified.clone());
     if options.dry_run {
         return Ok(Some(Merged { trial: Some(trial), works: view.works, ..merged }));
     }
@@ -170,7 +179,6 @@ fn select_passing(
     view: &Inspection<'_>,
     selected: &[String],
     options: &MergeOptions,
-    mode: LandMode,
 ) -> Result<(Vec<String>, Trial, Vec<Problem>)> {
     let mut slices = selected.to_vec();
     let mut all = Vec::new();
@@ -178,10 +186,10 @@ fn select_passing(
     loop {
         // Nothing slow runs for a result that is already known not to land.
         let is_hopeful = unfinished.is_empty();
-        let (verify, commits, no_hooks) = (is_hopeful, is_hopeful, options.no_hooks);
-        let for_real = is_hopeful && !options.dry_run;
-        let mut trial =
-            trial::run(view, &slices, TrialOptions { mode, verify, commits, no_hooks, for_real })?;
+        let (verify, commits, for_real) = (is_hopeful, is_hopeful, is_hopeful && !options.dry_run);
+        let depth =
+            TrialOptions { verify, commits, for_real, ..TrialOptions::rehearsal(view, options) };
+        let mut trial = trial::run(view, &slices, depth)?;
         let found: Vec<_> = unfinished.drain(..).chain(trial.problems.drain(..)).collect();
         if found.is_empty() {
             return Ok((slices, trial, all));
@@ -214,14 +222,8 @@ fn select_passing(
 
 impl Merged {
     pub fn nothing(run: Run, problems: Vec<Problem>) -> Self {
-        Self {
-            run,
-            works: Works::new(),
-            problems,
-            resolutions: Vec::new(),
-            trial: None,
-            landed: None,
-        }
+        let (works, resolutions, verified, trial, landed) = Default::default();
+        Self { run, works, problems, resolutions, verified, trial, landed }
     }
 
     pub fn has_landed(&self) -> bool {
@@ -243,6 +245,7 @@ impl Merged {
         Report {
             landed: self.landed.map(|(landed, _)| landed),
             resolutions: self.resolutions,
+            verified: self.verified,
             trial: self.trial.as_ref().map(|trial| trial.commit.into()),
             tested: self.trial.map(|trial| trial.tested),
             ..describe::report(cx, &self.run, &self.works, &self.problems, invocation)
@@ -252,7 +255,7 @@ impl Merged {
 
 fn post_hooks(cx: &Context, run: &Run, moved: &Move) -> Result<()> {
     for checkout in &moved.checkouts {
-        let runner = Runner::new(cx, run, checkout, Some("_landing"));
+        let runner = Runner::new(cx, run, checkout, None);
         if moved.mode != LandMode::Files {
             runner.post_hook("post-index-change", &["1", "0"])?;
         }

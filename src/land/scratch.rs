@@ -3,13 +3,18 @@
 //! released, so that no service of one tree answers the tests of another.
 
 use std::cell::Cell;
+use std::path::PathBuf;
 use std::process::Command;
+
+use bstr::ByteSlice;
 
 use crate::context::Lock;
 use crate::error::{At, Error, Result};
 use crate::git::{Change, Checkout, Commit, Draft, Oid};
 use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
+use crate::plan::Regenerate;
+use crate::process;
 use crate::report::{Failure, UserCommand};
 use crate::system::{cores, files};
 use crate::txn::{StateLock, create, remove_scratch, teardown};
@@ -17,6 +22,7 @@ use crate::worktree::{Snapshot, Worktree, leaks, scratch, started, torn};
 
 pub(super) struct ScratchWorktree<'a> {
     view: &'a Inspection<'a>,
+    user: User<'a>,
     worktree: Worktree,
     pub checkout: Checkout,
     /// Whether `setup` has run since the last cleaning.
@@ -33,21 +39,48 @@ pub(super) enum Which {
     AnyFree,
 }
 
+/// What a scratch worktree is taken for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum User<'a> {
+    Merged,
+    /// This slice's own commands.
+    Slice(&'a str),
+    /// The commit hooks, on this slice's work.
+    Hooks(&'a str),
+}
+
+impl<'a> User<'a> {
+    /// The slice whose `setup` it needs; `None` for the plan's.
+    pub fn sets_up(self) -> Option<&'a str> {
+        if let Self::Slice(slice) = self { Some(slice) } else { None }
+    }
+}
+
 impl<'a> ScratchWorktree<'a> {
     /// Takes one, making it at `commit` if need be.
-    pub fn take(view: &'a Inspection<'a>, which: Which, commit: Oid) -> Result<Self> {
+    pub fn take(
+        view: &'a Inspection<'a>,
+        which: Which,
+        user: User<'a>,
+        commit: Oid,
+    ) -> Result<Self> {
         let cx = view.cx;
         let run = view.run;
         let prefix = format!("{}.", view.run.name());
         let numbers = 1..=if which == Which::First { 1 } else { cores() };
         let record =
             |n| if n == 1 { format!("{prefix}_verify") } else { format!("{prefix}_verify{n}") };
-        let records: Vec<_> = numbers.map(record).collect();
+        let mut records: Vec<_> = numbers.map(record).collect();
+        // The plan's verify command may be about to need the first.
+        if run.plan.verify.is_some() && user != User::Merged {
+            records.rotate_left(1);
+        }
         let lock = cx.lock(&records, "another command's verify in this run")?;
         let path = create::path(cx, run, &lock.name[prefix.len()..]);
         let worktree = Worktree::new(path, lock.name.clone());
         let checkout = worktree.checkout(&cx.repo);
-        let this = Self { view, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
+        let this =
+            Self { view, user, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
         this.tear_down()?;
         this.runner().end_leftovers()?;
         if !torn::may_be_torn(&this.checkout.git_dir)
@@ -59,7 +92,7 @@ impl<'a> ScratchWorktree<'a> {
         {
             this.checkout.forget_locks()?;
             this.checkout.end_as_main_checkout()?;
-            teardown::prepare_scratch(run, &this.checkout.git_dir)?;
+            teardown::prepare_scratch(run, user.sets_up(), &this.checkout.git_dir)?;
             this.or_replace(commit, || this.checkout.clean_scratch())?;
         } else {
             this.replace(commit)?;
@@ -77,7 +110,7 @@ impl<'a> ScratchWorktree<'a> {
         }
         create::scratch(&lock, self.view.run, self.worktree.clone(), commit)?;
         drop(lock);
-        teardown::prepare_scratch(self.view.run, &self.checkout.git_dir)?;
+        teardown::prepare_scratch(self.view.run, self.user.sets_up(), &self.checkout.git_dir)?;
         self.runner().post_checkout(commit)?;
         self.checkout.clean_scratch()
     }
@@ -88,9 +121,13 @@ impl<'a> ScratchWorktree<'a> {
         change().or_else(|_| self.replace(commit).and_then(|()| change()))
     }
 
-    fn set_up(&self) -> Outcome {
+    fn has_setup(&self) -> bool {
+        self.view.run.plan.setup_of(self.user.sets_up()).is_some()
+    }
+
+    fn set_up(&self, tree: Oid) -> Outcome {
         started::setup(&self.checkout.git_dir)?;
-        self.runner().setup()
+        self.runner().setup(self.user.sets_up(), tree)
     }
 
     fn tear_down(&self) -> Result<()> {
@@ -100,13 +137,16 @@ impl<'a> ScratchWorktree<'a> {
 
     /// Tears down what `setup` began, while the files that it wrote are still there.
     fn undo_setup(&self) -> Result<()> {
-        let has_begun =
-            self.view.run.plan.setup.is_some() && started::is_teardown_due(&self.checkout.git_dir);
+        let has_begun = self.has_setup() && started::is_teardown_due(&self.checkout.git_dir);
         if has_begun { self.tear_down() } else { Ok(()) }
     }
 
     pub fn runner(&self) -> Runner<'_> {
-        Runner::new(self.view.cx, self.view.run, &self.checkout, None)
+        let slice = match self.user {
+            User::Merged => None,
+            User::Slice(slice) | User::Hooks(slice) => Some(slice),
+        };
+        Runner::new(self.view.cx, self.view.run, &self.checkout, slice)
     }
 
     /// Makes it hold `tree`, staged on `head`, with `setup` done at least once.
@@ -115,8 +155,8 @@ impl<'a> ScratchWorktree<'a> {
             self.undo_setup()?;
         }
         self.or_replace(head, || self.switch(head, tree))?;
-        if self.view.run.plan.setup.is_some() && !self.is_set_up.get() {
-            if let Err(failure) = self.set_up()? {
+        if self.has_setup() && !self.is_set_up.get() {
+            if let Err(failure) = self.set_up(tree)? {
                 return Ok(Err(failure));
             }
             self.is_set_up.set(true);
@@ -154,10 +194,25 @@ impl<'a> ScratchWorktree<'a> {
             self.hook(names.first().unwrap_or(&"commit"), draft.parents[0], &commit)?
         {
             let hook = self.checkout.last_commit_hook()?.map(UserCommand::Hook);
-            return Ok(Err(Failure { command: hook.unwrap_or(failure.command), ..failure }));
+            let output = failure.output + &self.rewrites(draft.tree).unwrap_or_default();
+            return Ok(Err(Failure {
+                command: hook.unwrap_or(failure.command),
+                output,
+                ..failure
+            }));
         }
         repo.publish_from(&self.checkout)?;
         repo.commit(self.checkout.head()?.commit.ok_or(Error::NoCommit)?).map(Ok)
+    }
+
+    /// The start of what a refusing hook has made of `tree`. Many mend what they refuse.
+    fn rewrites(&self, tree: Oid) -> Result<String> {
+        let repo = &self.view.cx.repo;
+        let patch = repo.patch(tree, Snapshot::take(repo, &self.checkout)?.tree, false, false)?;
+        let lines = patch.lines().take(60).map(|line| format!("\n{:.200}", line.to_str_lossy()));
+        let heading =
+            (!patch.is_empty()).then(|| "\nslicetree: the hook made these changes:".into());
+        Ok(heading.into_iter().chain(lines).collect())
     }
 
     /// Runs the `pre-commit` hook on a commit that has been made without it.
@@ -180,27 +235,30 @@ impl<'a> ScratchWorktree<'a> {
             .as_main_checkout(repo, (branch, head), command, |it| self.runner().hook(name, it))
     }
 
-    pub fn verify(&mut self, commit: Oid, script: &str) -> Outcome {
+    /// Runs a verify or a score command on `commit`. Gives its log.
+    pub fn judge(&mut self, commit: Oid, role: UserCommand, script: &str) -> Outcome<PathBuf> {
         let tree = self.start_over(commit)?;
-        if self.view.run.plan.setup.is_some()
+        if self.has_setup()
             && let Err(failure) = self.stage(commit, tree)?
         {
             return Ok(Err(failure));
         }
-        self.runner().script(UserCommand::Verify(script.into()), script)
+        let job = self.runner().job(role, process::shell(script))?;
+        let log = job.log.clone();
+        Ok(self.runner().run(job)?.map(|()| log))
     }
 
-    /// The tree of `commit` with the files that the plan regenerates built anew.
-    pub fn regenerate(&mut self, commit: Oid) -> Outcome<Oid> {
+    /// The tree of `commit` with the files of `rules` built anew.
+    pub fn regenerate(&mut self, commit: Oid, rules: &[&Regenerate]) -> Outcome<Oid> {
         let (repo, plan) = (&self.view.cx.repo, &self.view.run.plan);
         let tree = self.start_over(commit)?;
-        for rule in &plan.regenerate {
+        for rule in rules {
             let regenerate = || {
                 self.runner().script(UserCommand::Regenerate(rule.command.clone()), &rule.command)
             };
             let mut outcome = regenerate()?;
             // A lock file must be rebuilt before `setup` can work, but a generator may need `setup`.
-            if outcome.is_err() && plan.setup.is_some() && self.set_up()?.is_ok() {
+            if outcome.is_err() && self.has_setup() && self.set_up(tree)?.is_ok() {
                 outcome = regenerate()?;
             }
             if let Err(failure) = outcome {

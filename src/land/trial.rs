@@ -2,11 +2,13 @@
 
 use super::{commits, verify};
 use crate::check::{self, contracts, obstacles, readiness, weakening};
+use crate::context::KnownVerdict;
 use crate::error::Result;
 use crate::git::{Oid, RefUpdates};
 use crate::inspect::Inspection;
 use crate::merge::LandMode;
-use crate::report::{Problem, Resolution};
+use crate::options::MergeOptions;
+use crate::report::{Problem, Resolution, Verified};
 use crate::txn::{StateLock, open};
 
 /// How far a trial goes.
@@ -21,6 +23,16 @@ pub(crate) struct TrialOptions {
     pub no_hooks: bool,
     /// Whether those are the commits that will land, rather than stand-ins.
     pub for_real: bool,
+    /// Whether to find out which slices make the plan's verify command fail.
+    pub blame: bool,
+}
+
+impl TrialOptions {
+    /// All that a merge with these `options` does, short of the commits that land.
+    pub fn rehearsal(view: &Inspection<'_>, options: &MergeOptions) -> Self {
+        let (mode, no_hooks) = (view.target.land_mode(options.no_commit), options.no_hooks);
+        Self { mode, verify: true, commits: true, no_hooks, for_real: false, blame: true }
+    }
 }
 
 /// Some slices merged onto the target, and what is wrong with that.
@@ -30,6 +42,7 @@ pub(crate) struct Trial {
     pub resolutions: Vec<Resolution>,
     /// Whether a verify command passed on exactly this result.
     pub tested: bool,
+    pub verified: Vec<Verified>,
 }
 
 /// Tries the landing of `slices`, which must include all that they need.
@@ -59,15 +72,20 @@ pub(crate) fn run(
     if (!options.for_real || will_verify || !problems.is_empty()) && !view.cx.repo.is_confined() {
         problems.extend(obstacles::on_target(view, slices, tree, options.mode)?);
     }
-    let mut tested = false;
+    let (mut tested, mut verified) = (false, Vec::new());
     if problems.is_empty() && will_verify {
         keep_from_gc(view, &[commit])?;
-        problems = verify::landing(view, slices, commit)?;
+        problems = verify::landing(view, slices, commit, options.blame)?;
         weakening::remember_failures(view, &problems);
-        tested = view.cx.cache.passed().iter().any(|(_, passed)| *passed == tree);
+        let is_on_it =
+            |known: &KnownVerdict| matches!(known, KnownVerdict::Passed(on) if *on == tree);
+        tested = view.cx.cache.verdicts().values().any(is_on_it);
+        verified.extend(
+            verify::commands(view, slices, true).into_iter().filter(|_| problems.is_empty()),
+        );
     }
     weakening::note_later_changes(view, slices)?;
-    Ok(Trial { commit, problems, resolutions: composed.resolutions, tested })
+    Ok(Trial { commit, problems, resolutions: composed.resolutions, tested, verified })
 }
 
 /// Protects the slices' work and `commits` from `git gc` before something slow runs.

@@ -1,21 +1,38 @@
 //! Running the verify commands, each on exactly the tree that it is about.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::time::Duration;
 
-use super::culprit;
-use super::scratch::{ScratchWorktree, Which};
+use serde_json::json;
+
+use super::culprit::Search;
+use super::regenerate;
+use super::scratch::{ScratchWorktree, User, Which};
 use crate::check::compose::compose;
+use crate::check::{self, contracts};
+use crate::context::KnownVerdict;
 use crate::error::Result;
 use crate::git::Oid;
 use crate::inspect::Inspection;
+use crate::jobs::Outcome;
 use crate::report::{
-    Cause, Ending, Event, Failure, Problem, Reader, Reproduce, UserCommand, VerifyScope,
+    Cause, Ending, Event, Failure, Problem, Reproduce, UserCommand, Verified, VerifyScope,
 };
 use crate::state::Needs;
-use crate::system::each;
 use crate::system::files::as_bytes;
+use crate::system::{both, cores, each};
 use crate::txn::create;
 use crate::worktree::leaks;
+
+/// A verify command, and where it is to run.
+#[derive(Clone, Copy)]
+struct Test<'a> {
+    view: &'a Inspection<'a>,
+    script: &'a str,
+    user: User<'a>,
+    which: Which,
+}
 
 /// How a verify command went.
 enum Verdict {
@@ -46,28 +63,76 @@ pub(super) fn is_due(view: &Inspection<'_>, slices: &[String]) -> bool {
     plan_command(view, slices).is_some() || own_commands(view, slices).next().is_some()
 }
 
-/// Verifies the landing of `slices` as `commit`.
+/// The commands that have passed if a landing of `slices` was verified.
+pub(crate) fn commands(
+    view: &Inspection<'_>,
+    slices: &[String],
+    with_plans: bool,
+) -> Vec<Verified> {
+    let own = own_commands(view, slices).map(|(slice, command)| (Some(slice.into()), command));
+    let plans = plan_command(view, slices).filter(|_| with_plans).map(|command| (None, command));
+    own.chain(plans).map(|(slice, command)| Verified { slice, command: command.into() }).collect()
+}
+
+/// Verifies the landing of `slices` as `commit`. The plan's command runs beside the slices' own,
+/// until one of those fails. Unless it is to `blame`, its failure names all slices.
 pub(super) fn landing(
     view: &Inspection<'_>,
     slices: &[String],
     commit: Oid,
+    blame: bool,
 ) -> Result<Vec<Problem>> {
-    let problems = each_slice(view, slices)?;
-    let Some(script) = plan_command(view, slices).filter(|_| problems.is_empty()) else {
-        return Ok(problems);
+    let Some(script) = plan_command(view, slices) else { return each_slice(view, slices) };
+    let test = Test { view, script, user: User::Merged, which: Which::First };
+    let part = view.cx.for_part();
+    let in_part = view.within(&part);
+    let own = || {
+        let problems = each_slice(view, slices);
+        if !problems.as_ref().is_ok_and(Vec::is_empty) {
+            part.cancel.cancel_part();
+        }
+        problems
     };
-    match on_commit(view, script, slices, commit, Which::First)? {
+    let (verdict, problems) =
+        both(|| Test { view: &in_part, ..test }.on_commit(slices, commit), own);
+    if !problems.as_ref().is_ok_and(Vec::is_empty) {
+        return problems;
+    }
+    match verdict? {
         Verdict::Passed => Ok(Vec::new()),
-        Verdict::Failed(failure) => culprits(view, script, slices, failure),
+        Verdict::Failed(failure) if blame => test.culprits(slices, failure),
+        Verdict::Failed(failure) => Ok(vec![problem(view, failure, VerifyScope::Plan, slices)?]),
         Verdict::Void(problem) => Ok(vec![problem]),
     }
+}
+
+/// Runs the plan's command ahead of the merge of `slices`, which then finds its verdict.
+pub(crate) fn ahead(view: &Inspection<'_>, slices: &[String]) -> Result<()> {
+    let Some(script) = plan_command(view, slices) else { return Ok(()) };
+    let composed = check::together(view, slices)?;
+    if !composed.problems.is_empty()
+        || !contracts::of_result(view, composed.tree, slices, &[])?.is_empty()
+    {
+        return Ok(());
+    }
+    let test = Test { view, script, user: User::Merged, which: Which::First };
+    let Ok(commit) = regenerated(view, test.user, test.which, composed.commit)? else {
+        return Ok(());
+    };
+    let key = test.key(view.cx.repo.tree_of(commit)?)?;
+    view.cx.cache.verdicts().retain(|_, known| !matches!(known, KnownVerdict::Failed(_)));
+    if let Verdict::Failed(failure) = test.on_commit(slices, commit)? {
+        view.cx.cache.verdicts().entry(key).or_insert(KnownVerdict::Failed(failure));
+    }
+    Ok(())
 }
 
 /// Runs each slice's own command on its work together with that of the slices it uses.
 pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
     let problems = each(own_commands(view, slices), |(name, script)| {
         let mut together = view.run.closure(&[name], Needs::ToLand)?;
-        let verdict = on_slices(view, script, &together, Which::AnyFree)?;
+        let verdict = Test { view, script, user: User::Slice(name), which: Which::AnyFree }
+            .on_slices(&together)?;
         together.retain(|other| other != name);
         let scope = VerifyScope::Slice { with: view.changed_names(&together) };
         match verdict {
@@ -81,100 +146,144 @@ pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec
     Ok(problems)
 }
 
-fn on_slices(
+/// `commit`, or one on top of it that has the generated files rebuilt.
+pub(super) fn regenerated(
     view: &Inspection<'_>,
-    script: &str,
-    slices: &[String],
+    user: User<'_>,
     which: Which,
-) -> Result<Verdict> {
-    let composed = compose(view, slices, view.target.onto)?;
-    if let Some(conflict) = composed.problems.first() {
-        let output = conflict.finding(&view.cx.invocation(view.run)).message;
-        let command = UserCommand::Verify(script.into());
-        return Ok(Verdict::Failed(Failure { command, ending: Ending::NotStarted, output }));
-    }
-    let mut commit = composed.commit;
-    if !view.run.plan.regenerate.is_empty() && !composed.steps.is_empty() {
-        commit = match ScratchWorktree::take(view, which, commit)?.regenerate(commit)? {
-            Ok(tree) => view.cx.repo.private_commit(tree, &[commit], "Regenerate")?,
-            Err(failure) => return Ok(Verdict::Failed(failure)),
-        };
-    }
-    on_commit(view, script, slices, commit, which)
-}
-
-fn on_commit(
-    view: &Inspection<'_>,
-    script: &str,
-    slices: &[String],
     commit: Oid,
-    which: Which,
-) -> Result<Verdict> {
-    let cx = view.cx;
-    let tree = cx.repo.tree_of(commit)?;
-    let key = (script.to_owned(), tree);
-    // An implementer has an environment of its own making.
-    let is_owner = cx.caller == Reader::Owner;
-    if cx.cache.passed().contains(&key) || is_owner && cx.store.has_passed(view.run, script, tree) {
-        cx.cache.passed().insert(key);
-        return Ok(Verdict::Passed);
+) -> Outcome<Oid> {
+    let repo = &view.cx.repo;
+    if view.run.plan.regenerate.is_empty() || commit == view.target.onto {
+        return Ok(Ok(commit));
     }
-    let mut scratch = ScratchWorktree::take(view, which, commit)?;
-    create::renew_busy_ports(cx, &scratch.checkout)?;
-    cx.emit(Event::Verifying { slices: view.changed_names(slices) });
-    let outcome = scratch.verify(commit, script)?;
-    // The command itself may have made the link, so the search comes after it.
-    if let Some(leak) = leaks::find(&cx.repo, &scratch.checkout, tree)? {
-        let cause = Cause::VerifySeesCheckout { target: leak.target };
-        return Ok(Verdict::Void(cause.of_no_slice().on(as_bytes(&leak.path))));
+    let rebuild =
+        |rules: &[&_]| ScratchWorktree::take(view, which, user, commit)?.regenerate(commit, rules);
+    match regenerate::tree(view, user.sets_up(), commit, rebuild)? {
+        Ok(tree) if tree != repo.tree_of(commit)? => {
+            repo.private_commit(tree, &[commit], "Regenerate").map(Ok)
+        }
+        outcome => Ok(outcome.map(|_| commit)),
     }
-    if outcome.is_ok() && is_owner {
-        cx.store.remember_pass(view.run, script, tree);
-    }
-    cx.cache.passed().extend(outcome.is_ok().then_some(key));
-    Ok(outcome.map_or_else(Verdict::Failed, |()| Verdict::Passed))
 }
 
-/// Names the smallest sets of slices on which the plan's command fails as it did on them all.
-fn culprits(
-    view: &Inspection<'_>,
-    script: &str,
-    slices: &[String],
-    failure: Failure,
-) -> Result<Vec<Problem>> {
-    let run = view.run;
-    let mut suspects = view.changed_names(slices);
-    // Those that others may rely on without saying so come first, and so are always present.
-    suspects.sort_by_cached_key(|slice| {
-        let needs = run.closure(&[slice], Needs::ToLand).map_or(0, |closure| closure.len());
-        (needs, run.planned(slice).is_ok_and(|slice| slice.contracts.is_empty()))
-    });
-    let with_needs = |some: &[String]| -> Result<Vec<String>> {
-        let needed = run.closure(some, Needs::ToLand)?;
-        Ok(needed.into_iter().filter(|slice| suspects.contains(slice)).collect())
-    };
-    let mut results = HashMap::from([(with_needs(&suspects)?, Some(failure.clone()))]);
-    let mut result_of = |some: &[String]| -> Result<Option<Failure>> {
-        let subset = with_needs(some)?;
-        if !results.contains_key(&subset) {
-            let failure = match on_slices(view, script, &subset, Which::First)? {
-                Verdict::Failed(failure) => Some(failure),
-                Verdict::Passed | Verdict::Void(_) => None,
-            };
-            results.insert(subset.clone(), failure);
+impl Test<'_> {
+    fn on_slices(self, slices: &[String]) -> Result<Verdict> {
+        let view = self.view;
+        let composed = compose(view, slices, view.target.onto)?;
+        if let Some(conflict) = composed.problems.first() {
+            let output = conflict.finding(&view.cx.invocation(view.run)).message;
+            let command = UserCommand::Verify(self.script.into());
+            return Ok(Verdict::Failed(Failure { command, ending: Ending::NotStarted, output }));
         }
-        Ok(results[&subset].clone())
-    };
-    let groups =
-        culprit::search(&suspects, &with_needs, &mut |some| Ok(result_of(some)?.is_some()))?;
-
-    let mut problems = Vec::new();
-    for mut group in groups {
-        group.sort_by_key(|slice| run.position(slice).ok());
-        let failure = result_of(&group)?.unwrap_or_else(|| failure.clone());
-        problems.push(problem(view, failure, VerifyScope::Plan, &group)?);
+        match regenerated(view, self.user, self.which, composed.commit)? {
+            Ok(commit) => self.on_commit(slices, commit),
+            Err(failure) => Ok(Verdict::Failed(failure)),
+        }
     }
-    Ok(problems)
+
+    /// Stands for all that a verdict on `tree` depends on.
+    fn key(self, tree: Oid) -> Result<Oid> {
+        let setup = self.view.run.plan.setup_of(self.user.sets_up());
+        self.view.cx.repo.digest(&json!(["verify", self.script, setup, tree]))
+    }
+
+    /// Runs the command unless its verdict is known, or another thread is about to have it.
+    fn on_commit(self, slices: &[String], commit: Oid) -> Result<Verdict> {
+        let (cx, run) = (self.view.cx, self.view.run);
+        let tree = cx.repo.tree_of(commit)?;
+        let key = self.key(tree)?;
+        loop {
+            match cx.cache.verdicts().entry(key) {
+                Entry::Vacant(new) => break drop(new.insert_entry(KnownVerdict::Awaited)),
+                Entry::Occupied(known) => match known.get() {
+                    KnownVerdict::Awaited => {}
+                    KnownVerdict::Passed(_) => return Ok(Verdict::Passed),
+                    KnownVerdict::Failed(failure) => {
+                        let verdict = Verdict::Failed(failure.clone());
+                        known.remove();
+                        return Ok(verdict);
+                    }
+                },
+            }
+            cx.cancel.sleep(Duration::from_millis(10))?;
+        }
+        let is_known = cx.is_owner() && cx.store.recall(run, key).is_some();
+        let verdict = if is_known { Ok(Verdict::Passed) } else { self.run(slices, commit) };
+        if let Ok(Verdict::Passed) = verdict {
+            if cx.is_owner() && !is_known {
+                cx.store.remember(run, key, "passed");
+            }
+            cx.cache.verdicts().insert(key, KnownVerdict::Passed(tree));
+        } else {
+            cx.cache.verdicts().remove(&key);
+        }
+        verdict
+    }
+
+    fn run(self, slices: &[String], commit: Oid) -> Result<Verdict> {
+        let (view, cx) = (self.view, self.view.cx);
+        let mut scratch = ScratchWorktree::take(view, self.which, self.user, commit)?;
+        create::renew_busy_ports(cx, &scratch.checkout)?;
+        let verify = || {
+            let outcome =
+                scratch.judge(commit, UserCommand::Verify(self.script.into()), self.script)?;
+            // The command itself may have made the link, so the search comes after it.
+            Ok(match leaks::find(&cx.repo, &scratch.checkout, cx.repo.tree_of(commit)?)? {
+                Some(leak) => {
+                    let cause = Cause::VerifySeesCheckout { target: leak.target };
+                    Verdict::Void(cause.of_no_slice().on(as_bytes(&leak.path)))
+                }
+                None => outcome.map_or_else(Verdict::Failed, |_| Verdict::Passed),
+            })
+        };
+        let begun = Event::Verifying { slices: view.changed_names(slices) };
+        cx.step(begun, verify, |verdict| matches!(verdict, Verdict::Passed))
+    }
+
+    /// Names the smallest sets of slices on which the plan's command fails as it did on them all.
+    fn culprits(self, slices: &[String], failure: Failure) -> Result<Vec<Problem>> {
+        let (view, run) = (self.view, self.view.run);
+        let mut suspects = view.changed_names(slices);
+        // Those that others may rely on without saying so come first, and so are always present.
+        suspects.sort_by_cached_key(|slice| {
+            let needs = run.closure(&[slice], Needs::ToLand).map_or(0, |closure| closure.len());
+            (needs, run.planned(slice).is_ok_and(|slice| slice.contracts.is_empty()))
+        });
+        let with_needs = |some: &[String]| -> Result<Vec<String>> {
+            let needed = run.closure(some, Needs::ToLand)?;
+            Ok(needed.into_iter().filter(|slice| suspects.contains(slice)).collect())
+        };
+        // Nobody is blamed for a failure that had another test beside it.
+        let mut failed_alone = HashMap::from([(with_needs(&suspects)?, failure.clone())]);
+        let mut fails = |sets: &[Vec<String>]| {
+            let which = if sets.len() == 1 { Which::First } else { Which::AnyFree };
+            let results = each(sets, |some| {
+                let subset = with_needs(some)?;
+                let verdict = match failed_alone.get(&subset) {
+                    Some(failure) => Verdict::Failed(failure.clone()),
+                    None => Self { which, ..self }.on_slices(&subset)?,
+                };
+                Ok(if let Verdict::Failed(failure) = verdict {
+                    Some((subset, failure))
+                } else {
+                    None
+                })
+            })?;
+            let failed = Vec::from_iter(results.iter().map(Option::is_some));
+            failed_alone.extend(results.into_iter().flatten().filter(|_| sets.len() == 1));
+            Ok(failed)
+        };
+        let mut search = Search { complete: &with_needs, fails: &mut fails, width: cores().min(4) };
+
+        let mut problems = Vec::new();
+        for mut group in search.groups(&suspects)? {
+            group.sort_by_key(|slice| run.position(slice).ok());
+            let failure = failed_alone.get(&with_needs(&group)?).unwrap_or(&failure);
+            problems.push(problem(view, failure.clone(), VerifyScope::Plan, &group)?);
+        }
+        Ok(problems)
+    }
 }
 
 fn problem(

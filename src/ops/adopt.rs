@@ -10,14 +10,14 @@ use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid};
 use crate::inspect::fork::{ForkFinder, Trail};
 use crate::inspect::{self, TargetState};
-use crate::report::{Report, SliceState, note};
+use crate::report::{Report, note};
 use crate::state::{Fork, Origin, Run, Transition};
 use crate::txn::create::{self, WorktreeSpec};
-use crate::txn::{StateLock, remove};
+use crate::txn::{StateLock, discard};
 use crate::worktree::draft::Content;
 
 pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
-    let (lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
+    let (lock, run) = StateLock::with_run(cx, &current(cx)?)?;
     let target = TargetState::of(cx, &run, None)?;
     let (content, known_fork, checkout) = read_source(cx, &run, slice, source)?;
     let is_branch = || {
@@ -39,17 +39,9 @@ pub(crate) fn adopt(cx: &Context, slice: &str, source: &str) -> Result<Report> {
         })?,
     };
 
-    if run.slice(slice)?.is_open() {
-        let work = inspect::examine_one(cx, &run, slice)?;
-        let reason = if work.is_changed() { SliceState::Discarded } else { SliceState::Unchanged };
-        remove::save_and_remove(&lock, &run, &[&work], reason, false)?;
-        run = lock.reload(&run)?;
-        if run.slice(slice)?.is_open() {
-            let why = cx.progress().notes.join("; ");
-            return Err(Error::refused(why, "repeat the command once nothing is working in it"));
-        } else if work.is_changed() {
-            cx.note(note::earlier_work_saved(slice, &cx.invocation(&run)));
-        }
+    let (mut run, had_work) = discard::make_room(&lock, &run, slice)?;
+    if had_work {
+        cx.note(note::earlier_work_saved(slice, &cx.invocation(&run)));
     }
     // A successor that was adopted first may hold these commits, which are not its work.
     for later in run.names(|it| it.is_open() && run.plan.is_after(&it.name, slice)) {

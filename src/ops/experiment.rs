@@ -1,7 +1,8 @@
 //! `try` and `exec`: running a command of the user's in a worktree.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use super::merge::check_run;
@@ -12,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, describe};
 use crate::jobs::Runner;
 use crate::options::{CheckOptions, StartOptions, TryOptions};
-use crate::plan::Plan;
-use crate::report::{Report, SliceState, note};
+use crate::plan::{Patterns, Plan, SetupCommand, Slice};
+use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note};
 use crate::state::Run;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
@@ -25,7 +26,7 @@ pub(crate) fn experiment(
     options: &TryOptions,
 ) -> Result<Report> {
     let name = options.name.clone().unwrap_or_else(|| format!("try-{}", &unique()[..6]));
-    let plan = Plan::experiment(&name, &options.frozen)?;
+    let plan = plan_of(cx, &name, options)?;
     if runs(cx)?.contains(&plan.name) {
         return Err(Error::refused(format!("a run named {name} is active"), "choose another name"));
     }
@@ -38,10 +39,27 @@ pub(crate) fn experiment(
     let run = cx.load(&plan.name)?;
     let slices = [plan.name];
     // Whatever became of the command, an unchanged worktree is not left behind.
-    let status = execute(cx, &run, &slices[0], command, options.stdout_to_stderr, &cx.repo.prefix);
+    let checkout = inspect::worktree_of(cx, &run, &slices[0])?;
+    let (runner, role) =
+        (Runner::new(cx, &run, &checkout, Some(&slices[0])), UserCommand::Implementer);
+    let attached =
+        || execute(cx, &run, &slices[0], command, options.stdout_to_stderr, &cx.repo.prefix);
+    let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
+    let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
+        let ending = Ending::Exited(*status);
+        Cause::Command(Failure { command: role, ending, output: String::new() }).of(&slices)
+    });
 
     let run = cx.require_active(&run)?;
-    let mut report = check_run(cx, &run, &CheckOptions::default().slices(slices.clone()))?;
+    // An experiment that changed nothing is not worth testing.
+    let verify =
+        cx.cancel.check().is_ok() && inspect::examine_one(cx, &run, &slices[0])?.is_changed();
+    let mut report = check_run(
+        cx,
+        &run,
+        &CheckOptions::default().slices(slices.clone()).verify(verify),
+        failure,
+    )?;
     if report.findings.is_empty()
         && report.slices.iter().all(|slice| slice.state == SliceState::Unchanged)
     {
@@ -56,6 +74,57 @@ pub(crate) fn experiment(
         cx.note(note::experiment_kept(&cx.invocation(&run).program()));
     }
     Ok(Report { exit_status: Some(status?), ..report })
+}
+
+/// The plan that `options` stand for.
+fn plan_of(cx: &Context, name: &str, options: &TryOptions) -> Result<Plan> {
+    let own = Plan::experiment(name)?;
+    let given = options.plan.clone().unwrap_or_else(|| own.clone());
+    for (option, command) in
+        [("setup", &options.setup), ("verify", &options.verify), ("score", &options.score)]
+    {
+        if command.as_ref().is_some_and(|command| command.trim().is_empty()) {
+            return Err(Error::refused(
+                format!("`--{option}` is empty"),
+                "fill it in, or leave it out",
+            ));
+        }
+    }
+    // A slice's command counts if no other slice has another.
+    let of_slices = |command: fn(&Slice) -> &Option<String>| {
+        let mut all = BTreeSet::from_iter(given.slices.iter().filter_map(|it| command(it).clone()));
+        all.pop_first().filter(|_| all.is_empty())
+    };
+    let slice = Slice {
+        verify: options.verify.clone().or(given.verify.clone()).or(of_slices(|it| &it.verify)),
+        score: options.score.clone().or(of_slices(|it| &it.score)),
+        removes_tests: options.removes_tests,
+        ..own.slices[0].clone()
+    };
+    let mut frozen = given.frozen.as_slice().to_vec();
+    frozen.extend(options.frozen.iter().map(|pattern| from_top(cx, pattern)));
+    let setup = options.setup.clone().map(|run| SetupCommand { run, ..Default::default() });
+    let Plan { timeout, regenerate, isolation, file, .. } = given;
+    let (setup, frozen, slices) = (setup.or(given.setup), Patterns::new(&frozen)?, vec![slice]);
+    Ok(Plan { setup, frozen, slices, timeout, regenerate, isolation, file, ..own })
+}
+
+/// A pattern as it was typed in the current folder. One that leaves the checkout stays invalid.
+fn from_top(cx: &Context, typed: &str) -> String {
+    let (not, path) = typed.strip_prefix('!').map_or(("", typed), |path| ("!", path));
+    let real = Path::new(path).is_absolute().then(|| std::fs::canonicalize(path).ok()).flatten();
+    let full = real.unwrap_or_else(|| cx.repo.here.root.join(&cx.repo.prefix).join(path));
+    let mut clean = PathBuf::new();
+    for part in full.components() {
+        if part != Component::ParentDir || !clean.pop() {
+            clean.push(part);
+        }
+    }
+    match clean.strip_prefix(&cx.repo.here.root).map(Path::to_string_lossy) {
+        Ok(inner) if inner.is_empty() => format!("{not}**"),
+        Ok(inner) => format!("{not}{inner}{}", if path.ends_with('/') { "/" } else { "" }),
+        Err(_) => typed.into(),
+    }
 }
 
 pub(crate) fn exec(

@@ -55,7 +55,7 @@ pub(super) fn work(cx: &Context, run: &Run, dir: &Path) -> Result<()> {
 /// Writes `report.json` and `logs/`.
 pub(super) fn report(cx: &Context, run: &Run, report: &Report, dir: &Path) -> Result<()> {
     files::write(&dir.join("report.json"), serde_json::to_vec_pretty(report).at(dir)?)?;
-    for log in files::children(&cx.store.logs_dir(run))? {
+    for log in files::children(&cx.store.logs_dir(run))?.into_iter().filter(|it| it.is_file()) {
         let copy = dir.join("logs").join(files::name_of(&log));
         files::make_parent(&copy)?;
         files::remove(&copy)?;

@@ -1,21 +1,29 @@
 //! `merge`, and `check`, which finds the same without merging.
 
-use super::select::{already_ended, current, forget_passes_if};
-use crate::agent::unclaimed;
+use super::select::{already_ended, current, experiments, forget_passes_if};
+use crate::agent::{round, unclaimed};
 use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::{Inspection, describe, watch};
 use crate::land::trial::{self, Trial, TrialOptions};
-use crate::land::{self, verify};
+use crate::land::{self, score, verify};
 use crate::options::{CheckOptions, MergeOptions};
-use crate::report::{Report, Request};
-use crate::state::{Needs, Run};
+use crate::plan::split_attempt;
+use crate::report::{Problem, Reader, Report, Request};
+use crate::state::{Needs, Run, Transition};
+use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     if let Some(report) = already_ended(cx, true)? {
         return Ok(report);
     }
+    let experiment = experiments(
+        cx,
+        options.slices.get(..1).filter(|it| *it == options.slices).unwrap_or_default(),
+    )?
+    .pop();
+    let cx = experiment.as_ref().unwrap_or(cx);
     let run = current(cx)?;
     forget_passes_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
@@ -28,41 +36,90 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
 }
 
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
-    check_run(cx, &current(cx)?, options)
+    check_run(cx, &current(cx)?, options, None)
 }
 
-pub(super) fn check_run(cx: &Context, run: &Run, options: &CheckOptions) -> Result<Report> {
-    let CheckOptions { slices: named, verify, fresh } = options;
-    forget_passes_if(*fresh, cx, run)?;
-    let slices = if named.is_empty() || *verify {
+/// `earlier` is a problem that counts towards an experiment's standing, and is not reported again.
+pub(super) fn check_run(
+    cx: &Context,
+    run: &Run,
+    options: &CheckOptions,
+    earlier: Option<Problem>,
+) -> Result<Report> {
+    let CheckOptions { verify, fresh, .. } = *options;
+    // To an attempt's implementer, the slice's name means that attempt.
+    let meant = |name: &String| match &cx.caller {
+        Reader::Implementer(Some(own)) if split_attempt(own).0 == name => {
+            run.holder(own).to_owned()
+        }
+        _ => run.holder(name).to_owned(),
+    };
+    let named = &Vec::from_iter(options.slices.iter().map(meant));
+    forget_passes_if(fresh, cx, run)?;
+    let slices = if named.is_empty() || verify {
         land::selection(run, named)
     } else {
         run.closure(named, Needs::ToStart)
     }?;
     let mut view = Inspection::with_notes(cx, run, || Inspection::of(cx, run, None, &slices))?;
     watch::tell_changes(cx, run);
-    let Trial { commit, problems, resolutions, tested } = if named.is_empty() {
+    let mut trial = if named.is_empty() {
         view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
-        let mode = view.target.land_mode(false);
-        let options =
-            TrialOptions { mode, verify: *verify, commits: false, no_hooks: true, for_real: false };
-        let mut trial = trial::run(&view, &slices, options)?;
+        let depth = TrialOptions::rehearsal(&view, &MergeOptions::default());
+        let mut trial =
+            trial::run(&view, &slices, TrialOptions { verify, commits: false, ..depth })?;
         trial.problems.extend(readiness::unfinished(&view, &[]));
         trial
     } else {
-        let (commit, mut problems) = check::alone(&view, named)?;
-        // The target is no slice's concern, but an experiment has no other check.
-        problems.extend(run.experiment.then(|| target_moves::by_slice(&view)).flatten());
-        if *verify && problems.is_empty() {
-            problems = verify::each_slice(&view, named)?;
-        }
-        let tested = *verify
-            && problems.is_empty()
-            && verify::own_commands(&view, named).count() == named.len();
-        Trial { commit, problems, resolutions: Vec::new(), tested }
+        each_alone(&view, named, verify)?
     };
-    let invocation = cx.invocation(run).with_request(Request::Check(options.clone()));
-    let mut report = describe::report(cx, run, &view.works, &problems, &invocation);
+    let mut run = run.clone();
+    if run.experiment && verify && cx.is_owner() && view.changed(&slices).next().is_some() {
+        run = assess(&view, &slices[0], &mut trial.problems, earlier)?;
+    }
+    let Trial { commit, problems, resolutions, tested, verified } = trial;
+    let invocation = cx.invocation(&run).with_request(Request::Check(options.clone()));
+    let mut report = describe::report(cx, &run, &view.works, &problems, &invocation);
     report.slices.retain(|slice| named.is_empty() || named.contains(&slice.name));
-    Ok(Report { trial: Some(commit.into()), tested: Some(tested), resolutions, ..report })
+    Ok(Report { trial: Some(commit.into()), tested: Some(tested), resolutions, verified, ..report })
+}
+
+fn each_alone(view: &Inspection<'_>, named: &[String], verify: bool) -> Result<Trial> {
+    let (commit, mut problems) = check::alone(view, named)?;
+    // The target is no slice's concern, but an experiment has no other check.
+    problems.extend(view.run.experiment.then(|| target_moves::by_slice(view)).flatten());
+    let mut verified = Vec::new();
+    if verify && problems.is_empty() {
+        problems = verify::each_slice(view, named)?;
+        verified.extend(
+            verify::commands(view, named, false).into_iter().filter(|_| problems.is_empty()),
+        );
+    }
+    Ok(Trial {
+        commit,
+        problems,
+        resolutions: Vec::new(),
+        tested: verified.len() == named.len(),
+        verified,
+    })
+}
+
+/// Scores an experiment, and stores how it stands.
+fn assess(
+    view: &Inspection<'_>,
+    slice: &str,
+    problems: &mut Vec<Problem>,
+    earlier: Option<Problem>,
+) -> Result<Run> {
+    let mut standing = score::standing(view, slice, true, problems)?;
+    let all = Vec::from_iter(earlier.into_iter().chain(problems.clone()));
+    standing.finding_count = all.len();
+    let remarks = round::remarks(&all, &view.cx.invocation(view.run));
+    StateLock::take(view.cx)?.update(view.run, |run| {
+        run.apply(
+            slice,
+            if all.is_empty() { Transition::SendBack(remarks) } else { Transition::Fail(remarks) },
+        )?;
+        run.apply(slice, Transition::Assess(view.work(slice).tree, standing))
+    })
 }

@@ -2,7 +2,9 @@
 
 pub(crate) mod adopt;
 pub(crate) mod amend;
+pub(crate) mod choose;
 pub(crate) mod clean;
+pub(crate) mod diff;
 pub(crate) mod discard;
 pub(crate) mod experiment;
 mod export;

@@ -98,7 +98,7 @@ pub(crate) fn reserve(cx: &Context, name: &str, for_slice: bool) -> Result<PathB
     // Whatever is wrong with the run is for a claim to report: this worktree may make none.
     let run = current(cx).ok().filter(|run| for_slice && !run.experiment && !run.has_landed());
     let plan =
-        Plan { name: unclaimed_name(&unique()[..8]), ..Plan::experiment(&made_valid(name), &[])? };
+        Plan { name: unclaimed_name(&unique()[..8]), ..Plan::experiment(&made_valid(name))? };
     let options = StartOptions::default().base(run.map(|run| run.base.to_string()));
     let report = start_as(cx, &plan, &options, true)?;
     if let Some(finding) = report.findings.first() {
@@ -120,6 +120,10 @@ pub(crate) fn sync(
         return Err(refusal::sync_with_itself(slice));
     }
     let run = current(cx)?;
+    if into.is_none() && run.target.starts_from.is_some() {
+        inspect::worktree_of(cx, &run, slice)?;
+        txn::catch_up::target(&StateLock::take(cx)?, &run)?;
+    }
     let (work, problems) = txn::sync::sync(cx, &run, slice, with, into)?;
     let invocation = cx.invocation(&run).with_request(Request::Sync { into: into.map(Into::into) });
     let mut report =

@@ -68,6 +68,11 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     let slice = &saved.slice.name;
     let mut run = save::run_for(&lock, &cx.store.run_of(saved)?, std::slice::from_ref(saved))?;
     cx.limit_waits(&run.plan);
+    if saved.slice.is_rival() {
+        // A run that had ended is stored again first.
+        create::worktrees(&lock, &mut run, Vec::new())?;
+        return super::choose::put_in_place(lock, &run, slice, Some(saved));
+    }
     match run.slice(slice)?.attempt() {
         None => {
             let finder =

@@ -1,5 +1,7 @@
 //! `run`: from a plan to tested, merged work.
 
+use std::time::Instant;
+
 use super::select::{already_ended, current, forget_passes_if};
 use super::{export, start};
 use crate::agent::schedule::Scheduler;
@@ -9,10 +11,11 @@ use crate::inspect::{Inspection, Works, describe};
 use crate::options::RunOptions;
 use crate::plan::Plan;
 use crate::process;
-use crate::report::{Event, Invocation, Report, Request, refusal};
+use crate::report::{Event, Invocation, Report, Request, SliceState, refusal, seconds};
 use crate::state::{Run, SliceRecord, Transition};
-use crate::store::Store;
-use crate::txn::StateLock;
+use crate::store::{Landing, Store};
+use crate::txn::idle::{self, Occupants};
+use crate::txn::{StateLock, create, remove, save};
 
 const DEFAULT_JOBS: usize = 20;
 
@@ -21,6 +24,9 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
     if let Some(report) = already_ended(cx, true)?.filter(is_ours) {
         return Ok(report);
     }
+    let since = Instant::now();
+    let revived = revive(cx, plan, &options.slices)?;
+    let cx = revived.as_ref().unwrap_or(cx);
     let plan = plan.map_or_else(|| current(cx).map(|run| run.plan), |plan| Ok(plan.clone()))?;
     require_runnable(cx, &plan, options)?;
     cx.cancel.listen()?;
@@ -33,7 +39,8 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
         options.export.iter().try_for_each(|dir| export::report(cx, &run, report, dir))
     };
     let export_report = |report: Report| {
-        let report = cx.finish(report);
+        let report =
+            cx.finish(Report { elapsed_seconds: Some(seconds(since.elapsed())), ..report });
         write_report(&report).map(|()| report)
     };
     if !problems.is_empty() {
@@ -74,11 +81,55 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
     }
 }
 
+/// If `slices` are to get another round and their run ended with a landing, makes it active again,
+/// and gives a context for it.
+fn revive(cx: &Context, plan: Option<&Plan>, slices: &[String]) -> Result<Option<Context>> {
+    let has_them = |run: &Run| slices.iter().all(|slice| run.slice(slice).is_ok());
+    if slices.is_empty()
+        || plan.is_none() && current(cx).is_ok_and(|run| !run.experiment || has_them(&run))
+    {
+        return Ok(None);
+    }
+    let lock = StateLock::take(cx)?;
+    let is_meant = |Landing { run, .. }: &Landing| {
+        has_them(run)
+            && plan.is_none_or(|it| *it == run.plan)
+            && cx.chosen.as_ref().is_none_or(|it| it == run.name())
+    };
+    let active = cx.store.run_names()?;
+    let is_rival =
+        |name: &String| cx.store.run(name).is_ok_and(|it| it.is_some_and(|it| has_them(&it)));
+    let landing = cx.store.landings()?.flatten().find(is_meant).filter(|it| !it.undone);
+    let Some(Landing { run, saves, .. }) = landing.filter(|it| {
+        !active.iter().any(|name| {
+            name == it.run.name() || cx.chosen.is_none() && plan.is_none() && is_rival(name)
+        })
+    }) else {
+        return Ok(None);
+    };
+    let mut run = save::run_for(&lock, &run, &saves)?;
+    create::worktrees(&lock, &mut run, Vec::new())?;
+    Ok(Some(cx.for_run(run.name())))
+}
+
+/// Gives the slice another round or, while its attempts compete, each of those.
+fn request_round(cx: &Context, run: &mut Run, name: &str, feedback: &Option<String>) -> Result<()> {
+    let record = run.slice(run.holder(name))?.clone();
+    if record.is_rival() && !run.is_contested(run.slice(record.slice_name())?) {
+        return Err(refusal::is_an_attempt(name, record.slice_name(), &cx.invocation(run)));
+    }
+    let is_undecided = !record.is_open() && record.rounds().attempt.is_none();
+    for name in
+        run.names(|it| it.name == record.name || is_undecided && it.slice_name() == record.name)
+    {
+        run.apply(&name, Transition::RequestRound { feedback: feedback.clone() })?;
+    }
+    Ok(())
+}
+
 /// Asks the `run` that is at work to give the chosen slices another round.
 fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
-    let RunOptions { no_merge, partial, no_commit, drop_outside, no_hooks, fresh, .. } = *options;
-    let has_own = options.jobs.is_some() || options.export.is_some();
-    if has_own || [no_merge, partial, no_commit, drop_outside, no_hooks, fresh].contains(&true) {
+    if options.steers_whole_run() {
         return Err(refusal::options_for_live_run(&cx.invocation(run)));
     }
     let run = StateLock::take(cx)?.update(run, |run| {
@@ -86,12 +137,14 @@ fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
             return Err(refusal::run_was_stopped(&cx.invocation(run)));
         }
         for slice in &options.slices {
-            let record = run.slice(slice)?;
-            if record.is_open() && !record.has_passed() && !record.has_failed() {
+            let affected = run.with_rivals(std::slice::from_ref(slice))?;
+            let is_at_work =
+                |it: &SliceRecord| it.is_open() && !it.has_passed() && !it.has_failed();
+            if affected.iter().any(|it| run.slice(it).is_ok_and(is_at_work)) {
                 return Err(refusal::still_at_work(slice, &cx.invocation(run)));
             }
-            run.apply(slice, Transition::RequestRound { feedback: options.feedback.clone() })?;
-            run.apply(slice, Transition::Resume)?;
+            request_round(cx, run, slice, &options.feedback)?;
+            affected.iter().try_for_each(|name| run.apply(name, Transition::Resume))?;
             cx.note(format!("the `run` that is at work gives {slice} another round"));
         }
         Ok(())
@@ -100,20 +153,29 @@ fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
 }
 
 fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
-    let run = StateLock::take(cx)?.update(run, |run| {
+    let (lock, run) = StateLock::with_run(cx, run)?;
+    // `start` gave these one worktree each, and their attempts get their own.
+    let idle = run.names(|it| {
+        it.is_open() && it.needs_implementer() && it.job().is_none() && run.is_due_attempts(it)
+    });
+    if !idle.is_empty() {
+        let view = Inspection::of(cx, &run, None, &idle)?;
+        let (idle, _) = idle::sort(&view, view.works.values(), Occupants::Unknown)?;
+        remove::save_and_remove(&lock, &run, &idle, SliceState::Unchanged, false)?;
+    }
+    let run = lock.update(&run, |run| {
         run.is_stopped = false;
-        for slice in run.names(|_| true) {
-            // Its slicetree was killed, and it must not work beside its successor.
-            run.slice(&slice)?.job().map_or(Ok(()), process::end_job)?;
-            if options.slices.contains(&slice) {
-                run.apply(&slice, Transition::RequestRound { feedback: options.feedback.clone() })?;
-            }
-            run.apply(&slice, Transition::Resume)?;
-        }
-        Ok(())
+        // Their slicetree was killed, and they must not work beside their successors.
+        run.slices.iter().filter_map(SliceRecord::job).try_for_each(process::end_job)?;
+        options
+            .slices
+            .iter()
+            .try_for_each(|slice| request_round(cx, run, slice, &options.feedback))?;
+        run.names(|_| true).iter().try_for_each(|slice| run.apply(slice, Transition::Resume))
     })?;
+    drop(lock);
     forget_passes_if(options.fresh, cx, &run)?;
-    cx.emit(Event::Started { run: run.name().into(), slices: run.names(|_| true) });
+    cx.emit(Event::Started { run: run.name().into(), slices: run.names(|it| !it.is_rival()) });
     Ok(())
 }
 
@@ -137,8 +199,11 @@ fn complete(
     }
 
     let mut report = merged.finish(cx, invocation);
-    let remarks =
-        now.slices.iter().filter(|it| it.has_failed()).flat_map(|it| &it.rounds().remarks);
+    let remarks = now
+        .slices
+        .iter()
+        .filter(|it| it.has_failed() && !it.is_rival())
+        .flat_map(|it| &it.rounds().remarks);
     let mut findings = Vec::new();
     for finding in remarks.map(|remark| remark.finding.clone()).chain(report.findings) {
         findings.extend((!findings.contains(&finding)).then_some(finding));
@@ -165,7 +230,7 @@ fn require_runnable(cx: &Context, plan: &Plan, options: &RunOptions) -> Result<(
         let record = stored.as_ref().and_then(|run| run.slice(name).ok());
         options.slices.contains(name) || record.is_none_or(SliceRecord::needs_implementer)
     };
-    let mut without_command = plan.slices.iter().filter(|it| plan.command_of(it).is_none());
+    let mut without_command = plan.slices.iter().filter(|it| plan.command_of(it, None).is_none());
     let stuck = without_command.find(|slice| needs_implementer(&slice.name));
     stuck.map_or(Ok(()), |slice| Err(refusal::no_command(&slice.name)))
 }

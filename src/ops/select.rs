@@ -2,7 +2,7 @@
 
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::{Error, Result};
-use crate::report::{Reader, Report, refusal};
+use crate::report::{Report, refusal};
 use crate::state::{Run, is_unclaimed};
 use crate::txn::StateLock;
 use crate::worktree::WorktreeMeta;
@@ -29,9 +29,31 @@ pub(crate) fn current(cx: &Context) -> Result<Run> {
     Ok(run)
 }
 
+/// A context for each of the experiments that `names` are. None if a run was chosen, or the names
+/// can be slices of the current one.
+pub(super) fn experiments(cx: &Context, names: &[String]) -> Result<Vec<Context>> {
+    let is_experiment =
+        |name: &String| cx.store.run(name).is_ok_and(|it| it.is_some_and(|it| it.experiment));
+    let are_slices = |run: Run| names.iter().all(|name| run.slice(name).is_ok());
+    if cx.chosen.is_some() || !names.iter().any(is_experiment) || current(cx).is_ok_and(are_slices)
+    {
+        return Ok(Vec::new());
+    }
+    if let Some(other) = names.iter().find(|name| !is_experiment(name)) {
+        let known = Vec::from_iter(runs(cx)?.into_iter().filter(is_experiment));
+        return Err(Error::unknown("experiment", other, known.iter().map(String::as_str)));
+    }
+    let once = names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name));
+    Ok(once.map(|(_, name)| cx.for_run(name)).collect())
+}
+
 /// Obeys `--fresh`. What then fails must not count as passed later.
 pub(super) fn forget_passes_if(is_fresh: bool, cx: &Context, run: &Run) -> Result<()> {
-    if is_fresh && cx.caller == Reader::Owner { cx.store.forget_passes(run) } else { Ok(()) }
+    if is_fresh && cx.is_owner() {
+        StateLock::take(cx).and_then(|_lock| cx.store.forget_results(run))
+    } else {
+        Ok(())
+    }
 }
 
 /// Gives a command that needs no run the `timeout` of the current one, if there is one.

@@ -11,7 +11,7 @@ use crate::error::{At, Error, Result};
 use crate::git::RefUpdates;
 use crate::inspect::{Inspection, Works, describe, watch};
 use crate::options::StartOptions;
-use crate::plan::{DEFAULT_FILES, Plan, STARTER};
+use crate::plan::{Plan, starter_for};
 use crate::report::{Invocation, Problem, Report, SliceReport, SliceState, note, refusal, some_of};
 use crate::state::{Run, SliceRecord, Target};
 use crate::store::Baseline;
@@ -19,11 +19,16 @@ use crate::system::{both, unique};
 use crate::txn::{StateLock, open, remove};
 use crate::worktree::{Snapshot, place, uncommitted};
 
-/// Writes a commented starter plan at `path`, unless a file is there.
+/// Writes a commented starter plan at `path`, unless a file is there. Its commands are those that
+/// the lock files at the top of that checkout call for.
 pub fn init(path: &Path) -> Result<()> {
+    let full = std::path::absolute(path).at(path)?;
+    let mut folders = full.ancestors().skip(1);
+    let top = folders.clone().find(|dir| dir.join(".git").exists()).or(folders.next());
+    let text = starter_for(top.unwrap_or(&full));
     match File::create_new(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(refusal::plan_exists(path)),
-        file => file.and_then(|mut file| file.write_all(STARTER.as_bytes())).at(path),
+        file => file.and_then(|mut file| file.write_all(text.as_bytes())).at(path),
     }
 }
 
@@ -113,7 +118,14 @@ pub(super) fn begin(
         if is_new { scope::of_plan(&cx.repo, plan, Some(run.base))? } else { Vec::new() };
     let was_closed = |it: &SliceRecord| !it.is_open() && !it.is_discarded() && !it.has_landed();
     let is_due = |it: &SliceRecord| it.is_waiting() || purpose != Purpose::Run && was_closed(it);
-    let created = run.names(|it| !options.lazy && is_due(it) && run.is_turn_of(&it.name));
+    // Attempts are for `run` to begin, and until it has, one implementer may do the slice.
+    let is_for_attempts = |it: &SliceRecord| {
+        it.is_rival()
+            || run.is_contested(it) && (purpose == Purpose::Run || !run.is_due_attempts(it))
+    };
+    let created = run.names(|it| {
+        !options.lazy && is_due(it) && !is_for_attempts(it) && run.is_turn_of(&it.name)
+    });
     if problems.is_empty() && is_new {
         record_baseline(&lock, &run, options)?;
     }
@@ -149,7 +161,7 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
         Some(base) => repo.resolve(base)?.ok_or_else(|| no_commit(base))?,
         None => head.commit.ok_or(Error::NoCommit)?,
     };
-    let branch = into(cx, options)?.or(head.branch);
+    let branch = into(cx, options)?.or(head.branch.clone());
     let is_new = repo.tip_of(branch.as_deref(), here)?.is_none();
     if is_new && options.into.is_none() && head.commit.is_some() {
         return Err(refusal::branch_not_utf8());
@@ -158,24 +170,35 @@ fn new_run(cx: &Context, plan: &Plan, options: &StartOptions, experiment: bool) 
     let (usable, dirty) = both(|| repo.require_usable(), || uncommitted::list(repo, here));
     let dirty = usable.and(dirty)?;
     let mut base = origin;
-    if options.with_uncommitted && !dirty.is_empty() {
+    // The run keeps its own copy of the plan, so a plan's file is no change for slices to see.
+    let is_plan = |path: &String| {
+        let may_be_one = experiment && (path.ends_with(".toml") || path.ends_with(".json"));
+        plan.is_plan_file(&here.root, path)
+            || may_be_one && Plan::load(&here.root.join(path)).is_ok()
+    };
+    let unseen = some_of(dirty.keys().filter(|path| !is_plan(path)));
+    if options.with_uncommitted && !unseen.is_empty() {
         let snapshot = Snapshot::take(repo, here)?;
         snapshot.unreadable.iter().for_each(|path| {
             cx.note(format!("the slices do not see {path}, which cannot be read"))
         });
         base = snapshot.as_commit(repo)?;
     }
-    // The run keeps its own copy of the plan.
-    let unseen = some_of(dirty.keys().filter(|path| !DEFAULT_FILES.contains(&path.as_str())));
     if base == origin && !unseen.is_empty() && options.base.is_none() {
         cx.note(format!("the slices do not see your uncommitted changes to {unseen}; `--with-uncommitted` includes them"));
     }
+    let source = options.base.as_ref().or(head.branch.as_ref()).filter(|_| is_new);
+    let sources =
+        source.iter().flat_map(|it| ["heads", "remotes"].map(|kind| format!("refs/{kind}/{it}")));
+    let starts_from = sources
+        .into_iter()
+        .find(|name| repo.refs(&[name]).is_ok_and(|all| all.iter().any(|it| it.0 == *name)));
     Ok(Run {
         id: unique()[..8].into(),
         plan: plan.clone(),
         origin,
         base,
-        target: Target { branch, is_new, checkout: here.clone() },
+        target: Target { branch, is_new, starts_from, checkout: here.clone() },
         uncommitted: options.with_uncommitted && (base != origin || !experiment),
         experiment,
         root: place::choose_root(repo, |note| cx.note(note))?,

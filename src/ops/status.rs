@@ -1,14 +1,15 @@
-//! `status`, `path`, `diff` and `brief`: looking without touching.
+//! `status`, `path`, `brief` and `logs`: looking without touching.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::select::current;
+use super::select::{current, experiments};
 use crate::agent;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, describe};
-use crate::options::DiffOptions;
-use crate::report::{Report, some_of};
+use crate::plan::split_attempt;
+use crate::report::{Logs, Report, some_of};
 
 pub(crate) fn status(cx: &Context) -> Result<Report> {
     let run = current(cx)?;
@@ -28,22 +29,38 @@ pub(crate) fn status(cx: &Context) -> Result<Report> {
 }
 
 pub(crate) fn path(cx: &Context, slice: &str) -> Result<PathBuf> {
-    Ok(inspect::worktree_of(cx, &current(cx)?, slice)?.root)
+    let experiment = experiments(cx, &[slice.into()])?.pop();
+    Ok(inspect::worktree_of(cx, &current(experiment.as_ref().unwrap_or(cx))?, slice)?.root)
 }
 
 pub(crate) fn brief(cx: &Context, slice: &str) -> Result<String> {
     agent::brief::brief(cx, &current(cx)?, slice)
 }
 
-pub(crate) fn diff(cx: &Context, slice: Option<&str>, options: &DiffOptions) -> Result<Vec<u8>> {
-    let run = current(cx)?;
-    let mut text = Vec::new();
-    let slices = slice.map_or_else(|| run.names(|_| true), |slice| vec![slice.into()]);
-    for work in Inspection::of(cx, &run, None, &slices)?.changed(&slices) {
-        if options.stat && slice.is_none() {
-            text.extend(format!("{}:\n", work.name()).bytes());
+/// Those of the current run or, if it has ended, of the last.
+pub(crate) fn logs(cx: &Context, slice: Option<&str>) -> Result<Logs> {
+    let (dir, run) = match current(cx) {
+        Ok(run) => (cx.store.logs_dir(&run), Some(run)),
+        Err(error @ (Error::NoRun | Error::Unknown { .. })) => {
+            (cx.store.last_logs_dir(cx.chosen.as_deref())?.ok_or(error)?, None)
         }
-        text.extend(cx.repo.patch(work.fork_tree, work.tree, options.stat, options.color)?);
+        Err(error) => return Err(error),
+    };
+    // It is asked first, so that a run which is over has listed all its steps.
+    let is_live = run.as_ref().is_some_and(|run| cx.is_running(run));
+    let mut logs = cx.store.steps(&dir);
+    if let Some(slice) = slice {
+        let is_meant = |name: &String| name == slice || split_attempt(name).0 == slice;
+        let mut known = Vec::from_iter(run.iter().flat_map(|run| run.names(|_| true)));
+        known.extend(logs.iter().filter_map(|log| log.slice.clone()));
+        if !known.iter().any(is_meant) {
+            return Err(Error::unknown(
+                "slice",
+                slice,
+                BTreeSet::from_iter(known.iter().map(String::as_str)),
+            ));
+        }
+        logs.retain(|log| log.slice.as_ref().is_some_and(is_meant));
     }
-    Ok(text)
+    Ok(Logs { run: run.map(|run| run.plan.name), logs, is_live })
 }

@@ -11,11 +11,11 @@ use crate::txn::StateLock;
 
 pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
     let (_lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
-    slices.iter().try_for_each(|slice| run.position(slice).map(drop))?;
+    let named = run.with_rivals(slices)?;
     let is_live = cx.is_running(&run);
     run.is_stopped |= is_live && slices.is_empty();
     let chosen =
-        run.names(|it| slices.contains(&it.name) || slices.is_empty() && it.job().is_some());
+        run.names(|it| named.contains(&it.name) || slices.is_empty() && it.job().is_some());
     for slice in &chosen {
         let record = run.slice(slice)?;
         record.job().map_or(Ok(()), process::end_job)?;
@@ -24,7 +24,7 @@ pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
             run.apply(slice, Transition::Stop)?;
         } else if is_live && matches!(record.life(), Life::Waiting(_)) {
             run.apply(slice, Transition::Fail(Vec::new()))?;
-        } else {
+        } else if slices.contains(slice) {
             let discard = cx.invocation(&run).on("discard", slice);
             cx.note(format!(
                 "{slice} has no implementer to stop, and can still land; `{discard}` drops it"

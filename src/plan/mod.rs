@@ -8,9 +8,10 @@ mod order;
 mod overlap;
 mod pattern;
 mod read;
+mod starter;
 pub(crate) mod stored;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -18,15 +19,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::{Contract, ContractError};
 pub use error::PlanError;
-pub(crate) use name::{made_valid, nearest};
+pub(crate) use name::{attempt_name, made_valid, nearest, split_attempt};
 pub use overlap::Overlap;
 pub(crate) use pattern::{Patterns, fold_path};
+pub use starter::STARTER;
+pub(crate) use starter::starter_for;
 
 /// The plans that need no naming, in order of preference.
 pub const DEFAULT_FILES: [&str; 2] = ["slices.toml", "slices.json"];
-
-/// The commented plan that `slicetree init` writes.
-pub const STARTER: &str = include_str!("starter.toml");
 
 /// A validated plan.
 ///
@@ -52,7 +52,7 @@ pub struct Plan {
     /// What every implementer should know.
     pub(crate) context: Option<String>,
     /// The command that prepares each new worktree.
-    pub(crate) setup: Option<String>,
+    pub(crate) setup: Option<SetupCommand>,
     /// The command that tests the merged result.
     pub(crate) verify: Option<String>,
     /// The implementer of slices that name none.
@@ -102,6 +102,12 @@ pub struct Slice {
     pub(crate) verify: Option<String>,
     /// Its implementer.
     pub(crate) command: Option<String>,
+    /// If several compete: the implementer of each, where that is not the slice's.
+    pub(crate) attempts: Vec<Option<String>>,
+    /// The command that rates its work.
+    pub(crate) score: Option<String>,
+    /// Replaces the plan's. An empty one is none.
+    pub(crate) setup: Option<SetupCommand>,
     /// The message of its landed commit.
     pub(crate) message: Option<String>,
     /// Whether it may end with no change.
@@ -119,6 +125,17 @@ pub struct Slice {
     /// Whether it may delete or skip existing tests.
     pub(crate) removes_tests: bool,
     pub(crate) isolation: Isolation,
+}
+
+/// The command that prepares a worktree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "stored::StoredSetup")]
+pub(crate) struct SetupCommand {
+    pub(crate) run: String,
+    /// The only files that it depends on. With none, it depends on all.
+    pub(crate) inputs: Patterns,
+    /// All that it makes.
+    pub(crate) outputs: Patterns,
 }
 
 /// How the commands in a worktree are kept from everything else.
@@ -149,6 +166,9 @@ pub(crate) struct Regenerate {
     pub(crate) files: Patterns,
     /// The shell command that writes them.
     pub(crate) command: String,
+    /// The only files that they are made from. With none, it is all.
+    #[serde(default)]
+    pub(crate) inputs: Patterns,
 }
 
 /// A contract as the plan states it.
@@ -178,11 +198,11 @@ impl ContractSpec {
 
 impl Plan {
     /// A plan whose one slice owns everything. The run and the slice are both called `name`.
-    pub(crate) fn experiment(name: &str, frozen: &[String]) -> Result<Self, PlanError> {
+    pub(crate) fn experiment(name: &str) -> Result<Self, PlanError> {
         let name = name::checked(name)?;
         let slice = serde_json::json!({ "name": name, "files": "**", "optional": true });
         let plan = Self::from_json(&serde_json::json!({ "slice": [slice] }).to_string())?;
-        Ok(Self { name, frozen: Patterns::new(frozen)?, ..plan })
+        Ok(Self { name, ..plan })
     }
 
     /// The name of the run.
@@ -195,9 +215,26 @@ impl Plan {
         &self.slices
     }
 
-    /// The slice's own implementer, or else the plan's.
-    pub(crate) fn command_of<'a>(&'a self, slice: &'a Slice) -> Option<&'a str> {
-        slice.command.as_deref().or(self.command.as_deref())
+    /// The implementer of an attempt at the slice, or else the slice's, or else the plan's.
+    pub(crate) fn command_of<'a>(
+        &'a self,
+        slice: &'a Slice,
+        attempt: Option<u32>,
+    ) -> Option<&'a str> {
+        let own = attempt.and_then(|number| slice.attempts.get(number as usize - 1)?.as_deref());
+        own.or(slice.command.as_deref()).or(self.command.as_deref())
+    }
+
+    /// The `setup` for the worktree and the verify of `slice`, or with `None` for the merged result.
+    pub(crate) fn setup_of(&self, slice: Option<&str>) -> Option<&SetupCommand> {
+        let own = slice.and_then(|name| self.slice(name)?.setup.as_ref());
+        own.or(self.setup.as_ref()).filter(|setup| !setup.run.is_empty())
+    }
+
+    /// Whether the `teardown` of `slice` is there to undo a `setup`, rather than any command.
+    pub(crate) fn tears_down_setup(&self, slice: Option<&str>) -> bool {
+        let own = slice.and_then(|name| self.slice(name)?.isolation.teardown.as_ref());
+        self.setup_of(slice).is_some() || self.setup.is_some() && own.is_none()
     }
 
     /// What holds in the worktree of `slice`, or with `None` in a scratch worktree.
@@ -211,9 +248,9 @@ impl Plan {
         }
     }
 
-    /// The slice of this name, typed in either Unicode form.
+    /// The slice of this name, typed in either Unicode form, or the one that an attempt is at.
     pub fn slice(&self, name: &str) -> Option<&Slice> {
-        let name = pattern::composed(name);
+        let name = pattern::composed(split_attempt(name).0);
         self.slices.iter().find(|slice| slice.name == name)
     }
 
@@ -229,6 +266,11 @@ impl Plan {
 
     pub(crate) fn is_regenerated(&self, path: &[u8]) -> bool {
         self.regenerate.iter().any(|rule| rule.files.matches(path))
+    }
+
+    /// Whether `path`, from the top of the checkout at `root`, is this plan's file or a default one.
+    pub(crate) fn is_plan_file(&self, root: &Path, path: &str) -> bool {
+        DEFAULT_FILES.contains(&path) || self.file.0.as_ref() == Some(&root.join(path))
     }
 
     /// Whether the slice owns the path, or the path is shared.

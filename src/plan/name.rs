@@ -36,6 +36,17 @@ pub(crate) fn made_valid(text: &str) -> String {
     }
 }
 
+/// The name of one of a slice's competing attempts, which no slice can have. They count from 1.
+pub(crate) fn attempt_name(slice: &str, number: u32) -> String {
+    format!("{slice}@{number}")
+}
+
+/// The slice and the number in the name of an attempt. Any other name is that of a slice.
+pub(crate) fn split_attempt(name: &str) -> (&str, Option<u32>) {
+    let split = name.split_once('@').and_then(|(slice, it)| Some((slice, it.parse().ok()?)));
+    split.filter(|it| it.1 > 0).map_or((name, None), |(slice, number)| (slice, Some(number)))
+}
+
 fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || is_combining_mark(c) || c == '_'
 }

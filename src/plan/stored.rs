@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ContractSpec, History, Isolation, Patterns, Plan, PlanFile, Regenerate, Slice};
+use super::{
+    ContractSpec, History, Isolation, Patterns, Plan, PlanFile, Regenerate, SetupCommand, Slice,
+};
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Plan")]
 pub(crate) struct StoredPlan {
     name: String,
     context: Option<String>,
-    setup: Option<String>,
+    setup: Option<SetupCommand>,
     verify: Option<String>,
     command: Option<String>,
     rounds: Option<u32>,
@@ -40,6 +42,12 @@ struct StoredSlice {
     task: Option<String>,
     verify: Option<String>,
     command: Option<String>,
+    #[serde(default)]
+    attempts: Vec<Option<String>>,
+    #[serde(default)]
+    score: Option<String>,
+    #[serde(default)]
+    setup: Option<SetupCommand>,
     message: Option<String>,
     optional: bool,
     rounds: Option<u32>,
@@ -51,6 +59,23 @@ struct StoredSlice {
     removes_tests: bool,
     #[serde(default)]
     isolation: Isolation,
+}
+
+/// Format 1 has only the line.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum StoredSetup {
+    Line(String),
+    Table { run: String, inputs: Patterns, outputs: Patterns },
+}
+
+impl From<StoredSetup> for SetupCommand {
+    fn from(stored: StoredSetup) -> Self {
+        match stored {
+            StoredSetup::Line(run) => Self { run, ..Self::default() },
+            StoredSetup::Table { run, inputs, outputs } => Self { run, inputs, outputs },
+        }
+    }
 }
 
 fn write_slices<S: Serializer>(slices: &[Slice], out: S) -> Result<S::Ok, S::Error> {

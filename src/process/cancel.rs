@@ -16,8 +16,8 @@ use crate::error::{At, Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
     whole: watch::Sender<Option<i32>>,
-    /// Stops only one part of an operation.
-    part: watch::Sender<Option<i32>>,
+    /// The parts of an operation that this handle is within, outermost first: whether each is stopped.
+    parts: Vec<Arc<AtomicBool>>,
     wants_signals: Arc<AtomicBool>,
 }
 
@@ -37,16 +37,22 @@ impl Cancel {
 
     /// A handle that this one cancels, and that [`cancel_part`](Self::cancel_part) cancels alone.
     pub(crate) fn for_part(&self) -> Self {
-        Self { part: watch::Sender::default(), ..self.clone() }
+        Self { parts: [&self.parts[..], &[Arc::default()]].concat(), ..self.clone() }
     }
 
     pub(crate) fn cancel_part(&self) {
-        self.part.send_replace(Some(SignalKind::terminate().as_raw_value()));
+        self.parts.last().inspect(|part| part.store(true, Ordering::SeqCst));
+        self.whole.send_modify(|_| ());
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let signal = self.whole.borrow().or(*self.part.borrow());
+        let signal = self.signal(*self.whole.borrow());
         signal.map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
+    }
+
+    fn signal(&self, of_whole: Option<i32>) -> Option<i32> {
+        let is_stopped = self.parts.iter().any(|part| part.load(Ordering::SeqCst));
+        of_whole.or(is_stopped.then(|| SignalKind::terminate().as_raw_value()))
     }
 
     pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
@@ -55,12 +61,9 @@ impl Cancel {
     }
 
     pub(super) async fn wait(&self) -> i32 {
-        let (mut whole, mut part) = (self.whole.subscribe(), self.part.subscribe());
-        let signal = tokio::select! {
-            signal = whole.wait_for(Option::is_some) => signal.ok().and_then(|signal| *signal),
-            signal = part.wait_for(Option::is_some) => signal.ok().and_then(|signal| *signal),
-        };
-        signal.unwrap_or_default()
+        let mut whole = self.whole.subscribe();
+        let seen = whole.wait_for(|it| self.signal(*it).is_some()).await;
+        seen.ok().and_then(|it| self.signal(*it)).unwrap_or_default()
     }
 
     /// Installs the signal handlers if they are wanted, and fails if already cancelled.

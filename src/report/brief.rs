@@ -32,6 +32,8 @@ pub(crate) fn blocked_report(words: &str) -> Option<String> {
 pub(crate) struct Brief<'a> {
     pub plan: &'a Plan,
     pub slice: &'a Slice,
+    /// What commands call the slice, or this attempt at it.
+    pub name: &'a str,
     pub workplace: Workplace<'a>,
     /// Why the last round was sent back.
     pub remarks: &'a [Remark],
@@ -77,7 +79,7 @@ impl Brief<'_> {
     /// A slice with no worktree, or with an earlier claimant's, is claimed by an implementer who
     /// comes with a worktree.
     fn where_to_work(&self) -> String {
-        let command = |verb| code(&self.invocation.on(verb, &self.slice.name));
+        let command = |verb| code(&self.invocation.on(verb, self.name));
         let folder = |path: &Path| code(&path.to_string_lossy());
         let claim = format!(
             "If you were given a worktree of your own, as a subagent is, first run {} in it, and work there and nowhere else.",
@@ -161,7 +163,7 @@ impl Brief<'_> {
     }
 
     fn when_done(&self) -> String {
-        let check = block(&self.invocation.on("check", &self.slice.name));
+        let check = block(&self.invocation.on("check", self.name));
         let mut done = format!("Run this, and mend what it reports until it passes:\n\n{check}");
         let verifies =
             [("Your work", &self.slice.verify), ("The merged result", &self.plan.verify)];
@@ -169,6 +171,9 @@ impl Brief<'_> {
             if let Some(script) = script {
                 done += &format!("\n\n{whose} must also pass:\n\n{}", block(script));
             }
+        }
+        if let Some(score) = &self.slice.score {
+            done += &format!("\n\nThis rates your work, and higher is better:\n\n{}", block(score));
         }
         done + "\n\nDo not push or stash, and merge only where the check tells you to. The plan is not yours to change, nor your work yours to land: say in your report what stands in your way."
     }

@@ -80,6 +80,30 @@ pub enum Event {
     },
     /// The slices are being merged.
     Merging,
+    /// A step that began with `setup`, `round`, `checking`, `verifying`, `merging` or `hook` is over.
+    #[non_exhaustive]
+    Ended {
+        /// The event that it began with.
+        step: &'static str,
+        /// The slice, if that event had one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        slice: Option<String>,
+        /// The slices, if that event had them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        slices: Option<Vec<String>>,
+        /// False if it failed, had findings or was cut short.
+        ok: bool,
+        /// How long it took.
+        seconds: f64,
+    },
+    /// One of a slice's attempts goes on as the slice.
+    #[non_exhaustive]
+    Chosen {
+        /// The slice.
+        slice: String,
+        /// The attempt's number.
+        attempt: u32,
+    },
     /// Another command has held a lock for a while, and this one waits for it.
     Locked {
         /// What it waits for, in a few words.
@@ -92,4 +116,20 @@ pub enum Event {
         /// The file that gets its output.
         log: String,
     },
+}
+
+impl Event {
+    /// The end of the step that this event begins, if it begins one.
+    pub(crate) fn end(self, ok: bool, seconds: f64) -> Option<Self> {
+        let (step, slice, slices) = match self {
+            Self::Setup { slice } => ("setup", Some(slice), None),
+            Self::Round { slice, .. } => ("round", Some(slice), None),
+            Self::Checking { slice } => ("checking", Some(slice), None),
+            Self::Verifying { slices } => ("verifying", None, Some(slices)),
+            Self::Merging => ("merging", None, None),
+            Self::Hook { .. } => ("hook", None, None),
+            _ => return None,
+        };
+        Some(Self::Ended { step, slice, slices, ok, seconds })
+    }
 }

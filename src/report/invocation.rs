@@ -19,6 +19,8 @@ pub(crate) struct Invocation {
     pub target: String,
     /// The plan's file, unless `amend` finds it by itself.
     pub plan_file: Option<PathBuf>,
+    /// Whether the run is an experiment, whose plan nobody wrote.
+    pub is_experiment: bool,
     pub request: Request,
     pub reader: Reader,
 }

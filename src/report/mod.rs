@@ -6,17 +6,21 @@ mod contract;
 mod event;
 mod finding;
 mod invocation;
+mod log;
 pub(crate) mod note;
 pub(crate) mod objection;
 mod phase;
+mod portable;
 mod problem;
 pub(crate) mod refusal;
 mod remedy;
 mod set_aside;
 mod shell;
+mod standing;
 pub(crate) mod watch;
 mod wording;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -29,6 +33,8 @@ pub use event::Event;
 pub(crate) use finding::Remark;
 pub use finding::{Finding, FindingKind};
 pub(crate) use invocation::{Invocation, Reader, Request};
+pub use log::{Log, Logs};
+pub(crate) use log::{seconds, time_by_step};
 pub use phase::SlicePhase;
 pub(crate) use problem::{
     Cause, Ending, Failure, Problem, Reproduce, Revert, Unwanted, UserCommand, VerifyScope,
@@ -36,6 +42,7 @@ pub(crate) use problem::{
 pub(crate) use set_aside::SET_ASIDE;
 pub(crate) use shell::quote_path;
 pub use shell::{is_unprintable, quote};
+pub use standing::{Standing, Verified};
 
 /// The version of the JSON documents. Keys are added without changing it.
 pub const SCHEMA: u32 = 1;
@@ -68,6 +75,18 @@ pub struct Report {
     /// In a check or a dry run, whether a verify command passed on exactly what was judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tested: Option<bool>,
+    /// The verify commands that passed on what was judged.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub verified: Vec<Verified>,
+    /// Whether the run is an experiment of `try`.
+    #[serde(skip_serializing_if = "std::ops::Not::not", default)]
+    pub experiment: bool,
+    /// The seconds that the run's commands have taken, by step. Many ran side by side.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
+    pub time: BTreeMap<String, f64>,
+    /// How long this `run` took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_seconds: Option<f64>,
     /// Whether all the work was done by confined commands. It is absent while there is no work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confined: Option<bool>,
@@ -83,6 +102,23 @@ pub struct Report {
     /// What usually comes next, for a reader. Commands stand between backticks.
     #[serde(skip)]
     pub next_step: Option<String>,
+    /// The user's checkout, and the folder of the worktrees.
+    #[serde(skip)]
+    pub(crate) places: Option<[PathBuf; 2]>,
+}
+
+impl Report {
+    /// Moves each attempt into the entry of its slice, if that is listed.
+    pub(crate) fn with_attempts_in_slices(mut self) -> Self {
+        for entry in std::mem::take(&mut self.slices) {
+            let name = crate::plan::split_attempt(&entry.name).0;
+            match self.slices.iter_mut().find(|it| it.name == name && it.name != entry.name) {
+                Some(slice) => slice.attempts.push(entry),
+                None => self.slices.push(entry),
+            }
+        }
+        self
+    }
 }
 
 /// One slice, as the operation left it.
@@ -91,6 +127,9 @@ pub struct Report {
 pub struct SliceReport {
     /// The slice's name.
     pub name: String,
+    /// What its implementer is asked to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// Where the slice stands.
     pub state: SliceState,
     /// How far `run` or a subagent has got with it.
@@ -117,6 +156,18 @@ pub struct SliceReport {
     /// All that its implementer printed.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy_path", default)]
     pub log: Option<PathBuf>,
+    /// The seconds that its commands have taken, by step.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
+    pub time: BTreeMap<String, f64>,
+    /// How its work did when it was last judged, if it competes and has not changed since.
+    #[serde(flatten)]
+    pub standing: Option<Standing>,
+    /// The number of the attempt that it is, or whose work it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// Its competing attempts, each named `SLICE@NUMBER`.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    pub attempts: Vec<SliceReport>,
 }
 
 impl SliceReport {
@@ -133,6 +184,11 @@ impl SliceReport {
             rounds: None,
             last_words: None,
             log: None,
+            task: None,
+            time: BTreeMap::new(),
+            standing: None,
+            attempt: None,
+            attempts: Vec::new(),
         }
     }
 }

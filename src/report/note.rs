@@ -105,3 +105,13 @@ pub(crate) fn waits_for_others(slice: &str, invocation: &Invocation) -> String {
         invocation.on("open", slice)
     )
 }
+
+pub(crate) fn target_lacks(target: &str, source: &str, why: &str) -> String {
+    format!(
+        "{target} lacks what {source} has gained, and is left as it is since {why}; `git merge {source}` on {target}, and sync again"
+    )
+}
+
+pub(crate) fn runner_up_goes_on(was: &str, now: &str) -> String {
+    format!("{now} goes on in the place of {was}, with which the merged result did not pass")
+}

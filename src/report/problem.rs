@@ -203,6 +203,7 @@ pub(crate) enum UserCommand {
     Setup,
     Teardown,
     Verify(String),
+    Score(String),
     Regenerate(String),
     Hook(&'static str),
 }
@@ -212,6 +213,8 @@ pub(crate) enum Ending {
     Exited(i32),
     TimedOut(Duration),
     NotStarted,
+    /// It succeeded, but its last line is not what a score must be.
+    NoNumber,
 }
 
 impl Cause {
@@ -257,6 +260,21 @@ impl Problem {
     }
 }
 
+impl UserCommand {
+    /// What its log calls it.
+    pub fn step(&self) -> &'static str {
+        match self {
+            Self::Implementer => "implementer",
+            Self::Setup => "setup",
+            Self::Teardown => "teardown",
+            Self::Verify(_) => "verify",
+            Self::Score(_) => "score",
+            Self::Regenerate(_) => "regenerate",
+            Self::Hook(hook) => hook,
+        }
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.command {
@@ -264,6 +282,7 @@ impl fmt::Display for Failure {
             UserCommand::Setup => write!(out, "`setup`"),
             UserCommand::Teardown => write!(out, "`teardown`"),
             UserCommand::Verify(script) => write!(out, "verify (`{script}`)"),
+            UserCommand::Score(script) => write!(out, "score (`{script}`)"),
             UserCommand::Regenerate(script) => write!(out, "regenerate (`{script}`)"),
             UserCommand::Hook(hook) => write!(out, "the {hook} hook"),
         }?;
@@ -279,6 +298,7 @@ impl fmt::Display for Ending {
                 write!(out, "was stopped at its `timeout` of {}", humantime::format_duration(limit))
             }
             Self::NotStarted => write!(out, "could not run"),
+            Self::NoNumber => write!(out, "did not end with a line that is a number"),
         }
     }
 }

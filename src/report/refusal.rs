@@ -258,3 +258,29 @@ pub(crate) fn undone_already() -> Error {
         "`git revert` takes back an earlier one",
     )
 }
+
+pub(crate) fn is_an_attempt(attempt: &str, slice: &str, invocation: &Invocation) -> Error {
+    Error::refused(
+        format!("{attempt} is one of the attempts at {slice}, and not the slice"),
+        format!("`{}` makes its work that of {slice}", invocation.on("choose", attempt)),
+    )
+}
+
+pub(crate) fn no_work_of_attempt(attempt: &str, invocation: &Invocation) -> Error {
+    Error::refused(
+        format!("{attempt} has no work to choose"),
+        format!("`{} status` compares the attempts", invocation.program()),
+    )
+}
+
+pub(crate) fn frozen_matches_nothing(pattern: &str, nearest: Option<&str>) -> Error {
+    Error::refused(
+        format!(
+            "the `frozen` pattern {pattern} matches no source file at the base, and would guard nothing"
+        ),
+        nearest.map_or_else(
+            || "name a file or folder that git tracks".into(),
+            |path| format!("did you mean `{path}`?"),
+        ),
+    )
+}

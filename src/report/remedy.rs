@@ -20,8 +20,10 @@ pub(super) struct Remedy {
 pub(super) enum Audience {
     /// It stays within the slice, so its implementer may follow it, and so may the owner.
     Implementer,
-    /// It changes the plan, the run or the user's checkout.
+    /// It changes the run or the user's checkout.
     Owner,
+    /// It changes the plan, and so is for the owner of a run that has a file for that.
+    Planner,
 }
 
 pub(super) fn implementer(advice: impl Into<String>) -> Remedy {
@@ -30,6 +32,10 @@ pub(super) fn implementer(advice: impl Into<String>) -> Remedy {
 
 pub(super) fn owner(advice: impl Into<String>) -> Remedy {
     Remedy { audience: Audience::Owner, advice: advice.into() }
+}
+
+pub(super) fn planner(advice: impl Into<String>) -> Remedy {
+    Remedy { audience: Audience::Planner, advice: advice.into() }
 }
 
 /// `path` in the problem's worktree or checkout.
@@ -85,6 +91,15 @@ pub(super) fn conflict_steps(problem: &Problem, invocation: &Invocation) -> Vec<
 /// The remedies that the invocation's reader may follow. There is always one.
 pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
     let mut remedies = all_remedies(problem, invocation);
+    if invocation.is_experiment && remedies.iter().any(|it| it.audience == Audience::Planner) {
+        remedies.retain(|remedy| remedy.audience != Audience::Planner);
+        let option = match problem.cause {
+            Cause::TestWeakened { .. } => "`--removes-tests`",
+            _ => "other options",
+        };
+        let program = invocation.program();
+        remedies.push(owner(format!("`{program} discard`, and `try` again with {option}")));
+    }
     if invocation.reader != Reader::Owner {
         let (all, is_own) = (remedies.len(), is_own(problem, &invocation.reader));
         remedies.retain(|remedy| is_own && remedy.audience == Audience::Implementer);
@@ -161,7 +176,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             undo.map(implementer).into_iter().chain(others.map(owner)).collect()
         }
         HookChangedOutside => {
-            vec![owner(format!("list it under `shared` in the plan, then `{amend}`")), no_hooks()]
+            vec![planner(format!("list it under `shared` in the plan, then `{amend}`")), no_hooks()]
         }
         Contract(broken) => broken.remedies(problem, invocation),
 
@@ -232,7 +247,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         UnpushedSubmodule { .. } => vec![implementer(format!(
             "push that commit from the submodule in the slice's worktree, or fetch it into {on_disk}"
         ))],
-        Ignored { was_copied: true } => vec![owner(format!(
+        Ignored { was_copied: true } => vec![planner(format!(
             "a file that .worktreeinclude copied never lands; take it out of `files`, then `{amend}`"
         ))],
         Ignored { was_copied: false } => vec![implementer(format!(
@@ -339,11 +354,15 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 ]
             }
             (UserCommand::Setup, _) => {
-                vec![owner("mend `setup` in the plan, or what it needs, and repeat the command")]
+                vec![planner("mend `setup` in the plan, or what it needs, and repeat the command")]
+            }
+            (UserCommand::Score(_), _) => {
+                vec![planner(format!("mend `score` in the plan, then `{amend}` and `{resume}`"))]
             }
             (UserCommand::Hook("commit-msg"), _) => {
                 vec![
-                    owner(format!("give the slice a `message` in the plan, then `{amend}`")),
+                    implementer("commit the work with a message that it accepts"),
+                    planner(format!("give the slice a `message` in the plan, then `{amend}`")),
                     no_hooks(),
                 ]
             }
@@ -369,7 +388,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 owner(format!("accept it with `{accept}`{then_retry}")),
             ]
         }
-        VerifySeesCheckout { .. } => vec![owner(format!(
+        VerifySeesCheckout { .. } => vec![planner(format!(
             "have `setup` install or copy what it now links, then `{amend}`{then_retry}"
         ))],
         StepFailed { .. } => vec![
@@ -380,7 +399,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             implementer(format!(
                 "let the test run as before, and mend the code; `{git} --literal-pathspecs diff {fork} -- {in_tree}` shows what changed"
             )),
-            owner(format!(
+            planner(format!(
                 "if it is meant to go, give {name} `removes_tests = true` in the plan, then `{amend}`"
             )),
         ],

@@ -1,6 +1,7 @@
 //! Runs, slices and attempts, and the transitions between their states. Nothing here reads or
 //! writes anything. docs/architecture.md has the diagram.
 
+pub(crate) mod contest;
 pub(crate) mod next;
 mod run;
 mod slice;

@@ -9,7 +9,7 @@ use super::{Delivery, Life, Place, SliceRecord, Transition};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid};
 use crate::plan::stored::StoredPlan;
-use crate::plan::{Plan, Slice};
+use crate::plan::{Plan, Slice, split_attempt};
 use crate::system::raw_path;
 use crate::worktree::uncommitted::Uncommitted;
 
@@ -36,7 +36,7 @@ pub(crate) struct Run {
     /// Whether `stop` has told the `run` that is working on it to end.
     #[serde(default)]
     pub is_stopped: bool,
-    /// In plan order.
+    /// In plan order, and then the attempts that compete for any of them.
     pub slices: Vec<SliceRecord>,
 }
 
@@ -46,6 +46,9 @@ pub(crate) struct Target {
     pub branch: Option<String>,
     /// Whether the branch did not exist at the start, so that the first landing makes it.
     pub is_new: bool,
+    /// For such a branch, the ref of the one that it starts from.
+    #[serde(default)]
+    pub starts_from: Option<String>,
     /// Where the run was started.
     pub checkout: Checkout,
 }
@@ -91,7 +94,13 @@ impl Run {
     }
 
     pub fn planned(&self, slice: &str) -> Result<&Slice> {
-        Ok(&self.plan.slices[self.position(slice)?])
+        let record = self.slice(slice)?;
+        Ok(&self.plan.slices[self.position(record.slice_name())?])
+    }
+
+    /// The implementer of a slice or of an attempt.
+    pub fn command_of(&self, slice: &str) -> Option<&str> {
+        self.plan.command_of(self.planned(slice).ok()?, self.slice(slice).ok()?.rounds().attempt)
     }
 
     pub fn names(&self, wanted: impl Fn(&SliceRecord) -> bool) -> Vec<String> {
@@ -112,20 +121,22 @@ impl Run {
 
     /// Takes an edited plan, in which every open slice must be.
     pub fn amend(&mut self, plan: &Plan) {
-        let amended = |slice: &Slice| {
-            let (Ok(record), Ok(before)) = (self.slice(&slice.name), self.planned(&slice.name))
-            else {
-                return SliceRecord::waiting(&slice.name);
+        let amended = |name: &str| {
+            let (Ok(record), Ok(before)) = (self.slice(name), self.planned(name)) else {
+                return Some(SliceRecord::waiting(name));
             };
+            let slice = plan.slice(name)?;
             let did_nothing = !record.is_open() && !record.is_discarded() && !record.has_landed();
             let now = if did_nothing && slice.task.is_some() && slice.task != before.task {
                 record.apply(Transition::RequestRound { feedback: None })
             } else {
                 record.apply(Transition::Recheck).filter(|_| *plan != self.plan)
             };
-            now.unwrap_or_else(|| record.clone())
+            Some(now.unwrap_or_else(|| record.clone()))
         };
-        self.slices = plan.slices.iter().map(amended).collect();
+        let rivals = self.slices.iter().filter(|it| it.is_rival()).map(|it| &*it.name);
+        self.slices =
+            plan.slices.iter().map(|it| &*it.name).chain(rivals).filter_map(amended).collect();
         self.plan = plan.clone();
     }
 
@@ -146,7 +157,7 @@ impl Run {
 
     /// Whether `run` could send the slice back.
     pub fn can_go_on(&self, slice: &str) -> bool {
-        self.planned(slice).is_ok_and(|planned| self.plan.command_of(planned).is_some())
+        self.command_of(slice).is_some()
             && self.has_round_left(slice).is_ok_and(|left| left)
             && !self.slice(slice).is_ok_and(SliceRecord::is_discarded)
     }
@@ -189,7 +200,9 @@ impl Run {
 
     /// The slices that a bare `merge` is about: all that had a worktree and are not discarded.
     pub fn begun(&self) -> Vec<String> {
-        self.names(|record| !matches!(record.life(), Life::Waiting(_) | Life::Discarded(_)))
+        self.names(|it| {
+            !it.is_rival() && !matches!(it.life(), Life::Waiting(_) | Life::Discarded(_))
+        })
     }
 
     /// `slices` and all that they need. The order is the plan's, except that a slice follows those
@@ -197,10 +210,17 @@ impl Run {
     pub fn closure(&self, slices: &[impl AsRef<str>], needs: Needs) -> Result<Vec<String>> {
         let mut wanted = BTreeSet::new();
         let mut queue = Vec::from_iter(slices.iter().map(AsRef::as_ref));
+        // An attempt stands for its slice, also where it is used by what it uses.
+        let is_stood_for = |slice: &&str| {
+            slices
+                .iter()
+                .any(|it| matches!(split_attempt(it.as_ref()), (own, Some(_)) if own == *slice))
+        };
         while let Some(slice) = queue.pop() {
             if wanted.insert(slice) {
                 let uses = self.planned(slice)?.uses.iter().filter(|_| needs == Needs::ToLand);
-                queue.extend(self.predecessors(slice)?.chain(uses).map(String::as_str));
+                let needed = self.predecessors(slice)?.chain(uses).map(String::as_str);
+                queue.extend(needed.filter(|it| !is_stood_for(it)));
             }
         }
         let mut order = Vec::new();

@@ -6,10 +6,11 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Oid;
-use crate::report::Remark;
+use crate::plan::{attempt_name, split_attempt};
+use crate::report::{Remark, Standing};
 use crate::worktree::Worktree;
 
-/// One slice of a run. Only [`apply`](Self::apply) changes it.
+/// One slice of a run, or one of the attempts that compete for a slice. Only [`apply`](Self::apply) changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SliceRecord {
     pub name: String,
@@ -102,6 +103,15 @@ pub(crate) struct Rounds {
     /// Whether the next round waits for a while.
     #[serde(default)]
     pub is_paused: bool,
+    /// The number of the competing attempt that these are the rounds of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// Whether the owner chose that attempt, so that no other takes its place.
+    #[serde(default)]
+    pub is_owners_choice: bool,
+    /// The tree that was last judged, and how it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<(Oid, Standing)>,
 }
 
 /// Work of a slice that has landed.
@@ -151,7 +161,29 @@ impl SliceRecord {
     }
 
     pub fn waiting(name: &str) -> Self {
-        Self::new(name, Life::Waiting(Rounds::default()), Vec::new())
+        let rounds = Rounds { attempt: split_attempt(name).1, ..Rounds::default() };
+        Self::new(name, Life::Waiting(rounds), Vec::new())
+    }
+
+    /// The name of the slice that it is, or is an attempt at.
+    pub fn slice_name(&self) -> &str {
+        split_attempt(&self.name).0
+    }
+
+    /// Whether it is one of several attempts that compete for a slice. It never lands as such.
+    pub fn is_rival(&self) -> bool {
+        self.slice_name() != self.name
+    }
+
+    /// The same record as that of its slice.
+    pub fn as_slice(&self) -> Self {
+        Self { name: self.slice_name().into(), ..self.clone() }
+    }
+
+    /// A slice goes on with the logs of the attempt whose work it has.
+    pub fn log_name(&self) -> String {
+        let attempt = self.rounds().attempt;
+        attempt.map_or_else(|| self.name.clone(), |it| attempt_name(self.slice_name(), it))
     }
 
     pub fn life(&self) -> &Life {

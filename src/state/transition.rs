@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Rounds, SliceRecord};
 use crate::git::Oid;
-use crate::report::Remark;
+use crate::report::{Remark, Standing};
 use crate::worktree::Worktree;
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,12 @@ pub(crate) enum Transition {
     Pause,
     PassChecks,
     PassVerify,
+    /// Its work, which is this tree, has been judged.
+    Assess(Oid, Standing),
+    /// The owner has chosen its attempt.
+    Pin,
+    /// The attempt with this number has passed with no change, and no other has passed.
+    WinUnchanged(u32),
     SendBack(Vec<Remark>),
     Fail(Vec<Remark>),
     FailUnchanged(Remark),
@@ -62,6 +68,8 @@ pub(crate) enum Transition {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     Fresh(Fork),
+    /// The worktree itself is handed on, by the attempt that has won.
+    Won(Box<Attempt>),
     /// Finished work from somewhere else.
     Adopted(Fork),
     /// The save with this id, which holds the slice as it was `before`.
@@ -82,7 +90,7 @@ impl SliceRecord {
         if matches!(transition, Resume | Claim { .. }) {
             rounds.granted_at = rounds.ended;
         }
-        if !matches!(transition, UpdateWorktree(_) | MoveFork(_)) {
+        if !matches!(transition, UpdateWorktree(_) | MoveFork(_) | Assess(..) | Pin) {
             rounds.is_paused = matches!(transition, Pause);
         }
         rounds.were_confined = match transition {
@@ -92,6 +100,9 @@ impl SliceRecord {
             Claim { .. } | Open(_, Origin::Adopted(_)) => Some(false),
             _ => rounds.were_confined,
         };
+        if matches!(transition, BeginRound { .. } | SendBack(_) | Fail(_) | Stop) {
+            rounds.standing = None;
+        }
         let life = match (&self.life, transition) {
             (Life::Open(_), Close) => self.closed(rounds),
             (Life::Open(_), Discard) => Life::Discarded(rounds),
@@ -109,6 +120,10 @@ impl SliceRecord {
                             if matches!(life, Life::Done(_)) { Phase::Implemented } else { phase };
                         fork
                     }
+                    Origin::Won(attempt) => {
+                        (phase, rounds) = (attempt.phase, attempt.rounds);
+                        attempt.fork
+                    }
                     Origin::Adopted(fork) => {
                         (phase, rounds.remarks, rounds.feedback) =
                             (Phase::Implemented, Vec::new(), None);
@@ -120,7 +135,9 @@ impl SliceRecord {
                             phase => phase,
                         };
                         // Logs are numbered by round, so the count never goes back.
-                        let ended = rounds.ended.max(before.rounds().ended);
+                        let is_same = rounds.attempt == before.rounds().attempt;
+                        let ended =
+                            before.rounds().ended.max(if is_same { rounds.ended } else { 0 });
                         rounds = Rounds { ended, ..before.rounds().clone() };
                         (deliveries, restored_from) = (held, Some(id));
                         fork
@@ -134,6 +151,7 @@ impl SliceRecord {
             (Life::Done(_), Resume) => Life::Done(rounds),
             (Life::Discarded(_), Resume | Discard) => Life::Discarded(rounds),
             (Life::Discarded(_), _) => return None,
+            (_, WinUnchanged(number)) => Life::Done(Rounds { attempt: Some(number), ..rounds }),
             (_, SendBack(remarks)) => Life::Waiting(Rounds { remarks, ..rounds }),
             (Life::Waiting(_) | Life::Unused(_), Fail(remarks)) => {
                 Life::Failed(Rounds { remarks, ..rounds })
@@ -204,6 +222,8 @@ impl SliceRecord {
             }
             (Phase::Implemented, PassChecks) => *phase = Phase::Checked,
             (Phase::Checked, PassVerify) => *phase = Phase::Passed,
+            (_, Assess(tree, standing)) => rounds.standing = Some((tree, standing)),
+            (_, Pin) => rounds.is_owners_choice = true,
             (_, SendBack(remarks)) if !is_at_work => (*phase, rounds.remarks) = (queued, remarks),
             (_, Fail(remarks)) if !is_at_work => {
                 let fault = if self.broke_off() { Fault::BrokeOff } else { Fault::Findings };

@@ -4,7 +4,8 @@ mod area;
 mod baselines;
 mod format_1;
 mod journal;
-mod passes;
+mod logs;
+mod results;
 mod runs;
 mod saved;
 

@@ -31,21 +31,12 @@ impl Store {
 
     pub fn remove_run(&self, run: &Run) -> Result<()> {
         self.renew_baseline(run);
+        let _ = self.forget_results(run);
         files::remove(&self.run_file(run.name()))
     }
 
     /// The lock that a live `slicetree run` holds.
     pub fn runner_lock(run: &Run) -> String {
         format!("run.{}.{}", run.name(), run.id)
-    }
-
-    /// The folder of a run's logs and briefs, which outlives the run.
-    pub fn logs_dir(&self, run: &Run) -> PathBuf {
-        self.dir.join("logs").join(format!("{}-{}", run.name(), run.id))
-    }
-
-    /// The log or the brief of one round.
-    pub fn round_file(&self, run: &Run, slice: &str, round: u32, extension: &str) -> PathBuf {
-        self.logs_dir(run).join(format!("{slice}.{round}.{extension}"))
     }
 }

@@ -44,12 +44,12 @@ pub(crate) fn worktrees(
     if !specs.is_empty() {
         require_room(cx, run, specs.iter().map(|spec| spec.slice.as_str()))?;
     }
-    let needs_setup =
-        run.plan.setup.is_some() || cx.repo.hooks_of(&cx.user_checkout(run)).has("post-checkout");
+    let has_hook = cx.repo.hooks_of(&cx.user_checkout(run)).has("post-checkout");
     let (mut wanted, mut origins) = (Vec::new(), Vec::new());
     for WorktreeSpec { slice, content, origin } in specs {
         let mut worktree = Worktree::new(path(cx, run, &slice), format!("{slice}-{}", unique()));
         worktree.branch = Some(branch_name(run, &slice));
+        let needs_setup = has_hook || run.plan.setup_of(Some(&slice)).is_some();
         worktree.setup = if needs_setup { Setup::Due } else { Setup::Done };
         if let Origin::Saved { before, .. } = &origin
             && let Some(earlier) = before.worktree()
@@ -203,6 +203,18 @@ impl Creation {
         lock.end(self)
     }
 
+    /// A power cut may have undone the update of the refs, and not a rename on another file system.
+    fn repeat_lost_refs(&self, lock: &StateLock<'_>) -> Result<()> {
+        let Some(run) = &self.run else { return Ok(()) };
+        let mut updates = lock.keep_commits(run)?;
+        for (branch, head) in &self.branches {
+            if lock.cx.repo.branch_tip(branch)?.is_none() {
+                updates.advance(Some(branch), None, *head);
+            }
+        }
+        lock.update_refs(&updates, "create")
+    }
+
     fn stored_run(&self, cx: &Context) -> Result<Option<Run>> {
         self.run.as_ref().map_or(Ok(None), |run| cx.store.run(run.name()))
     }
@@ -248,6 +260,7 @@ impl Step for Creation {
             "rolled back"
         } else {
             self.place()?;
+            self.repeat_lost_refs(lock)?;
             self.finish(lock)?;
             "finished"
         };

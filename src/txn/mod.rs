@@ -1,7 +1,10 @@
 //! The changes that take several writes. Each is a [`Step`] that is written to the journal first,
 //! so that whichever command comes next can finish it or roll it back.
 
+pub(crate) mod catch_up;
+pub(crate) mod choose;
 pub(crate) mod create;
+pub(crate) mod discard;
 pub(crate) mod idle;
 pub(crate) mod move_target;
 pub(crate) mod open;

@@ -74,10 +74,17 @@ pub(super) fn require_outside() -> Result<()> {
 }
 
 /// Readies a scratch worktree for being torn down by any later command.
-pub(crate) fn prepare_scratch(run: &Run, record: &Path) -> Result<()> {
+pub(crate) fn prepare_scratch(run: &Run, slice: Option<&str>, record: &Path) -> Result<()> {
     let file = record.join(RUN_FILE);
-    let has_teardown = run.plan.isolation_of(None).teardown.is_some();
-    if has_teardown { files::write_json(&file, run) } else { files::remove(&file) }
+    // A slice's own `teardown` belongs with its own `setup`.
+    let has_own_setup = |slice: &&str| run.planned(slice).is_ok_and(|it| it.setup.is_some());
+    let teardown = run.plan.isolation_of(slice.filter(has_own_setup)).teardown;
+    if teardown.is_none() {
+        return files::remove(&file);
+    }
+    let mut run = run.clone();
+    run.plan.isolation.teardown = teardown;
+    files::write_json(&file, &run)
 }
 
 /// Tears down the scratch worktrees with these records. The caller holds their locks, which keeps

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::fill::fill;
 use super::populate::{self, Includes};
+use super::spares::Wanted;
 use super::{Snapshot, Spares, Worktree, WorktreeMeta, rescue, torn};
 use crate::error::{At, Error, Result};
 use crate::git::{Checkout, Oid, Repo};
@@ -85,13 +86,14 @@ pub(crate) fn build(
         )?;
         request.meta.draft(&request.draft.git_dir)?;
         match pool.get(position) {
-            Some(spare) if !request.draft.is_sparse() => spares.reuse(
-                spare,
-                &request.draft,
-                request.content.files,
-                modified,
-                includes.is_some(),
-            ),
+            Some(spare) if !request.draft.is_sparse() => {
+                let (tree, all) = (request.content.files, includes.is_some());
+                spares.reuse(
+                    spare,
+                    &request.draft,
+                    Wanted { user_checkout: checkout, tree, modified, all },
+                )
+            }
             _ => Ok(false),
         }
     })?;
@@ -103,7 +105,7 @@ pub(crate) fn build(
     }
     for (tree, drafts) in by_tree {
         let index = fill(repo, checkout, tree, &drafts, modified)?;
-        if spares.is_worth_keeping(drafts[0], &index)? {
+        if spares.is_worth_keeping(drafts[0], &index) {
             drafts.iter().try_for_each(|draft| spares.record_settings(draft))?;
         }
     }

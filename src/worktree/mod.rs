@@ -7,6 +7,7 @@ mod fill;
 pub(crate) mod leaks;
 pub(crate) mod leftovers;
 mod listings;
+pub(crate) mod outputs;
 pub(crate) mod place;
 pub(crate) mod pointers;
 pub(crate) mod populate;

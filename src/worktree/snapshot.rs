@@ -241,17 +241,24 @@ fn spelled_as_tracked(
     let Some(spelled) = known.last().map(|dir| [dir, &path[dir.len()..]].concat()) else {
         return path;
     };
-    let inode = |path: &[u8]| FileStat::of(&checkout.file(path)).ok().flatten().map(|it| it.inode);
-    if spelled == *path || inode(&spelled) != inode(&path) { path } else { spelled.into() }
+    if spelled == *path || !is_same_file(checkout, [&spelled, &path]) {
+        path
+    } else {
+        spelled.into()
+    }
 }
 
 /// Git on a Mac composes names, but not git in a container that is given a Mac's folder.
 fn is_tracked_in_another_form(checkout: &Checkout, index: &Index, path: &BString) -> bool {
     let composed = path.to_str().map(|it| String::from_iter(it.nfc())).unwrap_or_default();
-    let inode = |path: &[u8]| FileStat::of(&checkout.file(path)).ok().flatten().map(|it| it.inode);
     *path != composed
         && index.find(composed.as_bytes()).is_some()
-        && inode(composed.as_bytes()) == inode(path)
+        && is_same_file(checkout, [composed.as_bytes(), path])
+}
+
+fn is_same_file(checkout: &Checkout, paths: [&[u8]; 2]) -> bool {
+    let [one, other] = paths.map(|it| Some(FileStat::of(&checkout.file(it)).ok()??.inode));
+    one == other
 }
 
 fn read_index(repo: &Repo, checkout: &Checkout) -> Result<Index> {

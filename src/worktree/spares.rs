@@ -11,8 +11,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use bstr::ByteSlice;
-
 use super::fill::set_times;
 use super::listings::Listings;
 use super::scan::Scan;
@@ -31,6 +29,17 @@ pub(crate) struct Spares<'a> {
     limit: usize,
     min_files: usize,
     settings: OnceLock<Option<Vec<u8>>>,
+}
+
+/// What a spare is to become.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    /// Where filters run.
+    pub user_checkout: &'a Checkout,
+    pub tree: Oid,
+    /// The time of the files that are written, or of `all`.
+    pub modified: Timestamp,
+    pub all: bool,
 }
 
 impl<'a> Spares<'a> {
@@ -85,21 +94,8 @@ impl<'a> Spares<'a> {
         Ok(disk.f_bavail < disk.f_blocks / 10 || disk.f_favail < disk.f_files / 10)
     }
 
-    /// A filter can change what it writes without any sign, so its files are never reused.
-    pub(super) fn is_worth_keeping(&self, draft: &Checkout, index: &Index) -> Result<bool> {
-        if self.limit == 0
-            || index.len() < self.min_files
-            || draft.is_sparse()
-            || self.settings().is_none_or(|settings| settings.contains_str("filter="))
-        {
-            return Ok(false);
-        }
-        for (_, attributes) in index.attributes() {
-            if self.repo.blob(attributes.id)?.contains_str("filter=") {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    pub(super) fn is_worth_keeping(&self, draft: &Checkout, index: &Index) -> bool {
+        self.limit > 0 && index.len() >= self.min_files && !draft.is_sparse()
     }
 
     /// Lets a new worktree become a spare.
@@ -148,16 +144,8 @@ impl<'a> Spares<'a> {
         Ok(all)
     }
 
-    /// Makes `draft` a checkout of `tree` out of `spare`, and says whether that worked. The spare
-    /// is used up either way. Files that are written, or `all` files, get `modified` as their time.
-    pub(super) fn reuse(
-        &self,
-        spare: &Path,
-        draft: &Checkout,
-        tree: Oid,
-        modified: Timestamp,
-        all: bool,
-    ) -> Result<bool> {
+    /// Fills `draft` out of `spare`, and says whether that worked. The spare is used up either way.
+    pub(super) fn reuse(&self, spare: &Path, draft: &Checkout, wanted: Wanted<'_>) -> Result<bool> {
         let taken = draft.root.with_file_name(unique());
         // Overlayfs cannot rename a folder of a lower layer, and would copy each of its files.
         if fs::rename(spare, &taken).is_err() {
@@ -165,7 +153,7 @@ impl<'a> Spares<'a> {
             return Ok(false);
         }
         // A spare holds nothing of value, so whatever is wrong with it, git writes the files instead.
-        if !matches!(self.update_spare(&taken, draft, tree, modified, all), Ok(true)) {
+        if !matches!(self.update_spare(&taken, draft, wanted), Ok(true)) {
             files::remove(&draft.index_file())?;
             return Ok(false);
         }
@@ -173,14 +161,8 @@ impl<'a> Spares<'a> {
         self.record_settings(draft).map(|()| true)
     }
 
-    fn update_spare(
-        &self,
-        spare: &Path,
-        draft: &Checkout,
-        tree: Oid,
-        modified: Timestamp,
-        all: bool,
-    ) -> Result<bool> {
+    fn update_spare(&self, spare: &Path, draft: &Checkout, wanted: Wanted<'_>) -> Result<bool> {
+        let Wanted { user_checkout, tree, modified, all } = wanted;
         let (repo, draft) = (self.repo, &draft.with_root(&spare.join("files")));
         let mut index = Index::read(repo, &spare.join("index"))?;
         let changes = repo.diff(index.tree(repo)?, tree)?;
@@ -191,7 +173,9 @@ impl<'a> Spares<'a> {
         let fresh = spare.with_file_name(unique());
         let fresh_mode = fs::create_dir(&fresh).and_then(|()| fresh.metadata()).at(&fresh)?.mode();
         if Some(&fs::read(spare.join("settings")).at(spare)?[..]) != self.settings()
-            || changes.iter().any(|change| change.path.ends_with(b".gitattributes"))
+            || changes
+                .iter()
+                .any(|it| it.path.ends_with(b".gitattributes") || it.path == ".lfsconfig")
             || !scan.unreadable.is_empty()
             || platform::inheritance(&draft.root) != platform::inheritance(&fresh)
             || scan.dir_modes.iter().any(|mode| *mode != fresh_mode)
@@ -199,7 +183,9 @@ impl<'a> Spares<'a> {
             return Ok(false);
         }
 
-        let suspects = scan.suspects.iter().map(|(path, _)| path).chain(&scan.submodules);
+        let filtered = repo.unsteadily_filtered(draft, &index)?;
+        let suspects =
+            scan.suspects.iter().map(|(path, _)| path).chain(&scan.submodules).chain(&filtered);
         let stale: BTreeSet<&[u8]> = suspects
             .chain(changes.iter().map(|change| &change.path))
             .map(|path| &path[..])
@@ -216,7 +202,7 @@ impl<'a> Spares<'a> {
 
         draft.write_files(
             repo,
-            &draft.root,
+            &user_checkout.root,
             &positions.iter().copied().map(pair).collect::<Vec<_>>(),
             &index.attributes(),
         )?;

@@ -104,10 +104,43 @@ fn changed_attributes_and_settings_are_honoured() {
 }
 
 #[test]
-fn filtered_files_are_never_kept() {
+fn a_filter_that_changes_unseen_is_obeyed_and_the_other_files_are_reused() {
+    for name in ["x", "lfs"] {
+        let sandbox = pooled();
+        sandbox.sh(&format!(
+            "echo 'shared.txt filter={name}' > .gitattributes; git add -A; git commit -qm Filter
+            git config filter.{name}.smudge 'sh ~/smudge'; git config filter.{name}.clean 'head -9'
+            echo 'cat; echo old' > ~/smudge; slicetree start"
+        ));
+        let before = inodes(&sandbox, "other.txt");
+        sandbox.sh("slicetree discard; echo 'cat; echo new' > ~/smudge; slicetree start");
+        assert_eq!(sandbox.edit("a", "tail -1 shared.txt; git status -s"), "new");
+        assert_eq!(inodes(&sandbox, "other.txt"), before);
+    }
+}
+
+#[test]
+fn files_of_lfs_are_reused_until_its_settings_change() {
     let sandbox = pooled();
-    sandbox.sh("echo 'other.txt filter=x' > .gitattributes; git add -A; git commit -qm Filter; slicetree start; slicetree discard");
-    assert!(sandbox.json("clean").ok().doc()["spares"].is_null());
+    sandbox.sh("git lfs install --local; git lfs track '*.bin'; echo large > x.bin; git add -A; git commit -qm Large; slicetree start");
+    let before = inodes(&sandbox, "x.bin");
+    assert_eq!(
+        sandbox.sh("slicetree discard >&2; slicetree start >&2; cat ../repo.r.a/x.bin"),
+        "large"
+    );
+    assert_eq!(inodes(&sandbox, "x.bin"), before);
+    sandbox.sh(
+        "slicetree discard; GIT_LFS_SKIP_SMUDGE=1 slicetree start; grep -q ^oid ../repo.r.a/x.bin",
+    );
+    assert_eq!(
+        sandbox.sh("slicetree discard >&2; slicetree start >&2; cat ../repo.r.a/x.bin"),
+        "large"
+    );
+}
+
+/// What tells each worktree's copy of a file from one that was written anew.
+fn inodes(sandbox: &Sandbox, file: &str) -> String {
+    sandbox.sh(&format!("stat -c '%i %z' ../repo.r.*/{file} | sort"))
 }
 
 #[test]

@@ -51,7 +51,8 @@ pub struct Cli {
 pub enum Command {
     /// Write a commented starter plan
     ///
-    /// An existing file is never overwritten.
+    /// It has the setup, verify and regenerate commands that the project's lock files call for: npm,
+    /// pnpm, yarn, uv, poetry, Cargo or Go. An existing file is never overwritten.
     #[command(after_help = examples!["slicetree init", "slicetree init plans/search.toml"])]
     Init {
         /// The TOML file to write
@@ -109,6 +110,29 @@ pub enum Command {
     ])]
     Status,
 
+    /// Print the output of a slice's commands, by round and step
+    ///
+    /// With no run active, it is that of the last one.
+    #[command(after_help = examples!["slicetree logs ui", "slicetree logs --follow"])]
+    Logs {
+        /// The slice or attempt [default: all, and the merged result]
+        #[arg(add = completions::slices())]
+        slice: Option<String>,
+        /// Go on printing for as long as a `run` is at work
+        #[arg(short, long)]
+        follow: bool,
+    },
+
+    /// Make one of a slice's competing attempts its work
+    ///
+    /// What the slice had is saved, and can be chosen again.
+    #[command(after_help = examples!["slicetree diff store@2", "slicetree choose store@2"])]
+    Choose {
+        /// The attempt, as SLICE@NUMBER
+        #[arg(add = completions::slices())]
+        attempt: String,
+    },
+
     /// End implementers, or the whole run, and keep the work
     ///
     /// With no slice named, a live `run` ends too, with status 2, and `run` resumes it. Otherwise it
@@ -130,12 +154,13 @@ pub enum Command {
 
     /// Print what slices changed, as a patch
     ///
-    /// Includes commits, staged and unstaged edits, and new files.
+    /// Includes commits, staged and unstaged edits, and new files. Several slices make one patch
+    /// that applies to the target. Attempts and experiments come each in turn.
     #[command(after_help = examples!["slicetree diff store", "slicetree diff --stat"])]
     Diff {
-        /// The slice [default: all]
-        #[arg(add = completions::slices())]
-        slice: Option<String>,
+        /// The slices, attempts or experiments [default: all slices]
+        #[arg(value_name = "SLICE", add = completions::slices())]
+        slices: Vec<String>,
         /// Print only how many lines changed in each file
         #[arg(long)]
         stat: bool,
@@ -184,7 +209,7 @@ pub enum Command {
     /// Merge the target into a slice's worktree
     ///
     /// Saves and commits the slice's work first. A conflict is then resolved in the worktree,
-    /// with ordinary git.
+    /// with ordinary git. A target that `--into` makes first gets what its starting branch has gained.
     #[command(after_help = examples!["slicetree sync ui", "slicetree sync ui --with store"])]
     Sync {
         /// The slice to bring up to date
@@ -246,11 +271,12 @@ pub enum Command {
     /// Run one experiment in a throw-away worktree, with no plan
     ///
     /// Starts from the checkout as you see it, uncommitted changes included. The worktree is
-    /// deleted if the command changes nothing, and else kept to diff, merge or discard. Exits with
-    /// the command's status if that is not 0.
+    /// deleted if the command changes nothing, and else tested and kept to diff, merge or discard.
+    /// `status` sets the kept ones side by side. Exits with the command's status if that is not 0.
     #[command(after_help = examples![
         "slicetree try -- cargo clippy --fix",
-        "slicetree try --name tidy --frozen src/api/ -- ./refactor.sh",
+        "slicetree try --name tidy --frozen src/api/ --verify 'npm test' -- ./refactor.sh",
+        "slicetree try --plan slices.toml --score ./measure.sh -- ./refactor.sh",
     ])]
     Try(Try),
 
@@ -285,7 +311,7 @@ pub enum Command {
     /// Dropping all of them ends the run. `restore` brings a slice back for 14 days.
     #[command(after_help = examples!["slicetree discard ui", "slicetree discard    # end the run"])]
     Discard {
-        /// The slices to drop [default: all]
+        /// The slices, attempts or experiments to drop [default: all slices]
         #[arg(value_name = "SLICE", add = completions::slices())]
         slices: Vec<String>,
     },

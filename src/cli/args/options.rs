@@ -141,9 +141,24 @@ pub struct Try {
     /// The name of the run, if the experiment is kept
     #[arg(long)]
     name: Option<String>,
-    /// The public declarations at this path must survive unchanged (repeatable)
+    /// The public declarations at this path, from the current folder, must survive (repeatable)
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     frozen: Vec<String>,
+    /// A shell command that prepares the worktree
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// A shell command that must pass on the result
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+    /// A shell command whose last line is a number that rates the result
+    #[arg(long, value_name = "CMD")]
+    score: Option<String>,
+    /// Take those commands, and `frozen`, from this plan
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub plan: Option<PathBuf>,
+    /// Let it delete or skip existing tests
+    #[arg(long)]
+    removes_tests: bool,
     /// Start from this commit, without your uncommitted changes
     #[arg(long, value_name = "REV")]
     base: Option<String>,
@@ -158,6 +173,8 @@ pub struct Try {
 impl Try {
     pub fn split(self, stdout_to_stderr: bool) -> (Vec<OsString>, TryOptions) {
         let options = TryOptions::default().name(self.name).frozen(self.frozen).base(self.base);
+        let options = options.setup(self.setup).verify(self.verify).score(self.score);
+        let options = options.removes_tests(self.removes_tests);
         (self.command, options.stdout_to_stderr(stdout_to_stderr))
     }
 }

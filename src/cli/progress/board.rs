@@ -83,11 +83,26 @@ impl Board {
             Event::Failed { slice, reason } => {
                 (slice, Phase::Failed, "failed".into(), Remark::Text(reason.clone()))
             }
+            Event::Chosen { slice, attempt, .. } => (
+                slice,
+                Phase::Passed,
+                "passed".into(),
+                Remark::Text(format!("with attempt {attempt}")),
+            ),
+            Event::Ended { .. } => return,
             _ => {
                 self.step = describe(event).unwrap_or_default();
                 return;
             }
         };
+        // An attempt gets its row when it is first heard of, below those of its slice.
+        let of_slice = |name: &str| name.split('@').next().map(str::to_owned);
+        if self.rows.iter().all(|row| row.name != *slice)
+            && let Some(last) =
+                self.rows.iter().rposition(|row| of_slice(&row.name) == of_slice(slice))
+        {
+            self.rows.insert(last + 1, Row::queued(slice));
+        }
         match self.rows.iter_mut().find(|row| row.name == *slice) {
             Some(row) => {
                 (row.phase, row.label, row.remark) = (phase, label, remark);
@@ -131,8 +146,9 @@ impl Board {
         if self.rows.is_empty() {
             return format!("{} {elapsed}  {}", paint(CODE, spinner), escape(&self.step));
         }
-        let number = |phase| self.rows.iter().filter(|row| row.phase == phase).count();
-        let mut parts = vec![format!("{} of {} passed", number(Phase::Passed), self.rows.len())];
+        let slices = || self.rows.iter().filter(|row| !row.name.contains('@'));
+        let number = |phase| slices().filter(|row| row.phase == phase).count();
+        let mut parts = vec![format!("{} of {} passed", number(Phase::Passed), slices().count())];
         parts.extend(
             (number(Phase::Failed) > 0)
                 .then(|| paint(BAD, format!("{} failed", number(Phase::Failed)))),

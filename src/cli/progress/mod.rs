@@ -49,6 +49,7 @@ impl Progress {
                     | Event::Verifying { .. }
                     | Event::Locked { .. }
                     | Event::Hook { .. }
+                    | Event::Ended { step: "hook", .. }
             ),
             Detail::Slices => true,
         };
@@ -56,7 +57,11 @@ impl Progress {
             // The work goes on without a reader; a lasting failure shows when the report is written.
             return (
                 Self(None),
-                Box::new(move |event| drop(output.write(json::encode(event, false).as_bytes()))),
+                Box::new(move |event| {
+                    drop(
+                        output.write(json::encode(&json::TimedEvent::now(event), false).as_bytes()),
+                    )
+                }),
             );
         }
         if output.quiet
@@ -165,6 +170,7 @@ fn describe(event: &Event) -> Option<String> {
         Event::Failed { slice, reason } => format!("{slice}: failed: {reason}"),
         Event::Verifying { slices } if slices.is_empty() => "verifying the target alone".into(),
         Event::Verifying { slices } => format!("verifying {}", few(slices)),
+        Event::Chosen { slice, attempt, .. } => format!("{slice}: attempt {attempt} goes on"),
         Event::Merging => "merging".into(),
         Event::Locked { waits_for } => format!("waiting for {waits_for}"),
         Event::Hook { name, .. } => format!("running the {name} hook"),

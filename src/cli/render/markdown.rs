@@ -1,12 +1,13 @@
 //! Reports as Markdown, for a pull request or a CI summary.
 
-use slicetree::report::{Finding, Report};
+use slicetree::report::{Finding, Report, SliceReport, Verified};
 
 use super::text::{self, escape, paragraphs};
 use super::{Action, evidence, wording};
 
 /// The verdict comes first, where a reader of a page starts.
 pub fn report(action: Action, report: &Report) -> String {
+    let report = &report.without_local_paths();
     let title = wording::title(report).map(|title| format!("## {}\n", plain(&title)));
     let verdict =
         wording::verdict(action, report).map(|verdict| format!("**{}**\n", plain(&verdict)));
@@ -17,22 +18,57 @@ pub fn report(action: Action, report: &Report) -> String {
     let saves = report.recoverable.iter().map(|save| wording::save(save).map(|cell| plain(&cell)));
 
     let opening = [title, verdict, trial].into_iter().flatten();
-    let tables = [slices(action, report), table(wording::SAVE_COLUMNS, saves), resolutions(report)];
+    let attempts = report.slices.iter().map(|it| comparison(it.attempts.iter(), it.attempt));
+    let tables = [slices(action, report)].into_iter().chain(attempts);
+    let tables =
+        tables.chain([verified(report), table(wording::SAVE_COLUMNS, saves), resolutions(report)]);
     paragraphs(opening.chain(tables).chain(notes).chain(findings).chain(details(report)))
 }
 
 fn slices(action: Action, report: &Report) -> String {
+    // These are for a reader who is to work in the worktrees.
+    let has_paths = matches!(action, Action::Start | Action::Open | Action::Restore);
     let rows = report.slices.iter().map(|slice| {
-        let path =
-            slice.path.as_ref().map(|path| code(&path.to_string_lossy()).replace('|', "\\|"));
-        [
-            plain(&slice.name),
-            wording::state(slice.state).into(),
-            wording::amounts(action, slice, report),
-            path.unwrap_or_default(),
-        ]
+        let last = match has_paths {
+            true => slice
+                .path
+                .as_ref()
+                .map(|path| code(&path.to_string_lossy()))
+                .map(|it| it.replace('|', "\\|")),
+            false => slice
+                .task
+                .as_deref()
+                .map(|task| in_cell(task.trim().lines().next().unwrap_or_default())),
+        };
+        let amounts = wording::amounts(action, slice, report);
+        [plain(&slice.name), wording::state(slice.state).into(), amounts, last.unwrap_or_default()]
     });
-    table(["slice", "state", "work", "worktree"], rows)
+    table(["slice", "state", "work", if has_paths { "worktree" } else { "task" }], rows)
+}
+
+/// In a table, a bar ends the cell even within a code span.
+fn in_cell(text: &str) -> String {
+    if text.contains('|') { plain(text) } else { prose(text) }
+}
+
+pub fn experiments(reports: &[&Report]) -> String {
+    comparison(reports.iter().flat_map(|report| &report.slices), None)
+}
+
+fn comparison<'a>(slices: impl Iterator<Item = &'a SliceReport>, winner: Option<u32>) -> String {
+    table(
+        wording::COMPARED,
+        slices.map(|it| wording::compared(it, winner).map(|cell| plain(&cell))),
+    )
+}
+
+fn verified(report: &Report) -> String {
+    let one = |it: &Verified| {
+        let whose = it.slice.as_deref().map_or("The merged result".into(), plain);
+        format!("- {whose}: {}\n", code(it.command.trim()))
+    };
+    let all = String::from_iter(report.verified.iter().map(one));
+    if all.is_empty() { all } else { format!("These tests passed:\n\n{all}") }
 }
 
 fn resolutions(report: &Report) -> String {
@@ -41,7 +77,7 @@ fn resolutions(report: &Report) -> String {
     heading.into_iter().chain(each).collect()
 }
 
-/// Each slice's files and last words, folded away.
+/// Each slice's whole task, files and last words, folded away.
 fn details(report: &Report) -> impl Iterator<Item = String> {
     report.slices.iter().filter_map(|slice| {
         let files = slice
@@ -50,7 +86,13 @@ fn details(report: &Report) -> impl Iterator<Item = String> {
             .map(wording::change)
             .map(|(letter, path)| format!("{letter} {}", escape(&path)));
         let last_words = slice.last_words.iter().flat_map(|words| evidence::output(words));
-        let body = paragraphs([fence("text", files), fence("text", last_words)]);
+        let task = slice
+            .task
+            .iter()
+            .filter(|it| it.trim().contains('\n'))
+            .flat_map(|it| it.trim().lines());
+        let body =
+            paragraphs([fence("text", task), fence("text", files), fence("text", last_words)]);
         let name = escape(&slice.name).replace('&', "&amp;").replace('<', "&lt;");
         (!body.is_empty())
             .then(|| format!("<details><summary>{name}</summary>\n\n{body}\n</details>\n"))

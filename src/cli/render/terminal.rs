@@ -26,6 +26,11 @@ pub fn report(action: Action, report: &Report, layout: Layout) -> String {
     if let Some(spares) = &report.spares {
         closing += &layout.prose("", "", &wording::spares(spares), PLAIN);
     }
+    if let Some(times) =
+        wording::times(report).filter(|_| matches!(action, Action::Run { .. }) || layout.verbose)
+    {
+        closing += &layout.prose("", "", &times, FAINT);
+    }
     if let Some(commit) = report.trial.as_ref().filter(|_| action != Action::Try) {
         closing += &format!("Trial merge: {}\n", paint(CODE, escape(short(commit))));
     }
@@ -107,9 +112,42 @@ fn slices(action: Action, report: &Report, layout: Layout) -> String {
     });
     for (row, slice) in table(rows.collect()).into_iter().zip(&report.slices) {
         out += &format!("  {row}\n");
-        let reason = slice.reason.iter().filter(|_| action == Action::Status);
+        let reason = slice.reason.iter().filter(|_| {
+            action == Action::Status && slice.attempts.is_empty() && !report.experiment
+        });
         out.extend(reason.map(|it| layout.prose("      ", "      ", it, BAD)));
+        let alone = [slice].into_iter().filter(|_| report.experiment && action == Action::Status);
+        out += &comparison("      ", slice.attempts.iter().chain(alone), slice.attempt, layout);
         out += &indented("      ", details(action, slice, layout));
+    }
+    out
+}
+
+/// The experiments of these reports, side by side.
+pub fn experiments(reports: &[&Report], layout: Layout) -> String {
+    let slices = reports.iter().filter(|_| !layout.quiet).flat_map(|report| &report.slices);
+    let table = comparison("  ", slices, None, layout);
+    if table.is_empty() { table } else { format!("{}\n{table}", paint(STRONG, "Experiments")) }
+}
+
+fn comparison<'a>(
+    indent: &str,
+    slices: impl Iterator<Item = &'a SliceReport>,
+    winner: Option<u32>,
+    layout: Layout,
+) -> String {
+    let slices = Vec::from_iter(slices);
+    if slices.is_empty() {
+        return String::new();
+    }
+    let header = wording::COMPARED.map(|name| paint(FAINT, name));
+    let rows = slices.iter().map(|it| wording::compared(it, winner).map(|cell| escape(&cell)));
+    let mut lines = table(std::iter::once(header).chain(rows).map(Vec::from).collect()).into_iter();
+    let (mut out, inner) = (indented(indent, lines.next()), format!("{indent}    "));
+    for (line, slice) in lines.zip(slices) {
+        out += &indented(indent, [line]);
+        out.extend(slice.reason.iter().map(|it| layout.prose(&inner, &inner, it, BAD)));
+        out += &indented(&inner, details(Action::Status, slice, layout));
     }
     out
 }

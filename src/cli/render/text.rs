@@ -80,3 +80,13 @@ pub fn age(seconds: u64) -> String {
 pub fn short(commit: &str) -> &str {
     commit.get(..12).unwrap_or(commit)
 }
+
+/// "0.4s", "21.5s", "3m 12s".
+pub fn time(seconds: f64) -> String {
+    match seconds < 60.0 {
+        true => format!("{seconds:.1}s"),
+        false => {
+            humantime::format_duration(std::time::Duration::from_secs(seconds as u64)).to_string()
+        }
+    }
+}

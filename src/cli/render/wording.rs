@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use slicetree::report::{
     ChangeKind, FileChange, Finding, FindingKind, Landed, Recoverable, Report, SlicePhase,
-    SliceReport, SliceState, Spares,
+    SliceReport, SliceState, Spares, Standing,
 };
 
 use super::Action;
-use super::text::{age, count, list, short, size};
+use super::text::{age, count, list, short, size, time};
 
 /// "tag-filter → main, unconfined".
 pub fn title(report: &Report) -> Option<String> {
@@ -43,8 +43,47 @@ pub fn amounts(action: Action, slice: &SliceReport, report: &Report) -> String {
         elapsed
             .map_or_else(|| slice.phase.to_string(), |time| format!("{} for {time}", slice.phase))
     });
-    Vec::from_iter(phase.into_iter().chain(amounts.map(|(number, noun)| count(number, noun))))
-        .join(", ")
+    let attempt =
+        slice.attempt.filter(|_| !slice.attempts.is_empty()).map(|it| format!("attempt {it}"));
+    let score = slice.standing.and_then(|it| it.score).map(|score| format!("score {score}"));
+    let amounts = amounts.map(|(number, noun)| count(number, noun));
+    Vec::from_iter(phase.into_iter().chain(attempt).chain(amounts).chain(score)).join(", ")
+}
+
+pub const COMPARED: [&str; 7] = ["", "result", "findings", "tested", "lines", "score", "time"];
+
+/// The cells that set an attempt or an experiment beside others. `winner` is the chosen attempt.
+pub fn compared(slice: &SliceReport, winner: Option<u32>) -> [String; 7] {
+    let result = match (slice.standing, slice.phase) {
+        _ if winner.is_some() && slice.attempt == winner => "chosen".into(),
+        (Some(standing), _) => if standing.finding_count == 0 { "passed" } else { "failed" }.into(),
+        (None, SlicePhase::Done) if slice.reason.is_some() => "failed".into(),
+        (None, SlicePhase::Done) => state(slice.state).into(),
+        (None, _) if slice.attempt.is_none() => "not judged".into(),
+        (None, phase) => phase.to_string(),
+    };
+    let figure = |of: fn(&Standing) -> Option<String>| {
+        slice.standing.as_ref().and_then(of).unwrap_or("-".into())
+    };
+    [
+        slice.name.clone(),
+        result,
+        figure(|it| Some(it.finding_count.to_string())),
+        figure(|it| Some(if it.tested { "yes" } else { "no" }.into())),
+        figure(|it| Some(it.lines_changed.to_string())),
+        figure(|it| Some(it.score?.to_string())),
+        time(slice.time.values().fold(0.0, |sum, seconds| sum + seconds)),
+    ]
+}
+
+/// "Took 21.5s. The run's commands, added up: verify 30.1s, setup 3.0s."
+pub fn times(report: &Report) -> Option<String> {
+    let mut steps = Vec::from_iter(report.time.iter().filter(|(_, seconds)| **seconds >= 0.05));
+    steps.sort_by(|one, other| other.1.total_cmp(one.1));
+    let steps = Vec::from_iter(steps.into_iter().map(|(step, it)| format!("{step} {}", time(*it))));
+    let took = report.elapsed_seconds.map(|it| format!("Took {}. ", time(it))).unwrap_or_default();
+    (!steps.is_empty())
+        .then(|| format!("{took}The run's commands, added up: {}.", steps.join(", ")))
 }
 
 pub fn findings_of(slice: &SliceReport, report: &Report) -> usize {

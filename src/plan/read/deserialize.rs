@@ -114,7 +114,7 @@ impl<'de> Deserializer<'de> for &Node {
         }
     }
 
-    /// The only tuple struct is [`written::At`], which gets the node's offset and then the node.
+    /// The only tuple struct is [`At`](super::values::At), which gets the node's offset and then the node.
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
         _name: &'static str,

@@ -7,6 +7,7 @@ mod source;
 mod tests;
 mod tree;
 mod validate;
+mod values;
 mod written;
 
 use std::fs::File;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::source::Source;
-use super::written::{self, At, List, Rounds, Text, Timeout};
+use super::values::{At, List, Text, TextOr};
+use super::written::{self, Attempts, PlainMatch, Rounds, Timeout};
 use crate::plan::error::Problem;
 use crate::plan::pattern::{self, MAX_RULES, composed, fold_path};
-use crate::plan::{ContractSpec, Isolation, Patterns, Plan, Regenerate, Slice, name};
+use crate::plan::{ContractSpec, Isolation, Patterns, Plan, Regenerate, SetupCommand, Slice, name};
 
 const MAX_SLICES: usize = 256;
+const MAX_ATTEMPTS: usize = 16;
 const MAX_TIMEOUT_DAYS: u64 = 365;
 
 pub(super) fn plan(
@@ -28,7 +30,7 @@ pub(super) fn plan(
     let plan = Plan {
         name: name.unwrap_or_else(|| default_name.to_owned()),
         context: written.context,
-        setup: optional_text("setup", written.setup)?,
+        setup: written.setup.map(|it| reader.setup(it)).transpose()?,
         verify: optional_text("verify", written.verify)?,
         command: optional_text("command", written.command)?,
         rounds: written.rounds.map(rounds).transpose()?,
@@ -69,12 +71,21 @@ impl Reader<'_> {
             let problem = Problem::new(format!("slice `{name}` owns no files")).at(offset);
             return Err(problem.hint("list the paths that it may change, as in [\"src/store/\"]"));
         }
+        let (command, attempts) = implementers(written.command, written.attempts)?;
         Ok(Slice {
             name: name.to_owned(),
             files: self.patterns(&files)?,
             task: written.task,
             verify: optional_text("verify", written.verify)?,
-            command: optional_text("command", written.command)?,
+            command,
+            attempts,
+            score: optional_text("score", written.score)?,
+            setup: match written.setup {
+                Some(At(_, TextOr::Text(none))) if none.trim().is_empty() => {
+                    Some(SetupCommand::default())
+                }
+                setup => setup.map(|it| self.setup(it)).transpose()?,
+            },
             message: optional_text("message", written.message)?,
             optional: written.optional.unwrap_or_default(),
             rounds: written.rounds.map(rounds).transpose()?,
@@ -118,16 +129,48 @@ impl Reader<'_> {
         list.finish().map_err(|problem| problem.at(written[0].0))
     }
 
-    fn regenerate(&mut self, written: BTreeMap<Text, Text>) -> Result<Vec<Regenerate>, Problem> {
-        let entry = |(key, command)| {
-            Ok(Regenerate { files: self.key(key)?, command: text("regenerate", command)? })
+    fn setup(
+        &mut self,
+        At(offset, written): At<TextOr<written::Setup>>,
+    ) -> Result<SetupCommand, Problem> {
+        Ok(match written {
+            TextOr::Text(run) => {
+                SetupCommand { run: text("setup", At(offset, run))?, ..Default::default() }
+            }
+            TextOr::Long(table) => SetupCommand {
+                run: text("run", table.run)?,
+                inputs: self.inputs(table.inputs)?,
+                outputs: self.patterns(&items(table.outputs))?,
+            },
+        })
+    }
+
+    fn inputs(&mut self, At(offset, List(inputs)): At<List<Text>>) -> Result<Patterns, Problem> {
+        if inputs.is_empty() {
+            let hint = "list the files that the command depends on, such as the lock file";
+            return Err(Problem::new("`inputs` is empty").hint(hint).at(offset));
+        }
+        self.patterns(&inputs)
+    }
+
+    fn regenerate(
+        &mut self,
+        written: BTreeMap<Text, At<TextOr<written::Regenerate>>>,
+    ) -> Result<Vec<Regenerate>, Problem> {
+        let entry = |(key, At(offset, value)): (_, At<TextOr<written::Regenerate>>)| {
+            let files = self.key(key)?;
+            let (command, inputs) = match value {
+                TextOr::Text(run) => (At(offset, run), Patterns::default()),
+                TextOr::Long(table) => (table.run, self.inputs(table.inputs)?),
+            };
+            Ok(Regenerate { files, command: text("regenerate", command)?, inputs })
         };
         written.into_iter().map(entry).collect()
     }
 
     fn contracts(
         &mut self,
-        written: BTreeMap<Text, At<written::Contract>>,
+        written: BTreeMap<Text, At<TextOr<PlainMatch>>>,
     ) -> Result<Vec<ContractSpec>, Problem> {
         let entries = written.into_iter();
         entries.map(|(key, value)| self.contract(key, value)).collect()
@@ -136,12 +179,12 @@ impl Reader<'_> {
     fn contract(
         &mut self,
         key: Text,
-        At(offset, value): At<written::Contract>,
+        At(offset, value): At<TextOr<PlainMatch>>,
     ) -> Result<ContractSpec, Problem> {
         let files = self.key(key)?;
         let (At(quote, body), is_text) = match value {
-            written::Contract::Declarations(body) => (At(offset, body), false),
-            written::Contract::Plain(plain) => (plain.text, true),
+            TextOr::Text(body) => (At(offset, body), false),
+            TextOr::Long(plain) => (plain.text, true),
         };
         let spec = ContractSpec {
             key: files.as_slice()[0].clone(),
@@ -217,6 +260,34 @@ fn text(key: &str, At(offset, text): Text) -> Result<String, Problem> {
 
 fn optional_text(key: &str, written: Option<Text>) -> Result<Option<String>, Problem> {
     written.map(|written| text(key, written)).transpose()
+}
+
+/// A slice's own command, and its attempts if it has several.
+fn implementers(
+    command: Option<At<TextOr<Vec<Text>>>>,
+    attempts: Option<At<Attempts>>,
+) -> Result<(Option<String>, Vec<Option<String>>), Problem> {
+    let asked = attempts.map(|At(offset, Attempts::Count(count))| (offset, count));
+    let (commands, listed) = match command {
+        Some(At(offset, TextOr::Long(list))) => {
+            let count = list.len();
+            (list, Some((offset, count)))
+        }
+        Some(At(offset, TextOr::Text(one))) => (vec![At(offset, one)], None),
+        None => (Vec::new(), None),
+    };
+    let (offset, count) = asked.or(listed).unwrap_or((0, 1));
+    if !(1..=MAX_ATTEMPTS).contains(&count) {
+        let problem = Problem::new(format!("a slice has from 1 to {MAX_ATTEMPTS} attempts"));
+        return Err(problem.hint("1 means that nobody competes").at(offset));
+    } else if let Some((_, listed)) = listed.filter(|(_, listed)| *listed != count) {
+        let problem = Problem::new(format!("`attempts` is {count}, but `command` lists {listed}"));
+        return Err(problem.hint("remove `attempts`: the list says how many").at(offset));
+    }
+    let commands: Vec<_> =
+        commands.into_iter().map(|it| text("command", it)).collect::<Result<_, _>>()?;
+    let attempts = (0..count).filter(|_| count > 1).map(|at| commands.get(at).cloned());
+    Ok((commands.first().cloned(), attempts.collect()))
 }
 
 fn isolation(

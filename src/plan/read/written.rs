@@ -1,15 +1,12 @@
 //! The keys of a plan as people write them. The JSON Schema is made from these types, and their
 //! comments are its descriptions.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema, schema_for};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use schemars::{JsonSchema, Schema, schema_for};
+use serde::Deserialize;
 
+use super::values::{At, List, LongForm, Text, TextOr};
 use crate::plan::History;
 
 /// Which slices there are, what each owns, and the contracts between them.
@@ -22,7 +19,7 @@ pub(super) struct Plan {
     /// What every implementer should know.
     pub context: Option<String>,
     /// A shell command that runs in each new worktree.
-    pub setup: Option<Text>,
+    pub setup: Option<At<TextOr<Setup>>>,
     /// A shell command that runs in each worktree that was set up, before it goes.
     pub teardown: Option<Text>,
     /// `false` lets commands in worktrees change the checkout, other worktrees and shared refs.
@@ -44,11 +41,11 @@ pub(super) struct Plan {
     /// Shared paths in which insertions at one spot are all kept.
     pub append: Option<List<Text>>,
     /// Shared paths, each with the shell command that rebuilds it on the merged tree.
-    pub regenerate: Option<BTreeMap<Text, Text>>,
+    pub regenerate: Option<BTreeMap<Text, At<TextOr<Regenerate>>>>,
     /// Paths whose public declarations at the base must survive unchanged.
     pub frozen: Option<List<Text>>,
     /// Contracts that are judged when the last slice lands, by file, directory or glob.
-    pub contracts: Option<BTreeMap<Text, At<Contract>>>,
+    pub contracts: Option<BTreeMap<Text, At<TextOr<PlainMatch>>>>,
     /// The slices.
     #[schemars(required)]
     pub slice: Option<List<At<Slice>>>,
@@ -69,8 +66,14 @@ pub(super) struct Slice {
     pub task: Option<String>,
     /// A shell command that must pass on its work.
     pub verify: Option<Text>,
-    /// Its implementer, instead of the plan's.
-    pub command: Option<Text>,
+    /// Its implementer, instead of the plan's. A list has one for each competing attempt.
+    pub command: Option<At<TextOr<Vec<Text>>>>,
+    /// How many implementers compete.
+    pub attempts: Option<At<Attempts>>,
+    /// A shell command whose last line is a number. The passing attempt with the highest wins.
+    pub score: Option<Text>,
+    /// What prepares its worktree and its verify, instead of the plan's command; "" is nothing.
+    pub setup: Option<At<TextOr<Setup>>>,
     /// The message of its landed commit.
     pub message: Option<Text>,
     /// Whether it may end with no change.
@@ -92,7 +95,7 @@ pub(super) struct Slice {
     /// Slices whose contracts it relies on while they are being written.
     pub uses: Option<List<Text>>,
     /// What it must provide, by file, directory or glob.
-    pub contracts: Option<BTreeMap<Text, At<Contract>>>,
+    pub contracts: Option<BTreeMap<Text, At<TextOr<PlainMatch>>>>,
 }
 
 /// A whole number, at least 1.
@@ -110,14 +113,36 @@ pub(super) enum Timeout {
     Words(String),
 }
 
-/// Declarations in the language of the files, or `{ text = "…" }` for a plain match.
-#[derive(JsonSchema)]
-#[serde(untagged)]
-pub(super) enum Contract {
-    Declarations(String),
-    Plain(PlainMatch),
+/// A whole number from 1 to 16.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a whole number of attempts, without quotes")]
+pub(super) enum Attempts {
+    Count(#[schemars(range(min = 1, max = 16))] usize),
 }
 
+/// A `setup` that runs once for each version of its inputs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Setup {
+    /// The shell command.
+    pub run: Text,
+    /// The only files that it depends on.
+    pub inputs: At<List<Text>>,
+    /// All the files and folders that it makes, which are copied to other worktrees.
+    pub outputs: Option<List<Text>>,
+}
+
+/// A command that runs only if a slice has changed one of its inputs, or what it rebuilds.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Regenerate {
+    /// The shell command.
+    pub run: Text,
+    /// The only files that it depends on.
+    pub inputs: At<List<Text>>,
+}
+
+/// A contract that is a plain match, and not declarations in the language of the files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PlainMatch {
@@ -125,68 +150,16 @@ pub(super) struct PlainMatch {
     pub text: Text,
 }
 
-// A derived untagged enum would lose the position of `text` and the reason for a refusal.
-impl<'de> Deserialize<'de> for Contract {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct ContractVisitor;
-        impl<'de> Visitor<'de> for ContractVisitor {
-            type Value = Contract;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a contract: a string of declarations, or a table with `text`")
-            }
-
-            fn visit_str<E>(self, text: &str) -> Result<Contract, E> {
-                Ok(Contract::Declarations(text.to_owned()))
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Contract, A::Error> {
-                PlainMatch::deserialize(MapAccessDeserializer::new(table)).map(Contract::Plain)
-            }
-        }
-        deserializer.deserialize_any(ContractVisitor)
-    }
+impl LongForm for PlainMatch {
+    const EXPECTED: &str = "a contract: a string of declarations, or a table with `text`";
 }
 
-/// An offset in the plan's text, and the value written there. It sorts by offset, so a map with
-/// such keys keeps the order written.
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct At<T>(pub usize, pub T);
-
-pub(super) type Text = At<String>;
-
-impl<T: JsonSchema> JsonSchema for At<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<T>()
-    }
+impl LongForm for Setup {
+    const EXPECTED: &str = "a string, or a table with `run`, `inputs` and `outputs`";
 }
 
-/// A list, or one item in its place.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct List<T>(pub Vec<T>);
-
-impl<T: JsonSchema> JsonSchema for List<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        Vec::<T>::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (many, one) = (generator.subschema_for::<Vec<T>>(), generator.subschema_for::<T>());
-        json_schema!({ "anyOf": [many, one] })
-    }
+impl LongForm for Regenerate {
+    const EXPECTED: &str = "a string, or a table with `run` and `inputs`";
 }
 
 /// A hint on where a key belongs, if a plan or a slice has such a key. In TOML it is easy to write

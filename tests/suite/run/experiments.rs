@@ -56,3 +56,53 @@ fn exec_runs_in_the_slice_and_passes_on_its_status() {
     let outcome = sandbox.run("exec b -- sh -c 'echo $SLICETREE_SLICE $PWD; exit 3'").exits(3);
     assert_eq!(outcome.stdout, format!("b {}\n", sandbox.slice("b").display()));
 }
+
+#[test]
+fn experiments_are_tested_scored_and_set_side_by_side() {
+    let plan =
+        format!("setup = 'mkdir -p out'\nverify = 'test -d out && ! grep bad a/f.txt'\n{PLAN}");
+    let sandbox = Sandbox::new(&plan);
+    let attempt = |name: &str, text| {
+        let options = format!("--name {name} --plan slices.toml --score 'wc -c < a/f.txt'");
+        sandbox.json(&format!("try {options} -- sh -c 'echo {text} > a/f.txt'"))
+    };
+    assert_eq!(attempt("one", "fine").ok().doc()["tested"], true);
+    assert!(!attempt("two", "bad").finds(&["verify two"]).stdout.contains("amend"));
+    attempt("three", "x; exit 3; :").exits(3);
+    sandbox.json("try --name four --verify true -- touch a/new").ok();
+    sandbox.sh("touch $(slicetree path four)/a/more");
+    assert_eq!(
+        sandbox.sh("slicetree status | sed -n 's/ *[0-9.]*s$//p' | tr -s ' ' | grep -v Exp"),
+        " four not judged - - - -\n one passed 0 yes 2 5\n two failed 1 no 2 -"
+    );
+    sandbox.run("diff one two").ok().says("one:\ndiff").says("+bad");
+    sandbox.json("discard two nine").exits(2);
+    sandbox.json("merge two").finds(&["verify two"]);
+    sandbox.json("discard two four").ok();
+    assert_eq!(sandbox.json("merge").ok().doc()["landed"]["tested"], true);
+    sandbox.assert_tidy();
+}
+
+#[test]
+fn frozen_paths_start_at_the_current_folder_and_must_match_source() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("mkdir a/pkg; echo 'def f(n): pass' > a/pkg/m.py; git add a; git commit -qm Source");
+    let whole = sandbox.repo.join("a/pkg").display().to_string();
+    for (number, path) in ["pkg", "./pkg/", ".", "../a/pkg/*.py", &whole].iter().enumerate() {
+        let tried = sandbox.json(&format!(
+            "-C a try --name t{number} --frozen {path} -- sed -i s/def.f/def\\ g/ pkg/m.py"
+        ));
+        assert!(
+            !tried.finds(&[&format!("contract t{number} a/pkg/m.py")]).stdout.contains("amend")
+        );
+    }
+    for path in ["a/pgk", "pkg", "b"] {
+        sandbox
+            .json(&format!("try --frozen {path} -- true"))
+            .exits(2)
+            .says("matches no source")
+            .says("did you mean `a");
+    }
+    sandbox.sh("sed -i '1a frozen = [\"a\", \"a/pgk\"]' slices.toml");
+    sandbox.json("validate").exits(2).says("did you mean `a/pkg`");
+}

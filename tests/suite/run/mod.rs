@@ -1,13 +1,19 @@
 //! `run` and all that it is made of.
 
+mod attempts;
 mod elsewhere;
 mod experiments;
+mod hooks;
+mod init;
 mod passes;
 mod processes;
 mod readiness;
+mod review;
 mod rounds;
+mod setup;
 mod unattended;
 mod verify;
+mod watching;
 
 use crate::common::Sandbox;
 

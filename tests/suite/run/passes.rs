@@ -13,7 +13,7 @@ fn merge_after_a_passing_run_verifies_nothing_unless_fresh() {
     let sandbox = Sandbox::new(&plan(&top, &[("a", "verify = 'echo a >> ~/ran'"), ("b", "")]));
     sandbox.json("run --no-merge").ok();
     assert_eq!(sandbox.json("merge --dry-run").ok().doc()["tested"], true);
-    assert_eq!(sandbox.sh("xargs < ~/ran; touch ~/broken"), "a all");
+    assert_eq!(sandbox.sh("sort ~/ran | xargs; touch ~/broken"), "a all");
     sandbox.json("check --verify --fresh").exits(1);
     sandbox.json("merge").exits(1);
     sandbox.sh("rm ~/broken");
@@ -50,4 +50,52 @@ fn a_pass_covers_no_other_tree_command_or_setup() {
             passed.extend((!fails).then_some(key));
         }
     });
+}
+
+#[test]
+fn the_plans_verify_runs_beside_the_slices_own_and_only_once() {
+    // Each waits for the other, so neither can pass alone.
+    let meet = |own, other| {
+        format!(
+            "verify = 'echo >> ~/{own}; timeout 30 sh -c \"until [ -e ~/{other} ]; do sleep 0.02; done\"'"
+        )
+    };
+    let plan = plan(&format!("{WRITER}\n{}", meet("all", "own")), &[("a", &meet("own", "all"))]);
+    assert!(std::thread::available_parallelism().unwrap().get() > 1, "this needs two cores");
+    each(
+        ["slicetree run", "slicetree start; touch ../repo.r.a/a/new; slicetree merge"],
+        |script| {
+            assert_eq!(
+                Sandbox::new(&plan).sh(&format!("({script}) >&2; cat ~/all ~/own | wc -l")),
+                "2"
+            );
+        },
+    );
+}
+
+#[test]
+fn a_verify_that_failed_ahead_of_the_merge_is_not_repeated_and_one_overtaken_is_ended() {
+    let top =
+        format!("{WRITER}\nrounds = 1\nverify = 'test ! -e a/new || {{ echo >> ~/ran; false; }}'");
+    let sandbox = Sandbox::new(&plan(&top, &[("a", "verify = 'sleep 0.5'")]));
+    sandbox.json("run").finds(&["verify a"]);
+    assert_eq!(sandbox.sh("wc -l < ~/ran"), "1");
+
+    let top = format!("{WRITER}\nrounds = 1\nverify = 'sleep 600'");
+    let sandbox = Sandbox::new(&plan(&top, &[("a", "verify = 'sleep 0.5; false'")]));
+    sandbox.json("run").finds(&["verify a"]);
+    sandbox.json("merge").finds(&["verify a"]);
+}
+
+#[test]
+fn regenerate_runs_once_on_a_tree_and_only_if_its_inputs_changed() {
+    let top = "regenerate.lock = { run = 'echo >> ~/ran; date +%N > lock', inputs = 'b/' }";
+    let slices = [("a", "verify = 'echo >> ~/verified'"), ("b", "verify = 'test -e lock'")];
+    let sandbox = Sandbox::new(&plan(&format!("{WRITER}\n{top}"), &slices));
+    sandbox.sh("slicetree run --no-merge; slicetree merge");
+    // On b alone, and on both.
+    assert_eq!(
+        sandbox.sh("wc -l < ~/ran; wc -l < ~/verified; git log -1 --format=%s"),
+        "2\n1\nRegenerate lock"
+    );
 }

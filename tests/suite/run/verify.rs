@@ -10,8 +10,8 @@ const EIGHT: [&str; 8] = ["s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8"];
 #[test]
 fn among_eight_slices_the_culprits_are_named_in_few_runs() {
     let cases = [
-        ("! test -e s6/new", "verify s6", 7),
-        ("! test -e s2/new -a -e s7/new", "verify s2,s7", 11),
+        ("! test -e s6/new", "verify s6", 10),
+        ("! test -e s2/new -a -e s7/new", "verify s2,s7", 16),
         ("false", "verify", 2),
     ];
     for (test, finding, most) in cases {

@@ -1,0 +1,106 @@
+//! Running `setup`. One with `inputs` runs once for each version of them, and other worktrees get
+//! a copy of its `outputs`.
+
+use std::path::Path;
+
+use bstr::BString;
+use serde_json::json;
+
+use super::{Outcome, Runner};
+use crate::error::Result;
+use crate::git::Oid;
+use crate::plan::SetupCommand;
+use crate::report::UserCommand;
+use crate::system::{files, platform};
+use crate::worktree::outputs;
+
+/// In a scratch worktree's record: the key of the outputs that it has, and their paths.
+const INSTALLED: &str = "slicetree-outputs.json";
+
+impl Runner<'_> {
+    /// Sets up the worktree, which holds `tree`, with the `setup` of `slice` or else the plan's.
+    pub fn setup(&self, slice: Option<&str>, tree: Oid) -> Outcome {
+        let Some(setup) = self.run.plan.setup_of(slice) else { return Ok(Ok(())) };
+        let (root, record) = (&self.checkout.root, self.checkout.git_dir.join(INSTALLED));
+        let key = self.key(setup, tree)?;
+        let present = outputs::find(root, &setup.outputs)?;
+        if let Ok(Some((installed, paths))) = files::read_json::<(Oid, Vec<BString>)>(&record)
+            && Some(installed) == key
+            && self.cx.store.result(self.run, installed).exists()
+            && paths.iter().all(|path| present.contains(path))
+        {
+            return Ok(Ok(()));
+        }
+        files::remove(&record)?;
+
+        // What is there may be someone's work, unless git does not track it in a scratch worktree.
+        let is_waste = |path: &BString| {
+            self.is_in_scratch() && self.cx.repo.entry_at(tree, path).is_ok_and(|it| it.is_none())
+        };
+        let Some(key) = key.filter(|_| present.iter().all(is_waste)) else {
+            return self.script(UserCommand::Setup, &setup.run);
+        };
+        present.iter().try_for_each(|path| files::remove(&self.checkout.file(path)))?;
+        let outcome = self.run_or_copy(setup, key)?;
+        let made = outputs::find(root, &setup.outputs)?;
+        if outcome.is_ok() && self.is_in_scratch() && made.is_empty() == setup.outputs.is_empty() {
+            files::write_json(&record, &(key, made))?;
+        }
+        Ok(outcome)
+    }
+
+    /// Stands for all that the outputs depend on; `None` if the plan does not say. They are not
+    /// flushed, so a restart of the machine counts too.
+    fn key(&self, setup: &SetupCommand, tree: Oid) -> Result<Option<Oid>> {
+        let repo = &self.cx.repo;
+        let mut inputs = repo.walk(tree, &|dir| setup.inputs.may_match_below(dir))?;
+        inputs.retain(|(path, _)| setup.inputs.matches(path));
+        let key = || repo.digest(&json!(["setup", setup, inputs, platform::boot()]));
+        (!inputs.is_empty()).then(key).transpose()
+    }
+
+    fn run_or_copy(&self, setup: &SetupCommand, key: Oid) -> Outcome {
+        let (cx, root) = (self.cx, &self.checkout.root);
+        let kept = cx.store.result(self.run, key);
+        if !kept.exists() {
+            // A few locks serve for any number of keys.
+            let name = format!("outputs.{}.{}", self.run.name(), &key.short()[..1]);
+            let _turn = cx.lock(&[name], "another command's `setup` in this run")?;
+            if !kept.exists() {
+                let outcome = self.script(UserCommand::Setup, &setup.run)?;
+                if outcome.is_ok() && cx.is_owner() {
+                    self.keep(setup, &kept);
+                }
+                return Ok(outcome);
+            }
+        }
+        let log = self.new_log(&UserCommand::Setup)?;
+        let copy = || {
+            let copied = outputs::copy(&kept, root);
+            let said = match &copied {
+                Ok(()) => "copied the outputs of an earlier `setup` with the same inputs".into(),
+                Err(error) => format!("the outputs of an earlier `setup` were not copied: {error}"),
+            };
+            files::write(&log, format!("slicetree: {said}\n")).map(|()| copied.is_ok())
+        };
+        match self.listed((&UserCommand::Setup, log.clone()), copy, |is_copied| *is_copied)? {
+            true => Ok(Ok(())),
+            false => self.script(UserCommand::Setup, &setup.run),
+        }
+    }
+
+    /// Outputs that cannot be kept are only made again.
+    fn keep(&self, setup: &SetupCommand, kept: &Path) {
+        let root = &self.checkout.root;
+        let keep = |made: Vec<BString>| match made.is_empty() && !setup.outputs.is_empty() {
+            true => Ok(false),
+            false => outputs::keep(root, &made, kept).map(|()| true),
+        };
+        let why = match outputs::find(root, &setup.outputs).and_then(keep) {
+            Ok(true) => return,
+            Ok(false) => "it makes none of its `outputs`".into(),
+            Err(error) => format!("its `outputs` cannot be copied: {error}"),
+        };
+        self.cx.note(format!("`setup` runs in every worktree, since {why}"));
+    }
+}

@@ -1,0 +1,58 @@
+//! The figures by which a slice's work is compared with other tries at the same thing.
+
+use serde_json::json;
+
+use super::scratch::{ScratchWorktree, User, Which};
+use super::verify;
+use crate::check::compose::compose;
+use crate::error::Result;
+use crate::inspect::Inspection;
+use crate::jobs::Outcome;
+use crate::report::{Cause, Ending, Failure, Problem, Standing, UserCommand};
+use crate::state::Needs;
+use crate::system::files;
+
+/// How the slice stands, given its `problems`. If it has none its `score` runs, which may add one.
+pub(crate) fn standing(
+    view: &Inspection<'_>,
+    slice: &str,
+    was_verified: bool,
+    problems: &mut Vec<Problem>,
+) -> Result<Standing> {
+    let (work, planned) = (view.work(slice), view.run.planned(slice)?);
+    let tested = was_verified && planned.verify.is_some() && problems.is_empty();
+    let mut score = None;
+    if let Some(script) = planned.score.as_ref().filter(|_| problems.is_empty()) {
+        match run(view, slice, script)? {
+            Ok(number) => score = Some(number),
+            Err(failure) => problems.push(Cause::Command(failure).of([slice])),
+        }
+    }
+    let lines_changed = view.cx.repo.changed_lines(work.fork_tree, work.tree)?;
+    Ok(Standing { finding_count: problems.len(), tested, lines_changed, score })
+}
+
+/// Scores take turns in one worktree, since many measure time.
+fn run(view: &Inspection<'_>, slice: &str, script: &str) -> Outcome<f64> {
+    let (cx, run, user) = (view.cx, view.run, User::Slice(slice));
+    let composed = compose(view, &run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
+    let commit = match verify::regenerated(view, user, Which::First, composed.commit)? {
+        Ok(commit) => commit,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let key = json!(["score", script, run.plan.setup_of(Some(slice)), cx.repo.tree_of(commit)?]);
+    let key = cx.repo.digest(&key)?;
+    if let Some(known) = cx.store.recall(run, key).and_then(|text| text.parse().ok()) {
+        return Ok(Ok(known));
+    }
+    let command = UserCommand::Score(script.into());
+    let mut scratch = ScratchWorktree::take(view, Which::First, user, commit)?;
+    let output = match scratch.judge(commit, command.clone(), script)? {
+        Ok(log) => files::tail(&log)?,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let number = output.lines().last().and_then(|line| line.trim().parse::<f64>().ok());
+    let number = number.filter(|number| number.is_finite());
+    number.iter().filter(|_| cx.is_owner()).for_each(|number| cx.store.remember(run, key, number));
+    Ok(number.ok_or(Failure { command, ending: Ending::NoNumber, output }))
+}

@@ -1,0 +1,43 @@
+//! What commands have given in a run, so that none is repeated. Each result has a key that stands
+//! for all that it depends on.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::Store;
+use crate::error::Result;
+use crate::git::Oid;
+use crate::state::Run;
+use crate::system::files;
+
+impl Store {
+    /// It is among the logs, so that it expires with them if a crash leaves it behind.
+    pub(super) fn results_dir(&self, run: &Run) -> PathBuf {
+        self.logs_dir(run).join("_results")
+    }
+
+    /// Where the result with this key is kept, as a file or a folder.
+    pub fn result(&self, run: &Run, key: Oid) -> PathBuf {
+        self.results_dir(run).join(key.to_string())
+    }
+
+    /// A text that a power cut has left without its end is not recalled.
+    pub fn recall(&self, run: &Run, key: Oid) -> Option<String> {
+        Some(fs::read_to_string(self.result(run, key)).ok()?.strip_suffix('\n')?.into())
+    }
+
+    /// A result that cannot be stored is only worked out again.
+    pub fn remember(&self, run: &Run, key: Oid, text: impl std::fmt::Display) {
+        let _ = files::write(&self.result(run, key), format!("{text}\n"));
+    }
+
+    /// Leaves them to the next sweep.
+    pub fn forget_results(&self, run: &Run) -> Result<()> {
+        let dir = self.results_dir(run);
+        if !files::exists(&dir)? {
+            return Ok(());
+        }
+        let waste = self.temp_area(&self.dir)?.records.join("results");
+        fs::rename(&dir, waste).or_else(|_| files::remove(&dir))
+    }
+}
