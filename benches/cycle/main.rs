@@ -1,6 +1,7 @@
 //! Times whole cycles of slicetree beside git scripts and worktrunk. docs/performance.md has the method.
 
 mod commands;
+mod runs;
 mod shortcuts;
 mod test_repo;
 mod timing;
@@ -22,9 +23,11 @@ struct Options {
     /// How many times each contestant is timed.
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, confine, scale, shortcuts.
+    /// Only these: plain, tuned, worktrunk, cold, kept, repeated, status, guard, confine, scale, shortcuts, runs.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
+    #[command(flatten)]
+    runs: runs::Options,
     /// Passed by `cargo bench`.
     #[arg(long, hide = true)]
     bench: bool,
@@ -200,6 +203,9 @@ fn main() -> Result<()> {
     }
     if options.only.iter().any(|only| only == "shortcuts") {
         shortcuts::savings(&|name| repo(name, 4), &cold_cycle, options.rounds)?;
+    }
+    if options.only.iter().any(|only| only == "runs") {
+        runs::compare(&source, &options.runs)?;
     }
     // Sixty-four copies of a large repository need more disk than a benchmark should assume.
     if options.only.iter().any(|only| only == "scale") {

@@ -53,7 +53,7 @@ pub enum FindingKind {
     Blocked,
     /// A verify command or a commit hook refused the work.
     Verify,
-    /// An implementer, `setup` or `regenerate` command failed.
+    /// An implementer, `setup`, `score` or `regenerate` command failed.
     Command,
 }
 

@@ -58,7 +58,7 @@ fn the_readme_shows_real_output() {
 #[test]
 fn every_plan_is_valid() {
     for page in
-        ["README.md", "docs/plan.md", "docs/contracts.md", "docs/recipes.md", "docs/performance.md"]
+        ["README.md", "docs/plan.md", "docs/contracts.md", "docs/recipes.md", "docs/running.md"]
     {
         for (_, mut plan) in blocks(page, "toml") {
             if !plan.contains("[[slice]]") {

@@ -132,7 +132,12 @@ fn events_are_json_lines_and_plan_text_never_reaches_a_shell() {
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    let events: Vec<_> = lines.iter().filter_map(|line| line["event"].as_str()).filter(|it| *it != "ended").take(5).collect();
+    let events: Vec<_> = lines
+        .iter()
+        .filter_map(|line| line["event"].as_str())
+        .filter(|it| *it != "ended")
+        .take(5)
+        .collect();
     assert_eq!(events, ["started", "round", "checking", "passed", "merging"]);
     assert_eq!(read(sandbox.repo.join("a/env")), format!("r {base}\n"));
     let brief = read(sandbox.repo.join("a/brief"));
