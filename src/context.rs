@@ -1,5 +1,6 @@
 //! What one operation works with: the repository, the store, and its caller.
 
+use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -40,6 +41,8 @@ pub(crate) struct Context {
 #[derive(Default)]
 pub(crate) struct CheckCache {
     pub contracts: Checker,
+    /// The work of slices that have passed, as `inspect` has it, by their names.
+    works: Mutex<HashMap<String, Box<dyn Any + Send>>>,
     /// The verify commands, by the keys of their results.
     verdicts: Mutex<HashMap<Oid, KnownVerdict>>,
 }
@@ -94,6 +97,10 @@ impl Drop for Lock<'_> {
 }
 
 impl CheckCache {
+    pub fn works(&self) -> MutexGuard<'_, HashMap<String, Box<dyn Any + Send>>> {
+        self.works.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn verdicts(&self) -> MutexGuard<'_, HashMap<Oid, KnownVerdict>> {
         self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -36,7 +36,7 @@ pub(super) fn inspect_all<'a>(
     slices: &[String],
     drop_outside: bool,
 ) -> Result<Inspection<'a>> {
-    let view = Inspection::of(cx, run, None, slices)?;
+    let view = Inspection::for_round(cx, run, slices)?;
     if drop_outside { view.without_outside() } else { Ok(view) }
 }
 

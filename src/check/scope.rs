@@ -1,6 +1,6 @@
 //! What each slice owns: in the plan, and against the real changes.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::collections::HashMap;
 
 use crate::error::Result;
@@ -27,18 +27,27 @@ pub(crate) fn of_plan(repo: &Repo, plan: &Plan, base: Option<Oid>) -> Result<Vec
     failure.take().map_or_else(|| Ok(overlaps.into_iter().map(problem).collect()), Err)
 }
 
-pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
+/// Those among `slices` that are about one of the `judged`.
+pub(super) fn problems(
+    view: &Inspection<'_>,
+    slices: &[String],
+    judged: &[String],
+) -> Result<Vec<Problem>> {
     let plan = &view.run.plan;
     let mut problems = Vec::new();
+    let is_judged = |work: &Work| judged.iter().any(|slice| slice == work.name());
     let mut seen = HashMap::<Vec<u8>, Vec<(&Work, &Change)>>::new();
     for work in view.changed(slices) {
         let slice = view.run.planned(work.name())?;
+        let after = LazyCell::new(|| plan.predecessors(work.name()));
+        let after = |other: &str| after.contains_key(other);
         let forbidden = work.changes.iter().filter(|change| !plan.may_touch(slice, &change.path));
         problems.extend(forbidden.map(|change| outside(plan, work, change)));
         for change in &work.changes {
             let earlier = seen.entry(fold_path(&change.path)).or_default();
+            let pairs = earlier.iter().filter(|(first, _)| is_judged(work) || is_judged(first));
             problems
-                .extend(earlier.iter().filter_map(|first| overlap(plan, *first, (work, change))));
+                .extend(pairs.filter_map(|first| overlap(plan, &after, *first, (work, change))));
             earlier.push((work, change));
         }
     }
@@ -55,13 +64,14 @@ fn outside(plan: &Plan, work: &Work, change: &Change) -> Problem {
 
 fn overlap(
     plan: &Plan,
+    second_is_after: &dyn Fn(&str) -> bool,
     (first, one): (&Work, &Change),
     (second, other): (&Work, &Change),
 ) -> Option<Problem> {
     let a = first.name();
     let b = second.name();
     let cause = if one.path == other.path {
-        let is_allowed = plan.is_shared(&one.path) || plan.is_after(a, b) || plan.is_after(b, a);
+        let is_allowed = plan.is_shared(&one.path) || second_is_after(a) || plan.is_after(a, b);
         (!is_allowed).then_some(Cause::BothChanged)
     } else {
         let are_both_new = one.old.is_none() && other.old.is_none();

@@ -11,10 +11,10 @@ mod work;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::git::Checkout;
+use crate::git::{Checkout, Oid};
 use crate::merge::Merger;
 use crate::report::{refusal, some_of};
-use crate::state::Run;
+use crate::state::{Run, SliceRecord};
 use crate::system::{both, each};
 use crate::worktree::uncommitted;
 pub(crate) use target::TargetState;
@@ -38,6 +38,30 @@ impl<'a> Inspection<'a> {
         let target = TargetState::of(cx, run, into)?;
         let works = each(slices, |slice| Ok((slice.clone(), Work::of(cx, run, slice, &target)?)))?;
         Ok(Self { cx, run, works: works.into_iter().collect(), target })
+    }
+
+    /// As [`of`](Self::of), but a slice that has passed is looked into once in an operation, however
+    /// many build on it. No landing may rest on this.
+    pub fn for_round(cx: &'a Context, run: &'a Run, slices: &[String]) -> Result<Self> {
+        type Known = (SliceRecord, Oid, Work);
+        let target = TargetState::of(cx, run, None)?;
+        let known = |slice: &String| {
+            let works = cx.cache.works();
+            let (record, tip, work) = works.get(slice)?.downcast_ref::<Known>()?;
+            let is_current = *tip == target.tip && run.slice(slice).is_ok_and(|now| now == record);
+            is_current.then(|| (slice.clone(), work.clone()))
+        };
+        let mut works: Works = slices.iter().filter_map(known).collect();
+        let unknown = Vec::from_iter(slices.iter().filter(|slice| !works.contains_key(*slice)));
+        for work in each(unknown, |slice| Work::of(cx, run, slice, &target))? {
+            let record = run.slice(work.name())?;
+            if record.has_passed() {
+                let known: Known = (record.clone(), target.tip, work.clone());
+                cx.cache.works().insert(record.name.clone(), Box::new(known));
+            }
+            works.insert(record.name.clone(), work);
+        }
+        Ok(Self { cx, run, target, works })
     }
 
     /// As [`of`](Self::of), but a worktree that this user may not look into is only a note.

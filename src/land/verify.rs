@@ -294,7 +294,13 @@ fn problem(
 ) -> Result<Problem> {
     let mut with = view.changed_names(&view.run.closure(slices, Needs::ToLand)?);
     with.retain(|other| Some(other) != slices.last());
-    let is_open = slices.last().is_some_and(|slice| view.work(slice).record.is_open());
-    let reproduce = if is_open { Reproduce::Sync { with } } else { Reproduce::Open };
+    let reproduce =
+        match slices.last().map(|slice| view.work(slice)).filter(|it| it.record.is_open()) {
+            Some(work) if with.is_empty() && work.fork_tree == view.target.tree => {
+                Reproduce::AsItIs
+            }
+            Some(_) => Reproduce::Sync { with },
+            None => Reproduce::Open,
+        };
     Ok(Cause::Verify { failure, scope, reproduce }.of(slices))
 }

@@ -12,7 +12,7 @@ impl Plan {
     }
 
     /// Every slice that `name` waits for, with the slice whose `after` leads to it.
-    pub(super) fn predecessors<'a>(&'a self, name: &str) -> HashMap<&'a str, &'a str> {
+    pub(crate) fn predecessors<'a>(&'a self, name: &str) -> HashMap<&'a str, &'a str> {
         let mut reached = HashMap::new();
         let mut pending = Vec::from_iter(self.slice(name));
         while let Some(slice) = pending.pop() {

@@ -184,7 +184,11 @@ pub(crate) enum VerifyScope {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Reproduce {
     Open,
-    Sync { with: Vec<String> },
+    Sync {
+        with: Vec<String>,
+    },
+    /// Nothing: it failed on just what that has.
+    AsItIs,
     Ready,
 }
 

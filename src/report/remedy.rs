@@ -415,6 +415,9 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                 "`{}` lets you reproduce it in that worktree; mend it there{then_retry}",
                 invocation.sync(name, with)
             )),
+            Reproduce::AsItIs => implementer(format!(
+                "reproduce it in the worktree of {name}, and mend it there{then_retry}"
+            )),
             Reproduce::Ready => implementer(
                 "your worktree now holds all the work that this failed on; reproduce it there and mend your part",
             ),

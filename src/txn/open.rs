@@ -27,7 +27,7 @@ pub(crate) fn slices(
     let needed = run.closure(slices, Needs::ToStart)?;
     let mut view = None;
     if has_landed || needed.iter().any(has_work) {
-        let view = view.insert(Inspection::of(cx, run, None, &needed)?.without_outside()?);
+        let view = view.insert(Inspection::for_round(cx, run, &needed)?.without_outside()?);
         // With `--base`, the target may not hold what the earlier slices started from.
         if !has_landed && !cx.repo.is_ancestor(run.origin, view.target.tip)? {
             let target = &mut view.target;

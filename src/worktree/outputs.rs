@@ -1,16 +1,21 @@
 //! Keeping what `setup` has made, and giving other worktrees a copy that is wholly their own.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
+use super::scan::open_dir;
 use crate::error::{At, Result};
 use crate::plan::Patterns;
 use crate::system::files::{self, as_bytes, as_path, join};
-use crate::system::{FileStat, Timestamp, moving, unique};
+use crate::system::{FileStat, Timestamp, moving, platform, unique};
 
 /// Copies are dated back by this many seconds, so that no build tool takes one for newer than a
 /// source file, and so for built from it.
@@ -23,8 +28,6 @@ struct Manifest {
     /// The worktree that they were made in.
     made_in: BString,
     outputs: Vec<BString>,
-    /// The links and text files that name that worktree, as a virtualenv's scripts do.
-    mentions: Vec<BString>,
 }
 
 /// The outermost files and folders below `root` that `patterns` match.
@@ -50,86 +53,118 @@ pub(crate) fn find(root: &Path, patterns: &Patterns) -> Result<Vec<BString>> {
 /// Makes the folder `kept`, whole or not at all, of the `outputs` in `root`.
 pub(crate) fn keep(root: &Path, outputs: &[BString], kept: &Path) -> Result<()> {
     let draft = kept.with_file_name(unique());
+    let copier = Copier { moved: [as_bytes(root); 2], older_by: TEN_YEARS, clones: true.into() };
     let fill = || {
-        let mut mentions = Vec::new();
-        for (position, output) in outputs.iter().enumerate() {
-            let (from, to) = (root.join(as_path(output)), draft.join(position.to_string()));
-            files::make_parent(&to)?;
-            // Python's compiled files have their source's path and time, and are soon made again.
-            let copied = files::copy_some(&from, &to, &|path, _| !path.ends_with("__pycache__"))?;
-            let examine = |file: &PathBuf| {
-                let copy: PathBuf =
-                    to.iter().chain(file.strip_prefix(&from).unwrap_or(file)).collect();
-                let path = as_bytes(file.strip_prefix(root).unwrap_or(file));
-                Ok(date_back_and_search(&copy, root)?.then(|| BString::from(path)))
-            };
-            mentions.extend(
-                copied.par_iter().map(examine).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
-            );
-        }
-        let manifest =
-            Manifest { made_in: as_bytes(root).into(), outputs: outputs.into(), mentions };
+        let manifest = Manifest { made_in: as_bytes(root).into(), outputs: outputs.into() };
         files::write_json(&draft.join("manifest.json"), &manifest)?;
+        for (position, output) in outputs.iter().enumerate() {
+            copier.copy(&root.join(as_path(output)), &draft.join(position.to_string()))?;
+        }
         moving::rename_new(&draft, kept)
     };
     fill().inspect_err(|_| drop(files::remove(&draft)))
 }
 
-/// Says whether the file is a link or a text that names `root`.
-fn date_back_and_search(file: &Path, root: &Path) -> Result<bool> {
-    let Some(stat) = FileStat::of(file)? else { return Ok(false) };
-    Timestamp((stat.modified.0 - TEN_YEARS).max(0), stat.modified.1).set_on(file)?;
-    let text = match stat.kind().is_symlink() {
-        true => as_bytes(&fs::read_link(file).at(file)?).into(),
-        false if stat.size <= LONGEST_TEXT => fs::read(file).at(file)?,
-        false => Vec::new(),
-    };
-    Ok(text.contains_str(as_bytes(root)) && !text.contains(&0))
-}
-
 /// Gives the worktree at `root` the outputs in `kept`. Each appears whole or not at all.
 pub(crate) fn copy(kept: &Path, root: &Path) -> Result<()> {
     let manifest = files::read_json::<Manifest>(&kept.join("manifest.json"))?;
-    let Manifest { made_in, outputs, mentions } =
-        manifest.ok_or(std::io::ErrorKind::NotFound).at(kept)?;
+    let Manifest { made_in, outputs } = manifest.ok_or(io::ErrorKind::NotFound).at(kept)?;
+    let copier = Copier { moved: [&made_in, as_bytes(root)], older_by: 0, clones: true.into() };
     for (position, output) in outputs.iter().enumerate() {
         if files::leading_dirs(output).any(|dir| root.join(as_path(dir)).is_symlink()) {
-            return Err(std::io::ErrorKind::NotADirectory).at(as_path(output));
+            return Err(io::ErrorKind::NotADirectory).at(as_path(output));
         }
-        let (from, to) = (kept.join(position.to_string()), root.join(as_path(output)));
+        let to = root.join(as_path(output));
         let draft = to.with_file_name(".slicetree-output");
         files::make_parent(&draft)?;
-        let fill = || {
-            files::remove(&draft)?;
-            files::copy(&from, &draft)?;
-            for inner in
-                mentions.iter().filter_map(|it| as_path(it).strip_prefix(as_path(output)).ok())
-            {
-                replace(&draft.iter().chain(inner).collect::<PathBuf>(), &made_in, as_bytes(root))?;
-            }
-            // `--fresh` may have taken them away in the middle.
-            fs::symlink_metadata(&from).at(&from)?;
-            moving::rename_new(&draft, &to)
-        };
-        fill().inspect_err(|_| drop(files::remove(&draft)))?;
+        files::remove(&draft)?;
+        let copied = copier.copy(&kept.join(position.to_string()), &draft);
+        copied
+            .and_then(|()| moving::rename_new(&draft, &to))
+            .inspect_err(|_| drop(files::remove(&draft)))?;
     }
     Ok(())
 }
 
-/// Puts `new` for `old` in a link or a text, and keeps its mode and its time.
-fn replace(file: &Path, old: &[u8], new: &[u8]) -> Result<()> {
-    let metadata = fs::symlink_metadata(file).at(file)?;
-    let modified = FileStat::of(file)?.map(|stat| stat.modified).unwrap_or_default();
-    if metadata.is_symlink() {
-        let target = as_bytes(&fs::read_link(file).at(file)?).replace(old, new);
-        files::remove(file)?;
-        std::os::unix::fs::symlink(as_path(&target), file).at(file)?;
-    } else {
-        let text = fs::read(file).at(file)?.replace(old, new);
-        files::remove(file)?;
-        fs::write(file, text)
-            .and_then(|()| fs::set_permissions(file, metadata.permissions()))
-            .at(file)?;
+struct Copier<'a> {
+    /// The path that links and texts have, as a virtualenv's scripts do, and the one they get.
+    moved: [&'a [u8]; 2],
+    older_by: i64,
+    /// Until it fails, files are made to share their blocks.
+    clones: AtomicBool,
+}
+
+/// An open folder, and a name in it.
+type Place<'a> = (&'a OwnedFd, &'a [u8]);
+
+impl Copier<'_> {
+    fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        let [source, target] = [from, to].map(|it| open_dir(CWD, it.parent().unwrap_or(it)).at(it));
+        let [old, new] = [from, to].map(|it| it.file_name().unwrap_or_default().as_encoded_bytes());
+        let is_dir = self.entry((&source?, old), (&target?, new)).at(from)?;
+        if is_dir { self.children(from, to) } else { Ok(()) }
     }
-    modified.set_on(file)
+
+    /// Threads that create files in one folder would wait for each other, so each takes a folder.
+    fn children(&self, from: &Path, to: &Path) -> Result<()> {
+        let (source, target) = (open_dir(CWD, from).at(from)?, open_dir(CWD, to).at(to)?);
+        let mut dirs = Vec::new();
+        for entry in fs::read_dir(from).at(from)? {
+            let name = entry.at(from)?.file_name();
+            let bytes = name.as_encoded_bytes();
+            // Python's compiled files have their source's path and time, and are soon made again.
+            if name != "__pycache__"
+                && self.entry((&source, bytes), (&target, bytes)).at(from.join(&name))?
+            {
+                dirs.push(name);
+            }
+        }
+        drop((source, target));
+        dirs.par_iter().try_for_each(|name| self.children(&from.join(name), &to.join(name)))
+    }
+
+    /// Copies a file or a link, or makes an empty folder and says so.
+    fn entry(&self, from: Place<'_>, to: Place<'_>) -> io::Result<bool> {
+        let stat = FileStat::from(rustix::fs::statat(from.0, from.1, AtFlags::SYMLINK_NOFOLLOW)?);
+        let (mode, [old, new]) = (Mode::from_raw_mode(stat.mode as _), self.moved);
+        if stat.is_dir() {
+            rustix::fs::mkdirat(to.0, to.1, mode | Mode::RWXU)?;
+        } else if stat.kind().is_symlink() {
+            let target = rustix::fs::readlinkat(from.0, from.1, Vec::new())?;
+            rustix::fs::symlinkat(target.as_bytes().replace(old, new), to.0, to.1)?;
+        } else if stat.kind().is_file() {
+            let file = self.file(from, to, stat.size, mode)?;
+            let time = Timestamp((stat.modified.0 - self.older_by).max(0), stat.modified.1);
+            rustix::fs::futimens(file, &time.as_file_times())?;
+        }
+        Ok(stat.is_dir())
+    }
+
+    fn file(&self, from: Place<'_>, to: Place<'_>, size: u64, mode: Mode) -> io::Result<File> {
+        let open = |(dir, name): Place<'_>, flags| {
+            Ok(File::from(rustix::fs::openat(dir, name, flags | OFlags::CLOEXEC, mode)?))
+        };
+        let create = || open(to, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
+        let (mut source, [old, new]) = (open(from, OFlags::NOFOLLOW)?, self.moved);
+        let mut text = vec![0; if size <= LONGEST_TEXT { size as usize } else { 0 }];
+        source.read_exact(&mut text)?;
+        let mut target = if old != new && text.contains_str(old) && !text.contains(&0) {
+            text = text.replace(old, new);
+            create()?
+        } else if self.clones.load(Ordering::Relaxed) {
+            let (target, is_clone) = platform::clone_file(&source, to, create)?;
+            if is_clone {
+                return Ok(target);
+            }
+            self.clones.store(false, Ordering::Relaxed);
+            target
+        } else {
+            create()?
+        };
+        target.write_all(&text)?;
+        if size > LONGEST_TEXT {
+            io::copy(&mut source, &mut target)?;
+        }
+        Ok(target)
+    }
 }

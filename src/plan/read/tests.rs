@@ -222,8 +222,8 @@ fn slices_may_use_each_other() {
 fn a_name_is_safe_as_a_folder_a_ref_and_an_argument() {
     let long = "é".repeat(33);
     for name in ["", "-f", ".a", "a/b", "a\\b", "a..b", "a.lock", "a.", "a b", "a@{1}", &long] {
-        let hint = Plan::experiment(name, &[]).unwrap_err().hint.unwrap();
-        let plan = Plan::experiment(hint.split('"').nth(1).unwrap(), &[]).unwrap();
+        let hint = Plan::experiment(name).unwrap_err().hint.unwrap();
+        let plan = Plan::experiment(hint.split('"').nth(1).unwrap()).unwrap();
         assert_eq!(plan.owners(b"any/path"), [&plan.slices[0]]);
     }
 }
