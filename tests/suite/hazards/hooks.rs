@@ -110,7 +110,7 @@ fn what_hooks_rewrite_is_checked_like_any_change() {
 fn a_message_that_a_hook_emptied_is_refused_as_git_does() {
     let sandbox = with_work(PLAN);
     sandbox.hook("commit-msg", "echo > \"$1\"");
-    sandbox.json("merge").finds(&["verify a"]);
+    sandbox.json("merge").finds(&["verify a", "verify b"]);
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_hook_that_commits_in_another_repository_does_not_start_itself() {
 fn a_hook_needs_no_interpreter_line_and_finds_gits_helpers() {
     let sandbox = with_work(PLAN);
     sandbox.sh("echo '. git-sh-setup; die Refused here' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
-    sandbox.json("merge").finds(&["verify a"]).says("Refused here");
+    sandbox.json("merge").finds(&["verify a", "verify b"]).says("Refused here");
 }
 
 #[test]
@@ -370,6 +370,6 @@ fn a_hook_gets_the_settings_of_a_relative_include() {
             "git config -f ../included lint.strict true; git config include.path ../../included",
         );
         sandbox.hook("pre-commit", "! git config lint.strict");
-        sandbox.json("merge").finds(&["verify a"]);
+        sandbox.json("merge").finds(&["verify a", "verify b"]);
     }
 }

@@ -83,6 +83,16 @@ impl Model {
         let options: String = with.iter().map(|other| format!(" --with {other}")).collect();
         let report = self.command(&format!("sync {slice}{options}"));
         self.links.extend(with.iter().map(|&other| (slice, other)));
+        // A target that the run makes takes in what its starting branch has gained.
+        if report.list("notes").iter().any(|note| text(note).ends_with("has gained")) {
+            let target = self.active().target;
+            let had = &self.target() - &self.active().base;
+            let most =
+                self.branches.values().flat_map(|it| it.has.clone()).chain(self.target()).collect();
+            let found = self.shell.in_commit(self.shell.git(&format!("rev-parse {target}")).trim());
+            let has = between("the target after sync", found, &had, &most);
+            self.set_branch(target, has);
+        }
         let Worktree { path, own, .. } = self.worktrees[slice].clone();
         if !report.is_ok() {
             if self.shell.sandbox.sh_in(&path, "git ls-files --unmerged").is_empty() {
@@ -109,7 +119,8 @@ impl Model {
         let report = self.command("diff");
         if self.worktrees.values().all(|worktree| !worktree.was_reset) {
             let all = self.worktrees.values().flat_map(|tree| tree.own.clone()).collect();
-            piece::exactly("the diff of all", piece::in_patch(text(&report.doc["diff"])), &all);
+            let found = piece::in_patch(text(&report.doc["diff"]));
+            between("the diff of all", found, &(&all - &self.target()), &all);
         }
         Some(())
     }
