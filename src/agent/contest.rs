@@ -10,6 +10,7 @@ use crate::inspect::Work;
 use crate::land::trial::{self, TrialOptions};
 use crate::land::{self, Merged};
 use crate::options::MergeOptions;
+use crate::plan::History;
 use crate::report::{Event, FindingKind, note};
 use crate::state::contest::{self, Step};
 use crate::state::{Run, Transition};
@@ -106,7 +107,12 @@ fn better_attempt(
     suspects.sort_by_key(|slice| !problems.iter().any(|problem| problem.names(slice)));
     let mut trials = vec![(whole, suspects, true)];
     for problem in problems.iter().filter(|problem| !problem.slices.is_empty()) {
-        let slices = land::selection(run, &problem.slices)?;
+        // Their commits have those of the attempt that they were built on.
+        let keeps_history = run.plan.history == History::Merge;
+        let later = run.names(|it| {
+            keeps_history && !it.is_rival() && it.builds_on().any(|on| problem.names(on))
+        });
+        let slices = land::selection(run, &[&problem.slices[..], &later].concat())?;
         if trials.iter().all(|(others, ..)| *others != slices) {
             trials.push((slices.clone(), slices, problem.kind() == FindingKind::Verify));
         }

@@ -25,10 +25,13 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
                 let agent = checkout.and_then(|checkout| Agent::read(&checkout.git_dir).ok()?);
                 Cause::RoundUnfinished { is_claimed: agent.is_some() }
             }
+            _ if named.is_empty() && run.is_contested(record) && !run.is_due_attempts(record) => {
+                Cause::Undecided
+            }
             Life::Waiting(_) if named.is_empty() && is_required && run.is_turn_of(name) => {
                 Cause::NoWork { has_failed: false }
             }
-            Life::Failed(_) if named.is_empty() && is_required => {
+            Life::Failed(_) if named.is_empty() && (is_required || record.was_stopped()) => {
                 Cause::NoWork { has_failed: true }
             }
             Life::Open(attempt)

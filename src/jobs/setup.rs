@@ -11,11 +11,11 @@ use crate::error::Result;
 use crate::git::Oid;
 use crate::plan::SetupCommand;
 use crate::report::UserCommand;
-use crate::system::{files, platform};
+use crate::system::{FileStat, files, platform};
 use crate::worktree::outputs;
 
-/// In a scratch worktree's record: the key of the outputs that it has, and their paths.
-const INSTALLED: &str = "slicetree-outputs.json";
+/// In a scratch worktree's record: which outputs it was given, and how they were then.
+const INSTALLED: &str = "slicetree-outputs";
 
 impl Runner<'_> {
     /// Sets up the worktree, which holds `tree`, with the `setup` of `slice` or else the plan's.
@@ -24,10 +24,13 @@ impl Runner<'_> {
         let (root, record) = (&self.checkout.root, self.checkout.git_dir.join(INSTALLED));
         let key = self.key(setup, tree)?;
         let present = outputs::find(root, &setup.outputs)?;
-        if let Ok(Some((installed, paths))) = files::read_json::<(Oid, Vec<BString>)>(&record)
-            && Some(installed) == key
-            && self.cx.store.result(self.run, installed).exists()
-            && paths.iter().all(|path| present.contains(path))
+        // `--fresh` makes the kept outputs anew, and a verify command may have changed this copy.
+        let fingerprint = |key, paths: &[BString]| {
+            let kept = FileStat::of(&self.cx.store.result(self.run, key)).ok()??;
+            Some(format!("{key} {:?} {}", kept.changed, outputs::fingerprint(root, paths)))
+        };
+        if let Some(installed) = files::read_line(&record)?
+            && key.and_then(|key| fingerprint(key, &present)).is_some_and(|now| now == installed)
         {
             return Ok(Ok(()));
         }
@@ -42,9 +45,11 @@ impl Runner<'_> {
         };
         present.iter().try_for_each(|path| files::remove(&self.checkout.file(path)))?;
         let outcome = self.run_or_copy(setup, key)?;
-        let made = outputs::find(root, &setup.outputs)?;
-        if outcome.is_ok() && self.is_in_scratch() && made.is_empty() == setup.outputs.is_empty() {
-            files::write_json(&record, &(key, made))?;
+        if outcome.is_ok()
+            && self.is_in_scratch()
+            && let Some(installed) = fingerprint(key, &outputs::find(root, &setup.outputs)?)
+        {
+            files::write(&record, installed)?;
         }
         Ok(outcome)
     }

@@ -100,7 +100,7 @@ pub(super) fn landing(
     }
     match verdict? {
         Verdict::Passed => Ok(Vec::new()),
-        Verdict::Failed(failure) if blame => test.culprits(slices, failure),
+        Verdict::Failed(failure) if blame => test.culprits(slices, commit, failure),
         Verdict::Failed(failure) => Ok(vec![problem(view, failure, VerifyScope::Plan, slices)?]),
         Verdict::Void(problem) => Ok(vec![problem]),
     }
@@ -242,7 +242,7 @@ impl Test<'_> {
     }
 
     /// Names the smallest sets of slices on which the plan's command fails as it did on them all.
-    fn culprits(self, slices: &[String], failure: Failure) -> Result<Vec<Problem>> {
+    fn culprits(self, slices: &[String], commit: Oid, failure: Failure) -> Result<Vec<Problem>> {
         let (view, run) = (self.view, self.view.run);
         let mut suspects = view.changed_names(slices);
         // Those that others may rely on without saying so come first, and so are always present.
@@ -255,7 +255,10 @@ impl Test<'_> {
             Ok(needed.into_iter().filter(|slice| suspects.contains(slice)).collect())
         };
         // Nobody is blamed for a failure that had another test beside it.
-        let mut failed_alone = HashMap::from([(with_needs(&suspects)?, failure.clone())]);
+        let mut failed_alone = HashMap::new();
+        if own_commands(view, slices).next().is_none() {
+            failed_alone.insert(with_needs(&suspects)?, failure);
+        }
         let mut fails = |sets: &[Vec<String>]| {
             let which = if sets.len() == 1 { Which::First } else { Which::AnyFree };
             let results = each(sets, |some| {
@@ -279,8 +282,15 @@ impl Test<'_> {
         let mut problems = Vec::new();
         for mut group in search.groups(&suspects)? {
             group.sort_by_key(|slice| run.position(slice).ok());
-            let failure = failed_alone.get(&with_needs(&group)?).unwrap_or(&failure);
-            problems.push(problem(view, failure.clone(), VerifyScope::Plan, &group)?);
+            let failure = match failed_alone.get(&with_needs(&group)?) {
+                Some(failure) => failure.clone(),
+                None => match self.on_commit(slices, commit)? {
+                    Verdict::Passed => return Ok(Vec::new()),
+                    Verdict::Failed(failure) => failure,
+                    Verdict::Void(problem) => return Ok(vec![problem]),
+                },
+            };
+            problems.push(problem(view, failure, VerifyScope::Plan, &group)?);
         }
         Ok(problems)
     }

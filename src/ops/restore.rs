@@ -58,8 +58,13 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     super::select::limit_waits(cx);
     let lock = StateLock::take(cx)?;
     let saves = saves(cx)?;
-    let meant =
-        || saves.iter().filter(|saved| saved.id == slice_or_id || saved.slice.name == slice_or_id);
+    let meant = || {
+        saves.iter().filter(|saved| {
+            [&saved.id, &saved.slice.name, &saved.slice.log_name()]
+                .iter()
+                .any(|it| *it == slice_or_id)
+        })
+    };
     let holds_something = |saved: &&Saved| !matches!(describe(cx, saved), Ok(None));
     let Some(saved) = meant().find(holds_something).or_else(|| meant().next()) else {
         let known: BTreeSet<_> = saves.iter().map(|saved| saved.slice.name.as_str()).collect();
@@ -68,10 +73,10 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     let slice = &saved.slice.name;
     let mut run = save::run_for(&lock, &cx.store.run_of(saved)?, std::slice::from_ref(saved))?;
     cx.limit_waits(&run.plan);
-    if saved.slice.is_rival() {
+    if saved.slice.is_rival() || ![&saved.id, slice].iter().any(|it| *it == slice_or_id) {
         // A run that had ended is stored again first.
         create::worktrees(&lock, &mut run, Vec::new())?;
-        return super::choose::put_in_place(lock, &run, slice, Some(saved));
+        return super::choose::put_in_place(lock, &run, &saved.slice.log_name(), Some(saved));
     }
     match run.slice(slice)?.attempt() {
         None => {

@@ -7,9 +7,9 @@ use super::{export, start};
 use crate::agent::schedule::Scheduler;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::inspect::{Inspection, Works, describe};
+use crate::inspect::{Inspection, TargetState, Works, describe};
 use crate::options::RunOptions;
-use crate::plan::Plan;
+use crate::plan::{Plan, split_attempt};
 use crate::process;
 use crate::report::{Event, Invocation, Report, Request, SliceState, refusal, seconds};
 use crate::state::{Run, SliceRecord, Transition};
@@ -25,7 +25,7 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
         return Ok(report);
     }
     let since = Instant::now();
-    let revived = revive(cx, plan, &options.slices)?;
+    let revived = revive(cx, plan, options)?;
     let cx = revived.as_ref().unwrap_or(cx);
     let plan = plan.map_or_else(|| current(cx).map(|run| run.plan), |plan| Ok(plan.clone()))?;
     require_runnable(cx, &plan, options)?;
@@ -81,9 +81,10 @@ pub(crate) fn run(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Re
     }
 }
 
-/// If `slices` are to get another round and their run ended with a landing, makes it active again,
+/// If slices are to get another round and their run ended with a landing, makes it active again,
 /// and gives a context for it.
-fn revive(cx: &Context, plan: Option<&Plan>, slices: &[String]) -> Result<Option<Context>> {
+fn revive(cx: &Context, plan: Option<&Plan>, options: &RunOptions) -> Result<Option<Context>> {
+    let slices = &options.slices;
     let has_them = |run: &Run| slices.iter().all(|slice| run.slice(slice).is_ok());
     if slices.is_empty()
         || plan.is_none() && current(cx).is_ok_and(|run| !run.experiment || has_them(&run))
@@ -107,7 +108,16 @@ fn revive(cx: &Context, plan: Option<&Plan>, slices: &[String]) -> Result<Option
     }) else {
         return Ok(None);
     };
-    let mut run = save::run_for(&lock, &run, &saves)?;
+    let mut run =
+        start::require_same(cx, save::run_for(&lock, &run, &saves)?, &run.plan, &options.start)?;
+    if let Some(problem) = TargetState::of(cx, &run, None)?.problem {
+        let message = problem.finding(&cx.invocation(&run)).message;
+        return Err(Error::refused(message, "bring it back, or start a new run"));
+    }
+    // The run could end only once these had been discarded.
+    for slice in run.names(|it| !it.has_passed() && !slices.contains(&it.name)) {
+        run.apply(&slice, Transition::Discard)?;
+    }
     create::worktrees(&lock, &mut run, Vec::new())?;
     Ok(Some(cx.for_run(run.name())))
 }
@@ -144,7 +154,9 @@ fn hand_over(cx: &Context, run: &Run, options: &RunOptions) -> Result<Report> {
                 return Err(refusal::still_at_work(slice, &cx.invocation(run)));
             }
             request_round(cx, run, slice, &options.feedback)?;
-            affected.iter().try_for_each(|name| run.apply(name, Transition::Resume))?;
+            let of_attempt = split_attempt(slice).0;
+            let mut woken = affected.iter().map(String::as_str).chain([of_attempt]);
+            woken.try_for_each(|name| run.apply(name, Transition::Resume))?;
             cx.note(format!("the `run` that is at work gives {slice} another round"));
         }
         Ok(())

@@ -212,7 +212,12 @@ fn into(cx: &Context, options: &StartOptions) -> Result<Option<String>> {
     options.into.as_ref().map(|into| cx.repo.branch_named(into)).transpose()
 }
 
-fn require_same(cx: &Context, run: Run, plan: &Plan, options: &StartOptions) -> Result<Run> {
+pub(super) fn require_same(
+    cx: &Context,
+    run: Run,
+    plan: &Plan,
+    options: &StartOptions,
+) -> Result<Run> {
     let invocation = cx.invocation(&Run { plan: plan.clone(), ..run.clone() });
     if run.plan != *plan {
         return Err(refusal::other_plan(&invocation));

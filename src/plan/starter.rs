@@ -41,7 +41,7 @@ const UV: Tool = Tool {
     settings: &[".python-version", "uv.toml"],
     install: "uv sync --locked",
     outputs: &[".venv"],
-    test: "uv run pytest",
+    test: "uv run --no-sync pytest",
     relock: "uv lock",
 };
 

@@ -125,6 +125,8 @@ pub(crate) enum Cause {
     RoundUnfinished {
         is_claimed: bool,
     },
+    /// None of its attempts has been chosen.
+    Undecided,
     NoCommand,
     ChangedNothing {
         output: String,
@@ -258,7 +260,7 @@ impl Problem {
             Command(_) | RoundUnfinished { .. } | NoCommand | ChangedNothing { .. } => {
                 FindingKind::Command
             }
-            NoWork { has_failed: true } => FindingKind::Command,
+            NoWork { has_failed: true } | Undecided => FindingKind::Command,
             _ => FindingKind::Blocked,
         }
     }

@@ -9,6 +9,7 @@ use super::{
     set_aside, some_of,
 };
 use crate::options::MergeOptions;
+use crate::plan::attempt_name;
 use crate::system::files::as_path;
 
 pub(super) struct Remedy {
@@ -329,6 +330,14 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             });
             vec![owner(format!("{again}; if its work is complete as it is, name it{named}"))]
         }
+        Undecided => vec![
+            owner(format!("`{resume}` lets them go on")),
+            owner(format!(
+                "pick one, as with `{}`",
+                invocation.on("choose", &attempt_name(name, 1))
+            )),
+            owner(format!("do without it: `{}`", on("discard"))),
+        ],
         NoCommand => {
             vec![owner(format!("give it or the whole plan one, then `{amend}` and `{resume}`"))]
         }

@@ -221,6 +221,7 @@ impl Problem {
                 format!("the implementer of {name} has not finished successfully")
             }
             UnstagedByHook => format!("a commit hook unstaged {path}, which would then not land"),
+            Undecided => format!("none of the attempts at {name} has been chosen"),
             NoCommand => format!("slice {name} has no `command` to run"),
             ChangedNothing { .. } => {
                 format!("the implementer of {name} has a task, and changed nothing")

@@ -71,8 +71,12 @@ impl Run {
 
     /// The attempts that could take the place of the one that the slice has, best first.
     pub fn runners_up(&self, slice: &str) -> Vec<String> {
-        let is_free =
-            |it: &SliceRecord| it.is_open() && !it.has_landed() && !it.rounds().is_owners_choice;
+        let is_free = |it: &SliceRecord| {
+            it.is_open()
+                && !it.has_landed()
+                && it.rounds().attempt.is_some()
+                && !it.rounds().is_owners_choice
+        };
         let Some(own) = self.slice(slice).ok().filter(|it| is_free(it)) else { return Vec::new() };
         let others = self.ranking(slice).into_iter().filter(|it| it.name != own.log_name());
         others.map(|it| it.name.clone()).collect()
@@ -92,7 +96,7 @@ pub(crate) fn steps(run: &Run, busy: &BTreeSet<&str>) -> Result<Vec<(String, Ste
         } else if left.is_empty() {
             let is_turn = !slice.has_failed() && next::awaited(run, &slice.name)?.is_empty();
             is_turn.then_some(Step::Begin)
-        } else if !left.iter().all(has_ended) {
+        } else if slice.was_stopped() || !left.iter().all(has_ended) {
             None
         } else if let Some(best) = run.ranking(&slice.name).into_iter().find(|it| it.is_open()) {
             Some(Step::Choose(best.name.clone()))

@@ -71,7 +71,7 @@ pub(crate) fn awaited(run: &Run, slice: &str) -> Result<Vec<String>> {
     let is_ready = |it: &SliceRecord| {
         it.has_passed() || verify_is_next && is_checked(it) && is_mutual(&it.name)
     };
-    awaited.retain(|other| other != slice && !run.slice(other).is_ok_and(is_ready));
+    awaited.retain(|other| *other != planned.name && !run.slice(other).is_ok_and(is_ready));
     let is_competing = |it: &&SliceRecord| !it.has_passed() && !it.has_failed();
     let rivals = run.rivals_for(slice).filter(|_| !verify_is_next).filter(is_competing);
     awaited.extend(rivals.map(|it| it.name.clone()));

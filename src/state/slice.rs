@@ -270,6 +270,11 @@ impl SliceRecord {
         matches!(self.life, Life::Failed(_)) || matches!(self.phase(), Some(Phase::Failed(_)))
     }
 
+    /// Whether another command has left it with no worktree and no result.
+    pub fn was_stopped(&self) -> bool {
+        matches!(&self.life, Life::Failed(rounds) if rounds.remarks.is_empty())
+    }
+
     /// Whether `run` has nothing left to do for it but merge.
     pub fn has_passed(&self) -> bool {
         matches!(self.life, Life::Done(_) | Life::Discarded(_))

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Rounds, SliceRecord};
 use crate::git::Oid;
+use crate::plan::split_attempt;
 use crate::report::{Remark, Standing};
 use crate::worktree::Worktree;
 
@@ -61,6 +62,8 @@ pub(crate) enum Transition {
     },
     /// Its worktree is deleted with nothing left to land.
     Close,
+    /// Its worktree is deleted for another to take its place.
+    Vacate,
     Discard,
 }
 
@@ -100,11 +103,19 @@ impl SliceRecord {
             Claim { .. } | Open(_, Origin::Adopted(_)) => Some(false),
             _ => rounds.were_confined,
         };
+        // Feedback, or an edit outside any round, is not in the other attempts.
+        rounds.is_owners_choice |= match &transition {
+            Pin => true,
+            RequestRound { feedback: Some(_) } => !self.is_rival(),
+            Assess(tree, _) => rounds.standing.is_some_and(|(before, _)| before != *tree),
+            _ => false,
+        };
         if matches!(transition, BeginRound { .. } | SendBack(_) | Fail(_) | Stop) {
             rounds.standing = None;
         }
         let life = match (&self.life, transition) {
             (Life::Open(_), Close) => self.closed(rounds),
+            (Life::Open(_), Vacate) => Life::Failed(Rounds { remarks: Vec::new(), ..rounds }),
             (Life::Open(_), Discard) => Life::Discarded(rounds),
             (Life::Open(attempt), transition) => {
                 let attempt = Attempt { rounds, ..(**attempt).clone() };
@@ -125,6 +136,7 @@ impl SliceRecord {
                         attempt.fork
                     }
                     Origin::Adopted(fork) => {
+                        (rounds.attempt, rounds.standing) = (split_attempt(&self.name).1, None);
                         (phase, rounds.remarks, rounds.feedback) =
                             (Phase::Implemented, Vec::new(), None);
                         fork
@@ -149,7 +161,8 @@ impl SliceRecord {
             (Life::Waiting(_) | Life::Failed(_), Resume) => Life::Waiting(rounds),
             (Life::Unused(_), Resume) => Life::Unused(rounds),
             (Life::Done(_), Resume) => Life::Done(rounds),
-            (Life::Discarded(_), Resume | Discard) => Life::Discarded(rounds),
+            (Life::Discarded(_), Resume) => Life::Discarded(rounds),
+            (Life::Discarded(_), Discard) => Life::Discarded(Rounds { standing: None, ..rounds }),
             (Life::Discarded(_), _) => return None,
             (_, WinUnchanged(number)) => Life::Done(Rounds { attempt: Some(number), ..rounds }),
             (_, SendBack(remarks)) => Life::Waiting(Rounds { remarks, ..rounds }),
@@ -223,7 +236,7 @@ impl SliceRecord {
             (Phase::Implemented, PassChecks) => *phase = Phase::Checked,
             (Phase::Checked, PassVerify) => *phase = Phase::Passed,
             (_, Assess(tree, standing)) => rounds.standing = Some((tree, standing)),
-            (_, Pin) => rounds.is_owners_choice = true,
+            (_, Pin) => {}
             (_, SendBack(remarks)) if !is_at_work => (*phase, rounds.remarks) = (queued, remarks),
             (_, Fail(remarks)) if !is_at_work => {
                 let fault = if self.broke_off() { Fault::BrokeOff } else { Fault::Findings };

@@ -1,11 +1,12 @@
 //! Dropping slices and attempts, recoverably.
 
-use super::{StateLock, remove};
+use super::{StateLock, remove, save};
 use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, Works};
 use crate::process;
 use crate::report::SliceState;
 use crate::state::{Run, SliceRecord, Transition};
+use crate::store::Saved;
 
 /// Ends their implementers, saves their work, which it gives, and deletes their worktrees.
 pub(crate) fn slices(
@@ -27,9 +28,11 @@ pub(crate) fn slices(
     closed.iter().try_for_each(|slice| run.apply(slice, Transition::Discard))?;
     // A live `run` must leave them alone even if their worktrees turn out to stay.
     let is_live = cx.is_running(&run);
-    for slice in open.iter().filter(|_| is_live) {
+    for slice in &open {
         let record = run.slice(slice)?;
-        if may_end || !record.has_passed() && !record.has_failed() {
+        // An attempt that has merely lost keeps its standing, and one that the owner drops does not.
+        let has_lost = !may_end && (record.has_passed() || record.has_failed());
+        if !has_lost && (is_live || record.is_rival()) {
             run.apply(slice, Transition::Stop)?;
         }
     }
@@ -38,15 +41,22 @@ pub(crate) fn slices(
     remove::save_and_remove(lock, &run, &all, SliceState::Discarded, may_end).map(|()| works)
 }
 
-/// Saves the slice's worktree, if it has one, and deletes it for another to take its place. Gives
-/// the run, and whether there was work in it.
+/// Saves the slice's worktree, if it has one, and deletes it for another to take its place. Until
+/// one has, the slice counts as failed. Gives the run, and whether there was work in it.
 pub(crate) fn make_room(lock: &StateLock<'_>, run: &Run, slice: &str) -> Result<(Run, bool)> {
     if !run.slice(slice)?.is_open() {
         return Ok((run.clone(), false));
     }
     let work = inspect::examine_one(lock.cx, run, slice)?;
     let reason = if work.is_changed() { SliceState::Discarded } else { SliceState::Unchanged };
-    remove::save_and_remove(lock, run, &[&work], reason, false)?;
+    let saved = save::draft(&lock.cx.repo, run, &work, reason)?;
+    save::store(lock, std::slice::from_ref(&saved))?;
+    remove::remove(
+        lock,
+        run,
+        vec![(Saved { reason: SliceState::Changed, ..saved }, &work)],
+        false,
+    )?;
     let run = lock.reload(run)?;
     if run.slice(slice)?.is_open() {
         let why = lock.cx.progress().notes.join("; ");

@@ -254,8 +254,11 @@ impl Removal {
         };
         for Item { saved, .. } in &self.items {
             if run.slice(&saved.slice.name)?.is_open() {
-                let is_discarded = saved.reason == SliceState::Discarded;
-                let end = if is_discarded { Transition::Discard } else { Transition::Close };
+                let end = match saved.reason {
+                    SliceState::Discarded => Transition::Discard,
+                    SliceState::Changed => Transition::Vacate,
+                    _ => Transition::Close,
+                };
                 run.apply(&saved.slice.name, end)?;
             }
         }

@@ -1,6 +1,7 @@
 //! Keeping what `setup` has made, and giving other worktrees a copy that is wholly their own.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::scan::open_dir;
 use crate::error::{At, Result};
 use crate::plan::Patterns;
+use crate::process::environment::is_virtualenv;
 use crate::system::files::{self, as_bytes, as_path, join};
 use crate::system::{FileStat, Timestamp, moving, platform, unique};
 
@@ -48,6 +50,36 @@ pub(crate) fn find(root: &Path, patterns: &Patterns) -> Result<Vec<BString>> {
         }
     }
     Ok(found)
+}
+
+/// Changes when anything in `outputs` does, but for the caches that tools keep there and check
+/// for themselves.
+pub(crate) fn fingerprint(root: &Path, outputs: &[BString]) -> u64 {
+    outputs.iter().map(|it| fingerprint_of(&root.join(as_path(it)))).fold(0, u64::wrapping_add)
+}
+
+fn fingerprint_of(path: &Path) -> u64 {
+    let stat = FileStat::of(path).unwrap_or_default();
+    let file = stat.filter(|stat| !stat.is_dir()).map(|stat| (stat.changed, stat.size));
+    let own = BuildHasherDefault::<DefaultHasher>::new().hash_one((path, file));
+    if file.is_some() {
+        return own;
+    }
+    let name = files::name_of(path);
+    let is_of_node = path.parent().is_some_and(|dir| dir.ends_with("node_modules"));
+    if name == "__pycache__"
+        || is_of_node && [".cache", ".tmp", ".vite"].iter().any(|it| name.starts_with(it))
+    {
+        return 0;
+    } else if path.join("CACHEDIR.TAG").exists() && !is_virtualenv(path) && name != "node_modules" {
+        return own;
+    }
+    let children = files::children(path).unwrap_or_default();
+    children
+        .par_iter()
+        .map(|it| fingerprint_of(it))
+        .reduce(|| 0, u64::wrapping_add)
+        .wrapping_add(own)
 }
 
 /// Makes the folder `kept`, whole or not at all, of the `outputs` in `root`.

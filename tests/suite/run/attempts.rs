@@ -151,3 +151,53 @@ fn whenever_one_other_attempt_makes_the_result_pass_it_lands_and_every_loser_com
         }
     });
 }
+
+#[test]
+fn no_other_attempt_takes_the_place_of_what_the_owner_has_touched_or_dropped() {
+    each(
+        [
+            "echo Go on | slicetree run --slice a --feedback - --no-merge || :",
+            "git switch -qc mine; echo 2 > a/new; git add a; git commit -qm Mine; git switch -q main; slicetree adopt a mine",
+            "touch $(slicetree path a)/a/mine",
+            "slicetree discard a@2",
+        ],
+        |steer| {
+            let top = "verify = 'test ! -e ~/strict || ! grep 2 a/new'\nrounds = 1";
+            let sandbox = Sandbox::new(&plan(top, &[("a", &contest("a", &["2", "1"]))]));
+            sandbox.sh(&format!("slicetree run --no-merge; {steer}; touch ~/strict"));
+            sandbox.json("run --fresh").finds(&["verify a"]);
+        },
+    );
+}
+
+#[test]
+fn the_rest_does_not_land_without_a_slice_that_is_undecided_or_half_replaced() {
+    let a = "command = ['touch a/new; false', 'touch a/new; false']\nrounds = 1";
+    let sandbox = Sandbox::new(&plan(WRITER, &[("a", a), ("b", "")]));
+    sandbox.json("run").exits(1);
+    let hint = sandbox.json("merge").finds(&["command a"]).hinted().remove(1);
+    sandbox.sh(&format!("{hint}; git branch slices/r/a/in-the-way"));
+    sandbox.json("choose a@2").exits(2);
+    sandbox.json("merge").finds(&["command a"]);
+    sandbox.sh("git branch -D slices/r/a/in-the-way; slicetree restore a@1; slicetree merge a b; test -e a/new");
+}
+
+#[test]
+fn a_stopped_slice_does_not_land_the_attempt_that_had_passed() {
+    let a = "command = ['touch a/new', 'sleep 600']";
+    let sandbox = Sandbox::new(&plan("", &[("a", a)]));
+    let script = r#"slicetree run > /dev/null 2>&1 & run=$!
+        until slicetree status 2> /dev/null | grep -q 'a@1  *passed'; do sleep 0.05; done
+        slicetree -q stop a; wait $run || echo $?"#;
+    assert_eq!(sandbox.sh(script), "1");
+}
+
+#[test]
+fn attempts_pass_their_own_verify_beside_a_slice_that_uses_theirs() {
+    let a = contest("a", &["2", "1"])
+        + "\nuses = 'b'\nverify = 'test -e b/new && grep 1 a/new'\nrounds = 1";
+    let sandbox =
+        Sandbox::new(&plan(WRITER, &[("a", &a), ("b", "uses = 'a'\nverify = 'test -e a/new'")]));
+    let slice = sandbox.json("run").ok().slice("a");
+    assert_eq!(json!([slice["attempt"], slice["attempts"][0]["score"]]), json!([2, null]));
+}

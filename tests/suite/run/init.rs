@@ -20,7 +20,7 @@ fn each_lock_file_gives_its_tools_commands() {
         ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile", "pnpm test"),
         ("yarn.lock", "# v1", "yarn install --frozen-lockfile", "yarn test"),
         ("yarn.lock", "__metadata:", "yarn install --immutable", "yarn test"),
-        ("uv.lock", "name = \"pytest\"", "uv sync", "uv run pytest"),
+        ("uv.lock", "name = \"pytest\"", "uv sync", "uv run --no-sync pytest"),
         ("poetry.lock", "", "poetry install", "poetry run python -m unittest"),
         ("Cargo.lock", "", "cargo fetch", "cargo test --workspace"),
         ("go.sum", "", "go mod download", "go test ./..."),

@@ -75,9 +75,9 @@ fn the_plans_verify_runs_beside_the_slices_own_and_only_once() {
 
 #[test]
 fn a_verify_that_failed_ahead_of_the_merge_is_not_repeated_and_one_overtaken_is_ended() {
-    let top =
-        format!("{WRITER}\nrounds = 1\nverify = 'test ! -e a/new || {{ echo >> ~/ran; false; }}'");
-    let sandbox = Sandbox::new(&plan(&top, &[("a", "verify = 'sleep 0.5'")]));
+    let verify = "verify = 'test -e a/new -a -e b/new && echo >> ~/ran; test ! -e a/new'";
+    let slices = [("a", "verify = 'sleep 0.5'"), ("b", "")];
+    let sandbox = Sandbox::new(&plan(&format!("{WRITER}\nrounds = 1\n{verify}"), &slices));
     sandbox.json("run").finds(&["verify a"]);
     assert_eq!(sandbox.sh("wc -l < ~/ran"), "1");
 
@@ -98,4 +98,11 @@ fn regenerate_runs_once_on_a_tree_and_only_if_its_inputs_changed() {
         sandbox.sh("wc -l < ~/ran; wc -l < ~/verified; git log -1 --format=%s"),
         "2\n1\nRegenerate lock"
     );
+}
+
+#[test]
+fn nobody_is_blamed_if_the_plans_verify_fails_only_the_first_time_beside_another() {
+    let top = format!("{WRITER}\nrounds = 1\nverify = '! mkdir ~/disturbed'");
+    let sandbox = Sandbox::new(&plan(&top, &[("a", "verify = 'sleep 0.3'"), ("b", "")]));
+    assert_eq!(sandbox.json("run").ok().doc()["landed"]["tested"], true);
 }

@@ -64,3 +64,21 @@ fn a_landed_slice_gets_feedback_and_its_branch_gets_what_main_has_gained() {
     sandbox.assert_tidy();
     sandbox.sh("test ! -e a/new");
 }
+
+#[test]
+fn feedback_brings_back_no_discarded_slice_and_a_refusal_no_run() {
+    let slices = [("a", ""), ("b", "command = 'touch b/new; test -e ~/later'\nrounds = 1")];
+    let sandbox = Sandbox::new(&plan("command = 'echo $SLICETREE_ROUND > a/new'", &slices));
+    sandbox.json("run --partial --into review").exits(1);
+    sandbox.sh("slicetree discard b; touch ~/later");
+    sandbox.json("run --slice a --into other").exits(2);
+    assert!(sandbox.json("status").ok().doc()["run"].is_null());
+    assert_eq!(
+        sandbox.sh(
+            "slicetree -q run --slice a; git diff --name-only main review; git show review:a/new"
+        ),
+        "a/new\n2"
+    );
+    sandbox.sh("git branch -D review");
+    sandbox.json("run --slice a").exits(2).says("renamed or deleted");
+}

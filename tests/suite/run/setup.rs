@@ -121,3 +121,22 @@ fn mistakes_in_the_new_keys_are_named() {
         sandbox.json("validate").exits(2).says(said);
     }
 }
+
+#[test]
+fn outputs_that_a_verify_has_changed_judge_nothing_else_and_its_caches_are_kept() {
+    let setup = "setup = { run = 'mkdir node_modules; cp ~/source node_modules/lib', inputs = 'shared.txt', outputs = 'node_modules' }";
+    let verify = "verify = 'cd node_modules; mkdir -p .cache; echo >> .cache/runs; cp -r . ~/seen/; sh ../a/f.txt'";
+    let sandbox = Sandbox::new(&plan(&format!("{setup}\n{verify}"), &[("a", "")]));
+    sandbox.sh("echo node_modules >> .git/info/exclude; echo good > ~/source; slicetree start");
+    for (test, options, seen) in [
+        (": 1", "", "good 1 lib"),
+        ("echo worse > lib", "", "good 2 lib"),
+        ("touch extra", "", "good 1 lib"),
+        ("echo new > ~/source", "", "good 1 lib"),
+        (": 2", "--fresh", "new 1 lib"),
+    ] {
+        sandbox.edit("a", &format!("echo '{test}' > a/f.txt; rm -rf ~/seen"));
+        sandbox.json(&format!("check --verify {options}")).ok();
+        assert_eq!(sandbox.sh("cd ~/seen; echo $(cat lib; wc -l < .cache/runs; ls)"), seen);
+    }
+}
