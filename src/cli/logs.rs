@@ -53,7 +53,9 @@ impl Printer<'_> {
     fn news(&mut self, position: usize, log: &Log, is_growing: bool) -> Result<()> {
         if position == self.shown.len() {
             self.shown.push(Some(0));
-            self.heading(position, log)?;
+            if !is_growing {
+                self.heading(position, log)?;
+            }
         }
         let (Some(mut shown), Ok(file)) = (self.shown[position], File::open(&log.path)) else {
             return Ok(());

@@ -4,7 +4,7 @@ use super::{Work, Works};
 use crate::context::Context;
 use crate::jobs;
 use crate::report::{
-    FindingKind, Invocation, Problem, Report, SlicePhase, SliceReport, SliceState, time_by_step,
+    Invocation, Problem, Report, SlicePhase, SliceReport, SliceState, time_by_step,
 };
 use crate::state::{Attempt, Fault, Life, Phase, Run, SliceRecord, next};
 use crate::system::{FileStat, files};
@@ -118,7 +118,6 @@ fn slice(
 
 /// `is_live` says whether a `run` is working on it.
 fn phase(run: &Run, record: &SliceRecord, is_live: bool) -> SlicePhase {
-    let remark = record.rounds().remarks.first().map(|it| it.finding.kind);
     let Some(Attempt { phase, worktree, .. }) = record.attempt() else {
         return match record.life() {
             Life::Waiting(_) if run.rivals_for(&record.name).any(|it| it.job().is_some()) => {
@@ -130,18 +129,18 @@ fn phase(run: &Run, record: &SliceRecord, is_live: bool) -> SlicePhase {
         };
     };
     let can_verify = || next::awaited(run, &record.name).is_ok_and(|it| it.is_empty());
-    match (phase, remark) {
-        (Phase::Failed(Fault::BrokeOff), None) => SlicePhase::Stopped,
-        (Phase::Failed(Fault::BrokeOff), Some(FindingKind::Blocked)) => SlicePhase::Blocked,
-        (Phase::Failed(_), _) => SlicePhase::Failed,
+    match phase {
+        Phase::Failed(Fault::BrokeOff) if record.rounds().remarks.is_empty() => SlicePhase::Stopped,
+        _ if record.is_blocked() => SlicePhase::Blocked,
+        Phase::Failed(_) => SlicePhase::Failed,
         _ if matches!(worktree.setup, Setup::Begun { .. }) => SlicePhase::SettingUp,
-        (Phase::Queued { .. }, _) if is_live && record.rounds().is_paused => SlicePhase::Paused,
-        (Phase::Queued { .. }, _) => SlicePhase::Queued,
-        (Phase::Implementing { .. }, _) => SlicePhase::Implementing,
-        (Phase::Implemented, _) if is_live => SlicePhase::Checking,
-        (Phase::Checked, _) if is_live && can_verify() => SlicePhase::Verifying,
-        (Phase::Implemented | Phase::Checked, _) => SlicePhase::Waiting,
-        (Phase::Passed, _) => SlicePhase::Passed,
+        Phase::Queued { .. } if is_live && record.rounds().is_paused => SlicePhase::Paused,
+        Phase::Queued { .. } => SlicePhase::Queued,
+        Phase::Implementing { .. } => SlicePhase::Implementing,
+        Phase::Implemented if is_live => SlicePhase::Checking,
+        Phase::Checked if is_live && can_verify() => SlicePhase::Verifying,
+        Phase::Implemented | Phase::Checked => SlicePhase::Waiting,
+        Phase::Passed => SlicePhase::Passed,
     }
 }
 

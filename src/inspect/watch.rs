@@ -81,7 +81,11 @@ fn gained_commits(cx: &Context, run: &Run, baseline: &Baseline) -> Result<Option
         return Ok(None);
     }
     let Some(tip) = repo.tip_of(branch, checkout)? else { return Ok(None) };
-    let mut gained = repo.commits(tip, &[baseline.tip])?;
+    // `sync` merges in the branch that the target starts from.
+    let source = run.target.starts_from.as_ref().map_or(Ok(None), |name| repo.resolve(name))?;
+    let mut gained =
+        repo.commits(tip, &Vec::from_iter(source.into_iter().chain([baseline.tip])))?;
+    gained.retain(|commit| source.is_none() || commit.parents.len() < 2);
     let is_since = |it: &Landing| it.saves.iter().any(|saved| saved.at >= baseline.at);
     let landings = cx.store.landings()?.flatten().take_while(is_since);
     for Landing { moved, .. } in landings.filter(|it| it.moved.mode == LandMode::Commit) {

@@ -118,7 +118,11 @@ impl<'a> Committer<'a> {
             let commits =
                 if keeps_history { Vec::new() } else { repo.commits(head, &[fork, target.tip])? };
             let slice = view.run.planned(name)?;
-            repo.squash(slice.message.as_deref(), message::by_default(slice), &commits)
+            repo.squash(
+                slice.message.as_deref(),
+                message::by_default(slice, view.work(name).record.has_landed()),
+                &commits,
+            )
         })?;
 
         let (mut tip, mut expected, mut refusals) =

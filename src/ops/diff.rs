@@ -35,6 +35,7 @@ pub(crate) fn diff(cx: &Context, named: &[String], options: &DiffOptions) -> Res
             false => Work::of_save(&cx.repo, &choose::last_save(cx, &run, name)?)?,
         });
     }
+    works.sort_by_key(|work| named.iter().position(|name| name == work.name()));
     if works.len() < 2 || options.stat || !rivals.is_empty() {
         return in_turn(
             cx,

@@ -183,7 +183,9 @@ fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
             .slices
             .iter()
             .try_for_each(|slice| request_round(cx, run, slice, &options.feedback))?;
-        run.names(|_| true).iter().try_for_each(|slice| run.apply(slice, Transition::Resume))
+        // What is said to other slices is no news to a blocked one.
+        let resumed = run.names(|it| options.slices.is_empty() || !it.is_blocked());
+        resumed.iter().try_for_each(|slice| run.apply(slice, Transition::Resume))
     })?;
     drop(lock);
     forget_passes_if(options.fresh, cx, &run)?;

@@ -35,5 +35,5 @@ pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
         cx.note(format!("nothing is working on run {}", run.name()));
     }
     cx.store.save_run(&run)?;
-    Ok(describe::report(cx, &run, &Works::new(), &[], &cx.invocation(&run)))
+    Ok(describe::report_on(cx, &run, &chosen, &Works::new(), &[]))
 }

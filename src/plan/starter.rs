@@ -80,7 +80,7 @@ const TOOLS: [Tool; 8] = [
         settings: &[".python-version", "poetry.toml"],
         install: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
         test: "poetry run pytest",
-        relock: "poetry lock",
+        relock: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry lock",
         ..UV
     },
     Tool {
@@ -110,7 +110,9 @@ const TOOLS: [Tool; 8] = [
 pub(crate) fn starter_for(root: &Path) -> String {
     let read = |name| fs::read_to_string(root.join(name)).ok();
     let mut tools = Vec::from(TOOLS);
-    tools.retain(|tool| read(tool.lock).is_some_and(|text| text.contains(tool.sign)));
+    // A Go module has no lock file until it has a dependency.
+    let found = |tool: &Tool| read(if tool.lock == "go.sum" { "go.mod" } else { tool.lock });
+    tools.retain(|tool| found(tool).is_some_and(|text| text.contains(tool.sign)));
     tools.dedup_by_key(|tool| tool.manifests);
     if tools.is_empty() {
         return STARTER.into();

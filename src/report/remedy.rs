@@ -347,7 +347,9 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             owner(format!("do without it: `{}`", on("discard"))),
         ],
         ReportedBlocked { .. } => vec![
-            owner(format!("give it what it needs, then `{resume}`")),
+            owner(format!(
+                "give it what it needs, then `{resume} --slice {name}`, with any answer as `--feedback FILE`"
+            )),
             owner(format!("do without it: `{}`", on("discard"))),
         ],
         Command(failure) => match (&failure.command, failure.ending) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::Oid;
 use crate::plan::{attempt_name, split_attempt};
-use crate::report::{Remark, Standing};
+use crate::report::{FindingKind, Remark, Standing};
 use crate::worktree::Worktree;
 
 /// One slice of a run, or one of the attempts that compete for a slice. Only [`apply`](Self::apply) changes it.
@@ -268,6 +268,13 @@ impl SliceRecord {
 
     pub fn has_failed(&self) -> bool {
         matches!(self.life, Life::Failed(_)) || matches!(self.phase(), Some(Phase::Failed(_)))
+    }
+
+    /// Whether its implementer has said that it cannot go on.
+    pub fn is_blocked(&self) -> bool {
+        let is_blockage = |it: &Remark| it.finding.kind == FindingKind::Blocked;
+        self.phase() == Some(&Phase::Failed(Fault::BrokeOff))
+            && self.rounds().remarks.first().is_some_and(is_blockage)
     }
 
     /// Whether another command has left it with no worktree and no result.

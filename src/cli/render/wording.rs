@@ -220,6 +220,7 @@ fn success(action: Action, report: &Report) -> Option<String> {
         Action::Merge | Action::DryRun | Action::Run { .. } => "Nothing to land.".into(),
         Action::Amend => "The run has the new plan.".into(),
         Action::Try if changed.is_empty() => "Nothing changed.".into(),
+        Action::Try => passed(),
         Action::ListSaves if report.recoverable.is_empty() => {
             "There is no saved work to restore.".into()
         }

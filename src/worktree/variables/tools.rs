@@ -45,6 +45,18 @@ pub(super) fn separate(
         .env("NX_CACHE_DIRECTORY", own("nx"))
         .env("NX_WORKSPACE_DATA_DIRECTORY", own("nx-data"));
 
+    // Through a hard link to a package cache, an edit here would reach every other install.
+    if matches!(value(command, "UV_LINK_MODE").to_str(), Some("hardlink" | "symlink"))
+        || cfg!(target_os = "linux")
+    {
+        command.env("UV_LINK_MODE", "copy");
+    }
+    if worktree.root.join("pnpm-lock.yaml").exists() {
+        for prefix in ["npm", "pnpm"] {
+            command.env(format!("{prefix}_config_package_import_method"), "clone-or-copy");
+        }
+    }
+
     // A daemon can write only where the command that started it can, and ends with its worktree.
     command
         .env("SCCACHE_SERVER_PORT", daemon_port(meta.port).to_string())

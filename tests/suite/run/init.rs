@@ -25,7 +25,7 @@ fn each_lock_file_gives_its_tools_commands() {
         ("Cargo.lock", "", "cargo fetch", "cargo test --workspace"),
         ("go.sum", "", "go mod download", "go test ./..."),
     ] {
-        let plan = written_for(&[MANIFEST, (lock, text)]);
+        let plan = written_for(&[MANIFEST, (if lock == "go.sum" { "go.mod" } else { lock }, text)]);
         assert!(plan["setup"]["run"].as_str().unwrap().contains(install), "{plan}");
         assert_eq!(plan["setup"]["inputs"][0].as_str(), Some(lock));
         assert_eq!(plan["verify"].as_str(), Some(test));
@@ -36,7 +36,7 @@ fn each_lock_file_gives_its_tools_commands() {
 #[test]
 fn several_languages_are_joined_and_an_install_that_builds_is_not_copied() {
     let plan =
-        written_for(&[MANIFEST, ("pnpm-lock.yaml", ""), ("package-lock.json", ""), ("go.sum", "")]);
+        written_for(&[MANIFEST, ("pnpm-lock.yaml", ""), ("package-lock.json", ""), ("go.mod", "")]);
     assert_eq!(plan["verify"].as_str(), Some("pnpm test && go test ./..."));
     let builds = ("b/package.json", r#"{"scripts": {"postinstall": "prisma generate"}}"#);
     let plan = written_for(&[("package.json", "{}"), builds, ("package-lock.json", "")]);

@@ -36,11 +36,12 @@ fn the_markdown_has_tasks_and_tests_and_no_path_of_this_machine() {
 #[test]
 fn subjects_are_plain_sentences_however_long_the_task() {
     let long = format!("task = 'Move {}'", "all the things ".repeat(8));
-    let slices = [("a", "task = 'Add tags. Keep them sorted.'"), ("b", &*long), ("c", "")];
+    let slices =
+        [("a", "task = 'Add tags, e.g. Red. Keep them sorted.'"), ("b", &*long), ("c", "")];
     let sandbox = Sandbox::new(&plan(WRITER, &slices));
     assert_eq!(
         sandbox.sh("slicetree -q run; git log -3 --reverse --format='%s %(trailers:separator=)'"),
-        "Add tags Slice: a\nMove all the things all the things all the things all the things all… Slice: b\nAdd the work of slice c"
+        "Add tags, e.g. Red Slice: a\nMove all the things all the things all the things all the things all… Slice: b\nAdd the work of slice c"
     );
 }
 
@@ -62,7 +63,10 @@ fn a_landed_slice_gets_feedback_and_its_branch_gets_what_main_has_gained() {
         "a/new\nb/new\nfirst\nsorted\n0"
     );
     sandbox.assert_tidy();
-    sandbox.sh("test ! -e a/new");
+    assert_eq!(
+        sandbox.sh("test ! -e a/new; git log -1 --format=%s review"),
+        "Revise the work of slice a"
+    );
 }
 
 #[test]

@@ -140,3 +140,15 @@ fn outputs_that_a_verify_has_changed_judge_nothing_else_and_its_caches_are_kept(
         assert_eq!(sandbox.sh("cd ~/seen; echo $(cat lib; wc -l < .cache/runs; ls)"), seen);
     }
 }
+
+#[test]
+fn package_managers_are_told_to_make_no_hard_link_to_their_caches() {
+    let mut sandbox = Sandbox::started(&plan("", &[("a", "")]));
+    sandbox.env.push(("UV_LINK_MODE".into(), "hardlink".into()));
+    sandbox.edit("a", "touch pnpm-lock.yaml");
+    let names = "UV_LINK_MODE npm_config_package_import_method pnpm_config_package_import_method";
+    assert_eq!(
+        sandbox.sh(&format!("slicetree exec a -- printenv {names} | xargs")),
+        "copy clone-or-copy clone-or-copy"
+    );
+}

@@ -93,3 +93,16 @@ fn a_hook_that_checks_a_lock_file_sees_it_regenerated() {
     sandbox.json("run").ok();
     assert_eq!(sandbox.sh(".git/hooks/pre-commit; grep -c x shared.txt"), "2");
 }
+
+#[test]
+fn a_round_for_one_slice_is_none_for_a_blocked_one() {
+    let sandbox = Sandbox::new(&plan(
+        WRITER,
+        &[("a", ""), ("b", "command = 'echo b >> ../calls; echo Status: blocked'")],
+    ));
+    sandbox.json("run").finds(&["blocked b"]);
+    let hint = sandbox.json("run --slice a").finds(&["blocked b"]).hinted().remove(0);
+    assert_eq!(calls(&sandbox), "a a b");
+    sandbox.try_sh(&sandbox.repo, &hint).exits(1);
+    assert_eq!(calls(&sandbox), "a a b b");
+}
