@@ -195,7 +195,10 @@ impl Test<'_> {
         let key = self.key(tree)?;
         loop {
             match cx.cache.verdicts().entry(key) {
-                Entry::Vacant(new) => break drop(new.insert_entry(KnownVerdict::Awaited)),
+                Entry::Vacant(new) => {
+                    new.insert(KnownVerdict::Awaited);
+                    break;
+                }
                 Entry::Occupied(known) => match known.get() {
                     KnownVerdict::Awaited => {}
                     KnownVerdict::Passed(_) => return Ok(Verdict::Passed),

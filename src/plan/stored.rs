@@ -66,14 +66,16 @@ struct StoredSlice {
 #[serde(untagged)]
 pub(super) enum StoredSetup {
     Line(String),
-    Table { run: String, inputs: Patterns, outputs: Patterns },
+    Table { run: String, inputs: Box<Patterns>, outputs: Box<Patterns> },
 }
 
 impl From<StoredSetup> for SetupCommand {
     fn from(stored: StoredSetup) -> Self {
         match stored {
             StoredSetup::Line(run) => Self { run, ..Self::default() },
-            StoredSetup::Table { run, inputs, outputs } => Self { run, inputs, outputs },
+            StoredSetup::Table { run, inputs, outputs } => {
+                Self { run, inputs: *inputs, outputs: *outputs }
+            }
         }
     }
 }

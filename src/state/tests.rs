@@ -36,7 +36,7 @@ fn transitions(record: &SliceRecord) -> Vec<Transition> {
         Fail(Vec::new()),
         Stop,
         Land { delivery, snapshot: commit('3') },
-        Unland { before: record.clone() },
+        Unland { before: record.clone().into() },
         Close,
         Discard,
     ]

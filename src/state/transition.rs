@@ -58,7 +58,7 @@ pub(crate) enum Transition {
     },
     /// A landing is taken back, and its worktree never went.
     Unland {
-        before: SliceRecord,
+        before: Box<SliceRecord>,
     },
     /// Its worktree is deleted with nothing left to land.
     Close,
@@ -78,7 +78,7 @@ pub(crate) enum Origin {
     /// The save with this id, which holds the slice as it was `before`.
     Saved {
         id: String,
-        before: SliceRecord,
+        before: Box<SliceRecord>,
         fork: Fork,
         deliveries: Vec<Delivery>,
     },

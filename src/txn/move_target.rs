@@ -197,7 +197,10 @@ impl TargetMove {
         let mut specs = Vec::new();
         for saved in saves {
             if run.slice(&saved.slice.name)?.is_open() {
-                run.apply(&saved.slice.name, Transition::Unland { before: saved.slice.clone() })?;
+                run.apply(
+                    &saved.slice.name,
+                    Transition::Unland { before: saved.slice.clone().into() },
+                )?;
             } else {
                 specs.push(save::as_it_was(lock.cx, &run, saved)?);
             }

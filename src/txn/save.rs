@@ -81,8 +81,12 @@ pub(crate) fn spec(
     let rescued = related.iter().map(|other| cx.store.rescue_dir(&other.id)).collect();
     let files = cx.repo.tree_of(saved.commit)?;
     let content = Content { head: saved.head, staged: saved.staged, files, rescued };
-    let origin =
-        Origin::Saved { id: saved.id.clone(), before: saved.slice.clone(), fork, deliveries };
+    let origin = Origin::Saved {
+        id: saved.id.clone(),
+        before: saved.slice.clone().into(),
+        fork,
+        deliveries,
+    };
     Ok(WorktreeSpec { slice: saved.slice.name.clone(), content, origin })
 }
 
