@@ -1,6 +1,6 @@
 //! A folder held in memory as a `Source`, and cheap edited views of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::Arc;
@@ -10,6 +10,8 @@ use slicetree::contract::Source;
 use walkdir::WalkDir;
 
 use crate::facts::Language;
+
+const MANIFESTS: [&str; 4] = ["Cargo.toml", "go.mod", "package.json", "tsconfig.json"];
 
 /// Each file's id and text.
 type Files = BTreeMap<String, (String, String)>;
@@ -37,7 +39,8 @@ impl Folder {
             let found = found?;
             let path = found.path().strip_prefix(root)?.to_string_lossy().replace('\\', "/");
             if found.file_type().is_file()
-                && (language.handles_path(&path) || path.ends_with("Cargo.toml"))
+                && (language.handles_path(&path)
+                    || MANIFESTS.iter().any(|name| path.ends_with(name)))
             {
                 let text = String::from_utf8_lossy(&fs::read(found.path())?).into_owned();
                 files.extend([entry(&path, text.trim_start_matches('\u{feff}').to_owned())]);
@@ -79,8 +82,33 @@ impl Source for Folder {
 
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let added = self.edits.keys().filter(|path| !self.files.contains_key(*path));
-        let parts =
-            self.paths().chain(added).map(|path| path.rsplit_once('/').unwrap_or(("", path)));
-        Ok(parts.filter(|(parent, _)| *parent == dir).map(|(_, name)| name.to_owned()).collect())
+        Ok([
+            names_in(&self.files, dir, false),
+            added.filter_map(|path| name_in(path, dir, false)).collect(),
+        ]
+        .concat())
     }
+
+    fn dirs(&self, dir: &str) -> io::Result<Vec<String>> {
+        Ok(names_in(&self.files, dir, true))
+    }
+}
+
+/// The names of the files, or else the directories, directly in `dir`.
+pub fn names_in<T>(files: &BTreeMap<String, T>, dir: &str, wants_dirs: bool) -> Vec<String> {
+    let below = files
+        .range(dir.to_owned()..)
+        .map(|(path, _)| path)
+        .take_while(|path| path.starts_with(dir));
+    Vec::from_iter(below.filter_map(|path| name_in(path, dir, wants_dirs)).collect::<BTreeSet<_>>())
+}
+
+fn name_in(path: &str, dir: &str, wants_dir: bool) -> Option<String> {
+    let rest = if dir.is_empty() { path } else { path.strip_prefix(dir)?.strip_prefix('/')? };
+    rest.split('/').next().filter(|_| rest.contains('/') == wants_dir).map(str::to_owned)
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty())
 }

@@ -1,11 +1,18 @@
 //! Measures the contract checks on any folder of source, against each language's own parser.
 //! docs/contracts.md gives the method. Exits with 1 if there is a false alarm or a miss.
 
+mod callers;
+#[path = "../../src/contract/tests/change_cases.rs"]
+#[allow(dead_code)]
+mod change_cases;
+mod entry;
 mod facts;
 mod folder;
+mod history;
 mod measurements;
 mod mutations;
 mod rust;
+mod uses;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -36,6 +43,21 @@ struct Options {
     /// Only time `frozen`, with 30 of the folder's files changed
     #[arg(long)]
     time: bool,
+    /// Freeze only these files, and mutate what they reach
+    #[arg(long)]
+    entry: Vec<String>,
+    /// Only seed renames and new parameters that outdate another side's use
+    #[arg(long)]
+    uses: bool,
+    /// Only search this many merges of the repository at FOLDER for outdated uses
+    #[arg(long)]
+    merges: Option<usize>,
+    /// Only replay this many commits of the repository at FOLDER, with `--entry` frozen
+    #[arg(long)]
+    commits: Option<usize>,
+    /// Only build the callers of the fixtures, to confirm their verdicts
+    #[arg(long)]
+    callers: bool,
     /// Cargo passes this when it runs benchmarks, and not when it only builds them as tests
     #[arg(long, hide = true)]
     bench: bool,
@@ -46,12 +68,25 @@ fn main() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let options = Options::parse();
+    let status = |failures| if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if options.callers {
+        return callers::confirm(options.language).map(status);
+    } else if let Some(count) = options.merges {
+        return history::merges(&options.folder, options.language, count).map(status);
+    } else if let Some(count) = options.commits {
+        return history::commits(&options.folder, &options.entry, count)
+            .map(|()| ExitCode::SUCCESS);
+    }
     let folder = Folder::load(&options.folder, options.language)?;
     let files = options.language.facts(&options.folder, &folder)?;
     let mut measurements = Measurements::new(options.language, &folder, &files, options.seed);
     if options.time {
-        measurements.time_frozen()?;
-        return Ok(ExitCode::SUCCESS);
+        return entry::time(&mut measurements, &options.entry).map(|()| ExitCode::SUCCESS);
+    } else if options.uses {
+        return uses::seed(&mut measurements, options.mutations).map(|()| ExitCode::SUCCESS);
+    } else if !options.entry.is_empty() {
+        entry::mutate(&mut measurements, &options.entry, options.mutations)?;
+        return Ok(status(measurements.failures));
     }
     measurements.check_contracts_hold("as written", &folder)?;
     measurements.check_signatures_hold()?;
@@ -61,5 +96,5 @@ fn main() -> Result<ExitCode> {
         measurements.check_frozen_holds(&copy)?;
     }
     measurements.check_mutations_are_caught(options.mutations)?;
-    Ok(if measurements.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(status(measurements.failures))
 }

@@ -1,7 +1,6 @@
 //! The measurements. Counts go to standard output, and each failure to standard error.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use clap::ValueEnum;
 use fastrand::Rng;
@@ -12,15 +11,12 @@ use crate::facts::{Declaration, FileFacts, Language};
 use crate::folder::Folder;
 use crate::mutations::{Mutation, MutationSubject};
 
-const TIMED_FILES: usize = 30;
-const TIMED_RUNS: usize = 21;
-
 pub struct Measurements<'a> {
-    language: Language,
-    folder: &'a Folder,
-    files: &'a [FileFacts],
-    checker: Checker,
-    rng: Rng,
+    pub language: Language,
+    pub folder: &'a Folder,
+    pub files: &'a [FileFacts],
+    pub checker: Checker,
+    pub rng: Rng,
     pub failures: usize,
 }
 
@@ -36,7 +32,7 @@ impl<'a> Measurements<'a> {
         }
     }
 
-    fn declarations(&self) -> impl Iterator<Item = (&'a str, &'a Declaration)> + use<'a> {
+    pub fn declarations(&self) -> impl Iterator<Item = (&'a str, &'a Declaration)> + use<'a> {
         self.files.iter().flat_map(|file| {
             file.declarations.iter().map(|declaration| (file.path.as_str(), declaration))
         })
@@ -56,7 +52,7 @@ impl<'a> Measurements<'a> {
         })
     }
 
-    fn fail(&mut self, what: &str, path: &str, detail: &str) {
+    pub fn fail(&mut self, what: &str, path: &str, detail: &str) {
         self.failures += 1;
         eprintln!("{what}: {path}: {}", detail.split_whitespace().collect::<Vec<_>>().join(" "));
     }
@@ -125,7 +121,7 @@ impl<'a> Measurements<'a> {
     }
 
     /// The declarations whose contract holds, and is not also that of another in the file.
-    fn mutation_subjects(&self) -> Result<Vec<MutationSubject<'a>>> {
+    pub fn mutation_subjects(&self) -> Result<Vec<MutationSubject<'a>>> {
         let mut copies = HashMap::<_, usize>::new();
         for (path, declaration) in self.declarations() {
             // A Go package is one scope, whatever the build tags of its files.
@@ -162,7 +158,7 @@ impl<'a> Measurements<'a> {
         let mut subjects = self.mutation_subjects()?;
         let (mut total, mut missed, mut frozen_total, mut frozen_missed, mut unparsable) =
             (0, 0, 0, 0, 0);
-        for &mutation in Mutation::value_variants() {
+        for &mutation in Mutation::value_variants().iter().filter(|it| !it.is_only_for_frozen()) {
             self.rng.shuffle(&mut subjects);
             let mut rng = self.rng.fork();
             let mutants = subjects
@@ -202,51 +198,6 @@ impl<'a> Measurements<'a> {
             "mutations: {total}, {missed} missed ({unparsable} more did not parse, and are not counted)"
         );
         println!("frozen, mutations: {frozen_total}, {frozen_missed} missed");
-        Ok(())
-    }
-
-    /// Times a cold check with 30 files changed: harmlessly, and with a declaration renamed in each.
-    pub fn time_frozen(&mut self) -> Result<()> {
-        let candidates = self.files.iter().filter(|file| !file.declarations.is_empty());
-        let (mut harmless, mut result) = (self.folder.clone(), self.folder.clone());
-        for file in self.rng.choose_multiple(candidates, TIMED_FILES) {
-            let declaration = &file.declarations[self.rng.usize(..file.declarations.len())];
-            let subject = MutationSubject {
-                language: self.language,
-                folder: &result,
-                path: &file.path,
-                declaration,
-            };
-            result = subject
-                .mutate(Mutation::Rename, &mut self.rng)
-                .ok_or("a declaration cannot be renamed")?;
-            harmless = harmless.with_file(
-                &file.path,
-                format!("\n{}", self.folder.text(&file.path).unwrap_or_default()),
-            );
-        }
-        self.print_median_time(&harmless)?;
-        self.print_median_time(&result)
-    }
-
-    fn print_median_time(&self, result: &Folder) -> Result<()> {
-        let lines = |path: &str| self.folder.text(path).map_or(0, |text| text.lines().count());
-        let (changed, mut times, mut found) = (result.edited_paths(), Vec::new(), 0);
-        for _ in 0..TIMED_RUNS {
-            let start = Instant::now();
-            found = Checker::default().frozen(self.folder, result, &changed, &changed)?.len();
-            times.push(start.elapsed());
-        }
-        times.sort();
-        let (all, touched): (usize, usize) = (
-            self.files.iter().map(|file| lines(&file.path)).sum(),
-            changed.iter().map(|path| lines(path)).sum(),
-        );
-        println!(
-            "frozen: {all} lines, {} files changed ({touched} lines), {found} findings, median {:.0?}",
-            changed.len(),
-            times[TIMED_RUNS / 2]
-        );
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::facts::{Declaration, Edit, Language, Span};
-use crate::folder::Folder;
+use crate::folder::{Folder, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mutation {
@@ -20,6 +20,19 @@ pub enum Mutation {
     CommentOut,
     MoveToTests,
     Placeholder,
+    /// `final`, `sealed` or `#[non_exhaustive]`.
+    Seal,
+    /// Swaps the first two variants of an enum that has no data.
+    SwapVariants,
+    /// Gives a class that has none a constructor with a parameter.
+    AddConstructor,
+}
+
+impl Mutation {
+    /// A contract lets these pass.
+    pub fn is_only_for_frozen(self) -> bool {
+        matches!(self, Self::Seal | Self::SwapVariants | Self::AddConstructor)
+    }
 }
 
 pub struct MutationSubject<'a> {
@@ -32,6 +45,40 @@ pub struct MutationSubject<'a> {
 impl MutationSubject<'_> {
     fn text(&self) -> &str {
         self.folder.text(self.path).unwrap_or_default()
+    }
+
+    pub fn name(&self) -> &str {
+        self.slice(self.declaration.name)
+    }
+
+    pub fn source(&self) -> &str {
+        self.slice(self.declaration.span)
+    }
+
+    /// The keyword before its name.
+    pub fn keyword(&self) -> &str {
+        self.text()[..self.byte_offset(self.declaration.name.0)]
+            .split_whitespace()
+            .next_back()
+            .unwrap_or_default()
+    }
+
+    /// Whether outsiders can implement, extend, build or match it in full.
+    pub fn is_open(&self) -> bool {
+        let (source, name) = (self.source(), self.name());
+        let head =
+            source.split_once(&format!("{} {name}", self.keyword())).map_or("", |(head, _)| head);
+        let is_closed =
+            words(head).any(|it| matches!(it, "final" | "sealed" | "non_exhaustive" | "static"));
+        !is_closed
+            && match (self.language, self.keyword()) {
+                (Language::Rust, "enum" | "trait") => !words(source).any(|it| it == "Sealed"),
+                (Language::Java | Language::Csharp, "class") => {
+                    source.contains(&format!("public {name}("))
+                }
+                (Language::Go, _) => source.contains(&format!("{name} interface")),
+                (_, keyword) => keyword == "interface",
+            }
     }
 
     fn byte_offset(&self, offset: usize) -> usize {
@@ -100,6 +147,49 @@ impl MutationSubject<'_> {
                 put((declaration.span.0, declaration.span.0), "#[cfg(test)] ")
             }
             Mutation::CommentOut | Mutation::MoveToTests => self.comment_out(),
+            Mutation::Seal
+                if self.is_open()
+                    && matches!(self.keyword(), "class" | "enum")
+                    && !self.source().contains("abstract ") =>
+            {
+                let at = declaration.name.0 - self.keyword().len() - 1;
+                match self.language {
+                    Language::Rust => {
+                        put((declaration.span.0, declaration.span.0), "#[non_exhaustive] ")
+                    }
+                    Language::Java => put((at, at), "final "),
+                    _ => put((at, at), "sealed "),
+                }
+            }
+            Mutation::SwapVariants
+                if self.keyword() == "enum" && !declaration.contract.contains(" (") =>
+            {
+                let [first, second, ..] = declaration.members[..] else { return None };
+                let is_plain = !self.source().contains(" = ") && declaration.types.is_empty();
+                return is_plain
+                    .then(|| vec![put(first, self.slice(second)), put(second, self.slice(first))]);
+            }
+            Mutation::AddConstructor
+                if self.keyword() == "class" && self.language != Language::Python =>
+            {
+                let (name, end) = (self.name(), declaration.span.1 - 1);
+                let constructor = match self.language {
+                    Language::Typescript => "constructor(".to_owned(),
+                    _ => format!(" {name}("),
+                };
+                let is_plain = !self.source().contains(&constructor)
+                    && !["extends", "partial", "static class"]
+                        .iter()
+                        .any(|it| declaration.contract.contains(it));
+                let param = if self.language == Language::Typescript {
+                    "added: number"
+                } else {
+                    "int added"
+                };
+                return is_plain
+                    .then(|| vec![put((end, end), &format!("public {constructor}{param}) {{}}"))]);
+            }
+            Mutation::Seal | Mutation::SwapVariants | Mutation::AddConstructor => return None,
             Mutation::Placeholder => put(declaration.body?, placeholder(self.language)),
         }])
     }

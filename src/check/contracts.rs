@@ -1,8 +1,10 @@
-//! Holding trees to the plan's contracts and to `frozen`, and finding whom to tell.
+//! Holding trees to the plan's contracts, to `frozen` and to each other's uses, and finding whom to tell.
+
+use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
 
-use crate::contract::Violation;
+use crate::contract::{Frozen, Side, Violation, is_source};
 use crate::error::{At, Error, Result};
 use crate::git::{Change, Oid, TreeSource};
 use crate::inspect::{Inspection, Work};
@@ -66,21 +68,131 @@ pub(crate) fn of_result(
         }
     }
 
-    for violation in frozen_violations(view, view.target.tree, tree)? {
-        let (mut breakers, mut touchers) = (Vec::new(), Vec::new());
-        for work in view.changed(slices) {
-            let same =
-                |own: &Violation| (&own.path, &own.symbol) == (&violation.path, &violation.symbol);
-            let own = frozen_violations(view, work.fork_tree, work.tree)?;
-            breakers.extend(own.iter().any(same).then_some(work.name()));
-            touchers.extend(work.touches(violation.path.as_bytes()).then_some(work.name()));
-        }
-        if !breakers.iter().any(|breaker| conflicted.iter().any(|slice| slice == breaker)) {
-            let blamed = if breakers.is_empty() { touchers } else { breakers };
-            problems.push(problem(view, violation, blamed, true));
+    problems.extend(frozen_problems(view, tree, slices, conflicted)?);
+    problems.extend(outdated_uses(view, &source, slices, conflicted)?);
+    Ok(each_once(problems))
+}
+
+fn frozen_problems(
+    view: &Inspection<'_>,
+    tree: Oid,
+    slices: &[String],
+    conflicted: &[String],
+) -> Result<Vec<Problem>> {
+    let violations = frozen_violations(view, view.target.tree, tree)?;
+    let mut own = Vec::new();
+    for work in view.changed(slices).filter(|_| !violations.is_empty()) {
+        let is_all = (work.fork_tree, work.tree) == (view.target.tree, tree);
+        own.push((
+            work,
+            if is_all {
+                violations.clone()
+            } else {
+                frozen_violations(view, work.fork_tree, work.tree)?
+            },
+        ));
+    }
+    let mut problems = Vec::new();
+    for violation in violations {
+        let those = |is_to_blame: &dyn Fn(&Work, &[Violation]) -> bool| {
+            let blamed = own.iter().filter(|(work, own)| is_to_blame(work, own));
+            Some(Vec::from_iter(blamed.map(|(work, _)| work.name()))).filter(|it| !it.is_empty())
+        };
+        // Other slices may change the name by which a declaration is first reached.
+        let is_same = |own: &Violation| {
+            own.path == violation.path
+                && (own.symbol == violation.symbol
+                    || (own.expected.is_some() && own.expected == violation.expected))
+        };
+        let breakers = those(&|_, own| own.iter().any(is_same));
+        if !breakers.iter().flatten().any(|breaker| conflicted.iter().any(|slice| slice == breaker))
+        {
+            // If no slice breaks it alone, several do together.
+            let blamed = breakers
+                .or_else(|| those(&|work, _| work.touches(violation.path.as_bytes())))
+                .or_else(|| {
+                    those(&|work, _| paths(&work.changes).iter().any(|path| is_source(path)))
+                });
+            problems.push(problem(view, violation, blamed.unwrap_or_default(), true));
         }
     }
     Ok(problems)
+}
+
+/// Where new code uses a declaration as it was before another slice, or the target, changed it.
+fn outdated_uses(
+    view: &Inspection<'_>,
+    merged: &TreeSource<'_>,
+    slices: &[String],
+    conflicted: &[String],
+) -> Result<Vec<Problem>> {
+    let (repo, target) = (&view.cx.repo, &view.target);
+    let is_whole = |work: &&Work| !conflicted.iter().any(|slice| slice == work.name());
+    let works = view.changed(slices).filter(is_whole).map(|work| (work, paths(&work.changes)));
+    let works: Vec<_> =
+        works.filter(|(_, paths)| paths.iter().any(|path| is_source(path))).collect();
+    // The target counts from the base too, or a `sync` would hide a use that is still outdated.
+    let mut starts = Vec::from_iter(works.iter().flat_map(|(work, _)| [view.run.base, work.fork]));
+    starts.sort();
+    starts.dedup();
+    let mut changes: Vec<_> = works
+        .iter()
+        .map(|(work, paths)| (Some(work.name()), [work.fork_tree, work.tree], paths.clone()))
+        .collect();
+    for start in starts {
+        let tree = repo.tree_of(start)?;
+        if tree != target.tree
+            && (start == view.run.base || repo.is_ancestor(start, target.onto)?)
+        {
+            changes.push((None, [tree, target.tree], paths(&repo.diff(tree, target.tree)?)));
+        }
+    }
+    let sources: Vec<_> =
+        changes.iter().map(|(_, trees, _)| trees.map(|it| TreeSource::new(repo, it))).collect();
+    let sides = changes.iter().zip(&sources).map(|((slice, _, changed), [before, after])| Side {
+        before,
+        after,
+        changed,
+        has_landed: slice.is_none(),
+    });
+    let found = view
+        .cx
+        .cache
+        .contracts
+        .outdated_uses(&Vec::from_iter(sides), merged)
+        .at("changed files")?;
+    let problems = found.into_iter().map(|it| {
+        let [user, changer] = [it.user, it.changer].map(|side| changes[side].0);
+        let mut problem = problem(view, it.violation, Vec::from_iter(user.or(changer)), false);
+        if let Cause::Contract(broken) = &mut problem.cause {
+            broken.parties = Some([user, changer].map(|slice| slice.map(str::to_owned)));
+        }
+        problem
+    });
+    Ok(problems.collect())
+}
+
+/// Two contracts, or a contract and `frozen`, can find the same thing.
+fn each_once(all: Vec<Problem>) -> Vec<Problem> {
+    let (mut problems, mut places) = (Vec::<Problem>::new(), HashMap::new());
+    for problem in all {
+        let Cause::Contract(broken) = &problem.cause else { continue };
+        let Violation { path, line, symbol, message, text_match, expected, .. } =
+            broken.violation.clone();
+        let what = if broken.parties.is_some() { String::new() } else { message };
+        let at = *places
+            .entry((path, line, symbol, what, expected.filter(|_| text_match)))
+            .or_insert(problems.len());
+        match problems.get_mut(at) {
+            Some(first) => {
+                let more: Vec<_> =
+                    problem.slices.into_iter().filter(|it| !first.names(it)).collect();
+                first.slices.extend(more);
+            }
+            None => problems.push(problem),
+        }
+    }
+    problems
 }
 
 /// Checks one slice's contracts, and `frozen`, on its own snapshot.
@@ -94,7 +206,9 @@ pub(super) fn of_slice(view: &Inspection<'_>, work: &Work) -> Result<Vec<Problem
     let frozen = frozen_violations(view, work.fork_tree, work.tree)?;
     let blame = |violation, is_frozen| problem(view, violation, vec![work.name()], is_frozen);
     let broken = broken.into_iter().map(|(_, violation)| blame(violation, false));
-    Ok(broken.chain(frozen.into_iter().map(|violation| blame(violation, true))).collect())
+    Ok(each_once(
+        broken.chain(frozen.into_iter().map(|violation| blame(violation, true))).collect(),
+    ))
 }
 
 fn breaks(
@@ -133,17 +247,18 @@ fn violations<'s>(
 /// The frozen declarations of `before` that `after` does not have as they were.
 fn frozen_violations(view: &Inspection<'_>, before: Oid, after: Oid) -> Result<Vec<Violation>> {
     let (repo, frozen) = (&view.cx.repo, &view.run.plan.frozen);
-    if frozen.is_empty() {
+    if frozen.is_empty() || before == after {
         return Ok(Vec::new());
     }
-    let changes = repo.diff(before, after)?;
-    let is_frozen = |change: &&Change| {
-        change.old.is_some_and(|old| old.is_file()) && frozen.matches(&change.path)
-    };
-    let touched = paths(changes.iter().filter(is_frozen));
-    let changed = paths(&changes);
+    let changed = paths(&repo.diff(before, after)?);
+    let mut files = repo.walk(before, &|dir| frozen.may_match_below(dir))?;
+    files.retain(|(path, entry)| entry.is_file() && frozen.matches(path));
+    let exact: HashSet<_> = frozen.plain_paths().collect();
+    let files = files.iter().map(|(path, _)| path.to_str_lossy().into_owned());
+    let (named, matched): (Vec<_>, Vec<_>) = files.partition(|path| exact.contains(path.as_str()));
     let [before, after] = [before, after].map(|tree| TreeSource::new(repo, tree));
-    view.cx.cache.contracts.frozen(&before, &after, &touched, &changed).at("frozen files")
+    let frozen = Frozen { named: &named, matched: &matched };
+    view.cx.cache.contracts.frozen_api(&before, &after, frozen, &changed).at("frozen files")
 }
 
 fn paths<'c>(changes: impl IntoIterator<Item = &'c Change>) -> Vec<String> {
@@ -163,5 +278,7 @@ fn problem(
             _ => SliceState::Waiting,
         });
     let path = violation.path.clone();
-    Cause::Contract(Box::new(BrokenContract { violation, is_frozen, blamed })).of(slices).on(path)
+    Cause::Contract(Box::new(BrokenContract { violation, is_frozen, blamed, parties: None }))
+        .of(slices)
+        .on(path)
 }

@@ -1,10 +1,9 @@
-//! The two checks: a contract against a tree, and a tree against its frozen base.
+//! The checks: a tree against a contract, against its frozen base, and against its own uses.
 
 use std::collections::HashSet;
 use std::io;
 
 use bstr::ByteSlice;
-use rayon::prelude::*;
 
 use super::decl_ref::DeclRef;
 use super::lang::ParseDepth;
@@ -12,7 +11,7 @@ use super::matcher::Matcher;
 use super::parse::{Contract, ContractBody};
 use super::source_tree::{ParseCache, SourceTree};
 use super::suggest::Suggester;
-use super::{Source, Violation, lang};
+use super::{Frozen, OutdatedUse, Side, Source, Violation, frozen, lang, uses};
 
 /// Checks trees. It keeps what it parses by content id, so use one for all the trees of a run.
 #[derive(Default)]
@@ -37,7 +36,7 @@ impl Checker {
             ContractBody::Text(text) => return check_text(tree, &contract.key, text, files),
             ContractBody::Declarations(parses) => parses,
         };
-        let tree = SourceTree::new(tree, &self.cache, ParseDepth::Full);
+        let tree = SourceTree::new(tree, &self.cache, ParseDepth::Full, changed);
         let mut present: Vec<_> = parses
             .iter()
             .filter(|parsed| files.iter().any(|path| parsed.language().handles_path(path)))
@@ -48,8 +47,9 @@ impl Checker {
         }
         let violations = present
             .into_iter()
-            .map(|parsed| check_declarations(&tree, &contract.key, parsed, files, changed));
-        let closest = violations.collect::<io::Result<Vec<_>>>()?.into_iter().min_by_key(Vec::len);
+            .map(|parsed| check_declarations(&tree, &contract.key, parsed, files));
+        let closest = violations.min_by_key(Vec::len);
+        tree.finish()?;
         // A contract needs to hold in only one language. Until it does, the files that could not
         // be parsed may be the ones that it is about.
         Ok(match closest {
@@ -58,11 +58,9 @@ impl Checker {
         })
     }
 
-    /// The public declarations that `paths` have in `base`, and that `result` changed or lost.
+    /// What users of `paths` can reach in `base`, and `result` changed or lost.
     ///
-    /// `paths` are the frozen files that differ in, or are gone from, `result`. One in a language
-    /// that is unknown, or whose Cargo feature is off, cannot be checked and is a violation.
-    /// `changed` is every path that differs.
+    /// This is [`Self::frozen_api`] with each of `paths` named.
     pub fn frozen(
         &self,
         base: &dyn Source,
@@ -70,10 +68,38 @@ impl Checker {
         paths: &[String],
         changed: &[String],
     ) -> io::Result<Vec<Violation>> {
-        let [base, result] =
-            [base, result].map(|source| SourceTree::new(source, &self.cache, ParseDepth::Outline));
-        let violations = paths.par_iter().map(|path| check_frozen(&base, &result, path, changed));
-        Ok(without_duplicates(violations.collect::<io::Result<Vec<_>>>()?.concat()))
+        self.frozen_api(base, result, Frozen { named: paths, matched: &[] }, changed)
+    }
+
+    /// What users of the `frozen` files can reach in `base`, and `result` changed or lost, in
+    /// whichever file. `changed` is every path that differs.
+    ///
+    /// A changed file in a language that is unknown, or whose Cargo feature is off, cannot be
+    /// checked and is a violation.
+    pub fn frozen_api(
+        &self,
+        base: &dyn Source,
+        result: &dyn Source,
+        frozen: Frozen,
+        changed: &[String],
+    ) -> io::Result<Vec<Violation>> {
+        let mut changed = [changed, frozen.named].concat();
+        changed.sort();
+        changed.dedup();
+        let [base, result] = [base, result]
+            .map(|source| SourceTree::new(source, &self.cache, ParseDepth::Outline, &changed));
+        let violations = frozen::check(&base, &result, frozen);
+        base.finish().and(result.finish()).map(|()| violations)
+    }
+
+    /// Where one side's new code uses a declaration in a way that another side has made impossible.
+    /// `merged` has the changes of all `sides`. Only what can be proved is reported.
+    pub fn outdated_uses(
+        &self,
+        sides: &[Side],
+        merged: &dyn Source,
+    ) -> io::Result<Vec<OutdatedUse>> {
+        uses::check(&self.cache, sides, merged)
     }
 }
 
@@ -93,17 +119,16 @@ fn check_declarations(
     key: &str,
     wanted: &DeclRef,
     files: &[String],
-    changed: &[String],
-) -> io::Result<Vec<Violation>> {
+) -> Vec<Violation> {
     let language = wanted.language();
     let paths: Vec<_> = files.iter().filter(|path| language.handles_path(path)).collect();
     let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
     let wants_tests = language.is_test_path(key) || language.is_test_path(&format!("{key}/"));
-    for file in tree.files(&paths)? {
+    for file in tree.files(&paths) {
         let exclusion = match (wants_tests, language.is_test_path(file.path())) {
             (true, _) => None,
             (false, true) => Some("that is test code"),
-            (false, false) => language.exclusion_reason(tree, &file)?,
+            (false, false) => language.exclusion_reason(tree, &file),
         };
         match exclusion {
             Some(why) => excluded.push((file, why)),
@@ -119,64 +144,11 @@ fn check_declarations(
     });
     let matcher = Matcher {
         tree,
-        base: None,
-        changed,
         key,
         wants_tests,
-        suggester: Suggester::new(tree, changed, &excluded, no_files),
+        suggester: Suggester::new(tree, None, &excluded, no_files),
     };
-    Ok(without_duplicates(matcher.check_members(wanted, &scopes, "")?))
-}
-
-fn check_frozen(
-    base: &SourceTree,
-    result: &SourceTree,
-    path: &str,
-    changed: &[String],
-) -> io::Result<Vec<Violation>> {
-    let Some(language) = lang::for_path(path) else {
-        let message =
-            format!("this frozen file changed, and only {} can be checked", lang::names());
-        return Ok(vec![Violation::new(path, message)]);
-    };
-    if language.is_test_path(path) {
-        return Ok(Vec::new());
-    }
-    if let Some(why) = lang::why_unavailable(language) {
-        let message = format!("this frozen file changed, and cannot be checked: {why}");
-        return Ok(vec![Violation::new(path, message)]);
-    }
-    let successor = || {
-        result.first_existing([path.to_owned()].into_iter().chain(language.equivalent_paths(path)))
-    };
-    let (wanted, found) = rayon::join(|| base.file(path), successor);
-    let Some(wanted) = wanted? else {
-        return Ok(Vec::new());
-    };
-    let (mut scopes, mut excluded) = (Vec::new(), Vec::new());
-    if let Some(found) = found? {
-        // Finding out whether the file is still built means parsing other files, so that is done
-        // only if one of them changed, or the file's own status did.
-        let loader_changed = changed
-            .iter()
-            .any(|other| language.may_affect_exclusion(other, found.path()) && other != path);
-        let in_doubt = loader_changed || found.status() != wanted.status();
-        match if in_doubt { language.exclusion_reason(result, &found)? } else { None } {
-            Some(why) if language.exclusion_reason(base, &wanted)?.is_none() => {
-                excluded.push((found, why))
-            }
-            _ => scopes.push(found),
-        }
-    }
-    let matcher = Matcher {
-        tree: result,
-        base: Some(base),
-        changed,
-        key: path,
-        wants_tests: false,
-        suggester: Suggester::new(result, changed, &excluded, None),
-    };
-    matcher.check_members(&wanted, &scopes, "")
+    without_duplicates(matcher.check_members(wanted, &scopes, ""))
 }
 
 /// A declaration that is reached through several re-exports would be reported once for each.

@@ -1,11 +1,12 @@
 //! A declaration together with the file that it is in.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::completion::remove_marks;
 use super::lang::Language;
 use super::model::{Decl, DeclStatus, MemberLayout, Module, Visibility};
-use super::term::NameResolver;
+use super::term::{NameResolver, Term};
 
 /// A file that has been read. A contract's path is empty.
 pub struct ParsedFile {
@@ -14,7 +15,8 @@ pub struct ParsedFile {
     pub module: Arc<Module>,
 }
 
-/// A declaration in a parsed file, or the file's root. Cheap to clone.
+/// A declaration in a parsed file, or the file's root. Cheap to clone. Two are equal if they are
+/// the same declaration of one tree.
 #[derive(Clone)]
 pub struct DeclRef {
     file: Arc<ParsedFile>,
@@ -24,6 +26,22 @@ pub struct DeclRef {
     reexport_visibility: Option<Visibility>,
     /// The status of the code that implements it, if that is elsewhere.
     implementation_status: Option<DeclStatus>,
+    /// What the type parameters of this type, or of its owner, stand for where it was reached.
+    type_arguments: Option<Arc<[(String, Term)]>>,
+}
+
+impl PartialEq for DeclRef {
+    fn eq(&self, other: &Self) -> bool {
+        self.member_path == other.member_path && self.path() == other.path()
+    }
+}
+
+impl Eq for DeclRef {}
+
+impl Hash for DeclRef {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.path(), &self.member_path).hash(state);
+    }
 }
 
 impl DeclRef {
@@ -32,7 +50,8 @@ impl DeclRef {
     }
 
     fn at(file: Arc<ParsedFile>, member_path: Vec<usize>) -> Self {
-        Self { file, member_path, reexport_visibility: None, implementation_status: None }
+        let (reexport_visibility, implementation_status, type_arguments) = Default::default();
+        Self { file, member_path, reexport_visibility, implementation_status, type_arguments }
     }
 
     pub fn path(&self) -> &str {
@@ -71,6 +90,42 @@ impl DeclRef {
         Self { implementation_status: Some(status), ..self }
     }
 
+    pub fn type_argument(&self, name: &str) -> Option<&Term> {
+        self.type_arguments.as_ref()?.iter().find(|(it, _)| it == name).map(|(_, term)| term)
+    }
+
+    pub fn with_type_arguments(self, arguments: Vec<(String, Term)>) -> Self {
+        Self { type_arguments: (!arguments.is_empty()).then(|| arguments.into()), ..self }
+    }
+
+    pub fn with_type_arguments_of(self, other: &Self) -> Self {
+        Self { type_arguments: other.type_arguments.clone(), ..self }
+    }
+
+    /// Its file and its name, by which it is known again in another tree.
+    pub fn key(&self) -> (String, String) {
+        (self.path().to_owned(), self.decl().name.clone())
+    }
+
+    /// Itself, then each declaration around it, then the file's root.
+    pub fn and_owners(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// A member's name after `owner`, for a message.
+    pub fn qualified(&self, owner: &str, name: &str) -> String {
+        let separator = if owner.is_empty() { "" } else { self.language().member_separator() };
+        format!("{owner}{separator}{name}")
+    }
+
+    /// How many of its parameters a call on an object passes by itself: Python's `self` or `cls`.
+    pub fn implicit_params(&self) -> usize {
+        let first = self.decl().params.iter().flatten().next().filter(|it| !it.is_variadic());
+        let is_method =
+            self.parent().is_some_and(|owner| owner.decl().layout == MemberLayout::Indented);
+        usize::from(is_method && first.is_some() && !self.decl().has_mark("staticmethod"))
+    }
+
     pub fn is_root(&self) -> bool {
         self.member_path.is_empty()
     }
@@ -82,6 +137,7 @@ impl DeclRef {
 
     fn member(&self, at: usize) -> Self {
         Self::at(self.file.clone(), [&self.member_path[..], &[at]].concat())
+            .with_type_arguments_of(self)
     }
 
     pub fn members(&self) -> impl Iterator<Item = Self> {
@@ -90,11 +146,6 @@ impl DeclRef {
 
     pub fn members_named(&self, name: &str) -> impl Iterator<Item = Self> {
         self.decl().member_indexes(name).iter().map(|&at| self.member(at))
-    }
-
-    /// Equal for two references to the same declaration.
-    pub fn identity(&self) -> (String, Vec<usize>) {
-        (self.file.path.clone(), self.member_path.clone())
     }
 
     /// A piece of this file's text, on one line and shortened, for a message.

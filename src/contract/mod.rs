@@ -3,11 +3,13 @@
 //! A contract and the code it describes are read into one language-neutral model and compared
 //! there. Nothing here touches git or the disk: files come from a [`Source`].
 
+mod changes;
 mod checker;
 mod compare;
 mod completion;
 mod decl_ref;
 mod edits;
+mod frozen;
 pub(crate) mod grammar;
 mod lang;
 mod lexical;
@@ -17,6 +19,7 @@ mod node;
 mod outline;
 mod parse;
 mod paths;
+mod resolve;
 mod signatures;
 mod source_tree;
 mod suggest;
@@ -24,13 +27,16 @@ mod syntax_tree;
 mod term;
 #[cfg(test)]
 mod tests;
+mod uses;
 mod weakened;
 
 use std::io;
 
 pub use checker::Checker;
+pub use frozen::Frozen;
 pub use parse::{Contract, ContractError};
 pub use signatures::signatures;
+pub use uses::{OutdatedUse, Side};
 pub use weakened::{WeakenedTest, Weakening, holds_tests, weakened_tests};
 
 /// Read access to one tree. Paths are relative to the root, with `/`.
@@ -42,6 +48,12 @@ pub trait Source: Sync {
     /// Names of the files directly in `dir` (`""` is the root); empty if there is no such
     /// directory.
     fn list(&self, dir: &str) -> io::Result<Vec<String>>;
+    /// Names of the directories directly in `dir`. Without them, a declaration that no import leads
+    /// to is found only in its own directory and in the changed files, and workspace packages may
+    /// not be found.
+    fn dirs(&self, _dir: &str) -> io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
 
 /// One way in which code falls short of a contract or of its frozen form.

@@ -1,8 +1,8 @@
 //! The language-neutral form of declarations, in which contracts and code are compared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::lexical::words;
 use super::node::SyntaxNode;
@@ -13,12 +13,42 @@ pub const GLOB: &str = "*";
 /// The name under which a module's default export is looked up.
 pub const DEFAULT_EXPORT: &str = "default";
 
+/// Facts that a reader notes about a declaration, beside its modifiers. See [`Decl::has_mark`].
+pub mod mark {
+    /// Whoever implements, builds or matches its owner must supply it.
+    pub const REQUIRED: &str = "is required";
+    /// Whoever builds its owner must give it a value, even if the owner is sealed.
+    pub const INITIALIZED: &str = "required";
+    /// The order of its fields or variants shows in comparisons.
+    pub const ORDERED: &str = "is ordered";
+    /// Users rely on the position of each of its fields.
+    pub const POSITIONAL: &str = "is positional";
+    /// Its variants, or it itself, get a number by position.
+    pub const NUMBERED: &str = "is numbered";
+    /// Its name is an expression too, which that of an alias is not.
+    pub const VALUE: &str = "is a value";
+    /// Users of the package can name it, whatever module it is in.
+    pub const GLOBAL: &str = "is global";
+    /// An unknown decorator may change how it is called.
+    pub const WRAPPED: &str = "is wrapped";
+    /// It replaces an inherited member.
+    pub const OVERRIDE: &str = "override";
+    /// Go: it is declared with `=`.
+    pub const ALIAS: &str = "alias";
+    /// Go: it is a type within an interface.
+    pub const ELEMENT: &str = "is an element";
+}
+
 /// What one file declares.
 #[derive(Debug, Default)]
 pub struct Module {
     pub root: Decl,
     /// For each imported name, the dotted path that it stands for.
     pub imports: HashMap<String, String>,
+    /// The packages and types all of whose names are in scope.
+    pub open_imports: Vec<String>,
+    /// The only names that an import of everything takes, if the file lists them.
+    pub glob_names: Option<HashSet<String>>,
     /// The package or namespace that the file says it belongs to.
     pub package: String,
     /// The condition under which the file is built; empty if it always is.
@@ -61,6 +91,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn is_type(self) -> bool {
+        matches!(self, Self::Struct | Self::Enum | Self::Interface | Self::Class | Self::Alias)
+    }
+
     pub fn description(self) -> &'static str {
         match self {
             Self::Module => "a module",
@@ -156,6 +190,21 @@ pub struct Param {
     pub text: String,
 }
 
+impl Param {
+    pub fn is_variadic(&self) -> bool {
+        matches!(self.mode.as_str(), "variadic" | "params" | "*" | "**")
+    }
+
+    pub fn is_required(&self) -> bool {
+        !self.optional && !self.is_variadic()
+    }
+
+    /// Whether a caller can pass it by name, in a language that allows that.
+    pub fn can_be_named(&self) -> bool {
+        !matches!(self.mode.as_str(), "positional-only" | "*" | "**" | "this")
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Generic {
     pub name: String,
@@ -169,7 +218,7 @@ impl Generic {
 }
 
 /// Where a re-export points, or which file holds a module's members.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// The module, as the language writes it; empty for the enclosing one.
     pub module: String,
@@ -196,6 +245,9 @@ pub struct Decl {
     /// What code must have if the contract states it: derives, decorators, `readonly`.
     pub qualifiers: Vec<WrittenTerm>,
     pub bases: Vec<WrittenTerm>,
+    /// The types that it builds on other than as bases: embedded types and supertraits.
+    pub inherits: Vec<WrittenTerm>,
+    pub marks: Vec<&'static str>,
     pub generics: Vec<Generic>,
     /// Constraints that must agree both ways, in any order: bounds and `throws`.
     pub bounds: Vec<WrittenTerm>,
@@ -228,6 +280,9 @@ pub struct Decl {
 }
 
 impl Decl {
+    /// The name of the member that says how a value of a type is called.
+    pub const CALL: &'static str = "()";
+
     pub fn new(kind: Kind, name: &str, node: SyntaxNode) -> Self {
         Self {
             kind,
@@ -280,6 +335,25 @@ impl Decl {
         self.qualifiers.push(WrittenTerm::new(word, Term::token(word)));
     }
 
+    pub fn mark_if(&mut self, holds: bool, mark: &'static str) {
+        self.marks.extend(holds.then_some(mark));
+    }
+
+    /// Whether it has this mark, modifier, annotation or decorator.
+    pub fn has_mark(&self, mark: &str) -> bool {
+        let is_mark = |it: &WrittenTerm| matches!(&it.term, Term::Token(word) if word == mark);
+        self.marks.contains(&mark)
+            || self.strict_modifiers.contains(&mark)
+            || self.qualifiers.iter().any(is_mark)
+    }
+
+    /// Whether its own signature, or that of a member, has a word that `wanted` accepts.
+    pub fn mentions(&self, wanted: &dyn Fn(&str) -> bool) -> bool {
+        let texts = self.ty.iter().map(|ty| &ty.text).chain([&self.head]);
+        texts.flat_map(|text| words(text)).any(wanted)
+            || self.members.iter().any(|member| member.mentions(wanted))
+    }
+
     /// The indexes of the members called `name`. The members must not change afterwards.
     pub fn member_indexes(&self, name: &str) -> &[usize] {
         let index = self.members_by_name.get_or_init(|| {
@@ -308,26 +382,15 @@ impl Decl {
         if self.visibility == Visibility::DefaultExport { DEFAULT_EXPORT } else { &self.name }
     }
 
-    /// Equal for two declarations that are written the same, wherever they are. `None` if what
-    /// this one declares depends on another file.
-    pub fn fingerprint(&self, hasher: &RandomState) -> Option<u64> {
-        let members = self
-            .members
-            .iter()
-            .map(|member| member.fingerprint(hasher))
-            .collect::<Option<Vec<_>>>()?;
-        let parts: Vec<_> = self
-            .qualifiers
-            .iter()
-            .chain(&self.ty)
-            .chain(&self.value)
-            .map(|part| &part.text)
-            .collect();
-        let state =
-            (self.kind, &self.visibility, self.status, &self.strict_modifiers, self.implied);
-        self.origin.is_none().then(|| {
-            hasher.hash_one((&self.name, &self.head, &self.attribute_lines, state, parts, members))
-        })
+    /// Equal for two declarations that are written the same, wherever they are.
+    pub fn fingerprint(&self) -> u64 {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let members: Vec<_> = self.members.iter().map(Self::fingerprint).collect();
+        let parts = self.qualifiers.iter().chain(&self.ty).chain(&self.value);
+        let parts: Vec<_> = parts.map(|part| &part.text).collect();
+        let state = (self.kind, &self.visibility, self.status, self.implied, self.conditional);
+        let marks = (&self.strict_modifiers, &self.marks, &self.attribute_lines);
+        HASHER.hash_one((&self.name, &self.head, &self.origin, state, marks, parts, members))
     }
 
     /// Adds the members that only `other`, another `#if` variant of the same source, has.

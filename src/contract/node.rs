@@ -46,6 +46,10 @@ impl<'a> SyntaxNode<'a> {
         self.raw.start_position().row + 1
     }
 
+    pub fn last_line(&self) -> usize {
+        self.raw.end_position().row + 1
+    }
+
     pub fn text(&self) -> &'a str {
         self.text_between(self.start(), self.raw.end_byte())
     }
@@ -96,6 +100,20 @@ impl<'a> SyntaxNode<'a> {
         let mut children = self.children();
         children.retain(|child| child.raw.is_named());
         children
+    }
+
+    /// The named children, each with the name of its field or `""`.
+    pub fn named_fields(&self) -> Vec<(&'a str, Self)> {
+        let (mut cursor, mut fields) = (self.raw.walk(), Vec::new());
+        let mut has_more = cursor.goto_first_child();
+        while has_more {
+            let raw = cursor.node();
+            if raw.is_named() && !raw.is_extra() {
+                fields.push((cursor.field_name().unwrap_or_default(), self.wrap_child(raw)));
+            }
+            has_more = cursor.goto_next_sibling();
+        }
+        fields
     }
 
     pub fn first_named_child(&self) -> Option<Self> {

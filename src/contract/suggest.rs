@@ -1,7 +1,6 @@
 //! Explains a declaration that is missing: where else it is, or what it may have been renamed to.
 
-use std::cell::Cell;
-use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Violation;
 use super::decl_ref::DeclRef;
@@ -16,22 +15,23 @@ const MIN_SIMILARITY: f64 = 0.6;
 
 pub struct Suggester<'a> {
     tree: &'a SourceTree<'a>,
-    changed: &'a [String],
+    /// For `frozen`: the tree from before. What a file already had there has not moved to it.
+    base: Option<&'a SourceTree<'a>>,
     /// Selected files that do not count, each with the reason.
     excluded: &'a [(DeclRef, &'static str)],
     /// Why there is no file to look in, if there is none.
     no_files: Option<String>,
-    searches: Cell<usize>,
+    searches: AtomicUsize,
 }
 
 impl<'a> Suggester<'a> {
     pub fn new(
         tree: &'a SourceTree<'a>,
-        changed: &'a [String],
+        base: Option<&'a SourceTree<'a>>,
         excluded: &'a [(DeclRef, &'static str)],
         no_files: Option<String>,
     ) -> Self {
-        Self { tree, changed, excluded, no_files, searches: Cell::new(0) }
+        Self { tree, base, excluded, no_files, searches: AtomicUsize::new(0) }
     }
 
     pub fn explain_missing(
@@ -39,7 +39,7 @@ impl<'a> Suggester<'a> {
         requirement: &Requirement,
         scopes: &[DeclRef],
         key: &str,
-    ) -> io::Result<Violation> {
+    ) -> Violation {
         let wanted = requirement.wanted.decl();
         let scope = scopes.first().filter(|first| {
             first.path() == key
@@ -55,10 +55,10 @@ impl<'a> Suggester<'a> {
             ..requirement.violation(found.path(), message)
         };
         if wanted.kind == Kind::Unreadable {
-            return Ok(violation(format!(
+            return violation(format!(
                 "the code on line {} of the base changed, and cannot be parsed to see how",
                 wanted.line
-            )));
+            ));
         }
         let subject = match requirement.name.as_str() {
             GLOB => requirement.wanted.signature(),
@@ -70,35 +70,36 @@ impl<'a> Suggester<'a> {
         };
         if requirement.name.is_empty()
             || requirement.name == GLOB
-            || self.searches.replace(self.searches.get() + 1) >= MAX_SEARCHES
+            || self.searches.fetch_add(1, Ordering::Relaxed) >= MAX_SEARCHES
         {
-            return Ok(violation(missing));
+            return violation(missing);
         }
         let mentions = |unreadable: &DeclRef| {
             words(&unreadable.language().lexical_style().mask(&unreadable.decl().head))
                 .any(|word| word == requirement.name)
         };
         let unreadable = scopes.iter().flat_map(|scope| scope.members_named("")).find(mentions);
-        Ok(if let Some(unreadable) = unreadable {
+        if let Some(unreadable) = unreadable {
             let line = unreadable.decl().line;
             let message =
                 format!("`{subject}` cannot be read: there is a syntax error on line {line}");
             violation_at(&unreadable, message)
-        } else if let Some(note) = self.note_on_other_location(requirement, scopes)? {
+        } else if let Some(note) = self.note_on_other_location(requirement, scopes, key) {
             violation(format!("{missing}{note}"))
-        } else if let Some(similar) = most_similar(requirement, scopes) {
+        } else if let Some(similar) = most_similar(&requirement.name, &requirement.wanted, scopes) {
             let message = format!("{missing}; did you mean `{}`?", similar.decl().name);
             Violation { found: Some(similar.signature()), ..violation_at(&similar, message) }
         } else {
             violation(missing)
-        })
+        }
     }
 
     fn note_on_other_location(
         &self,
         requirement: &Requirement,
         scopes: &[DeclRef],
-    ) -> io::Result<Option<String>> {
+        key: &str,
+    ) -> Option<String> {
         let owner = requirement.wanted.parent().filter(|owner| !owner.is_root());
         let find = |file: &DeclRef| -> Option<DeclRef> {
             let real = |found: &DeclRef| {
@@ -113,41 +114,49 @@ impl<'a> Suggester<'a> {
             }
         };
         if let Some((file, why)) = self.excluded.iter().find(|(file, _)| find(file).is_some()) {
-            return Ok(Some(format!(": the one in {} does not count, as {why}", file.path())));
+            return Some(format!(": the one in {} does not count, as {why}", file.path()));
         }
         if owner.is_none() {
             let holds = |owner: &DeclRef| {
                 !owner.decl().implied && !owner.decl().member_indexes(&requirement.name).is_empty()
             };
             if let Some(holder) = scopes.iter().find_map(|scope| scope.members().find(holds)) {
-                return Ok(Some(format!("; did you mean the one in `{}`?", holder.decl().name)));
+                return Some(format!("; did you mean the one in `{}`?", holder.decl().name));
             }
         }
         let language = requirement.wanted.language();
-        let others: Vec<_> = self
-            .changed
-            .iter()
-            .filter(|path| {
-                language.handles_path(path)
-                    && !language.is_test_path(path)
-                    && scopes.iter().all(|scope| scope.path() != *path)
-            })
-            .collect();
+        // Only a file of the same package, under the same top directory, is related.
+        let home = |path: &str| {
+            let top =
+                path.split_once('/').filter(|_| key.contains('/')).map(|(top, _)| top.to_owned());
+            (
+                self.tree.nearest(path, language.rules().manifests),
+                top.filter(|_| self.base.is_none()),
+            )
+        };
+        let is_new = |path: &str| {
+            self.base.and_then(|base| base.file(path)).is_none_or(|old| find(&old).is_none())
+        };
+        let mut related = self.tree.changed.iter().filter(|path| {
+            language.handles_path(path)
+                && !language.is_test_path(path)
+                && scopes.iter().all(|scope| scope.path() != *path)
+                && home(path) == home(key)
+                && (self.base.is_some() || self.tree.text(path).contains(&requirement.name))
+        });
         let found =
-            self.tree.files_mentioning(&others, &[&requirement.name])?.iter().find_map(find);
-        Ok(found.map(|found| {
-            format!("; did you mean the one at {}:{}?", found.path(), found.decl().line)
-        }))
+            related.find_map(|path| find(&self.tree.file(path)?).filter(|_| is_new(path)))?;
+        Some(format!("; did you mean the one at {}:{}?", found.path(), found.decl().line))
     }
 }
 
 /// The declaration of the same kind with the most similar name. Those that the contract or
 /// the base also asks for are not candidates.
-fn most_similar(requirement: &Requirement, scopes: &[DeclRef]) -> Option<DeclRef> {
+pub fn most_similar(name: &str, wanted: &DeclRef, scopes: &[DeclRef]) -> Option<DeclRef> {
     let fold = |name: &str| name.to_lowercase().replace('_', "");
-    let (name, list) = (fold(&requirement.name), requirement.wanted.parent()?);
+    let (name, list) = (fold(name), wanted.parent()?);
     let is_unclaimed = |other: &DeclRef| {
-        other.decl().kind == requirement.wanted.decl().kind
+        other.decl().kind == wanted.decl().kind
             && other.decl().kind != Kind::Impl
             && list.decl().member_indexes(&other.decl().name).is_empty()
     };

@@ -1,6 +1,7 @@
 //! Types and values in a normal form that ignores layout and equal spellings, and their comparison.
 
 use super::completion::VALUE_ELLIPSIS;
+use super::decl_ref::DeclRef;
 use super::model::{Kind, Module};
 use super::node::SyntaxNode;
 
@@ -16,9 +17,91 @@ pub enum Term {
     Set(&'static str, Vec<Term>),
     /// Several spellings of one thing.
     Synonyms(Vec<Term>),
+    /// A name that has been resolved.
+    Declared(Declared),
+}
+
+/// A declaration as part of a term, where it is known by its file and name.
+#[derive(Clone)]
+pub struct Declared(pub DeclRef);
+
+impl Ord for Declared {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (&self.0.decl().name, self.0.path()).cmp(&(&other.0.decl().name, other.0.path()))
+    }
+}
+
+impl PartialOrd for Declared {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Declared {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Declared {}
+
+impl std::fmt::Debug for Declared {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.key().fmt(formatter)
+    }
 }
 
 impl Term {
+    /// A path that starts at a package, and so does not depend on any file's imports.
+    pub fn rooted(path: &str) -> Self {
+        Self::Name(format!("global.{path}"))
+    }
+
+    pub fn parts(&self) -> &[Term] {
+        match self {
+            Self::List(parts) | Self::Set(_, parts) | Self::Synonyms(parts) => parts,
+            _ => &[],
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.parts().iter().map(Self::size).sum::<usize>()
+    }
+
+    /// The terms within it that have no parts, in order.
+    pub fn leaves(&self) -> Vec<&Term> {
+        let (mut leaves, mut pending) = (Vec::new(), vec![self]);
+        while let Some(term) = pending.pop() {
+            leaves.extend(term.parts().is_empty().then_some(term));
+            pending.extend(term.parts().iter().rev());
+        }
+        leaves
+    }
+
+    /// Whether `found` is what this term asks for. `same` compares names that are not equal.
+    pub fn is_met_by(&self, found: &Term, same: &dyn Fn(&Term, &Term) -> bool) -> bool {
+        match (self, found) {
+            (Self::Any, _) => true,
+            (Self::Synonyms(spellings), _) => {
+                spellings.iter().any(|one| one.is_met_by(found, same))
+            }
+            (_, Self::Synonyms(spellings)) => spellings.iter().any(|one| self.is_met_by(one, same)),
+            (Self::List(a), Self::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_met_by(b, same))
+            }
+            // Identical operands pair off by binary search, so a huge union stays cheap.
+            (Self::Set(x, a), Self::Set(y, b)) if x == y && a.len() == b.len() => {
+                let mut unpaired: Vec<_> =
+                    b.iter().filter(|it| a.binary_search(it).is_err()).collect();
+                a.iter().filter(|it| b.binary_search(it).is_err()).all(|term| {
+                    let partner = unpaired.iter().position(|other| term.is_met_by(other, same));
+                    partner.map(|at| unpaired.swap_remove(at)).is_some()
+                })
+            }
+            _ => self == found || same(self, found),
+        }
+    }
+
     pub fn token(text: &str) -> Self {
         Self::Token(text.to_owned())
     }
@@ -181,7 +264,7 @@ pub struct NameResolver<'a> {
 
 impl NameResolver<'_> {
     /// The full path of a name that the file imports or declares.
-    fn resolve(&self, name: &str) -> Option<String> {
+    pub fn resolve(&self, name: &str) -> Option<String> {
         let (head, rest) = name.split_at(name.find('.').unwrap_or(name.len()));
         if let Some(origin) = self.module.imports.get(head) {
             return Some(format!("{origin}{rest}"));
@@ -202,58 +285,24 @@ impl NameResolver<'_> {
     }
 }
 
-/// Compares what is wanted with what is found, each read through its own file's names.
-pub struct TermComparer<'a> {
-    pub wanted: NameResolver<'a>,
-    pub found: NameResolver<'a>,
-    /// Whether a name that a file neither imports nor declares may come from any module.
-    pub has_unnamed_imports: bool,
+/// Whether `found` is written as `wanted` asks, each read through the imports of its own file.
+pub fn is_written_as(wanted: (&DeclRef, &Term), found: (&DeclRef, &Term)) -> bool {
+    let (wanted_names, found_names) = (wanted.0.name_resolver(), found.0.name_resolver());
+    wanted.1.is_met_by(found.1, &|a, b| {
+        let (Term::Name(a), Term::Name(b)) = (a, b) else { return false };
+        // A contract has few imports of its own, so the code's imports resolve its other names.
+        let (full_a, full_b) =
+            (wanted_names.resolve(a).or_else(|| found_names.resolve(a)), found_names.resolve(b));
+        let (a, b) = (DottedPath::new(a, full_a.as_deref()), DottedPath::new(b, full_b.as_deref()));
+        a.is_same(&b, found.0.language().rules().has_unnamed_imports)
+    })
 }
 
-impl TermComparer<'_> {
-    pub fn matches(&self, wanted: &Term, found: &Term) -> bool {
-        match (wanted, found) {
-            (Term::Any, _) => true,
-            (Term::Synonyms(spellings), _) => spellings.iter().any(|one| self.matches(one, found)),
-            (_, Term::Synonyms(spellings)) => spellings.iter().any(|one| self.matches(wanted, one)),
-            (Term::Name(a), Term::Name(b)) => a == b || self.same_name(a, b),
-            (Term::List(a), Term::List(b)) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.matches(a, b))
-            }
-            (Term::Set(x, a), Term::Set(y, b)) => {
-                x == y && a.len() == b.len() && self.same_set(a, b)
-            }
-            _ => wanted == found,
-        }
-    }
-
-    /// Identical operands pair off by binary search, so a huge union stays cheap.
-    fn same_set(&self, wanted: &[Term], found: &[Term]) -> bool {
-        let mut unpaired: Vec<_> =
-            found.iter().filter(|term| wanted.binary_search(term).is_err()).collect();
-        wanted.iter().filter(|term| found.binary_search(term).is_err()).all(|term| {
-            let partner = unpaired.iter().position(|other| self.matches(term, other));
-            partner.map(|at| unpaired.swap_remove(at)).is_some()
-        })
-    }
-
-    fn same_name(&self, wanted: &str, found: &str) -> bool {
-        // A contract has few imports of its own, so the code's imports resolve its other names.
-        let wanted_path = self.wanted.resolve(wanted).or_else(|| self.found.resolve(wanted));
-        let found_path = self.found.resolve(found);
-        let a = DottedPath::new(wanted, wanted_path.as_deref());
-        let b = DottedPath::new(found, found_path.as_deref());
-        a.segments == b.segments || self.abbreviates(&a, &b) || self.abbreviates(&b, &a)
-    }
-
-    /// Whether `short` is `long` without its first segments. A single name counts only if it is
-    /// not known to come from somewhere else.
-    fn abbreviates(&self, short: &DottedPath, long: &DottedPath) -> bool {
-        let is_suffix =
-            long.segments.strip_suffix(short.segments).is_some_and(|rest| rest.ends_with('.'));
-        let is_loose = !short.has_known_root || (short.in_project && long.in_project);
-        is_suffix && (short.segments.contains('.') || (self.has_unnamed_imports && is_loose))
-    }
+/// Whether two paths that lead to no declaration in the tree may be the same.
+pub fn is_same_path(one: &str, other: &str, has_unnamed_imports: bool) -> bool {
+    let (a, b) = (DottedPath::new(one, None), DottedPath::new(other, None));
+    let last = |path: &str| path.rsplit('.').next().map(str::to_owned);
+    a.is_same(&b, has_unnamed_imports) || (a.in_project && b.in_project && last(one) == last(other))
 }
 
 struct DottedPath<'a> {
@@ -281,5 +330,17 @@ impl<'a> DottedPath<'a> {
             (path.segments, path.has_known_root) = (rest, true);
         }
         path
+    }
+
+    fn is_same(&self, other: &Self, has_unnamed_imports: bool) -> bool {
+        // One is the other without its first segments. A single name counts only if it is not known
+        // to come from somewhere else.
+        let abbreviates = |short: &Self, long: &Self| {
+            let is_suffix =
+                long.segments.strip_suffix(short.segments).is_some_and(|rest| rest.ends_with('.'));
+            let is_loose = !short.has_known_root || (short.in_project && long.in_project);
+            is_suffix && (short.segments.contains('.') || (has_unnamed_imports && is_loose))
+        };
+        self.segments == other.segments || abbreviates(self, other) || abbreviates(other, self)
     }
 }

@@ -43,6 +43,11 @@ impl<'a> TreeSource<'a> {
         Ok(self.dir(dir)?.get(name).copied())
     }
 
+    fn names(&self, dir: &str, keep: fn(&Entry) -> bool) -> io::Result<Vec<String>> {
+        let listing = self.dir(dir).map_err(io::Error::other)?;
+        Ok(listing.iter().filter(|(_, entry)| keep(entry)).map(|(name, _)| name.clone()).collect())
+    }
+
     fn file(&self, path: &str) -> io::Result<Option<Oid>> {
         Ok(self.entry(path).map_err(io::Error::other)?.filter(Entry::is_file).map(|entry| entry.id))
     }
@@ -58,12 +63,10 @@ impl Source for TreeSource<'_> {
     }
 
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
-        Ok(self
-            .dir(dir)
-            .map_err(io::Error::other)?
-            .iter()
-            .filter(|(_, entry)| entry.is_file())
-            .map(|(name, _)| name.clone())
-            .collect())
+        self.names(dir, Entry::is_file)
+    }
+
+    fn dirs(&self, dir: &str) -> io::Result<Vec<String>> {
+        self.names(dir, Entry::is_tree)
     }
 }

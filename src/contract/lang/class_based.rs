@@ -2,10 +2,13 @@
 
 use super::has_placeholder_words;
 use crate::contract::completion::{self, OWNERLESS_MARK, Statement};
+use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{LexicalStyle, words};
-use crate::contract::model::{Decl, DeclStatus, Visibility};
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility};
 use crate::contract::outline::ReturnType;
+use crate::contract::resolve::Start;
+use crate::contract::source_tree::SourceTree;
 use crate::contract::term::{Term, WrittenTerm};
 
 const TEST_MARKS: &[&str] = &[
@@ -114,4 +117,94 @@ pub fn add_droppable_qualifier(decl: &mut Decl, text: &str, name: &str, is_contr
     if !is_contract && TEST_MARKS.contains(&name) {
         decl.status = DeclStatus::TestOnly;
     }
+}
+
+/// The parameters after a type's name are those of a constructor.
+pub fn add_primary_constructor(decl: &mut Decl) {
+    if decl.kind.is_type() && decl.params.is_some() {
+        let (name, head, params) = (decl.name.clone(), decl.head.clone(), decl.params.clone());
+        let (kind, visibility, line) = (Kind::Function, Visibility::Public, decl.line);
+        decl.members.push(Decl {
+            kind,
+            name,
+            head,
+            params,
+            visibility,
+            line,
+            implied: true,
+            ..Decl::default()
+        });
+    }
+}
+
+/// The word under which the files that have a `global using` are indexed.
+const GLOBAL_USING: &str = "global using";
+
+pub fn declared_words(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for keyword in ["class ", "interface ", "enum ", "record ", "struct ", "delegate "] {
+        let rests = text.match_indices(keyword).map(|(at, _)| &text[at + keyword.len()..]);
+        let count = if keyword == "delegate " { 12 } else { 1 };
+        names.extend(rests.flat_map(|rest| words(rest).take(count)));
+    }
+    names.extend(text.contains(GLOBAL_USING).then_some(GLOBAL_USING));
+    names
+}
+
+/// By an import of the name, by the file's package, by an import of a whole package or type, or as
+/// a full name.
+pub fn resolve(tree: &SourceTree, file: &DeclRef, segments: &[&str]) -> Option<Start> {
+    let module = file.module();
+    if let Some(path) = module.imports.get(segments[0]) {
+        return Start::new(by_full_name(tree, file, path), 1);
+    }
+    // A C# namespace also sees those around it.
+    let is_nested = file.language().rules().moves_within_package;
+    let around = module
+        .package
+        .rmatch_indices('.')
+        .filter(|_| is_nested)
+        .map(|(at, _)| &module.package[..at]);
+    let mut prefixes: Vec<_> = [module.package.as_str()].into_iter().chain(around).collect();
+    let global = if is_nested { tree.files_declaring(file, GLOBAL_USING) } else { Vec::new() };
+    prefixes.extend(
+        [file]
+            .into_iter()
+            .chain(&global)
+            .flat_map(|it| &it.module().open_imports)
+            .map(String::as_str),
+    );
+    prefixes.push("");
+    (1..=segments.len()).find_map(|length| {
+        let path = |prefix| format!("{prefix}.{}", segments[..length].join("."));
+        prefixes
+            .iter()
+            .find_map(|prefix| Start::new(by_full_name(tree, file, &path(prefix)), length))
+    })
+}
+
+fn by_full_name(tree: &SourceTree, near: &DeclRef, path: &str) -> Vec<DeclRef> {
+    let segments: Vec<_> = path.split('.').filter(|it| !it.is_empty()).collect();
+    let is_test = near.language().is_test_path(near.path());
+    let subject = format!("{} {is_test} {path}", crate::contract::paths::parent_dir(near.path()));
+    tree.remember("full name", &subject, || {
+        // The last segments may be nested types or static members.
+        let last = (0..segments.len()).rev().take(3).find_map(|at| {
+            let package = segments[..at].join(".");
+            let is_in_package = |it: &DeclRef| {
+                let label = it.decl().qualifiers.iter().find_map(|it| {
+                    it.text.strip_prefix("package ").or(it.text.strip_prefix("namespace "))
+                });
+                label.unwrap_or_default() == package
+            };
+            let files = tree.files_declaring(near, segments[at]);
+            let types: Vec<_> = files
+                .iter()
+                .flat_map(|it| it.members_named(segments[at]))
+                .filter(is_in_package)
+                .collect();
+            (!types.is_empty()).then(|| tree.descend(types, &segments[at + 1..]))
+        });
+        last.unwrap_or_default()
+    })
 }

@@ -8,11 +8,13 @@ mod csharp;
 mod go;
 mod java;
 mod python;
+mod rules;
 mod rust;
 mod typescript;
 
 use std::borrow::Cow;
-use std::io;
+
+pub use rules::{Ability, Constructor, Extent, Inheritance, Rules};
 
 use super::decl_ref::DeclRef;
 use super::lexical::{LexicalStyle, words};
@@ -20,8 +22,10 @@ use super::model::{Decl, Kind, Module};
 use super::node::SyntaxNode;
 use super::outline::{ReturnType, outline};
 use super::paths::file_name;
-use super::source_tree::{CycleGuard, SourceTree};
+use super::resolve::{CycleGuard, Shape, Start};
+use super::source_tree::SourceTree;
 use super::syntax_tree::SyntaxTree;
+use super::uses::UseSyntax;
 
 pub const ALL: &[&dyn Language] = &[
     &rust::Rust,
@@ -44,14 +48,6 @@ pub enum FileRole {
     Contract,
 }
 
-/// How far from its file a declaration may move without its users noticing.
-pub struct AllowedMoves {
-    /// It may be in any changed file of its package, not only in the same directory.
-    pub to_other_directories: bool,
-    /// A type of the same name in another file is another type.
-    pub types_are_per_file: bool,
-}
-
 pub trait Language: Sync {
     /// Dialects that can import each other share a name.
     fn name(&self) -> &'static str;
@@ -66,6 +62,8 @@ pub trait Language: Sync {
     fn complete_contract(&self, contract: &str) -> String;
     fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module;
     fn is_test_path(&self, path: &str) -> bool;
+    fn rules(&self) -> &'static Rules;
+    fn use_syntax(&self) -> &'static UseSyntax;
 
     fn lexical_style(&self) -> LexicalStyle {
         LexicalStyle::CLike
@@ -109,13 +107,61 @@ pub trait Language: Sync {
         _scope: &DeclRef,
         _module: &str,
         _guard: &mut CycleGuard,
-    ) -> io::Result<Vec<DeclRef>> {
-        Ok(Vec::new())
+    ) -> Vec<DeclRef> {
+        Vec::new()
+    }
+
+    /// The module that `name` stands for in `module`, or if that is empty in `scope` itself,
+    /// although nothing there declares it.
+    fn child_module(
+        &self,
+        _tree: &SourceTree,
+        _scope: &DeclRef,
+        _module: &str,
+        _name: &str,
+    ) -> Vec<DeclRef> {
+        Vec::new()
+    }
+
+    /// What a path starts with, when no declaration in its module has that name.
+    fn resolve_global(
+        &self,
+        _tree: &SourceTree,
+        _module: &DeclRef,
+        _segments: &[&str],
+    ) -> Option<Start> {
+        None
+    }
+
+    /// The names that the text may declare for other files of its [`Extent`], or add members to.
+    /// They are found without a parse, and there may be too many.
+    fn declared_words<'t>(&self, _text: &'t str) -> Vec<&'t str> {
+        Vec::new()
+    }
+
+    /// The re-exports that an import within a function amounts to.
+    fn local_imports(&self, _statement: SyntaxNode) -> Vec<Decl> {
+        Vec::new()
     }
 
     /// The file that holds the members of a module declared without any.
-    fn module_file(&self, _tree: &SourceTree, _module: &DeclRef) -> io::Result<Option<DeclRef>> {
-        Ok(None)
+    fn module_file(&self, _tree: &SourceTree, _module: &DeclRef) -> Option<DeclRef> {
+        None
+    }
+
+    /// The declaration of the module whose members are at `path`.
+    fn declaring_module(&self, _tree: &SourceTree, _path: &str) -> Option<DeclRef> {
+        None
+    }
+
+    /// The files through which other packages get at this one's declarations, if not directly.
+    fn gateways(&self, _tree: &SourceTree, _file: &DeclRef) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The marks that a type has because of the types that it is made of.
+    fn derived_marks(&self, _tree: &SourceTree, _shape: &Shape) -> Vec<&'static str> {
+        Vec::new()
     }
 
     /// Other paths at which the file would be the same module to its importers.
@@ -124,21 +170,7 @@ pub trait Language: Sync {
     }
 
     /// Why the file is not part of the program, if it is not.
-    fn exclusion_reason(
-        &self,
-        _tree: &SourceTree,
-        _file: &DeclRef,
-    ) -> io::Result<Option<&'static str>> {
-        Ok(None)
-    }
-
-    /// Whether the file at `other` can affect [`Self::exclusion_reason`] of the one at `path`.
-    fn may_affect_exclusion(&self, _other: &str, _path: &str) -> bool {
-        false
-    }
-
-    /// `None` if the declaration has to be in, or be re-exported from, its file.
-    fn allowed_moves(&self, _wanted: &Decl) -> Option<AllowedMoves> {
+    fn exclusion_reason(&self, _tree: &SourceTree, _file: &DeclRef) -> Option<&'static str> {
         None
     }
 
@@ -153,31 +185,6 @@ pub trait Language: Sync {
 
     /// Whether `...` is the language's own syntax.
     fn has_ellipsis(&self) -> bool {
-        false
-    }
-
-    /// Whether a type alias can be used where a value is wanted.
-    fn aliases_are_values(&self) -> bool {
-        false
-    }
-
-    /// Whether callers can pass arguments by name.
-    fn has_named_arguments(&self) -> bool {
-        false
-    }
-
-    /// Whether other modules cannot import what is not public.
-    fn enforces_privacy(&self) -> bool {
-        true
-    }
-
-    /// Whether a name can be in scope without the file importing it by name.
-    fn has_unnamed_imports(&self) -> bool {
-        true
-    }
-
-    /// Whether an `async` function's return type is what its caller gets.
-    fn return_type_shows_async(&self) -> bool {
         false
     }
 

@@ -4,13 +4,10 @@ mod candidates;
 mod requirements;
 
 pub use requirements::Requirement;
-use requirements::{drop_unchanged, same_name_decls};
-
-use std::io;
+use requirements::{requirements, same_name_decls};
 
 use super::Violation;
-use super::compare::{SignatureComparison, WantedFrom, kind_fits};
-
+use super::compare::{SignatureComparison, describe_wrong_kind, kind_fits, status_fault};
 use super::decl_ref::DeclRef;
 use super::model::{DeclStatus, Kind};
 use super::source_tree::SourceTree;
@@ -18,9 +15,6 @@ use super::suggest::Suggester;
 
 pub struct Matcher<'a> {
     pub tree: &'a SourceTree<'a>,
-    /// The tree that the wanted declarations are in, unless they are a contract's.
-    pub base: Option<&'a SourceTree<'a>>,
-    pub changed: &'a [String],
     /// The path to report when no one file is at fault.
     pub key: &'a str,
     /// The key itself names test code, so declarations in tests count.
@@ -36,10 +30,6 @@ struct CandidateResult {
 }
 
 impl Matcher<'_> {
-    fn wanted_from(&self) -> WantedFrom {
-        if self.base.is_some() { WantedFrom::Base } else { WantedFrom::Contract }
-    }
-
     fn is_eligible(&self, status: DeclStatus) -> bool {
         status != DeclStatus::TestOnly || self.wants_tests
     }
@@ -50,37 +40,29 @@ impl Matcher<'_> {
         wanted: &DeclRef,
         scopes: &[DeclRef],
         owner: &str,
-    ) -> io::Result<Vec<Violation>> {
+    ) -> Vec<Violation> {
         let mut violations = Vec::new();
-        let mut requirements = self.requirements(wanted, owner)?;
-        if self.base.is_some() {
-            drop_unchanged(&mut requirements, scopes);
-        }
-        for requirement in requirements {
-            let mut found = self.check_requirement(&requirement, scopes)?;
+        for requirement in requirements(wanted, owner) {
+            let mut found = self.check_requirement(&requirement, scopes);
             if !found.is_empty() && wanted.is_root() {
-                let wider = self.widened_scopes(&requirement, scopes, &found)?;
+                let wider = self.widened_scopes(&requirement, scopes);
                 if wider.len() > scopes.len() {
-                    found = self.check_requirement(&requirement, &wider)?;
+                    found = self.check_requirement(&requirement, &wider);
                 }
             }
             violations.extend(found);
         }
-        Ok(violations)
+        violations
     }
 
-    fn check_requirement(
-        &self,
-        requirement: &Requirement,
-        scopes: &[DeclRef],
-    ) -> io::Result<Vec<Violation>> {
+    fn check_requirement(&self, requirement: &Requirement, scopes: &[DeclRef]) -> Vec<Violation> {
         let wanted = requirement.wanted.decl();
-        let candidates = self.candidates(requirement, scopes)?;
+        let candidates = self.candidates(requirement, scopes);
         let (fitting, others): (Vec<_>, Vec<_>) =
             candidates.into_iter().partition(|found| kind_fits(wanted, found));
         let mut best: Option<CandidateResult> = None;
         for found in &fitting {
-            let result = self.check_candidate(requirement, found, &fitting)?;
+            let result = self.check_candidate(requirement, found, &fitting);
             if result.violations.is_empty() {
                 return self.check_conditional_variants(requirement, found, &fitting);
             }
@@ -107,10 +89,13 @@ impl Matcher<'_> {
                 break;
             }
         }
-        Ok(match (best, others.first()) {
+        match (best, others.first()) {
             (Some(best), _) => best.violations,
             (None, Some(other)) => {
-                vec![requirement.violation_at(other, &self.describe_wrong_kind(requirement, other))]
+                vec![
+                    requirement
+                        .violation_at(other, &describe_wrong_kind(wanted, other, "the contract")),
+                ]
             }
             // Go has no `impl` block to report as missing, so each method is reported by name.
             (None, None)
@@ -118,31 +103,15 @@ impl Matcher<'_> {
                     && wanted.ty.is_none()
                     && !wanted.members.is_empty() =>
             {
-                self.check_members(&requirement.wanted, &[], &requirement.symbol)?
+                self.check_members(&requirement.wanted, &[], &requirement.symbol)
             }
-            (None, None) => vec![self.suggester.explain_missing(requirement, scopes, self.key)?],
-        })
-    }
-
-    fn describe_wrong_kind(&self, requirement: &Requirement, found: &DeclRef) -> String {
-        match &found.decl().origin {
-            Some(target) if found.decl().kind == Kind::Reexport => {
-                format!(
-                    "it is re-exported from `{}`, where its declaration cannot be found",
-                    if target.module.is_empty() { &target.name } else { &target.module }
-                )
-            }
-            _ => format!(
-                "it is {}, {} has {}",
-                found.decl().kind.description(),
-                self.wanted_from().description(),
-                requirement.wanted.decl().kind.description()
-            ),
+            (None, None) => vec![self.suggester.explain_missing(requirement, scopes, self.key)],
         }
     }
 
     fn differences(&self, wanted: &DeclRef, found: &DeclRef, parts: &[DeclRef]) -> Vec<String> {
-        SignatureComparison::new(wanted, found, self.wanted_from()).differences(parts)
+        let differences = SignatureComparison::with_contract(wanted, found).differences(parts);
+        differences.into_iter().map(|difference| difference.text).collect()
     }
 
     fn check_candidate(
@@ -150,7 +119,7 @@ impl Matcher<'_> {
         requirement: &Requirement,
         found: &DeclRef,
         candidates: &[DeclRef],
-    ) -> io::Result<CandidateResult> {
+    ) -> CandidateResult {
         let (wanted, decl) = (requirement.wanted.decl(), found.decl());
         let is_impl = decl.kind == Kind::Impl;
         let is_part = |other: &&DeclRef| {
@@ -181,43 +150,34 @@ impl Matcher<'_> {
             + usize::from(
                 wanted.params.as_ref().map(Vec::len) != decl.params.as_ref().map(Vec::len),
             );
-        let excused = found.status() == wanted.status
-            && (self.base.is_some() || wanted.status == DeclStatus::MissingBody);
-        differences.extend(match found.status() {
-            _ if excused => None,
-            DeclStatus::Placeholder if is_impl => {
-                // A contract that lists methods is about those, and they are checked one by one.
-                (self.base.is_some() || wanted.members.is_empty())
-                    .then(|| "one of its methods is only a placeholder".to_owned())
+        let is_excused = match found.status() {
+            DeclStatus::MissingBody => wanted.status == DeclStatus::MissingBody,
+            // A contract that lists methods is about those, and they are checked one by one.
+            DeclStatus::Placeholder => {
+                wanted.kind == Kind::Reexport || (is_impl && !wanted.members.is_empty())
             }
-            DeclStatus::Placeholder if wanted.kind != Kind::Reexport => {
-                Some("its body is only a placeholder".to_owned())
-            }
-            DeclStatus::MissingBody => Some("it is declared, but has no implementation".to_owned()),
-            DeclStatus::TestOnly if !self.wants_tests => Some("it exists only in tests".to_owned()),
-            _ => None,
-        });
+            _ => self.wants_tests,
+        };
+        differences.extend(status_fault(found).filter(|_| !is_excused).map(str::to_owned));
         let mut violations = Vec::new();
         if !differences.is_empty() {
             violations.push(requirement.violation_at(found, &differences.join("; ")));
         }
         if wanted.kind == decl.kind && self.is_eligible(decl.status) {
             if !wanted.members.is_empty() {
-                let scopes = parts
-                    .iter()
-                    .filter_map(|part| self.tree.member_scope(part).transpose())
-                    .collect::<io::Result<Vec<_>>>()?;
+                let scopes: Vec<_> =
+                    parts.iter().filter_map(|part| self.tree.member_scope(part)).collect();
                 violations.extend(self.check_members(
                     &requirement.wanted,
                     &scopes,
                     &requirement.symbol,
-                )?);
+                ));
             }
-            if self.base.is_none() && !wanted.allows_more_members {
+            if !wanted.allows_more_members {
                 violations.extend(unlisted_members(requirement, &parts));
             }
         }
-        Ok(CandidateResult { distance, violations })
+        CandidateResult { distance, violations }
     }
 
     /// Callers get whichever variant their platform has, so each must be one that is wanted.
@@ -226,14 +186,14 @@ impl Matcher<'_> {
         requirement: &Requirement,
         matched: &DeclRef,
         candidates: &[DeclRef],
-    ) -> io::Result<Vec<Violation>> {
+    ) -> Vec<Violation> {
         let wanted = requirement.wanted.decl();
 
         if !matched.decl().conditional
             || wanted.has_cfg_attribute()
             || matches!(wanted.kind, Kind::Impl | Kind::Module | Kind::Reexport)
         {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         let is_variant = |other: &&DeclRef| {
             let decl = other.decl();
@@ -252,15 +212,15 @@ impl Matcher<'_> {
                     wanted: decl.clone(),
                     symbol: requirement.symbol.clone(),
                 };
-                results.push(self.check_candidate(&alternative, variant, candidates)?.violations);
+                results.push(self.check_candidate(&alternative, variant, candidates).violations);
             }
             if let Some(closest) =
                 results.into_iter().min_by_key(Vec::len).filter(|violations| !violations.is_empty())
             {
-                return Ok(closest);
+                return closest;
             }
         }
-        Ok(Vec::new())
+        Vec::new()
     }
 }
 

@@ -1,104 +1,21 @@
-//! What a contract, or the frozen code at the base, asks for.
+//! What is asked of the code: a declaration, under a name.
 
-use std::collections::HashSet;
-use std::hash::RandomState;
-use std::io;
-
-use super::Matcher;
 use crate::contract::Violation;
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::model::{GLOB, Kind, Visibility};
-use crate::contract::source_tree::CycleGuard;
+use crate::contract::model::{Kind, Visibility};
 
-impl Matcher<'_> {
-    /// What the members of `wanted` ask for. At the base, a re-export asks for what it leads to.
-    pub(super) fn requirements(
-        &self,
-        wanted: &DeclRef,
-        owner: &str,
-    ) -> io::Result<Vec<Requirement>> {
-        let mut requirements = Vec::new();
-        let mut require = |name: &str, required: DeclRef| {
-            let shown = if required.decl().visibility == Visibility::DefaultExport {
-                &required.decl().name
-            } else {
-                name
-            };
-            let symbol = if owner.is_empty() {
-                shown.to_owned()
-            } else {
-                format!("{owner}{}{shown}", wanted.language().member_separator())
-            };
-            requirements.push(Requirement { name: name.to_owned(), wanted: required, symbol });
-        };
-        let mut seen = HashSet::from([wanted.identity()]);
-        let mut pending = vec![wanted.clone()];
-        while let Some(scope) = pending.pop() {
-            let is_via_glob = scope.identity() != wanted.identity();
-            for member in scope.members() {
-                let (decl, name) = (member.decl(), member.decl().public_name());
-                let Some(base) = self.base else {
-                    if !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
-                    {
-                        require(name, member.clone());
-                    }
-                    continue;
-                };
-                if is_via_glob
-                    && (matches!(decl.kind, Kind::Impl | Kind::Unreadable)
-                        || name != decl.name
-                        || !wanted.decl().member_indexes(name).is_empty() && name != GLOB)
-                {
-                    continue;
-                }
-                match decl.kind {
-                    Kind::Unreadable => require(name, member.clone()),
-                    // Another part of the class may be the one that says `public`.
-                    Kind::Class if decl.partial && decl.visibility == Visibility::Unstated => {
-                        require(name, member.clone())
-                    }
-                    _ if !decl.is_public_api() => {}
-                    Kind::Reexport if name == GLOB => {
-                        let modules = base.origin_modules(&member, &mut CycleGuard::default())?;
-                        if modules.is_empty() && !is_via_glob {
-                            require(name, member.clone());
-                        }
-                        pending.extend(
-                            modules.into_iter().filter(|module| seen.insert(module.identity())),
-                        );
-                    }
-                    Kind::Reexport => {
-                        let targets = base
-                            .lookup(&scope, name)?
-                            .into_iter()
-                            .filter(|target| target.visibility().is_public());
-                        for target in targets.filter(|target| {
-                            !target.decl().implied && target.decl().kind != Kind::Impl
-                        }) {
-                            if decl.may_be_external && target.decl().kind == Kind::Reexport {
-                                continue;
-                            }
-                            // A module can re-export itself, so comparing its members might never
-                            // end. Only the name is required.
-                            require(
-                                name,
-                                if target.decl().kind == Kind::Module {
-                                    member.clone()
-                                } else {
-                                    target
-                                },
-                            );
-                        }
-                    }
-                    _ => require(name, member.clone()),
-                }
-            }
-        }
-        Ok(requirements)
-    }
+/// What the members of a contract's declaration ask for.
+pub(super) fn requirements(wanted: &DeclRef, owner: &str) -> Vec<Requirement> {
+    let is_asked = |member: &DeclRef| {
+        let decl = member.decl();
+        !decl.implied && (decl.kind != Kind::Reexport || decl.visibility.is_public())
+    };
+    let members = wanted.members().filter(is_asked);
+    members.map(|it| Requirement::new(owner, it.decl().public_name(), &it)).collect()
 }
 
 /// A wanted declaration under the name that it must have.
+#[derive(Clone)]
 pub struct Requirement {
     pub name: String,
     pub wanted: DeclRef,
@@ -107,6 +24,12 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    pub fn new(owner: &str, name: &str, wanted: &DeclRef) -> Self {
+        let is_default = wanted.decl().visibility == Visibility::DefaultExport && name == "default";
+        let symbol = wanted.qualified(owner, if is_default { &wanted.decl().name } else { name });
+        Self { name: name.to_owned(), wanted: wanted.clone(), symbol }
+    }
+
     pub fn violation(&self, path: &str, message: String) -> Violation {
         Violation {
             symbol: Some(self.symbol.clone()),
@@ -115,7 +38,7 @@ impl Requirement {
         }
     }
 
-    pub(super) fn violation_at(&self, found: &DeclRef, what: &str) -> Violation {
+    pub fn violation_at(&self, found: &DeclRef, what: &str) -> Violation {
         let violation = self.violation(found.path(), format!("`{}`: {what}", self.symbol));
         Violation {
             line: Some(found.decl().line.max(1)),
@@ -123,21 +46,6 @@ impl Requirement {
             ..violation
         }
     }
-}
-
-/// Most frozen declarations are written exactly as before. Skipping them keeps a file with
-/// thousands of declarations of one name, such as `impl` blocks, from taking quadratic time.
-pub(super) fn drop_unchanged(requirements: &mut Vec<Requirement>, scopes: &[DeclRef]) {
-    let hasher = RandomState::new();
-    let members = scopes.iter().flat_map(|scope| &scope.decl().members);
-    let present: HashSet<_> = members.filter_map(|member| member.fingerprint(&hasher)).collect();
-    requirements.retain(|requirement| {
-        let decl = requirement.wanted.decl();
-        // What is reached by another name, or has variants, depends on more than its own text.
-        requirement.name != decl.name
-            || decl.conditional
-            || decl.fingerprint(&hasher).is_none_or(|print| !present.contains(&print))
-    });
 }
 
 /// The wanted declarations that share this one's name and owner, itself included.

@@ -104,7 +104,8 @@ fn run_case(dir: &Path) -> Vec<String> {
 #[test]
 fn every_case_comes_out_as_it_says() {
     let entries = WalkDir::new(ROOT).min_depth(2).max_depth(2).sort_by_file_name();
-    let cases: Vec<_> = entries.into_iter().map(|entry| entry.unwrap().into_path()).collect();
+    let cases = entries.into_iter().map(|entry| entry.unwrap().into_path());
+    let cases: Vec<_> = cases.filter(|path| path.is_dir()).collect();
     let failures: Vec<_> = cases.iter().flat_map(|case| run_case(case)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

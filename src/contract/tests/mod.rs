@@ -1,5 +1,9 @@
 //! Tests through the public interface, on trees held in memory.
 
+#[cfg(feature = "all-languages")]
+mod change_cases;
+#[cfg(feature = "all-languages")]
+mod changes;
 mod features;
 #[cfg(feature = "all-languages")]
 mod fixtures;
@@ -11,12 +15,12 @@ mod weakened;
 #[cfg(feature = "all-languages")]
 mod weakened_fixtures;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::paths::{file_name, parent_dir};
+use super::paths::{ancestors, file_name, parent_dir};
 use super::{Checker, Contract, Source, Violation};
 
 #[derive(Default)]
@@ -50,6 +54,13 @@ impl Source for MemoryTree {
     fn list(&self, dir: &str) -> io::Result<Vec<String>> {
         let inside = self.contents.keys().filter(|path| parent_dir(path) == dir);
         Ok(inside.map(|path| file_name(path).to_owned()).collect())
+    }
+
+    fn dirs(&self, dir: &str) -> io::Result<Vec<String>> {
+        let all = self.contents.keys().flat_map(|path| ancestors(path));
+        let inside: BTreeSet<_> =
+            all.filter(|it| !it.is_empty() && parent_dir(it) == dir).collect();
+        Ok(inside.into_iter().map(|path| file_name(path).to_owned()).collect())
     }
 }
 

@@ -1,10 +1,12 @@
 //! Reads C#'s types and their members.
 
 use super::types::{CSharpTerms, generics, params};
-use crate::contract::lang::class_based::{add_droppable_qualifier, visibility};
+use crate::contract::lang::class_based::{
+    add_droppable_qualifier, add_primary_constructor, visibility,
+};
 use crate::contract::lang::is_placeholder_body;
 use crate::contract::lexical::words;
-use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, read_decl_list};
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, mark, read_decl_list};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{TermReader, WrittenTerm};
 
@@ -24,6 +26,19 @@ fn only_throws_not_implemented(body: SyntaxNode) -> bool {
             && words(last.text()).any(|word| word == "NotImplementedException")
     };
     is_placeholder_body(&body.named_children(), throws)
+}
+
+/// Records where and how often an attribute may be used, as qualifiers that frozen code must keep.
+fn add_attribute_usage(decl: &mut Decl, usage: &str) {
+    const TARGETS: &str = "Assembly Module Class Struct Enum Constructor Method Property Field Event \
+        Interface Parameter Delegate ReturnValue GenericParameter";
+    let says = |target| words(usage).any(|word| word == target);
+    for target in words(TARGETS).filter(|target| says("All") || says(target)) {
+        decl.add_qualifier(&format!("AttributeTargets.{target}"));
+    }
+    if usage.replace(char::is_whitespace, "").contains("AllowMultiple=true") {
+        decl.add_qualifier("AllowMultiple = true");
+    }
 }
 
 impl CSharpReader {
@@ -80,7 +95,21 @@ impl CSharpReader {
                 name.trim_end_matches("Attribute"),
                 self.is_contract,
             );
+            if name.starts_with("AttributeUsage") && !self.is_contract {
+                add_attribute_usage(&mut decl, attribute.text());
+            }
         }
+        let has_body = node.field("body").is_some()
+            || node.text().contains("=>")
+            || node.text().contains("get {");
+        let is_owed = self.in_interface
+            && !has_body
+            && !kind.is_type()
+            && !decl.has_mark("static")
+            && !decl.has_mark("const");
+        decl.mark_if(!kind.is_type() && (is_owed || decl.has_mark("abstract")), mark::REQUIRED);
+        decl.mark_if(kind == Kind::Enum, mark::NUMBERED);
+        decl.mark_if(node.has_child("ref"), "ref");
         if let Some(interface) = implemented {
             decl.name.insert_str(0, &interface.text().replace(char::is_whitespace, ""));
         }
@@ -123,6 +152,14 @@ impl CSharpReader {
                 Self { in_interface: kind == Kind::Interface, ..self }.members(body),
             ),
             None => decl.head.push(';'),
+        }
+        add_primary_constructor(&mut decl);
+        // An attribute class that does not say where it may go may go anywhere.
+        if decl.bases.iter().any(|base| words(&base.text).next_back() == Some("Attribute"))
+            && !decl.has_mark("AttributeUsage")
+            && !self.is_contract
+        {
+            add_attribute_usage(&mut decl, "AttributeTargets.All");
         }
         Some(decl)
     }

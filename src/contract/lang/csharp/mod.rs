@@ -2,21 +2,26 @@
 
 mod members;
 mod preprocessor;
+mod rules;
 mod types;
 
 use std::borrow::Cow;
 
 use super::class_based::{
-    add_top_level, complete_member, method_header, type_keyword, without_bodies,
+    self, add_top_level, complete_member, method_header, type_keyword, without_bodies,
 };
-use super::{AllowedMoves, FileRole, Language};
+use super::{FileRole, Language, Rules};
 use crate::contract::completion::{self, ELLIPSIS_BODY};
+use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{first_word, is_word_char};
-use crate::contract::model::{Decl, Kind, Module, read_decl_list};
+use crate::contract::model::{Decl, Module, read_decl_list};
 use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
+use crate::contract::resolve::Start;
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::uses::UseSyntax;
 use members::CSharpReader;
 
 const TYPE_KEYWORDS: &[&str] = &["namespace", "record", "class", "struct", "interface", "enum"];
@@ -83,6 +88,27 @@ impl Language for CSharp {
         method_header(header)
     }
 
+    fn resolve_global(
+        &self,
+        tree: &SourceTree,
+        file: &DeclRef,
+        segments: &[&str],
+    ) -> Option<Start> {
+        class_based::resolve(tree, file, segments)
+    }
+
+    fn declared_words<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        class_based::declared_words(text)
+    }
+
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
+    }
+
     fn is_test_path(&self, path: &str) -> bool {
         let is_test_project = |dir: &str| {
             matches!(dir, "test" | "tests" | "Test")
@@ -110,16 +136,6 @@ impl Language for CSharp {
         }
         Some(without_bodies(&edits.apply(text), TYPE_KEYWORDS)).filter(|simpler| simpler != text)
     }
-
-    /// A type belongs to its namespace, whatever its file.
-    fn allowed_moves(&self, wanted: &Decl) -> Option<AllowedMoves> {
-        (wanted.kind != Kind::Unreadable)
-            .then_some(AllowedMoves { to_other_directories: true, types_are_per_file: false })
-    }
-
-    fn has_named_arguments(&self) -> bool {
-        true
-    }
 }
 
 /// The types in a namespace and those within it, as one list.
@@ -146,6 +162,8 @@ fn read_namespace(
             }
             "using_directive" => {
                 let alias = node.field("name").zip(node.named_children().pop());
+                let opened = node.named_children().pop().filter(|_| alias.is_none());
+                module.open_imports.extend(opened.map(|it| it.text().to_owned()));
                 module.imports.extend(
                     alias.map(|(name, origin)| (name.text().to_owned(), origin.text().to_owned())),
                 );

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::types::literal_type;
+use super::rules::UNTYPED;
 use crate::contract::lang::{FileRole, is_placeholder_body, says_unfinished};
 use crate::contract::lexical::words;
 use crate::contract::model::{
-    Decl, DeclStatus, Generic, Kind, MemberLayout, Module, Visibility, read_decl_list,
+    Decl, DeclStatus, Generic, Kind, MemberLayout, Module, Visibility, mark, read_decl_list,
 };
 use crate::contract::node::SyntaxNode;
 use crate::contract::paths::file_name;
@@ -134,7 +134,10 @@ impl GoReader {
             .and_then(|receiver| words(&receiver.text).next())
             .unwrap_or_default()
             .to_owned();
-        let method = Decl { receiver, ..self.function(node) };
+        // The receiver names the type's parameters anew.
+        let generics =
+            receiver.iter().flat_map(|it| words(&it.text).skip(1)).map(Generic::named).collect();
+        let method = Decl { receiver, generics, ..self.function(node) };
         let at = *self.method_sets.entry(owner).or_insert_with_key(|owner| {
             let set = Decl::new(Kind::Impl, owner, node);
             decls.push(Decl {
@@ -169,6 +172,15 @@ impl GoReader {
                     body,
                     if is_struct { self.fields(body) } else { self.interface_members(body) },
                 );
+                for member in decl
+                    .members
+                    .iter()
+                    .filter(|it| it.has_mark("embedded") || it.has_mark(mark::ELEMENT))
+                {
+                    decl.inherits.extend(
+                        member.ty.clone().map(|ty| WrittenTerm { text: member.head.clone(), ..ty }),
+                    );
+                }
                 decl.head = format!(
                     "{} {}{keyword}",
                     decl.head,
@@ -181,7 +193,7 @@ impl GoReader {
         };
         decl.head.insert_str(0, "type ");
         if spec.has_child("=") {
-            decl.strict_modifiers.push("alias");
+            decl.strict_modifiers.push(mark::ALIAS);
             decls.extend(self.reexport(&decl.name, ty));
         }
         decls.push(decl);
@@ -236,12 +248,13 @@ impl GoReader {
     fn interface_members(&self, interface: SyntaxNode) -> Vec<Decl> {
         read_decl_list(interface.named_children(), self.is_contract, |node, decls| {
             decls.push(match node.kind() {
-                "method_elem" => self.function(node),
+                "method_elem" => Decl { marks: vec![mark::REQUIRED], ..self.function(node) },
                 _ => Decl {
                     name: if node.has_child("|") { "type set" } else { embedded_name(node.text()) }
                         .to_owned(),
                     visibility: Visibility::Public,
                     ty: Some(self.written(node)),
+                    marks: vec![mark::REQUIRED, mark::ELEMENT],
                     ..Decl::from_node(Kind::Value, node, None)
                 },
             });
@@ -276,7 +289,14 @@ impl GoReader {
                     ty.as_ref().map(|ty| format!("{} ", ty.text)).unwrap_or_default()
                 );
                 decl.visibility = visibility(&decl.name);
-                decl.ty = ty.clone().or_else(|| value.and_then(literal_type));
+                decl.ty = ty.clone().or_else(|| value.and_then(|it| self.literal_type(it)));
+                let is_literal =
+                    decl.ty.is_some() && value.is_some_and(|it| it.kind() != "call_expression");
+                decl.mark_if(keyword == "const" && ty.is_none() && is_literal, UNTYPED);
+                decl.mark_if(
+                    value.is_some_and(|it| words(it.text()).any(|word| word == "iota")),
+                    mark::NUMBERED,
+                );
                 decl.value = value.map(|value| match self.written(value) {
                     counted if words(&counted.text).any(|word| word == "iota") => WrittenTerm::new(
                         &format!("{} (iota is {position})", counted.text),

@@ -1,19 +1,23 @@
 //! Go.
 
 mod declarations;
+mod packages;
+mod rules;
 mod types;
 
-use std::io;
+use std::collections::HashSet;
 
-use super::{AllowedMoves, FileRole, Language};
+use super::{FileRole, Language, Rules};
 use crate::contract::completion::{self, ELLIPSIS_BODY, VALUE_ELLIPSIS};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::lexical::words;
-use crate::contract::model::{Decl, DeclStatus, Module};
+use crate::contract::model::{DeclStatus, Module};
 use crate::contract::outline::ReturnType;
-use crate::contract::paths::{ancestors, join};
-use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::paths::{ancestors, file_name, parent_dir};
+use crate::contract::resolve::{CycleGuard, Shape, Start};
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::uses::UseSyntax;
 
 pub struct Go;
 
@@ -68,6 +72,14 @@ impl Language for Go {
             .then_some(ReturnType::Written)
     }
 
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
+    }
+
     fn is_test_path(&self, path: &str) -> bool {
         path.ends_with("_test.go") || super::is_in_dir_named(path, &["testdata"])
     }
@@ -76,37 +88,63 @@ impl Language for Go {
         &["func", "type", "const", "var"]
     }
 
-    /// `go.mod` is not read, so each suffix of the import path is tried below each directory above
-    /// the importing file.
     fn resolve_import(
         &self,
         tree: &SourceTree,
         scope: &DeclRef,
         module: &str,
         _: &mut CycleGuard,
-    ) -> io::Result<Vec<DeclRef>> {
-        for (at, _) in module.match_indices('/') {
-            for root in ancestors(scope.path()) {
-                let mut paths = tree.paths_in(&join(root, &module[at..]))?;
-                paths.retain(|path| self.handles_path(path) && !self.is_test_path(path));
-                if !paths.is_empty() {
-                    return tree.files(&paths);
+    ) -> Vec<DeclRef> {
+        let dir = packages::dir(tree, scope.path(), module);
+        let mut paths = dir.map(|dir| tree.paths_in(&dir)).unwrap_or_default();
+        paths.retain(|path| self.handles_path(path) && !self.is_test_path(path));
+        tree.files(&paths)
+    }
+
+    fn resolve_global(
+        &self,
+        tree: &SourceTree,
+        file: &DeclRef,
+        segments: &[&str],
+    ) -> Option<Start> {
+        packages::resolve(tree, file, segments)
+    }
+
+    fn declared_words<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        packages::declared_words(text)
+    }
+
+    /// Only the packages beside an `internal` directory can import what is in it.
+    fn gateways(&self, tree: &SourceTree, file: &DeclRef) -> Vec<String> {
+        let internal = ancestors(file.path()).filter(|dir| file_name(dir) == "internal");
+        internal.flat_map(|dir| tree.paths_in(parent_dir(dir))).collect()
+    }
+
+    /// A struct cannot be compared if any type that it holds by value cannot.
+    fn derived_marks(&self, tree: &SourceTree, shape: &Shape) -> Vec<&'static str> {
+        let (mut pending, mut seen) = (vec![shape.decl.clone()], HashSet::new());
+        while let Some(ty) = pending.pop() {
+            for holder in
+                ty.members().chain([ty.clone()]).filter(|it| !it.decl().has_mark("pointer"))
+            {
+                let Some(held) =
+                    holder.decl().ty.as_ref().filter(|_| holder.decl().params.is_none())
+                else {
+                    continue;
+                };
+                if types::is_incomparable(&held.text) {
+                    return vec![rules::INCOMPARABLE];
                 }
+                pending.extend(
+                    tree.type_named(&holder, &held.term).filter(|it| seen.insert(it.clone())),
+                );
             }
         }
-        Ok(Vec::new())
+        Vec::new()
     }
 
-    fn exclusion_reason(&self, _: &SourceTree, file: &DeclRef) -> io::Result<Option<&'static str>> {
-        Ok((file.status() == DeclStatus::TestOnly).then_some("that file is never built"))
-    }
-
-    fn allowed_moves(&self, _: &Decl) -> Option<AllowedMoves> {
-        Some(AllowedMoves { to_other_directories: false, types_are_per_file: false })
-    }
-
-    fn has_unnamed_imports(&self) -> bool {
-        false
+    fn exclusion_reason(&self, _: &SourceTree, file: &DeclRef) -> Option<&'static str> {
+        (file.status() == DeclStatus::TestOnly).then_some("that file is never built")
     }
 
     fn indent_unit(&self) -> &'static str {

@@ -59,6 +59,10 @@ impl TermReader for GoReader {
             ("parenthesized_type" | "parenthesized_expression", _) => {
                 self.term(node.first_named_child()?)
             }
+            ("generic_type", _) => Term::with_arguments(
+                self.term(node.field("type")?),
+                self.terms(node.field_children("type_arguments")),
+            ),
             ("interface_type", _) if node.first_named_child().is_none() => Term::name("any"),
             ("interface_type", _) => Term::set("{}", self.terms(node.named_children())),
             ("type_elem" | "type_constraint", _) => {
@@ -82,17 +86,53 @@ impl TermReader for GoReader {
     }
 }
 
-pub(super) fn literal_type(value: SyntaxNode) -> Option<WrittenTerm> {
-    Some(WrittenTerm::inferred(match value.kind() {
-        "int_literal" => "int",
-        "float_literal" => "float64",
-        "interpreted_string_literal" | "raw_string_literal" => "string",
-        "true" | "false" => "bool",
-        "call_expression"
-            if matches!(value.field_text("function"), "errors.New" | "fmt.Errorf") =>
-        {
-            "error"
-        }
-        _ => return None,
-    }))
+impl GoReader {
+    /// The type of a literal, or of what is plainly made from one.
+    pub(super) fn literal_type(&self, value: SyntaxNode) -> Option<WrittenTerm> {
+        let written = |ty: SyntaxNode| Some(self.written(ty).non_binding(true));
+        let (function, first) =
+            (value.field_text("function"), value.field_children("arguments").first().copied());
+        Some(WrittenTerm::inferred(match value.kind() {
+            "int_literal" | "iota" => "int",
+            "float_literal" => "float64",
+            "imaginary_literal" => "complex128",
+            "rune_literal" => "int32",
+            "interpreted_string_literal" | "raw_string_literal" => "string",
+            "true" | "false" => "bool",
+            "composite_literal" => return written(value.field("type")?),
+            "unary_expression" if !value.is_too_deep() => {
+                let inner = self.literal_type(value.field("operand")?)?;
+                let pointer = || {
+                    WrittenTerm::new(
+                        &format!("*{}", inner.text),
+                        Term::List(vec![Term::token("*"), inner.term.clone()]),
+                    )
+                };
+                return Some(if value.has_child("&") {
+                    pointer().non_binding(true)
+                } else {
+                    inner
+                });
+            }
+            "call_expression" if matches!(function, "errors.New" | "fmt.Errorf") => "error",
+            "call_expression" if function == "make" => return written(first?),
+            "call_expression"
+                if ["int", "uint", "float"]
+                    .contains(&function.trim_end_matches(char::is_numeric)) =>
+            {
+                function
+            }
+            _ => return None,
+        }))
+    }
+}
+
+/// Whether a type is a slice, a map or a function, or an array of those.
+pub(super) fn is_incomparable(ty: &str) -> bool {
+    let element = ty
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'))
+        .map_or(ty, |(_, element)| element);
+    ty.starts_with("[]")
+        || ["[]", "map[", "func(", "func ("].iter().any(|start| element.starts_with(start))
 }

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::definitions::PythonReader;
+use super::rules::FROZEN;
 use super::types::without_parentheses;
 use crate::contract::lexical::{is_word_char, words};
-use crate::contract::model::{Decl, Kind, MemberLayout};
+use crate::contract::model::{Decl, Kind, MemberLayout, mark};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::TermReader;
 
@@ -50,6 +51,30 @@ impl PythonReader<'_> {
             member.outside_closed_list =
                 member.ty.as_ref().is_none_or(|ty| ty.non_binding || ty.text.contains("ClassVar"));
         }
+        let has_option = |option: &str| {
+            decl.qualifiers.iter().any(|it| it.text.replace(' ', "").contains(option))
+        };
+        let (is_frozen, is_partial) = (has_option("frozen=True"), has_option("total=False"));
+        let is_positional =
+            is_data && !derives(&["TypedDict", "BaseModel"]) && !has_option("kw_only=True");
+        let is_counted =
+            |it: &Decl| it.value.as_ref().is_some_and(|it| it.text.ends_with("auto()"));
+        decl.mark_if(is_frozen, FROZEN);
+        decl.mark_if(
+            is_positional || (derives(ENUM_BASES) && decl.members.iter().any(is_counted)),
+            mark::POSITIONAL,
+        );
+        for member in &mut decl.members {
+            let says =
+                |word| member.ty.as_ref().is_some_and(|ty| words(&ty.text).any(|it| it == word));
+            let is_field = is_data && member.kind == Kind::Value && !member.outside_closed_list;
+            let is_optional = has_default(member)
+                || says("NotRequired")
+                || says("KW_ONLY")
+                || (is_partial && !says("Required"));
+            member.mark_if(is_field && !is_optional, mark::INITIALIZED);
+            member.mark_if(is_protocol && member.visibility.is_public(), mark::REQUIRED);
+        }
         if !self.is_contract() {
             reader.instance_attributes(&statements, &mut decl.members);
         }
@@ -90,4 +115,19 @@ impl PythonReader<'_> {
                 || node.kind().ends_with("_clause")
         });
     }
+}
+
+/// `field(repr=False)` and the like give a field no default.
+fn has_default(field: &Decl) -> bool {
+    field.value.as_ref().is_some_and(|value| match value.text.split_once('(') {
+        Some((maker, options)) if matches!(words(maker).next_back(), Some("field" | "Field")) => {
+            let first =
+                options.split(',').next().unwrap_or_default().trim_matches([' ', '\n', ')']);
+            let is_given = !(first.contains('=') || matches!(first, "" | "..."));
+            is_given
+                || options.contains("init=False")
+                || words(options).any(|it| matches!(it, "default" | "default_factory" | "factory"))
+        }
+        _ => true,
+    })
 }

@@ -5,7 +5,7 @@ use super::imports::Imports;
 use super::types::{PythonTerms, inferred_type, without_parentheses};
 use crate::contract::lang::{FileRole, is_placeholder_body, returns_value};
 use crate::contract::lexical::words;
-use crate::contract::model::{Decl, DeclStatus, Kind, Module, Visibility, read_decl_list};
+use crate::contract::model::{Decl, DeclStatus, Kind, Module, Visibility, mark, read_decl_list};
 use crate::contract::node::SyntaxNode;
 use crate::contract::syntax_tree::SyntaxTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -13,6 +13,18 @@ use crate::contract::term::{Term, TermReader, WrittenTerm};
 /// The decorators that `signatures` shows. Others are checked only if a contract states them.
 const SHOWN_DECORATORS: &[&str] =
     &["staticmethod", "classmethod", "overload", "abstractmethod", "dataclass"];
+
+/// The other decorators that are known to leave parameters as they are.
+const PLAIN_DECORATORS: &[&str] = &[
+    "final",
+    "override",
+    "cache",
+    "lru_cache",
+    "contextmanager",
+    "asynccontextmanager",
+    "deprecated",
+    "total_ordering",
+];
 
 #[derive(Clone, Copy)]
 pub(super) struct PythonReader<'a> {
@@ -31,7 +43,8 @@ pub fn read(syntax: &SyntaxTree, role: FileRole) -> Module {
     let bodies_optional = matches!(role, FileRole::Stub | FileRole::Contract);
     let members = PythonReader { role, imports: &imports, types, in_class: false, bodies_optional }
         .block(items);
-    Module { imports: imports.paths, ..Module::with_members(members) }
+    let glob_names = imports.dunder_all.filter(|_| !imports.is_computed);
+    Module { imports: imports.paths, glob_names, ..Module::with_members(members) }
 }
 
 impl PythonReader<'_> {
@@ -134,8 +147,11 @@ impl PythonReader<'_> {
         let is_special = name.starts_with("__")
             && name.ends_with("__")
             && (kind != Kind::Value || name == "__version__");
-        let visibility =
-            Visibility::public_if(!self.is_contract() && (is_special || !name.starts_with('_')));
+        let is_listed = !self.in_class
+            && self.imports.dunder_all.as_ref().is_some_and(|all| all.contains(name));
+        let visibility = Visibility::public_if(
+            !self.is_contract() && (is_special || is_listed || !name.starts_with('_')),
+        );
         Decl { name: name.to_owned(), visibility, ..Decl::from_node(kind, node, body) }
     }
 
@@ -168,6 +184,11 @@ impl PythonReader<'_> {
         if is_accessor || SHOWN_DECORATORS.contains(&name) {
             decl.attribute_lines.push(format!("@{}", decorator.text()));
         }
+        decl.mark_if(
+            !(is_accessor || SHOWN_DECORATORS.contains(&name) || PLAIN_DECORATORS.contains(&name)),
+            mark::WRAPPED,
+        );
+        decl.mark_if(name.starts_with("abstract"), mark::REQUIRED);
         match name {
             "staticmethod" => decl.strict_modifiers.push("staticmethod"),
             "classmethod" => decl.strict_modifiers.push("classmethod"),
@@ -277,6 +298,24 @@ impl PythonReader<'_> {
                     value: None,
                     ..decl
                 };
+            }
+            // A type variable stands for its bounds, whatever it is called.
+            if let Some(call) = right
+                .filter(|it| it.field_text("function").ends_with("TypeVar") && !self.is_contract())
+            {
+                let bounds = self.types.terms(call.field_children("arguments").into_iter().skip(1));
+                let ty = Some(WrittenTerm::new(
+                    call.text(),
+                    Term::with_arguments(Term::token("TypeVar"), bounds),
+                ));
+                decls.push(Decl {
+                    kind: Kind::Alias,
+                    ty,
+                    value: None,
+                    implied: true,
+                    ..decl.clone()
+                });
+                decl.ty = None;
             }
             if let Some(right) = right.filter(|right| {
                 right.kind() == "identifier" && right.text() != name && !self.is_contract()

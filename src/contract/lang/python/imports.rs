@@ -11,7 +11,9 @@ use crate::contract::node::SyntaxNode;
 pub struct Imports {
     pub paths: HashMap<String, String>,
     /// The names in `__all__`, if there is one.
-    dunder_all: Option<HashSet<String>>,
+    pub dunder_all: Option<HashSet<String>>,
+    /// Whether `__all__` is computed, so that it may have more.
+    pub is_computed: bool,
 }
 
 /// Each name that the statement imports, with its alias.
@@ -39,10 +41,11 @@ impl Imports {
     fn record(&mut self, statement: SyntaxNode) {
         match statement.kind() {
             "import_statement" => {
-                let aliased = imported_names(statement)
-                    .into_iter()
-                    .filter_map(|(module, alias)| Some((alias?.to_owned(), module.to_owned())));
-                self.paths.extend(aliased);
+                for (module, alias) in imported_names(statement) {
+                    let top = module.split('.').next().unwrap_or(module);
+                    let path = if alias.is_some() { module } else { top };
+                    self.paths.insert(alias.unwrap_or(top).to_owned(), path.to_owned());
+                }
             }
             "import_from_statement" => {
                 let module = statement.field_text("module_name");
@@ -56,6 +59,8 @@ impl Imports {
                 let offered = self.dunder_all.get_or_insert_default();
                 statement.visit(|node| {
                     offered.extend((node.kind() == "string").then(|| string_content(node)));
+                    self.is_computed |= node.kind() == "identifier"
+                        && !matches!(node.text(), "__all__" | "list" | "str");
                     true
                 });
             }

@@ -4,20 +4,22 @@ mod bindings;
 mod classes;
 mod definitions;
 mod imports;
+mod rules;
 mod types;
 
-use std::io;
-
-use super::{FileRole, Language, is_in_dir_named};
+use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::skip_brackets;
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{LexicalStyle, first_word, is_word_char};
-use crate::contract::model::{Kind, Module};
+use crate::contract::model::{Decl, Kind, Module};
+use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
-use crate::contract::paths::{ancestors, file_name, join};
-use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::paths::{ancestors, file_name, join, parent_dir};
+use crate::contract::resolve::{CycleGuard, Start};
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::uses::UseSyntax;
 
 pub struct Python;
 
@@ -85,6 +87,14 @@ impl Language for Python {
         })
     }
 
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
+    }
+
     fn is_test_path(&self, path: &str) -> bool {
         let name = file_name(path);
         name.starts_with("test_")
@@ -143,17 +153,78 @@ impl Language for Python {
         scope: &DeclRef,
         module: &str,
         _: &mut CycleGuard,
-    ) -> io::Result<Vec<DeclRef>> {
-        let name = module.trim_start_matches('.');
-        let mut roots: Vec<_> = ancestors(scope.path()).collect();
-        roots = match module.len() - name.len() {
-            // Which directory is on the import path is not written down; the outermost is
-            // likeliest.
-            0 => roots.into_iter().rev().chain(["src"]).collect(),
-            dots => roots.get(dots - 1).copied().into_iter().collect(),
-        };
-        let stems = roots.into_iter().map(|root| join(root, &name.replace('.', "/")));
-        Ok(tree.first_existing(stems.flat_map(|stem| module_paths(&stem)))?.into_iter().collect())
+    ) -> Vec<DeclRef> {
+        let (name, path) = (module.trim_start_matches('.'), scope.path());
+        let below =
+            |root: &str| tree.first_existing(module_paths(&join(root, &name.replace('.', "/"))));
+        tree.remember("import", &format!("{} {module}", parent_dir(path)), || {
+            if let Some(up) = (module.len() - name.len()).checked_sub(1) {
+                return Vec::from_iter(ancestors(path).nth(up).and_then(below));
+            }
+            // Which directories are on the import path is not written down. A package is not, and
+            // the outermost is likeliest.
+            let is_root = |dir: &&str| dir.is_empty() || !tree.exists(&join(dir, "__init__.py"));
+            let roots = Vec::from_iter(ancestors(path).filter(is_root));
+            let in_workspace = || {
+                let manifests = tree.all_named(self.rules().manifests);
+                let mut projects =
+                    manifests.iter().filter(|it| !self.is_test_path(it)).map(|it| parent_dir(it));
+                projects.find_map(|dir| below(dir).or_else(|| below(&join(dir, "src"))))
+            };
+            Vec::from_iter(
+                roots.into_iter().rev().chain(["src"]).find_map(below).or_else(in_workspace),
+            )
+        })
+    }
+
+    fn child_module(
+        &self,
+        tree: &SourceTree,
+        scope: &DeclRef,
+        module: &str,
+        name: &str,
+    ) -> Vec<DeclRef> {
+        if module.is_empty() && self.file_role(scope.path()) != FileRole::PackageInit {
+            return Vec::new();
+        }
+        let dot = if module.ends_with('.') { "" } else { "." };
+        self.resolve_import(
+            tree,
+            scope,
+            &format!("{module}{dot}{name}"),
+            &mut CycleGuard::default(),
+        )
+    }
+
+    /// After `import a.b`, where `a` may be a directory with no `__init__.py`.
+    fn resolve_global(
+        &self,
+        tree: &SourceTree,
+        module: &DeclRef,
+        segments: &[&str],
+    ) -> Option<Start> {
+        let start = module.module().imports.get(segments[0])?;
+        (1..=segments.len()).find_map(|length| {
+            let path = [&[start.as_str()], &segments[1..length]].concat().join(".");
+            Start::new(self.resolve_import(tree, module, &path, &mut CycleGuard::default()), length)
+        })
+    }
+
+    fn local_imports(&self, statement: SyntaxNode) -> Vec<Decl> {
+        let is_from = statement.kind() == "import_from_statement";
+        if is_from {
+            imports::Imports::default().reexports(statement, FileRole::Code)
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// A module or package whose name starts with `_` is private to the package above it.
+    fn gateways(&self, _: &SourceTree, file: &DeclRef) -> Vec<String> {
+        let is_private =
+            |path: &&str| file_name(path).starts_with('_') && !file_name(path).starts_with("__");
+        let private = ancestors(file.path()).chain([file.path()]).filter(is_private);
+        private.map(|path| join(parent_dir(path), "__init__.py")).collect()
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {
@@ -163,18 +234,6 @@ impl Language for Python {
 
     fn has_ellipsis(&self) -> bool {
         true
-    }
-
-    fn aliases_are_values(&self) -> bool {
-        true
-    }
-
-    fn has_named_arguments(&self) -> bool {
-        true
-    }
-
-    fn enforces_privacy(&self) -> bool {
-        false
     }
 
     fn may_omit_generics(&self, _: Kind) -> bool {

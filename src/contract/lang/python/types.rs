@@ -225,6 +225,14 @@ pub fn inferred_type(value: SyntaxNode) -> Option<WrittenTerm> {
         "float" => "float",
         "true" | "false" => "bool",
         "string" if value.text().starts_with(['"', '\'']) => "str",
+        "string" if value.text().starts_with('b') => "bytes",
+        "unary_operator" if value.text().starts_with('-') => {
+            return inferred_type(value.field("argument")?);
+        }
+        "list" => "list",
+        "dictionary" => "dict",
+        "set" => "set",
+        "tuple" => "tuple",
         "call" => Some(value.field_text("function")).filter(|class| {
             class.starts_with(char::is_uppercase) && !class.contains(['.', '[', '('])
         })?,

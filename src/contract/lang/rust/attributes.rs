@@ -1,12 +1,24 @@
 //! What Rust's attributes say about the item that follows them.
 
+use super::rules::UNSAFE;
 use super::types::RustTerms;
+use crate::contract::lexical::{first_word, words};
 use crate::contract::model::{Decl, DeclStatus, Kind};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 /// These say nothing about the interface.
 const IGNORED: &[&str] = &["doc", "allow", "warn", "deny", "expect", "inline"];
+/// Frozen code must keep these.
+const BINDING: &[&str] = &[
+    "cfg",
+    "repr",
+    "macro_export",
+    "no_mangle",
+    "export_name",
+    "proc_macro",
+    "proc_macro_attribute",
+];
 
 fn attribute_name(attribute: SyntaxNode<'_>) -> &str {
     attribute.first_named_child().map_or("", |path| path.text())
@@ -105,13 +117,38 @@ pub fn apply(attributes: &[SyntaxNode], decl: &mut Decl, is_contract: bool) {
         if name == "derive" || IGNORED.contains(&name) {
             continue;
         }
-        let matters = matches!(name, "cfg" | "repr" | "macro_export");
+        let matters =
+            BINDING.contains(&name) || words(attribute.text()).eq(["unsafe", "no_mangle"]);
         if matters || name == "non_exhaustive" {
             decl.attribute_lines.push(item.text().to_owned());
         }
         decl.conditional |= name == "cfg";
-        let qualifier = WrittenTerm::new(item.text(), RustTerms::default().term(attribute));
-        decl.qualifiers.push(qualifier.non_binding(!is_contract && !matters));
+        decl.mark_if(name == "non_exhaustive", "non_exhaustive");
+        decl.mark_if(name == "target_feature" && !decl.has_mark("unsafe"), UNSAFE);
+        // Each part of these is a promise by itself, in whatever order they come.
+        let arguments = attribute.field_text("arguments").replace(char::is_whitespace, "");
+        let parts: Vec<_> = match name {
+            "repr" => arguments
+                .get(1..arguments.len().max(1) - 1)
+                .unwrap_or_default()
+                .split_terminator(',')
+                .collect(),
+            "proc_macro_derive" => words(&arguments).filter(|word| *word != "attributes").collect(),
+            _ if matters && attribute.text().contains("no_mangle") => vec![""],
+            _ => {
+                let qualifier = WrittenTerm::new(item.text(), RustTerms::default().term(attribute));
+                decl.qualifiers.push(qualifier.non_binding(!is_contract && !matters));
+                continue;
+            }
+        };
+        for part in parts {
+            decl.marks.extend(["packed", "align"].into_iter().find(|it| *it == first_word(part)));
+            decl.add_qualifier(&if part.is_empty() {
+                "#[no_mangle]".to_owned()
+            } else {
+                format!("#[{name}({part})]")
+            });
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 //! Reads Rust's items.
 
-use super::attributes;
 use super::impls::{derived_impl, link_impls_to_types};
 use super::macros::{is_placeholder_macro, macro_call};
+use super::rules::{FOREIGN_ABI, TUPLE, UNIT, UNSAFE};
 use super::types::{RustTerms, impl_lookup_name, without_formatting};
 use super::uses::{collect_imports, flatten_use_tree};
+use super::{attributes, marks};
 use crate::contract::lang::is_placeholder_body;
 use crate::contract::lexical::words;
-use crate::contract::model::{Decl, DeclStatus, Kind, Module, Origin, Visibility, read_decl_list};
+use crate::contract::model::{
+    Decl, DeclStatus, Kind, Module, Origin, Visibility, mark, read_decl_list,
+};
 use crate::contract::node::SyntaxNode;
 use crate::contract::syntax_tree::SyntaxTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -65,6 +68,7 @@ impl RustReader<'_> {
             let known = self.item(node, &attributes, decls);
             for decl in &mut decls[first..] {
                 attributes::apply(&attributes, decl, self.is_contract);
+                marks::add(decl);
                 if decl.conditional && decl.kind == Kind::Impl {
                     decl.members.iter_mut().for_each(|member| member.conditional = true);
                 }
@@ -81,6 +85,14 @@ impl RustReader<'_> {
         });
         if self.context == ItemContext::Module && !self.is_contract {
             link_impls_to_types(&mut decls);
+            // An exported macro is at the crate's root, wherever it is written.
+            let modules = decls
+                .iter_mut()
+                .filter(|it| it.kind == Kind::Module && it.status == DeclStatus::Valid);
+            let macros: Vec<_> = modules
+                .flat_map(|it| it.members.extract_if(.., |it| it.has_mark(mark::GLOBAL)))
+                .collect();
+            decls.extend(macros);
         }
         decls
     }
@@ -106,9 +118,6 @@ impl RustReader<'_> {
                     ..file_module(node.field_text("name"), "", node)
                 }
             }
-            "mod_item" if attributes::is_test_only(attributes) => {
-                Decl::from_node(Kind::Module, node, body)
-            }
             "mod_item" => self.braced_item(Kind::Module, node, ItemContext::Module),
             "const_item" | "static_item" | "field_declaration" => self.constant_or_field(node),
             "type_item" | "associated_type" => Decl {
@@ -124,6 +133,7 @@ impl RustReader<'_> {
                 decls.push(Decl {
                     head: format!("macro_rules! {name} {{}}"),
                     visibility,
+                    marks: Vec::from_iter(exported.then_some(mark::GLOBAL)),
                     ..Decl::new(Kind::Value, &format!("{name}!"), node)
                 });
                 return true;
@@ -166,8 +176,38 @@ impl RustReader<'_> {
         if node.has_child("unsafe") {
             decl.strict_modifiers.push("unsafe");
         }
-        decls.push(decl);
+        decl.strict_modifiers.extend((node.kind() == "union_item").then_some("union"));
+        let has_default =
+            ["body", "value", "default_type"].iter().any(|it| node.field(it).is_some())
+                || node.kind() == "type_item";
+        decl.mark_if(self.context == ItemContext::Trait && !has_default, mark::REQUIRED);
+        let is_safe = words(&decl.head).any(|word| word == "safe");
+        decl.mark_if(self.context == ItemContext::Foreign && !is_safe, UNSAFE);
+        if decl.kind == Kind::Interface {
+            let supertraits = decl.bounds.iter().filter_map(|bound| {
+                Some(WrittenTerm::new(
+                    bound.text.strip_prefix("Self: ")?,
+                    bound.term.parts().last()?.clone(),
+                ))
+            });
+            decl.inherits = supertraits.collect();
+        }
+        let as_async = self.as_async(node, &decl);
+        decls.extend([decl].into_iter().chain(as_async));
         true
+    }
+
+    /// To its callers, a function that returns `impl Future` is an `async` one.
+    fn as_async(&self, node: SyntaxNode, decl: &Decl) -> Option<Decl> {
+        let future = node
+            .field("return_type")
+            .filter(|ty| ty.kind() == "abstract_type" && !self.is_contract)?
+            .field("trait")?;
+        let is_future = words(future.field_text("type")).next_back() == Some("Future");
+        let output = future.field_children("type_arguments").pop().filter(|_| is_future)?;
+        let strict_modifiers = [&decl.strict_modifiers[..], &["async"]].concat();
+        let (ty, marks) = (self.types.written_field(output, "type"), Vec::new());
+        Some(Decl { ty, strict_modifiers, marks, implied: true, ..decl.clone() })
     }
 
     fn function(&self, node: SyntaxNode) -> Decl {
@@ -181,8 +221,12 @@ impl RustReader<'_> {
                 "async" => decl.strict_modifiers.push("async"),
                 "unsafe" => decl.strict_modifiers.push("unsafe"),
                 "const" => decl.add_qualifier("const"),
-                "extern_modifier" => decl
-                    .add_qualifier(modifier.first_named_child().map_or("\"C\"", |abi| abi.text())),
+                "extern_modifier" => {
+                    decl.add_qualifier(
+                        modifier.first_named_child().map_or("\"C\"", |abi| abi.text()),
+                    );
+                    decl.marks.push(FOREIGN_ABI);
+                }
                 _ => {}
             }
         }
@@ -224,6 +268,8 @@ impl RustReader<'_> {
         let mut decl = Decl::from_node(kind, node, None);
         decl.head.push(if kind == Kind::Variant { ',' } else { ';' });
         decl.value = self.types.written_field(node, "value");
+        decl.mark_if(body.is_none(), UNIT);
+        decl.mark_if(body.is_some_and(|body| body.kind() != "field_declaration_list"), TUPLE);
         let Some(body) = body else { return decl };
         decl.allows_more_members = body.ends_in_ellipsis();
         if body.kind() == "field_declaration_list" {
@@ -283,6 +329,11 @@ impl RustReader<'_> {
             .collect::<Vec<_>>()
             .join(" for ");
         decl.ty = implemented.map(|implemented| reader.types.written(implemented));
+        if let Some((name, _)) =
+            decl.name.split_once(" for ").filter(|_| !self.is_contract && !node.has_child("!"))
+        {
+            decl.qualifiers.push(attributes::derive_qualifier(name).non_binding(true));
+        }
         decl.strict_modifiers.extend(node.has_child("!").then_some("negative"));
         if implemented.is_some()
             && decl.members.iter().any(|member| member.status == DeclStatus::Placeholder)

@@ -4,22 +4,25 @@ mod attributes;
 mod impls;
 mod items;
 mod macros;
+mod marks;
 mod modules;
+mod rules;
 mod types;
 mod uses;
 
-use std::io;
-
-use super::{AllowedMoves, FileRole, Language, is_in_dir_named};
+use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::{self, ELLIPSIS_BODY};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{LexicalStyle, is_word_char, words};
-use crate::contract::model::{Decl, Kind, Module};
+use crate::contract::model::{Decl, Kind, Module, Visibility};
+use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
-use crate::contract::paths::{ancestors, file_name, parent_dir};
-use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::paths::file_name;
+use crate::contract::resolve::{CycleGuard, Shape, Start};
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::uses::UseSyntax;
 
 const KEYWORDS: &[&str] =
     &["fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use"];
@@ -104,6 +107,14 @@ impl Language for Rust {
             .then_some(ReturnType::Written)
     }
 
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
+    }
+
     fn is_test_path(&self, path: &str) -> bool {
         is_in_dir_named(path, &["tests"])
     }
@@ -142,12 +153,72 @@ impl Language for Rust {
         scope: &DeclRef,
         module: &str,
         guard: &mut CycleGuard,
-    ) -> io::Result<Vec<DeclRef>> {
+    ) -> Vec<DeclRef> {
         modules::resolve(tree, scope, module, guard)
     }
 
-    fn module_file(&self, tree: &SourceTree, module: &DeclRef) -> io::Result<Option<DeclRef>> {
-        tree.first_existing(modules::candidate_paths(tree, module)?)
+    fn child_module(
+        &self,
+        tree: &SourceTree,
+        scope: &DeclRef,
+        module: &str,
+        name: &str,
+    ) -> Vec<DeclRef> {
+        Vec::from_iter(modules::implicit(tree, scope, name).filter(|_| module.is_empty()))
+    }
+
+    fn resolve_global(
+        &self,
+        tree: &SourceTree,
+        module: &DeclRef,
+        segments: &[&str],
+    ) -> Option<Start> {
+        let is_path = segments.len() > 1;
+        Start::new(
+            Vec::from_iter(is_path.then(|| modules::implicit(tree, module, segments[0])).flatten()),
+            1,
+        )
+    }
+
+    fn declared_words<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let starts = text.match_indices("impl").chain(text.match_indices("macro_rules!"));
+        let starts_item = |at: &usize| {
+            text[..*at]
+                .trim_end_matches([' ', '\t'])
+                .chars()
+                .next_back()
+                .is_none_or(|it| "\n{}];e".contains(it))
+        };
+        let heads = starts
+            .map(|(at, _)| at)
+            .filter(starts_item)
+            .map(|at| &text[at..text.floor_char_boundary(at + 1000)]);
+        heads.flat_map(|rest| words(rest.split(['{', ';']).next().unwrap_or(rest))).collect()
+    }
+
+    fn local_imports(&self, statement: SyntaxNode) -> Vec<Decl> {
+        let mut decls = Vec::new();
+        statement
+            .field("argument")
+            .inspect(|tree| uses::flatten_use_tree(*tree, "", &Visibility::Unstated, &mut decls));
+        decls
+    }
+
+    fn module_file(&self, tree: &SourceTree, module: &DeclRef) -> Option<DeclRef> {
+        tree.first_existing(modules::candidate_paths(tree, module))
+    }
+
+    fn declaring_module(&self, tree: &SourceTree, path: &str) -> Option<DeclRef> {
+        modules::declaration(tree, path)
+    }
+
+    fn gateways(&self, tree: &SourceTree, file: &DeclRef) -> Vec<String> {
+        let root = modules::crate_root(tree, file).path().to_owned();
+        Vec::from_iter((root != file.path() && file_name(&root) == "lib.rs").then_some(root))
+    }
+
+    fn derived_marks(&self, _: &SourceTree, shape: &Shape) -> Vec<&'static str> {
+        marks::from_supertraits(shape)
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {
@@ -155,27 +226,8 @@ impl Language for Rust {
         modules::module_paths(stem).into()
     }
 
-    fn exclusion_reason(
-        &self,
-        tree: &SourceTree,
-        file: &DeclRef,
-    ) -> io::Result<Option<&'static str>> {
-        Ok((!modules::is_compiled(tree, file)?)
-            .then_some("no `mod` outside tests reaches that file"))
-    }
-
-    fn may_affect_exclusion(&self, other: &str, path: &str) -> bool {
-        let dir = if matches!(file_name(other), "mod.rs" | "lib.rs" | "main.rs") {
-            parent_dir(other)
-        } else {
-            other.trim_end_matches(".rs")
-        };
-        other != path && ancestors(path).any(|above| above == dir)
-    }
-
-    fn allowed_moves(&self, wanted: &Decl) -> Option<AllowedMoves> {
-        (wanted.kind == Kind::Impl)
-            .then_some(AllowedMoves { to_other_directories: true, types_are_per_file: true })
+    fn exclusion_reason(&self, tree: &SourceTree, file: &DeclRef) -> Option<&'static str> {
+        (!modules::is_compiled(tree, file)).then_some("no `mod` outside tests reaches that file")
     }
 
     fn may_omit_generics(&self, kind: Kind) -> bool {

@@ -6,9 +6,9 @@ use super::functions::{
 };
 use super::types::{TypeScriptTerms, inferred_type, property_name, type_in_field};
 use crate::contract::lang::FileRole;
-use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, read_decl_list};
+use crate::contract::model::{Decl, DeclStatus, Kind, Visibility, mark, read_decl_list};
 use crate::contract::node::SyntaxNode;
-use crate::contract::term::{Term, TermReader};
+use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 #[derive(Clone, Copy)]
 pub struct TypeScriptReader {
@@ -59,6 +59,7 @@ impl TypeScriptReader {
         if node.has_child("abstract") {
             decl.add_qualifier("abstract");
         }
+        decl.marks.push(mark::VALUE);
         generics(node, &mut decl);
         for clause in node.named_children_of("class_heritage") {
             match clause.field("value") {
@@ -96,6 +97,7 @@ impl TypeScriptReader {
             .collect();
         if let Some(body) = body {
             decl.set_braced_members(body, self.members(body, false));
+            decl.value = decl.bases.is_empty().then(|| written_out(body));
         }
         decl
     }
@@ -116,6 +118,7 @@ impl TypeScriptReader {
         match value {
             Some(body) if is_object(&body) => {
                 decl.head.push_str(" =");
+                decl.value = Some(written_out(body));
                 decl.set_braced_members(body, self.members(body, false));
             }
             Some(ty) => {
@@ -128,6 +131,7 @@ impl TypeScriptReader {
                     .filter(is_object);
                 decl.members = parts
                     .flat_map(|part| self.members(part, false))
+                    .chain((ty.kind() == "function_type").then(|| function(Decl::CALL, ty)))
                     .map(|member| Decl { implied: true, ..member })
                     .collect();
             }
@@ -139,6 +143,8 @@ impl TypeScriptReader {
     pub fn enumeration(self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
         let mut decl = Decl { partial: true, ..Decl::from_node(Kind::Enum, node, body) };
+        decl.marks.extend([mark::NUMBERED, mark::VALUE]);
+        decl.mark_if(node.has_child("const"), "const");
         let Some(body) = body else { return decl };
         let variants =
             read_decl_list(body.named_children(), self.is_contract(), |variant, decls| {
@@ -165,6 +171,13 @@ impl TypeScriptReader {
                 let known = self.member(node, in_class, decls);
                 for decl in &mut decls[first..] {
                     apply_modifiers(node, decl);
+                    let is_owed =
+                        !in_class && !node.has_child("?") && node.kind() != "index_signature";
+                    decl.mark_if(
+                        !decl.implied && (is_owed || node.has_child("abstract")),
+                        mark::REQUIRED,
+                    );
+                    decl.mark_if(node.has_child("override_modifier"), mark::OVERRIDE);
                 }
                 if node.field_text("name") == "constructor" {
                     properties.extend(self.parameter_properties(node));
@@ -219,7 +232,7 @@ impl TypeScriptReader {
             "method_definition" | "method_signature" | "abstract_method_signature" => {
                 function(&name, node)
             }
-            "call_signature" => function("()", node),
+            "call_signature" => function(Decl::CALL, node),
             "construct_signature" => function("new()", node),
             "index_signature" => Decl {
                 name: format!(
@@ -260,7 +273,10 @@ impl TypeScriptReader {
         value: Option<SyntaxNode>,
         decls: &mut Vec<Decl>,
     ) {
-        let annotation = type_in_field(node, "type");
+        // Callers of a function that is cast see only the type that it is cast to.
+        let cast = value.filter(|it| it.kind() == "as_expression" && as_function(*it).is_some());
+        let annotation =
+            type_in_field(node, "type").or_else(|| cast?.named_children().get(1).copied());
         let mut plain = Decl { name: name.to_owned(), ..Decl::from_node(Kind::Value, node, value) };
         plain.head = annotation.map_or(";".to_owned(), |ty| format!(": {};", ty.text()));
         plain.ty =
@@ -282,7 +298,7 @@ impl TypeScriptReader {
                 })
             });
         }
-        // The methods of an exported object are as public as those of a class.
+        // The members of an exported object are as public as those of a class.
         if let Some(object) = value
             .map(without_wrappers)
             .filter(|value| value.kind() == "object" && !self.is_contract() && annotation.is_none())
@@ -290,7 +306,7 @@ impl TypeScriptReader {
             plain.members = object
                 .named_children()
                 .into_iter()
-                .filter_map(method_of)
+                .filter_map(|property| method_of(property).or_else(|| plain_property(property)))
                 .map(|method| Decl { visibility: Visibility::Public, ..method })
                 .collect();
         }
@@ -311,6 +327,22 @@ impl TypeScriptReader {
             (_, None) => decls.push(plain),
         }
     }
+}
+
+/// An object type as a term, for a signature that has it in place of the name.
+fn written_out(body: SyntaxNode) -> WrittenTerm {
+    WrittenTerm::new("", TypeScriptTerms.term(body)).non_binding(true)
+}
+
+fn plain_property(property: SyntaxNode) -> Option<Decl> {
+    let name =
+        property.field("key").or(Some(property).filter(|it| it.kind().starts_with("shorthand")))?;
+    let ty = property.field("value").and_then(inferred_type);
+    Some(Decl {
+        head: name.text().to_owned(),
+        ty,
+        ..Decl::new(Kind::Value, &property_name(name), property)
+    })
 }
 
 fn modifier_text(member: SyntaxNode) -> String {

@@ -5,21 +5,23 @@ mod declarations;
 mod exports;
 mod functions;
 mod grammar_gaps;
+mod modules;
 mod objects;
+mod rules;
 mod types;
 
-use std::io;
-
-use super::{FileRole, Language, is_in_dir_named};
+use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::{self, ELLIPSIS_BODY, OWNERLESS_MARK, Statement, VALUE_ELLIPSIS};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{first_word, is_word_char, words};
 use crate::contract::model::{Kind, Module};
 use crate::contract::outline::ReturnType;
-use crate::contract::paths::{ancestors, file_name, join, parent_dir};
-use crate::contract::source_tree::{CycleGuard, SourceTree};
+use crate::contract::paths::file_name;
+use crate::contract::resolve::CycleGuard;
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
+use crate::contract::uses::UseSyntax;
 
 const KEYWORDS: &[&str] = &[
     "function",
@@ -35,7 +37,6 @@ const KEYWORDS: &[&str] = &[
     "var",
     "import",
 ];
-const SUFFIXES: [&str; 9] = ["ts", "tsx", "js", "jsx", "mts", "cts", "mjs", "cjs", "d.ts"];
 
 pub struct TypeScript {
     pub jsx: bool,
@@ -100,6 +101,14 @@ impl Language for TypeScript {
         true
     }
 
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
+    }
+
     fn is_test_path(&self, path: &str) -> bool {
         let name = file_name(path);
         name.contains(".test.")
@@ -143,31 +152,16 @@ impl Language for TypeScript {
         scope: &DeclRef,
         module: &str,
         _: &mut CycleGuard,
-    ) -> io::Result<Vec<DeclRef>> {
-        let stems = match module.strip_prefix("@/").or_else(|| module.strip_prefix("~/")) {
-            // The usual aliases for a project's root or its `src`.
-            Some(rest) => ancestors(scope.path())
-                .flat_map(|dir| [join(dir, rest), join(&join(dir, "src"), rest)])
-                .collect(),
-            None if module.starts_with('.') => vec![join(parent_dir(scope.path()), module)],
-            None => Vec::new(),
-        };
-        Ok(tree
-            .first_existing(stems.iter().flat_map(|stem| module_paths(without_suffix(stem))))?
-            .into_iter()
-            .collect())
+    ) -> Vec<DeclRef> {
+        Vec::from_iter(modules::resolve(tree, scope.path(), module))
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {
-        module_paths(without_suffix(path).trim_end_matches("/index"))
+        modules::paths(modules::without_suffix(path).trim_end_matches("/index"))
     }
 
     fn members_for_ownerless(&self, files: &[DeclRef], name: &str) -> Vec<DeclRef> {
         objects::members_for_ownerless(files, name)
-    }
-
-    fn return_type_shows_async(&self) -> bool {
-        true
     }
 
     fn may_omit_generics(&self, kind: Kind) -> bool {
@@ -181,21 +175,6 @@ impl Language for TypeScript {
     fn indent_unit(&self) -> &'static str {
         "  "
     }
-}
-
-fn without_suffix(path: &str) -> &str {
-    SUFFIXES
-        .iter()
-        .rev()
-        .find_map(|suffix| path.strip_suffix(suffix)?.strip_suffix('.'))
-        .unwrap_or(path)
-}
-
-fn module_paths(stem: &str) -> Vec<String> {
-    [stem.to_owned(), join(stem, "index")]
-        .iter()
-        .flat_map(|stem| SUFFIXES.map(|suffix| format!("{stem}.{suffix}")))
-        .collect()
 }
 
 /// Whether a constant's value is a signature, such as `(id: Id): Task`, and no more.

@@ -33,7 +33,9 @@ impl TermReader for TypeScriptTerms {
                 self.term(node.field("name")?),
                 self.terms(node.field_children("type_arguments")),
             ),
-            "object_type" | "object" => Term::set("{}", self.terms(node.named_children())),
+            "object_type" | "interface_body" | "object" => {
+                Term::set("{}", self.terms(node.named_children()))
+            }
             "pair" => Term::List(vec![
                 Term::Token(property_name(node.field("key")?)),
                 self.term(node.field("value")?),
@@ -146,6 +148,12 @@ pub fn inferred_type(value: SyntaxNode) -> Option<WrittenTerm> {
         "number" => WrittenTerm::inferred("number"),
         "string" | "template_string" => WrittenTerm::inferred("string"),
         "true" | "false" => WrittenTerm::inferred("boolean"),
+        "unary_expression" if value.text().starts_with('-') => {
+            inferred_type(value.field("argument")?)?
+        }
+        "array" => WrittenTerm::inferred("Array"),
+        "object" => WrittenTerm::inferred("object"),
+        "regex" => WrittenTerm::inferred("RegExp"),
         "new_expression" if !value.has_child("type_arguments") => {
             WrittenTerm::inferred(value.field_text("constructor"))
         }

@@ -1,20 +1,27 @@
 //! Java.
 
+mod annotations;
+mod rules;
+
 use super::class_based::{
-    add_droppable_qualifier, add_top_level, complete_member, method_header, type_keyword,
+    self, add_droppable_qualifier, add_top_level, complete_member, method_header, type_keyword,
     visibility, without_bodies,
 };
-use super::{FileRole, Language, is_in_dir_named, is_placeholder_body, says_unfinished};
+use super::{FileRole, Language, Rules, is_in_dir_named, is_placeholder_body, says_unfinished};
 use crate::contract::completion::{self, ELLIPSIS_BODY};
+use crate::contract::decl_ref::DeclRef;
 use crate::contract::lexical::{first_word, words};
 use crate::contract::model::{
-    Decl, DeclStatus, Generic, Kind, Module, Param, Visibility, read_decl_list,
+    Decl, DeclStatus, Generic, Kind, Module, Param, Visibility, mark, read_decl_list,
 };
 use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
 use crate::contract::paths::parent_dir;
+use crate::contract::resolve::Start;
+use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
+use crate::contract::uses::UseSyntax;
 
 const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
@@ -87,7 +94,9 @@ impl Language for Java {
                 };
                 match node.kind() {
                     "package_declaration" => path().clone_into(&mut module.package),
-                    "import_declaration" if node.has_child("asterisk") => {}
+                    "import_declaration" if node.has_child("asterisk") => {
+                        module.open_imports.push(path().to_owned())
+                    }
                     "import_declaration" => module.imports.extend(
                         words(path()).next_back().map(|name| (name.to_owned(), path().to_owned())),
                     ),
@@ -114,6 +123,27 @@ impl Language for Java {
 
     fn work_around_grammar(&self, text: &str) -> Option<String> {
         Some(without_bodies(text, TYPE_KEYWORDS)).filter(|simpler| simpler != text)
+    }
+
+    fn resolve_global(
+        &self,
+        tree: &SourceTree,
+        file: &DeclRef,
+        segments: &[&str],
+    ) -> Option<Start> {
+        class_based::resolve(tree, file, segments)
+    }
+
+    fn declared_words<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        class_based::declared_words(text)
+    }
+
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn use_syntax(&self) -> &'static UseSyntax {
+        &rules::USES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
@@ -208,12 +238,12 @@ impl JavaReader {
                     decl.outside_closed_list = true;
                 }
                 "static" => {}
-                "default" => decl.add_qualifier(word),
                 _ => add_droppable_qualifier(&mut decl, word, word, self.is_contract),
             }
         }
         for annotation in annotations {
             let name = words(annotation.field_text("name")).next_back().unwrap_or_default();
+            decl.mark_if(name == "Override", mark::OVERRIDE);
             add_droppable_qualifier(
                 &mut decl,
                 annotation.text(),
@@ -291,6 +321,11 @@ impl JavaReader {
             last.head = format!("{};", last.name);
         }
         decl.set_braced_members(body, members);
+        class_based::add_primary_constructor(&mut decl);
+        decl.mark_if(kind == Kind::Enum, mark::ORDERED);
+        if node.kind() == "annotation_type_declaration" && !self.is_contract {
+            annotations::add_promises(&mut decl);
+        }
         Some(decl)
     }
 
@@ -314,6 +349,7 @@ impl JavaReader {
                     } else {
                         shared.status
                     },
+                    marks: Vec::from_iter(self.in_interface.then_some("final")),
                     ..shared
                 };
                 decls.extend(declarators.into_iter().map(|declarator| Decl {
@@ -376,6 +412,12 @@ impl JavaReader {
             }
             _ => DeclStatus::Valid,
         };
+        let is_abstract = has("abstract")
+            || (self.in_interface && body.is_none() && node.field("value").is_none());
+        let arity = decl.params.as_ref().map_or(usize::MAX, Vec::len);
+        let is_objects =
+            self.in_interface && rules::RULES.universal_members.contains(&(&decl.name, arity));
+        decl.mark_if(is_abstract && !is_objects, mark::REQUIRED);
         decl.downgrade_status(status);
         decl
     }

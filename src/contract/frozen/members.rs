@@ -1,0 +1,227 @@
+//! The members that users of a type can call, and those that they must supply.
+
+use std::collections::HashSet;
+
+use super::pairing::Fate;
+use super::types::Access;
+use super::walk::{Item, Outcome, Walk};
+use crate::contract::compare::Difference;
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::lang::{Ability, Inheritance};
+use crate::contract::matcher::Requirement;
+use crate::contract::model::{Kind, Visibility, mark};
+use crate::contract::resolve::{CONSTRUCTOR, Member, Shape, declared_in};
+
+impl Walk<'_> {
+    pub(super) fn compare_members(
+        &self,
+        symbol: &str,
+        old: &Shape,
+        new: &Shape,
+        access: Access,
+        outcome: &mut Outcome,
+    ) {
+        let bases =
+            |shape: &Shape| Vec::from_iter(shape.ancestors.iter().map(|it| it.text.clone()));
+        let has_same_bases = bases(old) == bases(new);
+        let (mut names, mut matched) = (HashSet::new(), HashSet::new());
+        for name in old.members.iter().map(|it| &it.name).filter(|name| names.insert(*name)) {
+            let wanted: Vec<_> =
+                old.named(name).filter(|it| self.is_api(old, it, access)).collect();
+            let Some(first) = wanted.first() else { continue };
+            let found = new.named(name).filter(|it| can_stand_in(first, it, access));
+            let found: Vec<_> = found.map(|it| it.decl.clone()).collect();
+            let mut item = Item {
+                owner: symbol.to_owned(),
+                name: first.decl.decl().name.clone(),
+                wanted: wanted.iter().map(|it| it.decl.clone()).collect(),
+                found,
+                scopes: Vec::new(),
+                home: new.decl.path().to_owned(),
+                is_named: access.is_nameable,
+            };
+            // A nested type can extend its owner, so comparing it here might never end.
+            if first.decl.decl().kind.is_type()
+                && first.decl.decl().kind != Kind::Alias
+                && !item.found.is_empty()
+            {
+                outcome.next.push(item);
+                continue;
+            }
+            let fates = self.pair_up(&item.wanted, &item.found, &|a, b| {
+                has_same_bases && self.is_as_it_was(a, b)
+            });
+            for (member, mut fate) in wanted.into_iter().zip(fates) {
+                let partner = match &fate {
+                    Fate::Unchanged(found) => Some(found.clone()),
+                    Fate::Compared(pair) => Some(pair.found.clone()),
+                    _ if is_still_inherited(member, new) => continue,
+                    _ => {
+                        item.scopes = self.places_for(member, new);
+                        None
+                    }
+                };
+                let before = outcome.findings.len();
+                if let Some(found) = &partner {
+                    let differences = member_differences(old, member, new, found, access);
+                    match &mut fate {
+                        Fate::Compared(pair) => pair.differences.extend(differences),
+                        _ => outcome.report(
+                            &Requirement::new(symbol, &item.name, &member.decl),
+                            found,
+                            &differences,
+                        ),
+                    }
+                }
+                matched.extend(partner);
+                self.report(&item, &member.decl, fate, outcome);
+                outcome.findings[before..]
+                    .iter_mut()
+                    .for_each(|it| it.is_inherited |= member.depth > 0);
+            }
+        }
+        let is_owed = |shape: &Shape, it: &Member| {
+            it.decl.decl().has_mark(mark::INITIALIZED) || (access.stays_open && shape.requires(it))
+        };
+        let is_new = |it: &&Member| {
+            let was_owed = |other: &Member| is_owed(old, other) && !self.is_api(old, other, access);
+            is_owed(new, it) && !matched.contains(&it.decl) && !old.named(&it.name).any(was_owed)
+        };
+        for member in new.members.iter().filter(is_new).filter(|_| access.is_nameable) {
+            let what = match (member.decl.decl().kind, old.decl.decl().kind) {
+                (Kind::Variant, _) => "it is new, so a `match` on every variant no longer compiles",
+                (Kind::Value, Kind::Struct | Kind::Variant | Kind::Class)
+                    if !member.decl.decl().has_mark("abstract") =>
+                {
+                    "it is new, and whoever builds the type must supply it"
+                }
+                _ => "it is new, and whoever implements the type must supply it",
+            };
+            let requirement = Requirement::new(symbol, &member.decl.decl().name, &old.decl);
+            let violation = crate::contract::Violation {
+                expected: None,
+                ..requirement.violation_at(&member.decl, what)
+            };
+            outcome.add_new(&member.decl, member.depth > 0, violation);
+        }
+    }
+
+    fn is_api(&self, shape: &Shape, member: &Member, access: Access) -> bool {
+        let (base, decl) = (self.guard.base, member.decl.decl());
+        let is_protected = matches!(decl.visibility, Visibility::Limited(_));
+        let names_hidden_type = || {
+            let terms =
+                decl.ty.iter().chain(&decl.receiver).map(|it| base.meaning(&member.decl, &it.term));
+            let is_hidden = |it: &DeclRef| {
+                *it != shape.decl && !it.is_transparent() && self.is_hidden(base, it)
+            };
+            terms.into_iter().any(|term| declared_in(&term).into_iter().any(is_hidden))
+        };
+        let is_a_traits =
+            member.depth > 0 && member.decl.language().rules().inheritance == Inheritance::Traits;
+        decl.kind == Kind::Unreadable && member.depth == 0
+            || (decl.is_public_api()
+                && !is_a_traits
+                && (access.was_open || !is_protected)
+                && (access.is_nameable || member.name != CONSTRUCTOR)
+                && !(decl.kind == Kind::Impl
+                    && self.guard.edits.include(&member.decl)
+                    && names_hidden_type()))
+    }
+
+    /// Where a missing member should be, the likeliest first.
+    fn places_for(&self, member: &Member, shape: &Shape) -> Vec<DeclRef> {
+        let owner = member.decl.parent().filter(|it| it.decl().kind != Kind::Module);
+        let mut places = shape.parts.clone();
+        places.sort_by_key(|it| {
+            owner.as_ref().is_some_and(|owner| {
+                (owner.decl().kind, &owner.decl().name) != (it.decl().kind, &it.decl().name)
+            })
+        });
+        let same = owner.and_then(|it| self.guard.result.same_scope(&it));
+        places.splice(0..0, same.filter(|it| member.depth > 0 || shape.parts.contains(it)));
+        places
+    }
+}
+
+fn can_stand_in(wanted: &Member, found: &Member, access: Access) -> bool {
+    let (a, b) = (wanted.decl.module(), found.decl.module());
+    let owner = wanted.decl.parent().map(|it| it.decl().kind);
+    let must_be_own = match wanted.decl.language().rules().inheritance {
+        // A literal cannot set a promoted field.
+        Inheritance::Embedding => owner == Some(Kind::Struct),
+        // Its implementers would have to move it to another `impl`.
+        Inheritance::Traits => owner == Some(Kind::Interface) && access.was_open,
+        Inheritance::All | Inheritance::Classes => false,
+    };
+    !(must_be_own && wanted.depth == 0 && found.depth > 0)
+        && (b.build_constraint.is_empty() || b.build_constraint == a.build_constraint)
+}
+
+/// Whether the language, or a base type that is not in the tree, supplies a member that is gone.
+fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
+    let (decl, rules) = (member.decl.decl(), member.decl.language().rules());
+    if member.name == CONSTRUCTOR {
+        let takes_nothing =
+            decl.params.as_ref().is_some_and(|it| it.len() == member.decl.implicit_params());
+        return takes_nothing && shape.named(CONSTRUCTOR).next().is_none();
+    }
+    let is_universal = rules.universal_members.iter().any(|(name, arity)| {
+        *name == decl.name && decl.params.as_ref().is_some_and(|it| it.len() == *arity)
+    });
+    is_universal
+        || (decl.has_mark(mark::OVERRIDE) && shape.ancestors.iter().any(|it| it.decl.is_none()))
+}
+
+/// The differences that depend on the type around a member.
+fn member_differences(
+    old: &Shape,
+    wanted: &Member,
+    new: &Shape,
+    found: &DeclRef,
+    access: Access,
+) -> Vec<Difference> {
+    let (a, b) = (wanted.decl.decl(), found.decl());
+    let Some(partner) = new.named(&wanted.name).find(|it| it.decl == *found) else {
+        return Vec::new();
+    };
+    let may_override = found
+        .language()
+        .rules()
+        .abilities
+        .iter()
+        .find(|it| it.to == Ability::OVERRIDE && it.kinds.contains(&a.kind));
+    let can_be_set = || {
+        new.named(&wanted.name).any(|it| {
+            ["set", "setter", "cached_property"].iter().any(|mark| it.decl.decl().has_mark(mark))
+        })
+    };
+    let faults = [
+        (
+            (access.stays_open && new.requires(partner) && !old.requires(wanted))
+                || (b.has_mark(mark::INITIALIZED) && !a.has_mark(mark::INITIALIZED)),
+            "it has no default any more, so it must be supplied",
+        ),
+        (
+            access.stays_open
+                && wanted.name != CONSTRUCTOR
+                && may_override.is_some_and(|it| {
+                    it.holds(|it| a.has_mark(it)) && !it.holds(|it| b.has_mark(it))
+                }),
+            "it can no longer be overridden",
+        ),
+        (partner.needs_pointer && !wanted.needs_pointer, "only a pointer to the type has it now"),
+        (
+            a.kind == Kind::Value
+                && !a.has_mark("readonly")
+                && b.kind == Kind::Accessor
+                && !can_be_set(),
+            "it can no longer be assigned",
+        ),
+    ];
+    faults
+        .into_iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, text)| Difference::breaking(text))
+        .collect()
+}

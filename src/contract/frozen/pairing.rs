@@ -1,0 +1,376 @@
+//! Pairs the declarations of one name at the base with those in the result, and compares each pair.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+use super::walk::{Item, Outcome, Walk};
+use crate::contract::compare::{
+    Difference, SignatureComparison, describe_wrong_kind, kind_fits, status_fault,
+};
+use crate::contract::decl_ref::DeclRef;
+use crate::contract::lang::Ability;
+use crate::contract::matcher::Requirement;
+use crate::contract::model::{DeclStatus, Kind, mark};
+use crate::contract::resolve::{CycleGuard, Shape};
+use crate::contract::term::Term;
+
+/// Of thousands of changed declarations of one name, each is tried against only this many.
+const MAX_CANDIDATES: usize = 64;
+
+/// One declaration of the base beside one of the result.
+pub struct Pair {
+    pub wanted: DeclRef,
+    pub found: DeclRef,
+    pub differences: Vec<Difference>,
+    /// The types that its signature leads to.
+    reached: Vec<Item>,
+    shapes: Option<[Shape; 2]>,
+}
+
+/// What became of a declaration of the base.
+pub enum Fate {
+    Unchanged(DeclRef),
+    Compared(Box<Pair>),
+    /// The result has only this other overload.
+    OverloadMissing(DeclRef),
+    WrongKind(DeclRef),
+    Missing,
+}
+
+impl Walk<'_> {
+    pub(super) fn compare_item(&self, item: &Item) -> Outcome {
+        let (mut outcome, mut wanted) = (Outcome::default(), item.wanted.clone());
+        let mut parts = HashSet::new();
+        wanted.retain(|it| {
+            let decl = it.decl();
+            !decl.partial || decl.ty.is_some() || parts.insert((decl.kind, decl.generics.len()))
+        });
+        let fates = self.pair_up(&wanted, &item.found, &|wanted, found| {
+            !wanted.decl().kind.is_type()
+                && wanted.decl().kind != Kind::Impl
+                && self.is_as_it_was(wanted, found)
+        });
+        for (wanted, fate) in wanted.iter().zip(fates) {
+            self.report(item, wanted, fate, &mut outcome);
+        }
+        outcome
+    }
+
+    /// Whether two declarations that are written the same need no closer look.
+    pub(super) fn is_as_it_was(&self, wanted: &DeclRef, found: &DeclRef) -> bool {
+        let private = &self.guard.edits.private_names;
+        self.reach != super::Reach::Everything
+            && wanted.path() == found.path()
+            && wanted.visibility() == found.visibility()
+            && !wanted.decl().mentions(&|word| private.contains(word))
+    }
+
+    /// `may_skip` is asked about a pair that is written the same.
+    pub(super) fn pair_up(
+        &self,
+        wanted: &[DeclRef],
+        found: &[DeclRef],
+        may_skip: &dyn Fn(&DeclRef, &DeclRef) -> bool,
+    ) -> Vec<Fate> {
+        let print = |it: &DeclRef| {
+            let block = it.parent().filter(|owner| owner.decl().kind == Kind::Impl);
+            let words = it.decl().head.split_whitespace().collect::<String>();
+            let own = (it.decl().kind != Kind::Unreadable).then(|| it.decl().fingerprint());
+            (
+                own,
+                words,
+                block.map(|it| (it.decl().head.clone(), it.decl().attribute_lines.clone())),
+            )
+        };
+        let by_print: HashMap<_, _> = found.iter().rev().map(|it| (print(it), it)).collect();
+        let twins: Vec<_> = wanted.iter().map(|it| by_print.get(&print(it)).copied()).collect();
+        let is_taken: HashSet<_> = twins.iter().flatten().copied().collect();
+        let (taken, mut free): (Vec<_>, Vec<_>) =
+            found.iter().cloned().partition(|it| is_taken.contains(it));
+        free.extend(Vec::from_iter(
+            free.iter().flat_map(|it| self.guard.result.call_signatures(it)),
+        ));
+        free.sort_by_key(|it| !it.visibility().is_public());
+        let mut turn = 0;
+        let fate = |(one, twin): (&DeclRef, Option<&DeclRef>)| {
+            match twin {
+                Some(twin) if may_skip(one, twin) || one.decl().kind == Kind::Unreadable => {
+                    return Fate::Unchanged(twin.clone());
+                }
+                None if one.decl().kind == Kind::Unreadable => return Fate::Missing,
+                Some(_) => {}
+                None => turn += 1,
+            }
+            // Those that changed most likely kept their order.
+            let (before, after) = free.split_at((turn.max(1) - 1).min(free.len()));
+            let candidates = twin.into_iter().chain(after).chain(before).take(MAX_CANDIDATES);
+            let mut best: Option<Pair> = None;
+            for pair in candidates.filter_map(|it| self.compare(one, it)) {
+                let arity = |it: &DeclRef| it.decl().params.as_ref().map(Vec::len);
+                let distance = |it: &Pair| {
+                    it.differences.len() + usize::from(arity(&it.wanted) != arity(&it.found))
+                };
+                if pair.differences.is_empty() {
+                    return Fate::Compared(Box::new(self.with_variants(
+                        pair,
+                        wanted,
+                        &free,
+                        found.len(),
+                    )));
+                } else if best.as_ref().is_none_or(|best| distance(&pair) < distance(best)) {
+                    best = Some(pair);
+                }
+            }
+            let mut others =
+                taken.iter().take(MAX_CANDIDATES).filter_map(|it| self.compare(one, it)).peekable();
+            let overload = others
+                .peek()
+                .map(|it| it.found.clone())
+                .filter(|_| one.decl().kind == Kind::Function);
+            let other_kind = free
+                .iter()
+                .find(|it| it.decl().kind != Kind::Impl && one.decl().kind != Kind::Impl);
+            match (others.find(|it| it.differences.is_empty()).or(best), overload, other_kind) {
+                (Some(pair), ..) => Fate::Compared(Box::new(pair)),
+                (None, Some(overload), _) => Fate::OverloadMissing(overload),
+                (None, None, Some(other)) => Fate::WrongKind(other.clone()),
+                (None, None, None) => Fate::Missing,
+            }
+        };
+        wanted.iter().zip(twins).map(fate).collect()
+    }
+
+    /// Callers get whichever variant their platform has, so each must be one that the base had.
+    fn with_variants(
+        &self,
+        mut pair: Pair,
+        wanted: &[DeclRef],
+        free: &[DeclRef],
+        count: usize,
+    ) -> Pair {
+        let has_cfg = |it: &DeclRef| {
+            it.and_owners()
+                .take(2)
+                .any(|it| it.decl().has_cfg_attribute() && !it.decl().kind.is_type())
+        };
+        let (found, kind) = (&pair.found, pair.wanted.decl().kind);
+        if count == 1
+            && (has_cfg(found) || found.decl().has_cfg_attribute())
+            && !pair.wanted.and_owners().any(|it| it.decl().conditional)
+        {
+            pair.differences
+                .push(Difference::breaking("it is now only in some builds, by `#[cfg]`"));
+        }
+        if !found.decl().conditional
+            || pair.wanted.decl().has_cfg_attribute()
+            || matches!(kind, Kind::Impl | Kind::Module | Kind::Reexport)
+        {
+            return pair;
+        }
+        let is_variant = |it: &&DeclRef| {
+            let decl = it.decl();
+            *it != found
+                && decl.conditional
+                && decl.kind == kind
+                && it.path() == found.path()
+                && it.visibility() == found.visibility()
+                && it.status() != DeclStatus::TestOnly
+        };
+        let is_unwanted = |it: &&DeclRef| {
+            !wanted
+                .iter()
+                .take(MAX_CANDIDATES)
+                .filter_map(|one| self.compare(one, it))
+                .any(|it| it.differences.is_empty())
+        };
+        let odd = free.iter().filter(is_variant).take(MAX_CANDIDATES).find(is_unwanted);
+        odd.and_then(|it| self.compare(&pair.wanted, it)).unwrap_or(pair)
+    }
+
+    /// `None` if they are different kinds of thing.
+    fn compare(&self, named: &DeclRef, given: &DeclRef) -> Option<Pair> {
+        let (base, result) = (self.guard.base, self.guard.result);
+        let (wanted, found) = self.as_same_kind(named, given)?;
+        let (a, b) = (wanted.decl(), found.decl());
+        let has_members = a.kind != Kind::Module
+            && a.kind == b.kind
+            && (a.kind.is_type() || a.kind == Kind::Variant || !a.members.is_empty());
+        let shapes = (has_members && !wanted.is_transparent())
+            .then(|| [base.shape(&wanted), result.shape(&found)]);
+        let reached = RefCell::default();
+        let differences_of = |wanted: &DeclRef, found: &DeclRef, parts: &[DeclRef]| {
+            let same = |a: &Term, b: &Term| {
+                self.is_same_type(
+                    base.meaning(wanted, a),
+                    result.meaning(found, b),
+                    &mut reached.borrow_mut(),
+                )
+            };
+            SignatureComparison::with_base(wanted, found, &same).differences(parts)
+        };
+        let is_plain = |it: &Option<crate::contract::term::WrittenTerm>, mark: char| {
+            it.as_ref().is_none_or(|it| !it.text.contains(mark))
+        };
+        let mut differences = match (a.kind, b.kind) {
+            (Kind::Impl, _)
+                if b.implied
+                    && b.members.is_empty()
+                    && is_plain(&a.ty, '<')
+                    && is_plain(&a.receiver, '&') =>
+            {
+                return Some(Pair {
+                    wanted,
+                    found,
+                    differences: Vec::new(),
+                    reached: Vec::new(),
+                    shapes: None,
+                });
+            }
+            // A property that becomes a plain attribute keeps all but its decorators.
+            (Kind::Accessor, Kind::Value)
+                if a.has_mark("set") || a.has_mark("setter") || a.has_mark("deleter") =>
+            {
+                Vec::new()
+            }
+            (Kind::Accessor, Kind::Value) => {
+                let types = base.type_of(&wanted).zip(result.type_of(&found));
+                let is_same =
+                    types.is_none_or(|(a, b)| self.is_same_type(a, b, &mut reached.borrow_mut()));
+                if !is_same || !found.visibility().is_public() {
+                    return None;
+                }
+                Vec::new()
+            }
+            _ => differences_of(&wanted, &found, shapes.as_ref().map_or(&[], |[_, it]| &it.parts)),
+        };
+        if let Some((x, y)) = wanted.parent().zip(found.parent())
+            && [&x, &y].iter().all(|it| it.decl().kind == Kind::Impl && it.decl().ty.is_none())
+            && x.decl().head != y.decl().head
+        {
+            let of_block = differences_of(&x, &y, &[]).into_iter();
+            differences.extend(
+                of_block.map(|it| Difference { text: format!("in its `impl`, {}", it.text), ..it }),
+            );
+        }
+        if a.kind.is_type() && (named != &wanted || given != &found) {
+            let is_split = named.is_transparent()
+                && !named.language().rules().is_structural
+                && !self.corresponds(&wanted, &found);
+            differences.extend(is_split.then(|| {
+                Difference::breaking(format!("it is no longer the same type as `{}`", a.name))
+            }));
+            let is_reshaped = named.decl().generics.len() != given.decl().generics.len();
+            differences
+                .extend(is_reshaped.then(|| {
+                    Difference::breaking("its type parameters are not those of the base")
+                }));
+        }
+        if found.status() != wanted.status() && a.kind != Kind::Reexport {
+            differences.extend(status_fault(&found).map(Difference::breaking));
+        }
+        if shapes.is_none() {
+            differences.extend(lost_abilities(&wanted, |it| a.has_mark(it), |it| b.has_mark(it)));
+        }
+        Some(Pair { wanted, found, differences, reached: reached.into_inner(), shapes })
+    }
+
+    /// The two, or what they stand for if only that can be compared.
+    fn as_same_kind(&self, wanted: &DeclRef, found: &DeclRef) -> Option<(DeclRef, DeclRef)> {
+        let (base, result) = (self.guard.base, self.guard.result);
+        let (a, b) = (wanted.decl(), found.decl());
+        if a.kind.is_type() && b.kind.is_type() && wanted.is_transparent() != found.is_transparent()
+        {
+            let x = base.behind_aliases(wanted).with_visibility(wanted.visibility());
+            let y = result.behind_aliases(found).with_visibility(found.visibility());
+            let loses_value =
+                a.has_mark(mark::VALUE) && !found.language().rules().aliases_are_values;
+            if x.decl().kind == y.decl().kind && !loses_value {
+                return Some((x, y));
+            }
+        } else if let (Kind::Function, [call]) = (b.kind, base.call_signatures(wanted).as_slice()) {
+            return Some((call.clone(), found.clone()));
+        }
+        let fits = kind_fits(a, found) || (a.kind, b.kind) == (Kind::Accessor, Kind::Value);
+        fits.then(|| (wanted.clone(), found.clone()))
+    }
+
+    pub(super) fn report(&self, item: &Item, wanted: &DeclRef, fate: Fate, outcome: &mut Outcome) {
+        let requirement = match wanted.decl().kind {
+            Kind::Impl => Requirement::new("", &wanted.decl().name, wanted),
+            _ => Requirement::new(&item.owner, &item.name, wanted),
+        };
+        let mut report = |found: &DeclRef, what: String| {
+            outcome.report(&requirement, found, &[Difference::breaking(what)])
+        };
+        match fate {
+            Fate::Unchanged(_) => {}
+            Fate::Compared(pair) => {
+                let Pair { found, mut differences, reached, shapes, .. } = *pair;
+                let mut inner = Outcome { next: reached, ..Outcome::default() };
+                if let Some([old, new]) = &shapes {
+                    differences.extend(self.compare_types(
+                        &requirement.symbol,
+                        old,
+                        new,
+                        item.is_named,
+                        &mut inner,
+                    ));
+                }
+                outcome.report(&requirement, &found, &differences);
+                outcome.findings.extend(inner.findings);
+                outcome.next.extend(inner.next);
+            }
+            Fate::OverloadMissing(other) => report(&other, "this overload is missing".to_owned()),
+            Fate::WrongKind(other) => {
+                // A re-export that leads nowhere is mended where its declaration was.
+                match self.guard.result.origin_modules(&other, &mut CycleGuard::default()).first() {
+                    Some(module)
+                        if other.decl().kind == Kind::Reexport
+                            && module.path() == wanted.path() =>
+                    {
+                        let requirement =
+                            Requirement { name: wanted.decl().name.clone(), ..requirement };
+                        self.report_missing(
+                            &requirement,
+                            std::slice::from_ref(module),
+                            wanted.path(),
+                            outcome,
+                        );
+                    }
+                    _ => report(&other, describe_wrong_kind(wanted.decl(), &other, "the base")),
+                }
+            }
+            Fate::Missing => self.report_missing(&requirement, &item.scopes, &item.home, outcome),
+        }
+    }
+
+    pub(super) fn report_missing(
+        &self,
+        requirement: &Requirement,
+        scopes: &[DeclRef],
+        home: &str,
+        outcome: &mut Outcome,
+    ) {
+        let violation = match self.reach {
+            super::Reach::Supposed => requirement.violation(home, String::new()),
+            _ => self.guard.suggester.explain_missing(requirement, scopes, home),
+        };
+        outcome.add(&requirement.wanted, "it is missing", violation);
+    }
+}
+
+/// `had` and `has` tell the marks at the base and in the result. Overriding is left to the owner.
+pub fn lost_abilities(
+    wanted: &DeclRef,
+    had: impl Fn(&str) -> bool,
+    has: impl Fn(&str) -> bool,
+) -> Vec<Difference> {
+    let is_lost =
+        |it: &&Ability| it.kinds.contains(&wanted.decl().kind) && it.holds(&had) && !it.holds(&has);
+    let abilities =
+        wanted.language().rules().abilities.iter().filter(|it| it.to != Ability::OVERRIDE);
+    abilities
+        .filter(is_lost)
+        .map(|it| Difference::breaking(format!("it can no longer {}", it.to)))
+        .collect()
+}

@@ -1,0 +1,63 @@
+//! C#'s rules of compatibility, and how it writes a use.
+
+use crate::contract::lang::{Ability, Constructor, Extent, Inheritance, Rules};
+use crate::contract::model::Kind;
+use crate::contract::uses::UseSyntax;
+
+pub const RULES: Rules = Rules {
+    extent: Extent::Tree,
+    moves_within_package: true,
+    has_named_arguments: true,
+    overloads: true,
+    inheritance: Inheritance::Classes,
+    constructor: Constructor::TypeName,
+    marks_overrides: true,
+    universal_members: &[("ToString", 0), ("GetHashCode", 0)],
+    open_kinds: &[Kind::Class, Kind::Struct, Kind::Interface],
+    closing_marks: &["sealed", "static", "struct"],
+    abilities: &[
+        Ability::unless("be instantiated", &[Kind::Class, Kind::Struct], &["abstract", "static"]),
+        Ability::unless("be boxed or kept in a field", &[Kind::Struct], &["ref"]),
+        Ability::unless("be assigned", &[Kind::Value], &["readonly"]),
+        Ability {
+            unless: &["sealed"],
+            ..Ability::given(
+                Ability::OVERRIDE,
+                &[Kind::Function, Kind::Value],
+                &["virtual", "abstract", "override"],
+            )
+        },
+    ],
+    ..Rules::USUAL
+};
+
+pub const USES: UseSyntax = UseSyntax {
+    names: &["identifier"],
+    members: &["member_access_expression", "qualified_name"],
+    calls: &["invocation_expression", "object_creation_expression"],
+    wrappers: &["generic_name", "nullable_type", "parenthesized_expression"],
+    unwraps: &["await_expression"],
+    keywords: &["argument"],
+    assignments: &["variable_declarator"],
+    binders: &["foreach_statement", "let_clause"],
+    functions: &[
+        "method_declaration",
+        "constructor_declaration",
+        "operator_declaration",
+        "property_declaration",
+        "indexer_declaration",
+    ],
+    closures: &["lambda_expression", "local_function_statement", "anonymous_method_expression"],
+    containers: &[
+        "class_declaration",
+        "struct_declaration",
+        "interface_declaration",
+        "record_declaration",
+    ],
+    imports: &["using_directive"],
+    this: ["this", ""],
+    has_implicit_this: true,
+    pointers: &["Nullable"],
+    boxes: &["Task", "ValueTask"],
+    ..UseSyntax::NONE
+};

@@ -1,0 +1,45 @@
+//! Go's rules of compatibility, and how it writes a use.
+
+use crate::contract::lang::{Ability, Extent, Inheritance, Rules};
+use crate::contract::model::Kind;
+use crate::contract::uses::UseSyntax;
+
+pub const INCOMPARABLE: &str = "is incomparable";
+pub const UNTYPED: &str = "is untyped";
+
+pub const RULES: Rules = Rules {
+    extent: Extent::Directory,
+    moves_within_package: true,
+    manifests: &["go.mod"],
+    builtins: &["any", "clear", "comparable", "max", "min"],
+    shares_private_types: true,
+    has_unnamed_imports: false,
+    inheritance: Inheritance::Embedding,
+    open_kinds: &[Kind::Interface],
+    abilities: &[
+        Ability::unless("be compared with `==`", &[Kind::Struct], &[INCOMPARABLE]),
+        Ability::given("take any type that fits its value", &[Kind::Value], &[UNTYPED]),
+    ],
+    ..Rules::USUAL
+};
+
+pub const USES: UseSyntax = UseSyntax {
+    names: &["identifier", "type_identifier"],
+    members: &["selector_expression", "qualified_type"],
+    calls: &["call_expression", "composite_literal"],
+    wrappers: &[
+        "pointer_type",
+        "unary_expression",
+        "generic_type",
+        "parenthesized_expression",
+        "expression_list",
+    ],
+    keywords: &["keyed_element"],
+    spreads: &["variadic_argument"],
+    assignments: &["short_var_declaration", "var_spec"],
+    binders: &["range_clause", "receive_statement"],
+    functions: &["function_declaration", "method_declaration"],
+    closures: &["func_literal"],
+    imports: &["import_declaration"],
+    ..UseSyntax::NONE
+};

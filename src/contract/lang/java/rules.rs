@@ -1,0 +1,59 @@
+//! Java's rules of compatibility, and how it writes a use.
+
+use crate::contract::lang::{Ability, Constructor, Extent, Rules};
+use crate::contract::model::Kind;
+use crate::contract::uses::UseSyntax;
+
+pub const RULES: Rules = Rules {
+    extent: Extent::FileNames,
+    shares_private_types: true,
+    has_raw_types: true,
+    overloads: true,
+    unchecked_exceptions: &[
+        "Error",
+        "RuntimeException",
+        "IllegalArgumentException",
+        "IllegalStateException",
+        "NullPointerException",
+        "UnsupportedOperationException",
+        "IndexOutOfBoundsException",
+        "ClassCastException",
+        "ArithmeticException",
+        "NumberFormatException",
+        "NoSuchElementException",
+        "SecurityException",
+        "UncheckedIOException",
+        "ConcurrentModificationException",
+    ],
+    constructor: Constructor::TypeName,
+    universal_members: &[("toString", 0), ("hashCode", 0), ("equals", 1)],
+    plain_bases: &["Serializable", "Cloneable", "RandomAccess"],
+    closing_marks: &["final", "sealed"],
+    abilities: &[
+        Ability::unless("be instantiated", &[Kind::Class], &["abstract"]),
+        Ability::unless(Ability::OVERRIDE, &[Kind::Function], &["final", "static"]),
+        Ability::unless("be assigned", &[Kind::Value], &["final"]),
+    ],
+    ..Rules::USUAL
+};
+
+pub const USES: UseSyntax = UseSyntax {
+    names: &["identifier", "type_identifier"],
+    members: &["field_access", "scoped_type_identifier", "method_reference"],
+    calls: &["method_invocation", "object_creation_expression"],
+    wrappers: &["generic_type", "parenthesized_expression"],
+    assignments: &["variable_declarator", "resource"],
+    binders: &["type_pattern"],
+    functions: &["method_declaration", "constructor_declaration"],
+    closures: &["lambda_expression", "static_initializer"],
+    containers: &[
+        "class_declaration",
+        "interface_declaration",
+        "enum_declaration",
+        "record_declaration",
+    ],
+    imports: &["import_declaration", "package_declaration"],
+    this: ["this", ""],
+    has_implicit_this: true,
+    ..UseSyntax::NONE
+};

@@ -1,0 +1,67 @@
+//! Python's rules of compatibility, and how it writes a use.
+
+use crate::contract::lang::{Ability, Constructor, Rules};
+use crate::contract::model::{Kind, mark};
+use crate::contract::uses::UseSyntax;
+
+pub const FROZEN: &str = "is frozen";
+
+pub const RULES: Rules = Rules {
+    manifests: &["pyproject.toml", "setup.py"],
+    builtins: &[
+        "bytes",
+        "str",
+        "range",
+        "zip",
+        "map",
+        "filter",
+        "input",
+        "open",
+        "next",
+        "any",
+        "all",
+        "callable",
+        "sorted",
+        "reversed",
+        "property",
+        "hash",
+        "ascii",
+        "anext",
+        "TimeoutError",
+        "ConnectionError",
+        "FileNotFoundError",
+    ],
+    enforces_privacy: false,
+    aliases_are_values: true,
+    is_structural: true,
+    types_are_annotations: true,
+    has_named_arguments: true,
+    constructor: Constructor::Named("__init__"),
+    universal_members: &[("__repr__", 1), ("__str__", 1)],
+    plain_bases: &["ABC", "Generic", "Protocol", "NamedTuple", "Enum"],
+    closing_marks: &["final"],
+    abilities: &[
+        Ability::unless(Ability::OVERRIDE, &[Kind::Function, Kind::Accessor], &["final"]),
+        Ability::unless("be changed once it is built", &[Kind::Class], &[FROZEN]),
+        Ability::given("take its fields by position", &[Kind::Class], &[mark::POSITIONAL]),
+    ],
+    ..Rules::USUAL
+};
+
+pub const USES: UseSyntax = UseSyntax {
+    names: &["identifier"],
+    members: &["attribute"],
+    calls: &["call"],
+    wrappers: &["type", "parenthesized_expression"],
+    unwraps: &["await"],
+    keywords: &["keyword_argument"],
+    spreads: &["list_splat", "dictionary_splat"],
+    assignments: &["assignment"],
+    binders: &["for_statement", "for_in_clause", "typed_parameter", "case_pattern"],
+    functions: &["function_definition"],
+    closures: &["lambda"],
+    containers: &["class_definition"],
+    imports: &["import_from_statement", "import_statement"],
+    this: ["self", "cls"],
+    ..UseSyntax::NONE
+};

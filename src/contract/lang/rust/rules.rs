@@ -1,0 +1,65 @@
+//! Rust's rules of compatibility, and how it writes a use.
+
+use crate::contract::lang::{Ability, Extent, Inheritance, Rules};
+use crate::contract::model::{Kind, mark};
+use crate::contract::uses::UseSyntax;
+
+pub const UNIT: &str = "is a unit";
+pub const TUPLE: &str = "is a tuple";
+pub const NOT_DYN: &str = "is not dyn compatible";
+pub const UNSAFE: &str = "needs unsafe";
+pub const FOREIGN_ABI: &str = "has a foreign ABI";
+
+pub const RULES: Rules = Rules {
+    extent: Extent::Manifest,
+    moves_within_package: true,
+    manifests: &["Cargo.toml"],
+    builtins: &[
+        "Result", "Option", "Box", "Vec", "String", "Iterator", "Default", "Clone", "From", "Into",
+        "Ok", "Err", "Some", "None", "drop",
+    ],
+    inheritance: Inheritance::Traits,
+    marks_overrides: true,
+    universal_members: &[("into", 0), ("try_into", 0), ("to_string", 0), ("to_owned", 0)],
+    open_kinds: &[Kind::Struct, Kind::Enum, Kind::Variant, Kind::Interface],
+    closing_marks: &["non_exhaustive"],
+    abilities: &[
+        Ability::given("be written as a bare name", &[Kind::Struct, Kind::Variant], &[UNIT]),
+        Ability::given("be written as a tuple", &[Kind::Struct, Kind::Variant], &[TUPLE]),
+        Ability::given("be cast to an integer", &[Kind::Enum], &[mark::NUMBERED]),
+        Ability::unless("be used as `dyn`", &[Kind::Interface], &[NOT_DYN]),
+        Ability::unless("have its fields borrowed", &[Kind::Struct], &["packed"]),
+        Ability::unless("keep its alignment", &[Kind::Struct, Kind::Enum], &["align"]),
+        Ability::unless("be used without `unsafe`", &[Kind::Function, Kind::Value], &[UNSAFE]),
+        Ability::unless("be a Rust `fn` pointer", &[Kind::Function], &[FOREIGN_ABI]),
+    ],
+    ..Rules::USUAL
+};
+
+pub const USES: UseSyntax = UseSyntax {
+    names: &["identifier", "type_identifier"],
+    members: &["scoped_identifier", "scoped_type_identifier", "field_expression"],
+    calls: &["call_expression", "struct_expression"],
+    wrappers: &[
+        "reference_type",
+        "reference_expression",
+        "generic_type",
+        "generic_function",
+        "generic_type_with_turbofish",
+        "parenthesized_expression",
+    ],
+    unwraps: &["try_expression", "await_expression"],
+    keywords: &["field_initializer", "shorthand_field_initializer"],
+    spreads: &["base_field_initializer"],
+    assignments: &["let_declaration"],
+    binders: &["match_pattern"],
+    functions: &["function_item"],
+    closures: &["closure_expression"],
+    containers: &["mod_item", "impl_item", "trait_item"],
+    imports: &["use_declaration"],
+    this: ["self", "Self"],
+    pointers: &["Box", "Rc", "Arc"],
+    boxes: &["Option", "Result"],
+    plain_macros: &["assert", "debug_assert", "print", "eprint", "format", "write", "dbg", "panic"],
+    ..UseSyntax::NONE
+};
