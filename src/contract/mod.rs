@@ -3,6 +3,9 @@
 //! A contract and the code it describes are read into one language-neutral model and compared
 //! there. Nothing here touches git or the disk: files come from a [`Source`].
 
+// A `DeclRef` hashes by its place, which the index that a declaration caches does not affect.
+#![allow(clippy::mutable_key_type)]
+
 mod changes;
 mod checker;
 mod compare;

@@ -19,7 +19,8 @@ impl SignatureComparison<'_> {
     pub(super) fn compare_params(&mut self, wanted: &Decl, found: &Decl) {
         let Some(asked) = &wanted.params else { return };
         let given = found.params.as_deref().unwrap_or_default();
-        let pairs = if self.is_frozen() {
+        let lacks_self = given.is_empty() && !found.has_mark("staticmethod");
+        let pairs = if self.is_frozen() && !lacks_self {
             pair_as_callers_do(
                 asked,
                 given,

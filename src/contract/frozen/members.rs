@@ -169,8 +169,7 @@ fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
     let is_universal = rules.universal_members.iter().any(|(name, arity)| {
         *name == decl.name && decl.params.as_ref().is_some_and(|it| it.len() == *arity)
     });
-    is_universal
-        || (decl.has_mark(mark::OVERRIDE) && shape.ancestors.iter().any(|it| it.decl.is_none()))
+    is_universal || (decl.has_mark(mark::OVERRIDE) && shape.inherits_unknown())
 }
 
 /// The differences that depend on the type around a member.

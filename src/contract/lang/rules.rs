@@ -111,6 +111,8 @@ pub struct Rules {
     pub universal_members: &'static [(&'static str, usize)],
     /// Well-known base types that give no members worth telling apart, and ask for none.
     pub plain_bases: &'static [&'static str],
+    /// Well-known interfaces that ask for members, and give none.
+    pub bare_interfaces: &'static [&'static str],
     /// The kinds of type that others can implement, extend, build or match in full…
     pub open_kinds: &'static [Kind],
     /// …unless they have one of these modifiers.
@@ -140,6 +142,7 @@ impl Rules {
         marks_overrides: false,
         universal_members: &[],
         plain_bases: &[],
+        bare_interfaces: &[],
         open_kinds: &[Kind::Class, Kind::Interface],
         closing_marks: &[],
         abilities: &[],

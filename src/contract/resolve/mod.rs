@@ -16,6 +16,8 @@ use super::lang::Inheritance;
 use super::model::Kind;
 use super::source_tree::{Memo, SourceTree};
 
+type Slot<T> = Arc<OnceLock<Arc<T>>>;
+
 /// What has been worked out for one tree.
 #[derive(Default)]
 pub struct Answers {
@@ -23,8 +25,8 @@ pub struct Answers {
     names: Memo<(DeclRef, String), Vec<DeclRef>>,
     impls: Memo<String, Arc<shape::ImplsByType>>,
     manifests: Memo<String, Arc<serde_json::Value>>,
-    paths: Memo<String, Arc<OnceLock<Arc<[String]>>>>,
-    indexes: Memo<(&'static str, String, bool), Arc<OnceLock<Arc<packages::Index>>>>,
+    paths: Memo<String, Slot<[String]>>,
+    indexes: Memo<(&'static str, String, bool), Slot<packages::Index>>,
 }
 
 /// What the first `length` segments of a path stand for.

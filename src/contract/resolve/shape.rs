@@ -70,7 +70,8 @@ impl Shape {
 
     /// Whether a base type that is not in the tree may give it members.
     pub fn inherits_unknown(&self) -> bool {
-        self.ancestors.iter().any(|it| it.is_unknown(&self.decl))
+        let bare = self.decl.language().rules().bare_interfaces;
+        self.ancestors.iter().any(|it| it.is_unknown(&self.decl) && !bare.contains(&it.name()))
     }
 
     /// Its data members, in the order in which a constructor takes them.
@@ -91,10 +92,14 @@ impl Shape {
 }
 
 impl Ancestor {
+    fn name(&self) -> &str {
+        words(self.text.split(['<', '[']).next().unwrap_or_default())
+            .next_back()
+            .unwrap_or_default()
+    }
+
     pub fn is_unknown(&self, heir: &DeclRef) -> bool {
-        let name = words(self.text.split(['<', '[']).next().unwrap_or_default()).next_back();
-        self.decl.is_none()
-            && !name.is_some_and(|it| heir.language().rules().plain_bases.contains(&it))
+        self.decl.is_none() && !heir.language().rules().plain_bases.contains(&self.name())
     }
 }
 

@@ -134,7 +134,8 @@ impl SourceTree<'_> {
         let at = self.as_value(at, false).filter(|it| !it.is_boxed)?;
         let shape = self.shape(at.decls.first()?);
         let decls = shape.named(name).map(|it| it.decl.clone()).collect();
-        let may_be_more = shape.inherits_unknown() && shape.decl.language().rules().overloads;
+        let may_be_more =
+            at.is_instance && shape.inherits_unknown() && shape.decl.language().rules().overloads;
         Some((
             Position { decls, is_bound: at.is_instance, may_be_more, ..Position::default() },
             Some(shape),
@@ -240,10 +241,12 @@ impl SourceTree<'_> {
         match closest {
             _ if !works.is_empty() => Verdict::Works(works.into_iter().map(|(it, _)| it).collect()),
             // JavaScript passes `undefined` for what is left out, and drops what is left over.
-            Some((callee, params))
-                if !at.may_be_more
-                    && !callee.path().rsplit('.').next().is_some_and(|it| it.contains("js")) =>
+            Some((callee, _))
+                if callee.path().rsplit('.').next().is_some_and(|it| it.contains("js")) =>
             {
+                Verdict::Works(vec![callee])
+            }
+            Some((callee, params)) if !at.may_be_more => {
                 Verdict::Refused(callee, why_refused(&params, arguments).unwrap_or_default())
             }
             _ => Verdict::Unknown,

@@ -172,9 +172,15 @@ fn new_uses(
     if lines.iter().any(|line| {
         is_new(line) && words(line).any(|word| names.contains(word) || aliases.contains(word))
     }) {
-        let kept: HashSet<_> = kept.lines().map(str::trim).collect();
-        let is_kept =
-            |it: &Use| span(it.lines.clone()).iter().all(|line| kept.contains(line.trim()));
+        // The other side may have added a line within a use, as an argument or a field.
+        let kept: Vec<_> = kept.lines().map(str::trim).collect();
+        let mut places = HashMap::<_, Vec<_>>::new();
+        kept.iter().enumerate().for_each(|(at, line)| places.entry(*line).or_default().push(at));
+        let is_kept = |it: &Use| {
+            let own = Vec::from_iter(span(it.lines.clone()).iter().map(|line| line.trim()));
+            let mut starts = own.first().and_then(|line| places.get(line)).into_iter().flatten();
+            starts.any(|&at| kept[at..].starts_with(&own))
+        };
         let written = reader::read(&file, text, &is_wanted).into_iter().filter(is_kept);
         uses.extend(written.map(|it| {
             let first = span(it.lines.clone()).first().copied().unwrap_or_default().to_owned();

@@ -50,6 +50,10 @@ impl Trial<'_> {
             Verdict::Works(now) if now.iter().all(|it| is_shut_off(old, it, used)) => {
                 (format!("made it private at {}", place(now.first()?)), None)
             }
+            Verdict::Works(now) => {
+                let (new, why) = (now.first()?, shifted_argument(&before, &now, used)?);
+                (format!("changed it at {}, and it now {why}", place(new)), Some(new.clone()))
+            }
             Verdict::Absent(owner) if self.is_gone(used, old, name, owner.as_deref()) => {
                 self.describe_loss(old, &place)
             }
@@ -120,8 +124,9 @@ impl Trial<'_> {
             let was = self.without.same_scope(&shape.decl);
             let is_decorated_anew = was
                 .is_none_or(|it| it.decl().qualifiers.len() < shape.decl.decl().qualifiers.len());
-            // Where overriding has to be marked, an unmarked member had no base's behind it.
+            // A static member overrides none, nor does an unmarked one where that has to be marked.
             let may_be_inherited = shape.inherits_unknown()
+                && !old.decl().has_mark("static")
                 && (!rules.marks_overrides || old.decl().has_mark(mark::OVERRIDE));
             let is_universal =
                 rules.universal_members.iter().any(|(it, _)| *it == name) || name.starts_with("__");
@@ -204,4 +209,24 @@ fn is_shut_off(old: &DeclRef, now: &DeclRef, used: &Use) -> bool {
         && old.decl().visibility == Visibility::Public
         && old.key() == now.key()
         && now.path() != used.scope.path()
+}
+
+/// A new required parameter can take an argument that was meant for an optional one after it.
+fn shifted_argument(before: &[DeclRef], now: &[DeclRef], used: &Use) -> Option<String> {
+    let ([old], [new], Some(Step::Call(arguments))) = (before, now, used.steps.last()) else {
+        return None;
+    };
+    // Among overloads, only the types of the arguments tell which is meant.
+    let (was, is) = old
+        .decl()
+        .params
+        .as_ref()
+        .zip(new.decl().params.as_ref())
+        .filter(|_| !old.language().rules().overloads)?;
+    let mut filled = was.iter().zip(is).skip(old.implicit_params()).take(arguments.positional);
+    let (meant, taken) = filled.find(|(a, b)| a.name != b.name)?;
+    let is_new = taken.is_required() && was.iter().all(|it| it.name != taken.name);
+    let name =
+        meant.name.as_ref().filter(|_| is_new && is.iter().any(|it| it.name == meant.name))?;
+    Some(format!("needs `{}` before `{name}`", taken.text.trim()))
 }

@@ -28,6 +28,7 @@ pub const RULES: Rules = Rules {
     constructor: Constructor::TypeName,
     universal_members: &[("toString", 0), ("hashCode", 0), ("equals", 1)],
     plain_bases: &["Serializable", "Cloneable", "RandomAccess"],
+    bare_interfaces: &["AutoCloseable", "Closeable", "Comparable", "Entry", "Iterable", "Runnable"],
     closing_marks: &["final", "sealed"],
     abilities: &[
         Ability::unless("be instantiated", &[Kind::Class], &["abstract"]),

@@ -143,6 +143,21 @@ impl RustReader<'_> {
                     .inspect(|tree| flatten_use_tree(*tree, "", &visibility(node), decls));
                 return node.error_line_outside(None).is_none();
             }
+            "extern_crate_declaration" => {
+                let name = node.field_text("name");
+                let link = Decl::reexport(
+                    node.field("alias").map_or(name, |it| it.text()),
+                    "",
+                    name,
+                    node,
+                );
+                decls.push(Decl {
+                    head: node.text().to_owned(),
+                    visibility: visibility(node),
+                    ..link
+                });
+                return true;
+            }
             "foreign_mod_item" => {
                 decls.extend(
                     self.with_context(ItemContext::Foreign).items(node.field_children("body")),
@@ -156,10 +171,7 @@ impl RustReader<'_> {
                 return false;
             }
             kind => {
-                return matches!(
-                    kind,
-                    "inner_attribute_item" | "empty_statement" | "extern_crate_declaration"
-                );
+                return matches!(kind, "inner_attribute_item" | "empty_statement");
             }
         };
         if decl.kind != Kind::Impl {
