@@ -154,6 +154,11 @@ fn can_stand_in(wanted: &Member, found: &Member, access: Access) -> bool {
         Inheritance::Traits => owner == Some(Kind::Interface) && access.was_open,
         Inheritance::All | Inheritance::Classes => false,
     };
+    // What only asks for a member cannot take the place of one that did the work. Go's embedded
+    // interface is a field, and so can.
+    let is_abstract = |it: &Member| it.decl.decl().has_mark(mark::REQUIRED);
+    let is_go = wanted.decl.language().rules().inheritance == Inheritance::Embedding;
+    let must_be_own = must_be_own || (is_abstract(found) && !is_abstract(wanted) && !is_go);
     !(must_be_own && wanted.depth == 0 && found.depth > 0)
         && (b.build_constraint.is_empty() || b.build_constraint == a.build_constraint)
 }
