@@ -212,8 +212,13 @@ impl SliceRun<'_> {
             matches!(problem.kind(), FindingKind::Verify | FindingKind::Conflict)
                 && !matches!(problem.cause, Cause::TestWeakened { .. } | Cause::Command(_))
         };
-        let involved: Vec<_> =
+        let mut involved: Vec<_> =
             problems.iter().filter(needs_others).flat_map(|it| it.slices.clone()).collect();
+        for problem in &problems {
+            if let Cause::Contract(broken) = &problem.cause {
+                involved.extend(broken.parties.iter().flatten().flatten().cloned());
+            }
+        }
         if involved.is_empty() {
             return Ok(problems);
         }

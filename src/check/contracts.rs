@@ -54,7 +54,10 @@ pub(crate) fn of_result(
             }
         }
     }
-    let is_last = run.slices.iter().all(|record| record.is_over() || slices.contains(&record.name));
+    let is_last = run
+        .slices
+        .iter()
+        .all(|record| record.is_over() || record.is_rival() || slices.contains(&record.name));
     if conflicted.is_empty() && is_last {
         for (spec, violation) in violations(view, &source, &run.plan.contracts, &changed)? {
             let mut blamed = changers(spec, &violation);

@@ -130,7 +130,7 @@ impl Brief<'_> {
         }
         scope.extend((!plan.frozen.is_empty()).then(|| {
             format!(
-                "- The public declarations in {} must stay as they are. You may add to them.",
+                "- The public declarations in {} must stay as they are. You may add to them, but nothing that their users would have to supply.",
                 list(&plan.frozen)
             )
         }));

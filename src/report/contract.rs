@@ -1,6 +1,6 @@
 //! A declaration that is not as it must be: the problem, its wording and its remedies.
 
-use super::remedy::{Remedy, implementer, owner};
+use super::remedy::{Remedy, implementer, owner, planner};
 use super::{Finding, Invocation, Problem, SliceState};
 use crate::contract::Violation;
 
@@ -73,7 +73,7 @@ impl BrokenContract {
             None => owner(format!("make the code match on {target}")),
         };
         let rule = if self.is_frozen { "`frozen`" } else { "the contract" };
-        let relax = owner(format!("change {rule} in the plan, then `{amend}`"));
+        let relax = planner(format!("change {rule} in the plan, then `{amend}`"));
         [mend].into_iter().chain(self.parties.is_none().then_some(relax)).collect()
     }
 }

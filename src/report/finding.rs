@@ -45,7 +45,7 @@ pub enum FindingKind {
     Overlap,
     /// A slice changed a path that it does not own.
     Outside,
-    /// A declaration is not as a contract, or `frozen`, has it.
+    /// A declaration is not as a contract, `frozen`, or another slice's use of it has it.
     Contract,
     /// Changes cannot be merged.
     Conflict,
