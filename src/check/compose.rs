@@ -1,9 +1,11 @@
 //! Merging slices onto the target one after another, and saying who conflicts with whom.
 
+use bstr::BString;
+
 use crate::error::Result;
 use crate::git::Oid;
 use crate::inspect::{Inspection, Work};
-use crate::merge::TreeConflict;
+use crate::merge::{Findings, MergeCache, TreeConflict};
 use crate::report::{Cause, ConflictKind, MergeConflict, Problem, Resolution};
 use crate::system::files::leading_dirs;
 
@@ -31,8 +33,11 @@ pub(crate) fn compose(view: &Inspection<'_>, slices: &[String], onto: Oid) -> Re
         resolutions,
         conflicted,
     };
+    let mut cache = MergeCache::default();
     for work in view.changed(slices) {
-        let (tree, conflicts) = view.merger().merge(work.fork_tree, composed.tree, work.tree)?;
+        let trees = [work.fork_tree, composed.tree, work.tree];
+        let (tree, conflicts, findings) = view.merger().merge_checked(trees, &mut cache)?;
+        composed.resolutions.extend(tell(view, work, findings));
         composed.conflicted.extend(conflicts.first().map(|_| work.name().into()));
         let earlier: Vec<_> = composed.steps.iter().map(|(slice, _)| slice.clone()).collect();
         for conflict in conflicts {
@@ -46,6 +51,20 @@ pub(crate) fn compose(view: &Inspection<'_>, slices: &[String], onto: Oid) -> Re
     Ok(composed)
 }
 
+/// Notes the files that could not be read, and gives what was resolved as the report has it.
+pub(crate) fn tell(view: &Inspection<'_>, work: &Work, findings: Findings) -> Vec<Resolution> {
+    for (path, reason) in findings.unread {
+        view.cx.note(format!("two sides changed {path}, whose syntax was not checked: {reason}"));
+    }
+    let resolution = |(path, line, declaration): (BString, _, _)| Resolution {
+        path: path.to_string(),
+        slice: work.name().into(),
+        line,
+        declaration,
+    };
+    findings.resolved.into_iter().map(resolution).collect()
+}
+
 /// Describes a conflict of `work` with the target and the `earlier` slices.
 pub(crate) fn describe(
     view: &Inspection<'_>,
@@ -55,9 +74,18 @@ pub(crate) fn describe(
     cause: impl FnOnce(Box<MergeConflict>) -> Cause,
 ) -> Result<Problem> {
     let has_lines = matches!(conflict.kind, ConflictKind::Content | ConflictKind::AddAdd);
-    let hunks = if has_lines { view.merger().hunks(conflict.stages)? } else { Vec::new() };
+    let hunks = if has_lines {
+        view.merger().hunks(conflict.stages, &conflict.refusals)?
+    } else {
+        Vec::new()
+    };
     let sides = [2, 1].map(|stage| conflict.stages[stage].map(|entry| entry.id.short()));
-    let cause = cause(Box::new(MergeConflict { kind: conflict.kind, hunks, sides }));
+    let kind = hunks
+        .iter()
+        .filter_map(|it| it.kind)
+        .find(|it| *it != ConflictKind::Content)
+        .unwrap_or(conflict.kind);
+    let cause = cause(Box::new(MergeConflict { kind, hunks, sides }));
     let slices = opponents(view, conflict, earlier)?.into_iter().chain([work]).map(Work::name);
     let root = work.record.worktree().map_or(&view.run.root, |worktree| &worktree.path);
     Ok(cause.of(slices).on(&conflict.paths[0]).within(root))
@@ -82,8 +110,11 @@ fn opponents<'a>(
             .any(|path| work.touches(path) || leading_dirs(path).last().is_some_and(moved_folder))
     };
     let involved: Vec<&Work> = view.changed(earlier).filter(is_involved).collect();
-    let conflicts_with =
-        |ours| view.merger().hunks([base, ours, theirs]).map(|hunks| !hunks.is_empty());
+    let mut cache = MergeCache::default();
+    let mut conflicts_with = |ours| match conflict.refusals.is_empty() {
+        true => view.merger().hunks([base, ours, theirs], &[]).map(|hunks| !hunks.is_empty()),
+        false => view.merger().refuses(path, [base, ours, theirs], &mut cache),
+    };
     let mut same_lines = Vec::new();
     for work in &involved {
         if work.change(path).map_or(Ok(false), |change| conflicts_with(change.new))? {

@@ -6,7 +6,8 @@ use std::fs;
 use bstr::BString;
 use tempfile::TempDir;
 
-use super::lines;
+use super::file::{FileMerge, Findings, MergeCache};
+use super::lines::{self, Refusal};
 use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Entry, Oid, Repo, Stages, TreeMerge};
 use crate::plan::Plan;
@@ -31,9 +32,15 @@ pub(crate) struct TreeConflict {
     /// The path to report, then any other that it involves.
     pub paths: Vec<BString>,
     pub stages: Stages,
+    /// What the file's syntax has against the merge.
+    pub refusals: Vec<Refusal>,
 }
 
 impl TreeConflict {
+    pub(super) fn of_content(path: BString, stages: Stages) -> Self {
+        Self { kind: ConflictKind::Content, paths: vec![path], stages, refusals: Vec::new() }
+    }
+
     /// Whether it is about `path`, which may be a name that git moved a file aside to.
     pub fn involves(&self, path: &[u8]) -> bool {
         let is_aside =
@@ -46,49 +53,116 @@ impl TreeConflict {
 }
 
 impl Merger<'_> {
-    /// The merged tree, which has our version wherever there is a conflict.
+    /// The merged tree, which has our version wherever there is a conflict. It is for telling whose
+    /// work is where, so it takes all that git or the line rules would. It must not land.
     pub fn merge(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<TreeConflict>)> {
+        self.combine([base, ours, theirs], &mut MergeCache::default(), None)
+    }
+
+    /// As [`merge`](Self::merge), for what may land: a file that both sides changed is also a
+    /// conflict if its syntax says so.
+    pub fn merge_checked(
+        &self,
+        trees: [Oid; 3],
+        cache: &mut MergeCache,
+    ) -> Result<(Oid, Vec<TreeConflict>, Findings)> {
+        let mut findings = Findings::default();
+        let (tree, conflicts) = self.combine(trees, cache, Some(&mut findings))?;
+        Ok((tree, conflicts, findings))
+    }
+
+    fn combine(
+        &self,
+        trees: [Oid; 3],
+        cache: &mut MergeCache,
+        findings: Option<&mut Findings>,
+    ) -> Result<(Oid, Vec<TreeConflict>)> {
+        let [base, ours, theirs] = trees;
         if ours == base || ours == theirs {
             return Ok((theirs, Vec::new()));
         }
-        let (our_changes, their_changes) =
-            (self.repo.diff(base, ours)?, self.repo.diff(base, theirs)?);
-        if their_changes.is_empty() || are_independent(&our_changes, &their_changes) {
+        let changes = [self.repo.diff(base, ours)?, self.repo.diff(base, theirs)?];
+        let [our_changes, their_changes] = &changes;
+        if their_changes.is_empty() || are_independent(our_changes, their_changes) {
             return Ok((
                 self.repo.edit(ours, their_changes.iter().map(Change::forwards))?,
                 Vec::new(),
             ));
         }
-        let (merge_dir, _scratch) = self.merge_dir(our_changes.iter().chain(&their_changes))?;
+        let mut files = FileMerge { merger: self, changes: &changes, cache, findings };
+        if let Some(edits) = files.without_git()? {
+            return Ok((self.edit(ours, &edits)?, Vec::new()));
+        }
+        let (merge_dir, _scratch) =
+            self.merge_dir(changes.iter().flatten().map(|it| &it.path[..]))?;
         let merged = self.repo.merge_trees(&merge_dir, base, ours, theirs)?;
 
+        let mut candidates =
+            Vec::from_iter(self.conflicts(&merged)?.into_iter().map(|it| (it, None)));
+        if files.findings.is_some() {
+            let mut clean = self.repo.diff(ours, merged.tree)?;
+            clean.retain(|change| !candidates.iter().any(|(it, _)| it.involves(&change.path)));
+            candidates.extend(self.merged_by_git(trees, clean)?);
+        }
         let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
-        for conflict in self.conflicts(&merged)? {
-            if let Some(entry) = self.resolve_by_plan(&conflict)? {
+        for (mut conflict, by_git) in candidates {
+            if let Some(entry) = files.settle(&mut conflict, by_git)? {
                 edits.push((conflict.paths[0].clone(), Some(entry)));
                 continue;
             }
             for path in &conflict.paths {
-                edits.push((path.clone(), self.repo.entry_at(ours, path)?));
+                let unchanged = conflict.stages[1].filter(|_| by_git.is_some());
+                edits.push((path.clone(), self.repo.entry_at(ours, path)?.or(unchanged)));
             }
             conflicts.push(conflict);
         }
-        Ok((
-            self.repo.edit(merged.tree, edits.iter().map(|(path, entry)| (&path[..], *entry)))?,
-            conflicts,
-        ))
+        Ok((self.edit(merged.tree, &edits)?, conflicts))
+    }
+
+    fn edit(&self, tree: Oid, edits: &[(BString, Option<Entry>)]) -> Result<Oid> {
+        self.repo.edit(tree, edits.iter().map(|(path, entry)| (&path[..], *entry)))
+    }
+
+    /// Those of `changes` to our tree that git made out of both sides' versions, each as the
+    /// conflict that it may turn out to be, and with git's result.
+    fn merged_by_git(
+        &self,
+        trees: [Oid; 3],
+        changes: Vec<Change>,
+    ) -> Result<Vec<(TreeConflict, Option<Entry>)>> {
+        let (mut found, mut renames) = (Vec::new(), [None, None]);
+        for Change { path, new, .. } in changes {
+            let at = |tree: usize, path: &[u8]| self.repo.entry_at(trees[tree], path);
+            let Some(new) = new.filter(Entry::is_file) else { continue };
+            let mut stages = [None, None, at(2, &path)?];
+            if stages[2].is_some_and(|it| it.id == new.id) {
+                continue;
+            }
+            (stages[0], stages[1]) = (at(0, &path)?, at(1, &path)?);
+            if stages[0].is_none() {
+                let side = usize::from(stages[1].is_none());
+                if renames[side].is_none() {
+                    renames[side] = Some(self.repo.renames(trees[0], trees[side + 1])?);
+                }
+                if let Some((old, _)) = renames[side].iter().flatten().find(|it| it.1 == path) {
+                    stages = [at(0, old)?, stages[1].or(at(1, old)?), stages[2].or(at(2, old)?)];
+                }
+            }
+            if stages[1..].iter().all(|side| side.is_some_and(|it| it.id != new.id)) {
+                found.push((TreeConflict::of_content(path, stages), Some(new)));
+            }
+        }
+        Ok(found)
     }
 
     /// Git reads attributes from the folder it runs in, so it gets one that has the target's.
-    fn merge_dir<'c>(
+    pub(super) fn merge_dir<'c>(
         &self,
-        changes: impl Iterator<Item = &'c Change>,
+        paths: impl IntoIterator<Item = &'c [u8]>,
     ) -> Result<(Checkout, Option<TempDir>)> {
         let (mut wanted, mut dirs) = (Vec::new(), Vec::new());
         let mut as_checked_out = self.checkout.root.is_dir();
-        for (path, entry) in
-            self.repo.attributes_for(self.target, changes.map(|change| &change.path[..]))?
-        {
+        for (path, entry) in self.repo.attributes_for(self.target, paths)? {
             let content = entry.map(|entry| self.repo.blob(entry.id)).transpose()?;
             as_checked_out &= fs::read(self.checkout.file(&path)).ok() == content;
             dirs.push(BString::from(leading_dirs(&path).last().unwrap_or_default()));
@@ -162,7 +236,7 @@ impl Merger<'_> {
             } else if kind == ConflictKind::Content && stages[0].is_none() {
                 kind = ConflictKind::AddAdd;
             }
-            conflicts.push(TreeConflict { kind, paths, stages });
+            conflicts.push(TreeConflict { kind, paths, stages, refusals: Vec::new() });
         }
         if conflicts.is_empty() && !merged.clean {
             return Err(crate::Error::git(
@@ -173,33 +247,22 @@ impl Merger<'_> {
         Ok(conflicts)
     }
 
-    /// The way out of a conflict in a file that the plan regenerates or appends to.
-    fn resolve_by_plan(&self, conflict: &TreeConflict) -> Result<Option<Entry>> {
-        let (path, [base, Some(ours), Some(theirs)]) = (&conflict.paths[0], conflict.stages) else {
-            return Ok(None);
-        };
-        if !matches!(
-            conflict.kind,
-            ConflictKind::Content | ConflictKind::AddAdd | ConflictKind::Binary
-        ) {
-            return Ok(None);
-        }
-        if self.plan.is_regenerated(path) {
-            return Ok(Some(ours));
-        }
-        let mode =
-            if base.is_some_and(|base| base.mode == ours.mode) { theirs.mode } else { ours.mode };
-        let texts =
-            if self.plan.append.matches(path) { self.texts(conflict.stages)? } else { None };
-        let merged = texts.and_then(|[base, ours, theirs]| lines::append([&base, &ours, &theirs]));
-        merged.map(|text| Ok(Entry { mode, id: self.repo.write_blob(&text)? })).transpose()
+    /// The conflicting lines of three versions of a file; none if it is not text.
+    pub fn hunks(&self, stages: Stages, refusals: &[Refusal]) -> Result<Vec<Hunk>> {
+        let hunks =
+            |texts: [Vec<u8>; 3]| lines::hunks(texts.each_ref().map(Vec::as_slice), refusals);
+        Ok(self.texts(stages)?.map_or_else(Vec::new, hunks))
     }
 
-    /// The conflicting lines of three versions of a file; none if it is not text.
-    pub fn hunks(&self, stages: Stages) -> Result<Vec<Hunk>> {
-        Ok(self
-            .texts(stages)?
-            .map_or_else(Vec::new, |[base, ours, theirs]| lines::hunks([&base, &ours, &theirs])))
+    /// Their file with markers of `size` around a conflict, also where git would put none.
+    pub fn with_markers(&self, conflict: &TreeConflict, size: usize) -> Result<Option<Entry>> {
+        let (Some(texts), Some(theirs)) = (self.texts(conflict.stages)?, conflict.stages[2]) else {
+            return Ok(None);
+        };
+        let text =
+            lines::with_markers(texts.each_ref().map(Vec::as_slice), &conflict.refusals, size);
+        let mode = merged_mode(conflict.stages).unwrap_or(theirs.mode);
+        Ok(Some(Entry { mode, id: self.repo.write_blob(&text)? }))
     }
 
     pub(super) fn texts(&self, stages: Stages) -> Result<Option<[Vec<u8>; 3]>> {
@@ -216,9 +279,15 @@ impl Merger<'_> {
     }
 }
 
+/// `None` if a side lacks the file.
+pub(super) fn merged_mode([base, ours, theirs]: Stages) -> Option<u32> {
+    let (ours, theirs) = (ours?.mode, theirs?.mode);
+    Some(if base.is_some_and(|base| base.mode == ours) { theirs } else { ours })
+}
+
 /// Whether git would simply take both sets of changes. With no deletion there is no rename to
 /// follow, so it is enough that no path of one side is, or leads to, a path of the other.
-fn are_independent(ours: &[Change], theirs: &[Change]) -> bool {
+pub(super) fn are_independent(ours: &[Change], theirs: &[Change]) -> bool {
     let has = |changes: &[Change], path: &[u8]| {
         changes.binary_search_by(|change| change.path[..].cmp(path)).is_ok()
     };

@@ -1,17 +1,29 @@
 //! Three versions of a text, line by line: where they conflict, and what `append` makes of them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffTag};
 
-use crate::report::{Hunk, HunkSide};
+use super::diff;
+use crate::report::{ConflictKind, Hunk, HunkSide};
 
-const MOST_HUNKS: usize = 20;
+pub(super) const MOST_HUNKS: usize = 20;
 const MOST_LINES: usize = 40;
 const MOST_COLUMNS: usize = 400;
+
+/// The number of the version that a merge makes, after the base, ours and theirs.
+pub(super) const MERGED: usize = 3;
+
+/// What a file's syntax has against a merge.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub kind: ConflictKind,
+    pub declaration: Option<String>,
+    /// Each is a version and lines of it, from 0.
+    pub spots: Vec<(usize, Range<usize>)>,
+}
 
 /// As git decides it.
 pub(crate) fn is_binary(content: &[u8]) -> bool {
@@ -43,17 +55,10 @@ impl<'a> Versions<'a> {
     /// For git, edits that merely touch are one region. Unless `touching`, they are so only if
     /// both insert at the same spot.
     fn regions(&self, touching: bool) -> Vec<Region> {
-        let deadline = Some(Instant::now() + Duration::from_secs(5));
         let mut edits = Vec::new();
         for side in 0..2 {
-            let steps = similar::capture_diff_slices_deadline(
-                Algorithm::Patience,
-                &self.0[0],
-                &self.0[side + 1],
-                deadline,
-            );
-            let changes = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-            edits.extend(changes.map(|step| (step.old_range(), side, step.new_range().len())));
+            let changes = diff::edits(&self.0[0], &self.0[side + 1]).into_iter();
+            edits.extend(changes.map(|[removed, added]| (removed, side, added.len())));
         }
         edits.sort_by_key(|(base, ..)| (base.start, base.end));
 
@@ -83,11 +88,89 @@ impl<'a> Versions<'a> {
         }
         regions
     }
+
+    /// The base with both sides' changes. `resolve` is asked first what each region becomes.
+    fn join(
+        &self,
+        regions: &[Region],
+        mut resolve: impl FnMut(usize) -> Option<Vec<u8>>,
+    ) -> Option<Vec<u8>> {
+        let (mut merged, mut done) = (Vec::new(), 0);
+        for (at, region) in regions.iter().enumerate() {
+            merged.extend(self.0[0][done..region.lines[0].start].concat());
+            done = region.lines[0].end;
+            let changed = || self.text(region, if region.changed[0] { 1 } else { 2 }).concat();
+            merged.extend(resolve(at).or_else(|| (!self.conflicts(region)).then(changed))?);
+        }
+        merged.extend(self.0[0][done..].concat());
+        Some(merged)
+    }
+
+    /// Keeps all insertions at one spot, ours first and identical ones once. `rewritten` is asked
+    /// about existing text that both sides changed.
+    fn append(&self, rewritten: fn([&[u8]; 3]) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+        let contains = |outer: &[&[u8]], inner: &[&[u8]]| {
+            outer.windows(inner.len().max(1)).any(|window| window == inner)
+        };
+        let regions = self.regions(false);
+        self.join(&regions, |at| {
+            let region = Some(&regions[at]).filter(|region| self.conflicts(region))?;
+            let [base, ours, theirs] = [0, 1, 2].map(|version| self.text(region, version));
+            if !base.is_empty() {
+                rewritten([&base.concat(), &ours.concat(), &theirs.concat()])
+            } else if contains(ours, theirs) {
+                // Ours may hold the insertions of several slices, of which one was the same.
+                Some(ours.concat())
+            } else if contains(theirs, ours) {
+                Some(theirs.concat())
+            } else {
+                Some([ours, theirs].concat().concat())
+            }
+        })
+    }
+
+    /// The regions that a refusal is about: the conflicts at its spots, or else each side's changes
+    /// that are nearest to them.
+    fn regions_of(&self, regions: &[Region], refusal: &Refusal) -> Vec<usize> {
+        let distance = |at: &usize| {
+            let [base, ours, theirs] = &regions[*at].lines;
+            let start = (ours.start + theirs.start).saturating_sub(base.start);
+            let merged = start..(ours.end + theirs.end).saturating_sub(base.end).max(start);
+            let gaps = refusal.spots.iter().map(|(version, spot)| {
+                let lines = regions[*at].lines.get(*version).unwrap_or(&merged);
+                lines.start.saturating_sub(spot.end).max(spot.start.saturating_sub(lines.end))
+            });
+            gaps.min().unwrap_or(0)
+        };
+        let nearest = [0, 1].map(|side| {
+            (0..regions.len()).filter(|at| regions[*at].changed[side]).map(|at| distance(&at)).min()
+        });
+        let is_near = |at: &usize| {
+            (0..2).any(|side| regions[*at].changed[side] && Some(distance(at)) == nearest[side])
+        };
+        let (conflicts, others): (Vec<_>, _) =
+            (0..regions.len()).filter(is_near).partition(|at| self.conflicts(&regions[*at]));
+        if conflicts.is_empty() { others } else { conflicts }
+    }
 }
 
-/// Where ours and theirs changed the same lines of the base differently.
-pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
+/// Merges as git does. `None` if the sides changed the same or neighbouring lines differently.
+pub(super) fn merge(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
     let versions = Versions::new(texts);
+    versions.join(&versions.regions(true), |_| None)
+}
+
+/// The lines of theirs, from 0, at which git would find conflicts.
+pub(super) fn conflicts(texts: [&[u8]; 3]) -> Vec<Range<usize>> {
+    let versions = Versions::new(texts);
+    let conflicts = versions.regions(true).into_iter().filter(|it| versions.conflicts(it));
+    conflicts.map(|region| region.lines[2].clone()).collect()
+}
+
+/// The lines that `refusals` are about. With none, those that ours and theirs changed differently.
+pub(crate) fn hunks(texts: [&[u8]; 3], refusals: &[Refusal]) -> Vec<Hunk> {
+    let versions = Versions::new(texts);
+    let regions = versions.regions(true);
     let side = |region: &Region, version| {
         let lines = versions.text(region, version);
         let shown = |line: &&[u8]| {
@@ -99,55 +182,78 @@ pub(crate) fn hunks(texts: [&[u8]; 3]) -> Vec<Hunk> {
             omitted: lines.len().saturating_sub(MOST_LINES),
         }
     };
-    let conflicting =
-        versions.regions(true).into_iter().filter(|region| versions.conflicts(region));
-    conflicting
-        .take(MOST_HUNKS)
-        .map(|region| Hunk {
-            base: side(&region, 0),
-            ours: side(&region, 1),
-            theirs: side(&region, 2),
-        })
-        .collect()
+    let mut shown = BTreeMap::new();
+    for refusal in refusals.iter().rev() {
+        shown.extend(
+            versions.regions_of(&regions, refusal).into_iter().map(|at| (at, Some(refusal))),
+        );
+    }
+    if refusals.is_empty() {
+        shown.extend(
+            (0..regions.len()).filter(|at| versions.conflicts(&regions[*at])).map(|at| (at, None)),
+        );
+    }
+    let hunk = |(at, refusal): (usize, Option<&Refusal>)| Hunk {
+        kind: refusal.map(|it| it.kind),
+        declaration: refusal.and_then(|it| it.declaration.clone()),
+        base: side(&regions[at], 0),
+        ours: side(&regions[at], 1),
+        theirs: side(&regions[at], 2),
+    };
+    shown.into_iter().take(MOST_HUNKS).map(hunk).collect()
 }
 
-/// Merges so that insertions at one spot are all kept, ours first and identical ones once.
-/// `None` if the sides changed the same existing lines.
-pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
-    // Adding a line after a last one that has no ending is an insertion, not an edit of that one.
-    let ending: &[u8] = if texts[1].contains_str("\r\n") { b"\r\n" } else { b"\n" };
-    let ended = texts.map(|text| {
-        if text.is_empty() || text.ends_with(b"\n") {
-            text.to_vec()
-        } else {
-            [text, ending].concat()
-        }
-    });
-    let versions = Versions::new([&ended[0], &ended[1], &ended[2]]);
-    let contains = |outer: &[&[u8]], inner: &[&[u8]]| {
-        outer.windows(inner.len().max(1)).any(|window| window == inner)
-    };
+fn line_ending(text: &[u8]) -> &'static [u8] {
+    if text.contains_str("\r\n") { b"\r\n" } else { b"\n" }
+}
 
-    let (mut merged, mut done) = (Vec::<&[u8]>::new(), 0);
-    for region in versions.regions(false) {
-        merged.extend(&versions.0[0][done..region.lines[0].start]);
-        done = region.lines[0].end;
-        let (ours, theirs) = (versions.text(&region, 1), versions.text(&region, 2));
-        if !versions.conflicts(&region) {
-            merged.extend(if region.changed[0] { ours } else { theirs });
-        } else if !region.lines[0].is_empty() {
-            return None;
-        } else if contains(ours, theirs) {
-            // Ours may hold the insertions of several slices, of which one was the same.
-            merged.extend(ours);
-        } else if contains(theirs, ours) {
-            merged.extend(theirs);
-        } else {
-            merged.extend(ours.iter().chain(theirs));
-        }
-    }
-    merged.extend(&versions.0[0][done..]);
-    Some(merged.concat())
+/// Adding a line after a last one that has no ending is an insertion, not an edit of that one.
+fn ended(texts: [&[u8]; 3]) -> [Vec<u8>; 3] {
+    let ending = line_ending(texts[1]);
+    texts.map(|text| {
+        [text, if text.is_empty() || text.ends_with(b"\n") { b"" } else { ending }].concat()
+    })
+}
+
+/// Merges so that insertions at one spot are all kept. `None` if the sides changed the same
+/// existing lines.
+pub(crate) fn append(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
+    Versions::new(ended(texts).each_ref().map(Vec::as_slice)).append(|_| None)
+}
+
+/// As [`append`] for a comment or a docstring, in which one line can take the words of both sides.
+pub(super) fn prose(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let merged = Versions::new(ended(texts).each_ref().map(Vec::as_slice)).append(words)?;
+    Some(merged.trim_ascii_end().into())
+}
+
+/// As [`append`], word by word.
+pub(super) fn words(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let is_in_word = |byte: &u8| !byte.is_ascii_whitespace() && !byte.is_ascii_punctuation();
+    let belong_together = |one: &u8, next: &u8| {
+        is_in_word(one) && is_in_word(next)
+            || one.is_ascii_whitespace() && next.is_ascii_whitespace()
+    };
+    Versions(texts.map(|text| text.chunk_by(belong_together).collect())).append(|_| None)
+}
+
+/// The merged text with conflict markers, which are also around what `refusals` are about. Theirs
+/// comes first, since it is shown in their worktree.
+pub(super) fn with_markers(texts: [&[u8]; 3], refusals: &[Refusal], size: usize) -> Vec<u8> {
+    let (ended, ending) = (ended(texts), line_ending(texts[2]));
+    let versions = Versions::new(ended.each_ref().map(Vec::as_slice));
+    let regions = versions.regions(true);
+    let refused =
+        BTreeSet::from_iter(refusals.iter().flat_map(|it| versions.regions_of(&regions, it)));
+    let marker =
+        |sign: &str, label: &str| [sign.repeat(size).as_bytes(), label.as_bytes(), ending].concat();
+    let marked = versions.join(&regions, |at| {
+        (refused.contains(&at) || versions.conflicts(&regions[at])).then(|| {
+            let [ours, theirs] = [1, 2].map(|side| versions.text(&regions[at], side).concat());
+            [marker("<", " HEAD"), theirs, marker("=", ""), ours, marker(">", " incoming")].concat()
+        })
+    });
+    marked.expect("every conflict is marked")
 }
 
 /// A line that would open or close a conflict, if markers in its file are of this size.
@@ -232,8 +338,9 @@ mod tests {
     fn hunks_number_lines_in_each_version() {
         let found = hunks(
             ["a\nb\nc\nd\n", "new\na\nb\nours\nd\n", "a\nb\ntheirs\nmore\nd\n"].map(str::as_bytes),
+            &[],
         );
-        let [Hunk { base, ours, theirs }] = &found[..] else { panic!("{found:?}") };
+        let [Hunk { base, ours, theirs, .. }] = &found[..] else { panic!("{found:?}") };
         assert_eq!((base.line, ours.line, theirs.line), (3, 4, 3));
         assert_eq!(
             [&base.lines[..], &ours.lines, &theirs.lines].concat(),

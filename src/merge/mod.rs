@@ -2,9 +2,12 @@
 
 mod checkout;
 mod combine;
+mod diff;
+mod file;
 pub(crate) mod lines;
 mod obstacles;
 mod presence;
+mod syntax;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +15,7 @@ use crate::error::Result;
 use crate::git::{Checkout, Oid, Repo};
 pub(crate) use checkout::{CheckoutUpdate, Obstacle, ObstacleKind, UpdatePlan};
 pub(crate) use combine::{Merger, TreeConflict};
+pub(crate) use file::{Findings, MergeCache};
 pub(crate) use obstacles::in_the_way;
 
 /// A change of the target from one commit to another.

@@ -48,12 +48,71 @@ pub enum ConflictKind {
     /// Both moved a submodule to different commits.
     #[serde(rename = "submodule")]
     Submodule,
+    /// One moved, wrapped or removed code that the other changed.
+    #[serde(rename = "moved")]
+    Moved,
+    /// Both changed the positions in one list of arguments.
+    #[serde(rename = "positional")]
+    Positional,
+    /// One added a parameter, so that a call which the other wrote no longer fits.
+    #[serde(rename = "call")]
+    Call,
+    /// One name or key would be there twice.
+    #[serde(rename = "duplicate")]
+    Duplicate,
+    /// One removed a name that the other's new code in the same file uses.
+    #[serde(rename = "removed name")]
+    Removed,
+    /// A statement could no longer be reached.
+    #[serde(rename = "unreachable")]
+    Unreachable,
+    /// The result would not parse.
+    #[serde(rename = "syntax")]
+    Syntax,
+    /// Git finds a conflict in a file that `append` cannot read.
+    #[serde(rename = "unread")]
+    Unread,
 }
 
-/// One run of lines that both sides changed.
+impl ConflictKind {
+    /// Whether the syntax shows it even where the sides changed different lines.
+    pub(crate) fn overrules_git(self) -> bool {
+        use ConflictKind::*;
+        matches!(self, Positional | Call | Duplicate | Removed | Unreachable | Syntax)
+    }
+
+    /// What two sides did to `what`.
+    fn deed(self, what: &str) -> String {
+        match self {
+            Self::Moved => format!(
+                "disagree on {what}: one moved, wrapped or removed code that the other changed"
+            ),
+            Self::Positional => format!("both changed the positions of the arguments in {what}"),
+            Self::Call => format!(
+                "disagree on {what}: one added a parameter, and a call that the other wrote no longer fits"
+            ),
+            Self::Duplicate => format!("each have their own {what}"),
+            Self::Removed => format!("disagree on {what}: one removed it, and the other uses it"),
+            Self::Unreachable => format!("together leave a statement of {what} unreachable"),
+            Self::Syntax => format!("together break the syntax of {what}"),
+            Self::Unread => {
+                format!("changed the same lines of {what}, whose syntax cannot be read")
+            }
+            _ => format!("changed the same lines of {what}"),
+        }
+    }
+}
+
+/// One run of lines that a conflict is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hunk {
+    /// What the file's syntax has against merging these lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ConflictKind>,
+    /// The declaration or key that this is about, after those that hold it: `Store.add`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<String>,
     /// The lines before either change.
     pub base: HunkSide,
     /// The lines in the target, with the slices merged so far.
@@ -88,11 +147,22 @@ pub struct Resolution {
     pub path: String,
     /// The slice whose change was merged in.
     pub slice: String,
+    /// Where, in that slice's version of the file. Null if git would have merged it, but otherwise.
+    pub line: Option<usize>,
+    /// The declaration or key that holds the slice's change.
+    pub declaration: Option<String>,
 }
 
 impl std::fmt::Display for Resolution {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}: kept what {} added", self.path, self.slice)
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place =
+            self.declaration.as_ref().map(|name| format!(" in `{name}`")).unwrap_or_default();
+        write!(
+            out,
+            "{}{line}: kept the change of {}{place} beside the others",
+            self.path, self.slice
+        )
     }
 }
 
@@ -112,6 +182,7 @@ impl MergeConflict {
         invocation: &Invocation,
     ) {
         finding.line = self.hunks.first().map(|hunk| hunk.theirs.line);
+        finding.symbol = self.hunks.iter().find_map(|hunk| hunk.declaration.clone());
         finding.conflict = Some(Conflict {
             kind: self.kind,
             slice: problem.slice().into(),
@@ -127,11 +198,21 @@ impl MergeConflict {
             [] => format!("the target ({target})"),
             others => others.join(" and "),
         };
+        let mut deeds = Vec::new();
+        for hunk in &self.hunks {
+            let what = hunk
+                .declaration
+                .as_ref()
+                .map_or(path.to_string(), |name| format!("`{name}` in {path}"));
+            deeds.extend(
+                hunk.kind.map(|kind| kind.deed(&what)).filter(|deed| !deeds.contains(deed)),
+            );
+        }
         let what = match self.kind {
+            _ if !deeds.is_empty() => deeds.join("; and "),
             ConflictKind::Content if self.hunks.is_empty() => {
                 format!("changed {path} in ways that do not merge")
             }
-            ConflictKind::Content => format!("changed the same lines of {path}"),
             ConflictKind::AddAdd => format!("both added {path}, differently"),
             ConflictKind::ModifyDelete => format!(
                 "disagree on {path}: {} deleted it, and the other changed it",
@@ -147,6 +228,7 @@ impl MergeConflict {
                 let commits: Vec<_> = self.sides.iter().flatten().cloned().collect();
                 format!("moved submodule {path} to different commits, {}", commits.join(" and "))
             }
+            kind => kind.deed(&path.to_string()),
         };
         format!("{name} and {other} {what}")
     }

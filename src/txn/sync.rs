@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Oid, SYNC_TRAILER};
 use crate::inspect::{self, Inspection, Work};
 use crate::jobs::Runner;
-use crate::merge::{self, CheckoutUpdate, TreeConflict, UpdatePlan};
+use crate::merge::{self, CheckoutUpdate, MergeCache, TreeConflict, UpdatePlan};
 use crate::report::{Cause, Problem, SliceState, note};
 use crate::state::{Fork, Needs, Run, Transition};
 use crate::system::{Timestamp, disk, files, unique};
@@ -95,7 +95,9 @@ fn merge_in(
         return Ok(Ok(None));
     };
     // The same merge as a landing would make, so that git is overruled where the plan knows better.
-    let (merged, conflicts) = view.merger().merge(work.fork_tree, incoming_tree, work.tree)?;
+    let trees = [work.fork_tree, incoming_tree, work.tree];
+    let (merged, conflicts, findings) =
+        view.merger().merge_checked(trees, &mut MergeCache::default())?;
     let changes = repo.diff(work.tree, merged)?;
     let mut in_the_way =
         merge::in_the_way(checkout, &UpdatePlan::of(repo, checkout, &changes, false)?)?;
@@ -133,7 +135,15 @@ fn merge_in(
     let is_resolved = |path: &mut BString| {
         run.plan.is_shared(path) && !conflicts.iter().any(|it| it.involves(path))
     };
-    checkout.resolve_from(merged, &unmerged.extract_if(.., is_resolved).collect::<Vec<_>>())?;
+    let mut resolved = BTreeSet::from_iter(unmerged.extract_if(.., is_resolved));
+    resolved.extend(findings.resolved.iter().map(|(path, ..)| path.clone()));
+    checkout.resolve_from(merged, &Vec::from_iter(resolved))?;
+    for resolution in compose::tell(view, work, findings) {
+        cx.note(format!("merged where git would have found a conflict: {resolution}"));
+    }
+    for conflict in &conflicts {
+        mark(view, checkout, merged, conflict, &mut unmerged)?;
+    }
     // Git leaves submodules behind, and the next `git add -A` would move their links back.
     links.retain(|change| !unmerged.contains(&change.path));
     populate::follow_links(user_checkout, checkout, &links)?.into_iter().for_each(|it| cx.note(it));
@@ -152,6 +162,30 @@ fn merge_in(
     let names: Vec<_> = [view.target.name().into()].into_iter().chain(sources).collect();
     cx.note(format!("{slice} now has {}", names.join(" and ")));
     lock.end(&step).map(|()| Ok(Some(run)))
+}
+
+/// Leaves a conflict that git has not marked as git leaves its own. Once the merge is committed the
+/// file is the slice's alone, so only markers keep it from landing as it is.
+fn mark(
+    view: &Inspection<'_>,
+    checkout: &Checkout,
+    merged: Oid,
+    conflict: &TreeConflict,
+    unmerged: &mut Vec<BString>,
+) -> Result<()> {
+    let (path, [base, ours, theirs]) = (&conflict.paths[0], conflict.stages);
+    let is_unmerged = unmerged.contains(path);
+    if conflict.refusals.iter().all(|it| is_unmerged && !it.kind.overrules_git()) {
+        return Ok(());
+    }
+    let size = checkout.marker_size(path)?;
+    if let Some(marked) = view.merger().with_markers(conflict, size)? {
+        let tree = view.cx.repo.edit(merged, [(&path[..], Some(marked))])?;
+        checkout.resolve_from(tree, std::slice::from_ref(path))?;
+        checkout.unmerge(path, [base, theirs, ours])?;
+        unmerged.extend((!is_unmerged).then(|| path.clone()));
+    }
+    Ok(())
 }
 
 /// Makes the worktree's `HEAD` hold all its work and descend from its fork.

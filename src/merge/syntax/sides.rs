@@ -1,0 +1,304 @@
+//! What the two sides did to one list, and what of that cannot be put together.
+
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::align::Alignment;
+use super::language::{Role, Shape};
+use super::list::{Element, List};
+use super::names::{Name, mentions, without_space, words};
+use super::{Objection, Outcome};
+use crate::merge::diff::Edit;
+use crate::report::ConflictKind;
+
+pub(super) struct Sides<'a, 't> {
+    /// The base, ours and theirs.
+    pub lists: &'a [List<'t>; 3],
+    pub aligned: [Alignment; 2],
+    pub shape: Shape,
+    /// Whether the list is in a function.
+    pub is_local: bool,
+}
+
+impl<'a, 't> Sides<'a, 't> {
+    pub fn new(lists: &'a [List<'t>; 3], is_local: bool) -> Self {
+        let aligned = [1, 2].map(|side| Alignment::of(&lists[0], &lists[side]));
+        Self { lists, aligned, shape: lists[1].shape, is_local }
+    }
+
+    /// A side's version of an element of the base.
+    pub fn kept(&self, side: usize, at: usize) -> Option<&'a Element<'t>> {
+        Some(&self.lists[side + 1].elements[self.aligned[side].kept[at]?])
+    }
+
+    pub fn has_changed(&self, side: usize, at: usize) -> bool {
+        self.kept(side, at).is_none_or(|it| it.text() != self.lists[0].elements[at].text())
+    }
+
+    fn elements(&self, version: usize, range: &Range<usize>) -> &'a [Element<'t>] {
+        &self.lists[version].elements[range.clone()]
+    }
+
+    fn refuse<T>(&self, kind: ConflictKind, at: &Range<usize>) -> Outcome<T> {
+        let bytes = match self.elements(0, at) {
+            [first, .., last] => first.start..last.end,
+            [only] => only.start..only.end,
+            [] => self.lists[0].span.clone(),
+        };
+        Err(vec![Objection::at(kind, 0, bytes)])
+    }
+
+    /// Whether the sides left each other's part of a plain statement or expression alone.
+    pub fn rewrite_apart(&self) -> bool {
+        let rewrote = |side, at: usize| {
+            let old = without_space(self.lists[0].elements[at].text());
+            self.has_changed(side, at)
+                && self.kept(side, at).is_none_or(|it| without_space(it.text()).ne(old))
+        };
+        let touched = [0, 1].map(|side| {
+            let rewritten = (0..self.lists[0].elements.len()).filter(|at| rewrote(side, *at));
+            let is_code = |at: &usize| self.lists[side + 1].elements[*at].role != Role::Comment;
+            (Vec::from_iter(rewritten), self.aligned[side].added().filter(is_code).count())
+        });
+        touched[0] != touched[1] && touched.iter().all(|it| *it != Default::default())
+    }
+
+    /// Refuses arguments whose positions both sides changed.
+    pub fn check_positions(&self) -> Outcome<()> {
+        let mut kinds = self.lists.iter().flat_map(List::code).map(Element::kind);
+        let first = kinds.next();
+        if self.shape != Shape::Arguments
+            && (self.shape != Shape::Tuple || kinds.all(|it| Some(it) == first))
+        {
+            return Ok(());
+        }
+        let [ours, theirs] = [0, 1].map(|side| {
+            let positional = |version, range| {
+                let unnamed =
+                    self.elements(version, range).iter().filter(|it| !it.is_keyed(self.shape));
+                Vec::from_iter(unnamed.map(Element::text))
+            };
+            let edits = self.aligned[side].edits.iter();
+            let edits = edits.map(|[removed, added]| {
+                (removed.start, positional(0, removed), positional(side + 1, added))
+            });
+            Vec::from_iter(edits.filter(|(_, removed, added)| removed.len() + added.len() > 0))
+        });
+        if ours.is_empty() || theirs.is_empty() || ours == theirs {
+            Ok(())
+        } else {
+            self.refuse(ConflictKind::Positional, &(0..0))
+        }
+    }
+
+    /// Refuses edits in one place that do not go together. Gives the elements that both added there.
+    pub fn check_edits(&self) -> Outcome<Vec<[usize; 2]>> {
+        let mut twins = Vec::new();
+        let mut theirs = &self.aligned[1].edits[..];
+        for ours in &self.aligned[0].edits {
+            theirs = &theirs[theirs.partition_point(|it| it[0].end < ours[0].start)..];
+            for theirs in theirs.iter().take_while(|it| it[0].start <= ours[0].end) {
+                twins.extend(self.check_pair([ours, theirs])?);
+            }
+        }
+        // What both took from its place must have gone to the same place, or nowhere.
+        let places = LazyCell::new(|| {
+            [0, 1].map(|side| {
+                let placed = |[removed, added]: &Edit| {
+                    let at = removed.start;
+                    self.elements(side + 1, added).iter().map(move |it| (it.text(), at))
+                };
+                HashMap::<_, _>::from_iter(self.aligned[side].edits.iter().flat_map(placed))
+            })
+        });
+        for (at, element) in self.lists[0].elements.iter().enumerate() {
+            let is_fine = match [0, 1].map(|side| self.kept(side, at)) {
+                [None, None] => places[0].get(element.text()) == places[1].get(element.text()),
+                [Some(kept), None] | [None, Some(kept)] => {
+                    let says = |it: &Element<'t>| {
+                        without_space(&it.source.text[it.start..it.core.end])
+                            .chain(without_space(it.remark()))
+                    };
+                    says(kept).eq(says(element))
+                }
+                _ => true,
+            };
+            if !is_fine {
+                return self.refuse(ConflictKind::Moved, &(at..at + 1));
+            }
+        }
+        Ok(twins)
+    }
+
+    fn check_pair(&self, edits: [&Edit; 2]) -> Outcome<Vec<[usize; 2]>> {
+        let [[ours, our_run], [theirs, their_run]] = edits;
+        let runs = [self.elements(1, our_run), self.elements(2, their_run)];
+        let both = ours.start.min(theirs.start)..ours.end.max(theirs.end);
+        let replaced = self.elements(0, &both);
+        if ours == theirs {
+            let is_new_construct = self.shape == Shape::Parts && self.lists[0].span.is_empty();
+            let same = if is_new_construct {
+                (runs[0].len() == runs[1].len()).then_some([0, 0])
+            } else {
+                one_in_other(runs)
+            };
+            let is_repeatable =
+                |it: &Element<'_>| matches!(it.role, Role::Clause | Role::Comment | Role::Rest);
+            if let Some(at) = same {
+                let count = runs[0].len().min(runs[1].len());
+                return Ok((0..count)
+                    .map(|it| [our_run.start + at[0] + it, their_run.start + at[1] + it])
+                    .collect());
+            } else if replaced.iter().all(|it| it.role == Role::Filler)
+                && (self.shape != Shape::Parts || runs.concat().iter().all(is_repeatable))
+            {
+                return Ok(Vec::new());
+            }
+        } else if ours.start >= theirs.end || theirs.start >= ours.end {
+            return Ok(Vec::new());
+        } else if ours.is_empty() || theirs.is_empty() {
+            // Statements cannot go between others that are gone, or are now inside something.
+            let is_free = replaced.iter().all(|it| it.is_keyed(self.shape))
+                && !(self.is_local && self.shape.is_body());
+            return if is_free { Ok(Vec::new()) } else { self.refuse(ConflictKind::Moved, &both) };
+        }
+        match runs.map(|run| run.is_empty()) {
+            [true, true] => Ok(Vec::new()),
+            [false, false] => self.refuse(ConflictKind::Content, &both),
+            _ => self.refuse(ConflictKind::Moved, &both),
+        }
+    }
+
+    /// Adds to `twins` the elements that both sides added under one name.
+    pub fn check_names(&self, twins: &mut Vec<[usize; 2]>) -> Outcome<()> {
+        let mut paired =
+            [0, 1].map(|side| HashSet::<_>::from_iter(twins.iter().map(|it| it[side])));
+        let [ours, theirs] = [0, 1].map(|side| {
+            let names = |at: usize| {
+                self.lists[side + 1].elements[at]
+                    .names(self.shape)
+                    .into_iter()
+                    .map(move |it| (at, it))
+            };
+            Vec::from_iter(
+                self.aligned[side].added().filter(|at| !paired[side].contains(at)).flat_map(names),
+            )
+        });
+        let ours =
+            HashMap::<_, _>::from_iter(ours.into_iter().rev().map(|(at, name)| (name.key, at)));
+        for (theirs, name) in theirs {
+            let Some(pair) = ours.get(&name.key).map(|ours| [*ours, theirs]) else { continue };
+            if paired[0].contains(&pair[0])
+                || paired[1].contains(&theirs)
+                || self.may_be_assigned_twice(&name, pair)
+            {
+                continue;
+            }
+            if !name.joins
+                && self.lists[1].elements[pair[0]].text() != self.lists[2].elements[theirs].text()
+            {
+                return Err(vec![self.two_meanings(pair, name.text)]);
+            }
+            twins.push(pair);
+            paired.iter_mut().zip(pair).for_each(|(paired, at)| _ = paired.insert(at));
+        }
+        Ok(())
+    }
+
+    pub fn two_meanings(&self, pair: [usize; 2], name: &[u8]) -> Objection {
+        let mut objection =
+            Objection::at(ConflictKind::Duplicate, 2, self.lists[2].span.clone()).about(name);
+        objection.spots = Vec::from_iter(
+            [1, 2].map(|it| (it, self.lists[it].elements[pair[it - 1]].core.clone())),
+        );
+        objection
+    }
+
+    /// Whether it is a function's variable that was there before, or that each side uses only in
+    /// the statements that it added with it.
+    fn may_be_assigned_twice(&self, name: &Name<'_>, pair: [usize; 2]) -> bool {
+        let count = |text: &[u8]| mentions(text, name.text).count();
+        let is_confined = |side: usize| {
+            let run =
+                self.aligned[side].edits.iter().filter(|[_, added]| added.contains(&pair[side]));
+            let run = run.flat_map(|[_, added]| self.elements(side + 1, added));
+            run.map(|it| count(it.whole())).sum::<usize>() >= count(self.lists[side + 1].text())
+        };
+        name.is_variable
+            && self.is_local
+            && match name.text.contains(&b'.') {
+                true => count(&self.lists[0].source.text) > 0,
+                false => count(self.lists[0].text()) > 0 || is_confined(0) && is_confined(1),
+            }
+    }
+
+    /// Refuses a name that one side did away with and the other's new code uses.
+    pub fn check_uses(&self, merged: &[u8]) -> Outcome<()> {
+        let left = LazyCell::new(|| {
+            [self.lists[1].text(), self.lists[2].text(), merged]
+                .map(|it| HashSet::<_>::from_iter(words(it)))
+        });
+        for (at, element) in self.lists[0].elements.iter().enumerate() {
+            for side in (0..2).filter(|side| self.has_changed(*side, at)) {
+                let names = match element.shape() {
+                    Some(Shape::Parameters) => List::of(element)
+                        .code()
+                        .flat_map(|it| it.names(Shape::Parameters))
+                        .collect(),
+                    _ if self.shape.is_body() => element.names(self.shape),
+                    _ => continue,
+                };
+                let still = self.kept(side, at).map_or(&[][..], Element::text);
+                let names = names
+                    .iter()
+                    .filter(|it| !it.text.contains(&b'.'))
+                    .flat_map(|it| words(it.text));
+                for name in names.filter(|name| mentions(still, name).next().is_none()) {
+                    if !left[side].contains(name)
+                        && left[2].contains(name)
+                        && let uses = uses_of(&self.lists[2 - side], name)
+                        && uses.len() > uses_of(&self.lists[0], name).len()
+                    {
+                        let mut objection =
+                            Objection::at(ConflictKind::Removed, 0, self.lists[0].span.clone())
+                                .about(name);
+                        objection.spots = uses
+                            .into_iter()
+                            .map(|it| (2 - side, it))
+                            .chain([(0, element.core.clone())])
+                            .collect();
+                        return Err(vec![objection]);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where a list has `name` as code, and not as a member of something else.
+fn uses_of(list: &List<'_>, name: &[u8]) -> Vec<Range<usize>> {
+    let places =
+        mentions(list.text(), name).map(|at| list.span.start + at).map(|at| at..at + name.len());
+    let is_use = |bytes: &Range<usize>| {
+        let node = list.source.root().descendant_for_byte_range(bytes.start, bytes.end);
+        node.is_some_and(|it| matches!(it.kind(), "identifier" | "type_identifier"))
+            && !list.source.text[..bytes.start].ends_with(b".")
+    };
+    places.filter(is_use).collect()
+}
+
+/// If one run of elements is all or part of the other, where the shared ones begin in each.
+fn one_in_other(runs: [&[Element<'_>]; 2]) -> Option<[usize; 2]> {
+    let [ours, theirs] = runs.map(|run| {
+        let each = run.iter().flat_map(|it| it.attributes().chain([it.text(), b"\0"]));
+        Vec::from_iter([&b"\0"[..]].into_iter().chain(each)).concat()
+    });
+    let find = |outer: &[u8], inner: &[u8]| {
+        Some(outer[..outer.find(inner).filter(|_| inner.len() > 1)?].find_iter("\0").count())
+    };
+    find(&ours, &theirs).map(|at| [at, 0]).or_else(|| Some([0, find(&theirs, &ours)?]))
+}
