@@ -110,8 +110,11 @@ fn alike(lists: [&List<'_>; 2], edit: &Edit) -> Vec<[usize; 2]> {
             let shared: usize = shared.sum();
             let heads = [element, &new[to]].map(first_line);
             // Code grows, so what is left of the old words counts for more than what came.
-            let percent = 75 * shared / size + 25 * shared / new_size;
-            percent + if heads[0].is_some() && heads[0] == heads[1] { 50 } else { 0 }
+            let percent = (75 * shared * new_size + 25 * shared * size) / (size * new_size);
+            let callees =
+                [element, &new[to]].map(|it| it.text().split_once_str("(").map(|it| it.0));
+            let same = |[old, new]: [Option<&[u8]>; 2]| usize::from(old.is_some() && old == new);
+            percent + 50 * same(heads) + 20 * same(callees)
         };
         // If its words went into something of another kind, it was taken apart.
         let best = (0..new.len()).rev().map(|to| (likeness(to), to)).max_by_key(|it| it.0);
@@ -145,7 +148,9 @@ fn first_line<'t>(element: &Element<'t>) -> Option<&'t [u8]> {
 /// Whether one of two versions begins somewhere inside the other, which makes them two constructs.
 pub(super) fn is_wrapped(one: &Element<'_>, other: &Element<'_>) -> bool {
     let is_inside = |inner: &Element<'_>, outer: &Element<'_>| {
-        let at = first_line(inner).and_then(|line| outer.text().find(line));
+        let only_line =
+            Some(inner.text()).filter(|it| !it.contains(&b'\n') && words(it).nth(1).is_some());
+        let at = first_line(inner).or(only_line).and_then(|line| outer.text().find(line));
         at.is_some_and(|at| outer.text()[..at].contains(&b'\n'))
     };
     one.role != Role::Comment

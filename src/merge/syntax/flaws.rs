@@ -117,6 +117,7 @@ fn duplicates(list: &List<'_>, touched: &Touched, is_local: bool) -> Vec<Flaw> {
     for (name, element) in list.elements.iter().filter(may_have_one).flat_map(names) {
         if wanted.contains(&name.key)
             && let Some(earlier) = first.insert(name.key.clone(), element)
+            && !(earlier.is_conditional() && element.is_conditional())
         {
             let mut objection =
                 Objection::at(ConflictKind::Duplicate, MERGED, list.span.clone()).about(name.text);
@@ -168,7 +169,8 @@ fn malformed(list: &List<'_>) -> Option<Range<usize>> {
         }
         Shape::Indented => {
             let Some(first) = list.code().next() else {
-                return Some(list.span.clone()).filter(|it| it.start > 0);
+                return Some(list.span.start.saturating_sub(1)..list.span.start)
+                    .filter(|it| it.end > 0);
             };
             let differs = |it: &&Element<'_>| {
                 it.indentation().zip(first.indentation()).is_some_and(|(it, first)| it != first)

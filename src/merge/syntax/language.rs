@@ -115,6 +115,8 @@ pub(super) struct Rules {
     pub repeats: Vec<String>,
     /// An attribute that holds one of these is part of the name.
     pub variants: Vec<String>,
+    /// The directives around code that a preprocessor may leave out.
+    pub conditional: Option<[String; 2]>,
     /// Methods that are called by the name of their class.
     pub constructors: Vec<String>,
     pub lists: BTreeMap<Shape, String>,
@@ -194,6 +196,9 @@ impl Language {
     }
 
     pub fn role(&self, node: Node<'_>) -> Role {
-        if node.is_extra() && !node.is_error() { Role::Comment } else { self.kind(node).role }
+        match self.kind(node).role {
+            Role::Other if node.is_extra() && !node.is_error() => Role::Comment,
+            role => role,
+        }
     }
 }

@@ -8,6 +8,8 @@ use tree_sitter::Node;
 use super::language::{Role, Shape};
 use super::source::Source;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Its text is, in order: space, notes, core, separator, and a comment that ends the line.
 #[derive(Clone)]
 pub(super) struct Element<'t> {
@@ -110,7 +112,18 @@ impl<'t> Element<'t> {
         let before = &self.source.text[..self.core.start];
         let (rest, indentation) =
             before.split_at(before.trim_end_with(|c| c == ' ' || c == '\t').len());
-        (rest.is_empty() || rest.ends_with(b"\n")).then_some(indentation)
+        (rest.is_empty() || rest == BYTE_ORDER_MARK || rest.ends_with(b"\n")).then_some(indentation)
+    }
+
+    /// Whether a preprocessor may leave it out.
+    pub fn is_conditional(&self) -> bool {
+        let count = |directive| self.source.text[..self.core.start].find_iter(directive).count();
+        self.source
+            .language
+            .rules
+            .conditional
+            .as_ref()
+            .is_some_and(|[open, close]| count(open) > count(close))
     }
 
     /// Whether it is a statement that is nothing but a string.
@@ -188,7 +201,7 @@ impl<'t> List<'t> {
         let text = &source.text;
         let is_token =
             |node: &Node<'_>, tokens: &[&str]| !node.is_named() && tokens.contains(&node.kind());
-        let has_mark = span.start == 0 && text[span.clone()].starts_with("\u{feff}".as_bytes());
+        let has_mark = span.start == 0 && text[span.clone()].starts_with(BYTE_ORDER_MARK);
         let (mut label, mut start, mut end) =
             (&text[..0], span.start + 3 * usize::from(has_mark), span.end);
         if let Some(at) = children.iter().position(|it| is_token(it, opens.as_slice())) {

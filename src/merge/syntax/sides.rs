@@ -158,7 +158,15 @@ impl<'a, 't> Sides<'a, 't> {
                 return Ok(Vec::new());
             }
         } else if ours.start >= theirs.end || theirs.start >= ours.end {
-            return Ok(Vec::new());
+            let is_cut_off = (0..2).any(|side| {
+                edits[1 - side][0].is_empty()
+                    && self.went_past(side, &edits[side][0], edits[1 - side][0].start)
+            });
+            return if is_cut_off {
+                self.refuse(ConflictKind::Moved, &both)
+            } else {
+                Ok(Vec::new())
+            };
         } else if ours.is_empty() || theirs.is_empty() {
             // Statements cannot go between others that are gone, or are now inside something.
             let is_free = replaced.iter().all(|it| it.is_keyed(self.shape))
@@ -170,6 +178,20 @@ impl<'a, 't> Sides<'a, 't> {
             [false, false] => self.refuse(ConflictKind::Content, &both),
             _ => self.refuse(ConflictKind::Moved, &both),
         }
+    }
+
+    /// Whether a side took the `removed` statement beside `spot` into the one across it.
+    fn went_past(&self, side: usize, removed: &Range<usize>, spot: usize) -> bool {
+        let (taken, into) =
+            if spot == removed.start { (spot, spot.wrapping_sub(1)) } else { (spot - 1, spot) };
+        let old = &self.lists[0].elements;
+        self.shape.is_body()
+            && removed.contains(&taken)
+            && into < old.len()
+            && self.kept(side, into).is_some_and(|now| {
+                let line = old[taken].text().lines().next().unwrap_or_default();
+                now.text().contains_str(line) && !old[into].text().contains_str(line)
+            })
     }
 
     /// Adds to `twins` the elements that both sides added under one name.
@@ -193,6 +215,7 @@ impl<'a, 't> Sides<'a, 't> {
             let Some(pair) = ours.get(&name.key).map(|ours| [*ours, theirs]) else { continue };
             if paired[0].contains(&pair[0])
                 || paired[1].contains(&theirs)
+                || self.lists[2].elements[theirs].is_conditional()
                 || self.may_be_assigned_twice(&name, pair)
             {
                 continue;

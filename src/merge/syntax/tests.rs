@@ -80,6 +80,10 @@ fn fixtures() {
             };
             let [found, swapped] =
                 [[base, ours, theirs], [base, theirs, ours]].map(|it| merge(rule, path, it));
+            // In another form, git itself may see two changes of one line.
+            if number > 0 && rule == "shared" && lines::merge([base, ours, theirs]).is_none() {
+                continue;
+            }
             if found != expected
                 || swapped.as_deref().map(sorted_words) != expected.as_deref().map(sorted_words)
             {
