@@ -86,7 +86,8 @@ pub(crate) fn describe(
         .find(|it| *it != ConflictKind::Content)
         .unwrap_or(conflict.kind);
     let cause = cause(Box::new(MergeConflict { kind, hunks, sides }));
-    let slices = opponents(view, conflict, earlier)?.into_iter().chain([work]).map(Work::name);
+    let slices =
+        opponents(view, work, conflict, earlier)?.into_iter().chain([work]).map(Work::name);
     let root = work.record.worktree().map_or(&view.run.root, |worktree| &worktree.path);
     Ok(cause.of(slices).on(&conflict.paths[0]).within(root))
 }
@@ -94,21 +95,23 @@ pub(crate) fn describe(
 /// The earlier slices that a conflict is with: those that changed its lines, or else its paths.
 fn opponents<'a>(
     view: &'a Inspection<'_>,
+    own: &Work,
     conflict: &TreeConflict,
     earlier: &'a [String],
 ) -> Result<Vec<&'a Work>> {
     let (path, [base, _, theirs]) = (&conflict.paths[0], conflict.stages);
-    let is_involved = |work: &&Work| {
-        // A renamed folder shows as deletions in it.
-        let moved_folder = |dir| {
-            conflict.kind == ConflictKind::DirectoryRename
-                && work.renames.iter().any(|(old, _)| old.starts_with(dir))
+    let former = own.renames.iter().find(|(_, new)| new == path).map(|(old, _)| old);
+    let is_involved =
+        |work: &&Work| {
+            // A renamed folder shows as deletions in it.
+            let moved_folder = |dir| {
+                conflict.kind == ConflictKind::DirectoryRename
+                    && work.renames.iter().any(|(old, _)| old.starts_with(dir))
+            };
+            conflict.paths.iter().chain(former).any(|path| {
+                work.touches(path) || leading_dirs(path).last().is_some_and(moved_folder)
+            })
         };
-        conflict
-            .paths
-            .iter()
-            .any(|path| work.touches(path) || leading_dirs(path).last().is_some_and(moved_folder))
-    };
     let involved: Vec<&Work> = view.changed(earlier).filter(is_involved).collect();
     let mut cache = MergeCache::default();
     let mut conflicts_with = |ours| match conflict.refusals.is_empty() {
@@ -117,11 +120,15 @@ fn opponents<'a>(
     };
     let mut same_lines = Vec::new();
     for work in &involved {
-        if work.change(path).map_or(Ok(false), |change| conflicts_with(change.new))? {
+        if work
+            .change(path)
+            .or_else(|| work.change(former?))
+            .map_or(Ok(false), |change| conflicts_with(change.new))?
+        {
             same_lines.push(*work);
         }
     }
-    let is_target =
-        same_lines.is_empty() && conflicts_with(view.cx.repo.entry_at(view.target.tree, path)?)?;
+    let is_target = same_lines.is_empty()
+        && conflicts_with(view.cx.repo.entry_at(view.target.tree, former.unwrap_or(path))?)?;
     Ok(if same_lines.is_empty() && !is_target { involved } else { same_lines })
 }

@@ -6,7 +6,7 @@ use std::fs;
 use bstr::BString;
 use tempfile::TempDir;
 
-use super::file::{FileMerge, Findings, MergeCache};
+use super::file::{FileMerge, Findings, MergeCache, TreeEdit};
 use super::lines::{self, Refusal};
 use crate::error::{At, Result};
 use crate::git::{Change, Checkout, Entry, Oid, Repo, Stages, TreeMerge};
@@ -119,7 +119,7 @@ impl Merger<'_> {
         Ok((self.edit(merged.tree, &edits)?, conflicts))
     }
 
-    fn edit(&self, tree: Oid, edits: &[(BString, Option<Entry>)]) -> Result<Oid> {
+    fn edit(&self, tree: Oid, edits: &[TreeEdit]) -> Result<Oid> {
         self.repo.edit(tree, edits.iter().map(|(path, entry)| (&path[..], *entry)))
     }
 

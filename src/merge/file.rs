@@ -27,6 +27,9 @@ pub(crate) struct Findings {
     pub unread: Vec<(BString, String)>,
 }
 
+/// A path, and what is to be there.
+pub(super) type TreeEdit = (BString, Option<Entry>);
+
 pub(super) struct FileMerge<'a> {
     pub merger: &'a Merger<'a>,
     /// Ours and theirs.
@@ -39,7 +42,7 @@ pub(super) struct FileMerge<'a> {
 impl FileMerge<'_> {
     /// The edits to our tree, if the sides meet only in files that `append` merges by itself.
     /// Starting git for each slice would take longer than all the rest.
-    pub fn without_git(&mut self) -> Result<Option<Vec<(BString, Option<Entry>)>>> {
+    pub fn without_git(&mut self) -> Result<Option<Vec<TreeEdit>>> {
         let Some(before) = self.findings.as_ref().map(|it| it.resolved.len()) else {
             return Ok(None);
         };

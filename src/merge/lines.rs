@@ -234,7 +234,17 @@ pub(super) fn words(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
         is_in_word(one) && is_in_word(next)
             || one.is_ascii_whitespace() && next.is_ascii_whitespace()
     };
-    Versions(texts.map(|text| text.chunk_by(belong_together).collect())).append(|_| None)
+    // Nothing is said by a space, so what takes its place is an insertion.
+    Versions(texts.map(|text| text.chunk_by(belong_together).collect())).append(|texts| {
+        let [_, ours, theirs] = texts;
+        match texts.map(|text| text.trim_ascii().is_empty()) {
+            [false, ..] => None,
+            [_, true, true] => Some(ours.max(theirs).into()),
+            [_, is_space, _] if is_space || theirs.contains_str(ours) => Some(theirs.into()),
+            [.., is_space] if is_space || ours.contains_str(theirs) => Some(ours.into()),
+            _ => Some([ours, theirs].concat()),
+        }
+    })
 }
 
 /// The merged text with conflict markers, which are also around what `refusals` are about. Theirs

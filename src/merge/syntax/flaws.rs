@@ -101,7 +101,7 @@ fn duplicates(list: &List<'_>, touched: &Touched, is_local: bool) -> Vec<Flaw> {
     let new = Vec::from_iter(list.elements.iter().filter(|it| touched.has(it)).flat_map(names));
     let wanted = HashSet::<_>::from_iter(new.iter().map(|(name, _)| &name.key));
     // Searching for a few names costs less than reading those of a long list.
-    let places = (new.len() <= 16).then(|| {
+    let places = (new.len() <= 16 && list.elements.len() > 64).then(|| {
         let mut places =
             Vec::from_iter(new.iter().flat_map(|(name, _)| list.text().find_iter(name.text)));
         places.sort_unstable();

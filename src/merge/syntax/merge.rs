@@ -120,7 +120,10 @@ impl Scope {
                 from[side + 1] = Some(new);
                 match twin_of[side].get(&new) {
                     None => pieces.push(Piece::of(&lists[side + 1].elements[new], from)),
-                    Some(pair) if done.insert(pair) => pieces.push(self.twins(sides, *pair)?),
+                    // A shared `return` comes after both sides' statements, and all else before them.
+                    Some(pair) if done.insert(pair) != lists[1].elements[pair[0]].exits() => {
+                        pieces.push(self.twins(sides, *pair)?)
+                    }
                     Some(_) => {}
                 }
             }

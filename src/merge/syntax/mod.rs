@@ -16,6 +16,7 @@ mod sides;
 mod source;
 #[cfg(test)]
 mod tests;
+mod uses;
 
 use std::ops::Range;
 use std::rc::Rc;

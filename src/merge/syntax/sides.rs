@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::align::Alignment;
 use super::language::{Role, Shape};
 use super::list::{Element, List};
-use super::names::{Name, mentions, without_space, words};
+use super::names::{Name, mentions, without_space};
 use super::{Objection, Outcome};
 use crate::merge::diff::Edit;
 use crate::report::ConflictKind;
@@ -152,6 +152,11 @@ impl<'a, 't> Sides<'a, 't> {
                 return Ok((0..count)
                     .map(|it| [our_run.start + at[0] + it, their_run.start + at[1] + it])
                     .collect());
+            } else if let Some(twins) = same_ends(runs, !replaced.is_empty()) {
+                return Ok(twins
+                    .into_iter()
+                    .map(|at| [our_run.start + at[0], their_run.start + at[1]])
+                    .collect());
             } else if replaced.iter().all(|it| it.role == Role::Filler)
                 && (self.shape != Shape::Parts || runs.concat().iter().all(is_repeatable))
             {
@@ -257,61 +262,16 @@ impl<'a, 't> Sides<'a, 't> {
                 false => count(self.lists[0].text()) > 0 || is_confined(0) && is_confined(1),
             }
     }
-
-    /// Refuses a name that one side did away with and the other's new code uses.
-    pub fn check_uses(&self, merged: &[u8]) -> Outcome<()> {
-        let left = LazyCell::new(|| {
-            [self.lists[1].text(), self.lists[2].text(), merged]
-                .map(|it| HashSet::<_>::from_iter(words(it)))
-        });
-        for (at, element) in self.lists[0].elements.iter().enumerate() {
-            for side in (0..2).filter(|side| self.has_changed(*side, at)) {
-                let names = match element.shape() {
-                    Some(Shape::Parameters) => List::of(element)
-                        .code()
-                        .flat_map(|it| it.names(Shape::Parameters))
-                        .collect(),
-                    _ if self.shape.is_body() => element.names(self.shape),
-                    _ => continue,
-                };
-                let still = self.kept(side, at).map_or(&[][..], Element::text);
-                let names = names
-                    .iter()
-                    .filter(|it| !it.text.contains(&b'.'))
-                    .flat_map(|it| words(it.text));
-                for name in names.filter(|name| mentions(still, name).next().is_none()) {
-                    if !left[side].contains(name)
-                        && left[2].contains(name)
-                        && let uses = uses_of(&self.lists[2 - side], name)
-                        && uses.len() > uses_of(&self.lists[0], name).len()
-                    {
-                        let mut objection =
-                            Objection::at(ConflictKind::Removed, 0, self.lists[0].span.clone())
-                                .about(name);
-                        objection.spots = uses
-                            .into_iter()
-                            .map(|it| (2 - side, it))
-                            .chain([(0, element.core.clone())])
-                            .collect();
-                        return Err(vec![objection]);
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
-/// Where a list has `name` as code, and not as a member of something else.
-fn uses_of(list: &List<'_>, name: &[u8]) -> Vec<Range<usize>> {
-    let places =
-        mentions(list.text(), name).map(|at| list.span.start + at).map(|at| at..at + name.len());
-    let is_use = |bytes: &Range<usize>| {
-        let node = list.source.root().descendant_for_byte_range(bytes.start, bytes.end);
-        node.is_some_and(|it| matches!(it.kind(), "identifier" | "type_identifier"))
-            && !list.source.text[..bytes.start].ends_with(b".")
-    };
-    places.filter(is_use).collect()
+/// The last statements of two runs, if they are the same `return` or the like. Runs that replace
+/// something must also begin alike, and then those statements are given too.
+fn same_ends(runs: [&[Element<'_>]; 2], replace: bool) -> Option<Vec<[usize; 2]>> {
+    let last = [runs[0].len().checked_sub(1)?, runs[1].len().checked_sub(1)?];
+    let pairs = Vec::from_iter(replace.then_some([0, 0]).into_iter().chain([last]));
+    let are_same =
+        pairs.iter().all(|[ours, theirs]| runs[0][*ours].text() == runs[1][*theirs].text());
+    (are_same && !last.contains(&0) && runs[0][last[0]].exits()).then_some(pairs)
 }
 
 /// If one run of elements is all or part of the other, where the shared ones begin in each.
