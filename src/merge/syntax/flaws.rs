@@ -117,7 +117,7 @@ fn duplicates(list: &List<'_>, touched: &Touched, is_local: bool) -> Vec<Flaw> {
     for (name, element) in list.elements.iter().filter(may_have_one).flat_map(names) {
         if wanted.contains(&name.key)
             && let Some(earlier) = first.insert(name.key.clone(), element)
-            && !(earlier.is_conditional() && element.is_conditional())
+            && !list.source.language.has_condition(&list.source.text[earlier.end..element.start])
         {
             let mut objection =
                 Objection::at(ConflictKind::Duplicate, MERGED, list.span.clone()).about(name.text);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use bstr::ByteSlice;
 use serde::Deserialize;
 use tree_sitter::Node;
 
@@ -115,8 +116,8 @@ pub(super) struct Rules {
     pub repeats: Vec<String>,
     /// An attribute that holds one of these is part of the name.
     pub variants: Vec<String>,
-    /// The directives around code that a preprocessor may leave out.
-    pub conditional: Option<[String; 2]>,
+    /// With one of these between them, two declarations may never be built together.
+    pub conditions: Vec<String>,
     /// Methods that are called by the name of their class.
     pub constructors: Vec<String>,
     pub lists: BTreeMap<Shape, String>,
@@ -193,6 +194,10 @@ impl Language {
 
     pub fn kind(&self, node: Node<'_>) -> &Kind {
         &self.kinds[usize::from(node.kind_id()).min(self.kinds.len() - 1)]
+    }
+
+    pub fn has_condition(&self, text: &[u8]) -> bool {
+        self.rules.conditions.iter().any(|it| text.contains_str(it))
     }
 
     pub fn role(&self, node: Node<'_>) -> Role {

@@ -115,17 +115,6 @@ impl<'t> Element<'t> {
         (rest.is_empty() || rest == BYTE_ORDER_MARK || rest.ends_with(b"\n")).then_some(indentation)
     }
 
-    /// Whether a preprocessor may leave it out.
-    pub fn is_conditional(&self) -> bool {
-        let count = |directive| self.source.text[..self.core.start].find_iter(directive).count();
-        self.source
-            .language
-            .rules
-            .conditional
-            .as_ref()
-            .is_some_and(|[open, close]| count(open) > count(close))
-    }
-
     /// Whether it is a statement that is nothing but a string.
     pub fn is_docstring(&self) -> bool {
         let only = self.node.filter(|it| self.role == Role::Wrapper && it.child_count() == 1);

@@ -110,7 +110,10 @@ impl File<'_> {
     pub fn append(&mut self, by_git: Option<&[u8]>, callers: Callers<'_>) -> Result<Vec<u8>> {
         let versions = self.versions()?;
         let [base, ours, theirs] = versions.each_ref().map(Rc::as_ref);
+        // Where the grammar has lost its way, its elements are not to be trusted over git's lines.
+        let is_clear = versions.iter().all(|it| !it.root().has_error());
         let text = match (merge::files([base, ours, theirs]), by_git) {
+            (Ok(_), Some(text)) if !is_clear => text.into(),
             (Ok(text), _) => text,
             (Err(found), Some(text)) if !found.iter().any(Objection::overrules_git) => text.into(),
             (Err(found), _) => return Err(refusal(found, &[base, ours, theirs])),

@@ -42,6 +42,12 @@ impl<'a, 't> Sides<'a, 't> {
         &self.lists[version].elements[range.clone()]
     }
 
+    /// The elements that a side added together with the one `at`.
+    fn run_with(&self, side: usize, at: usize) -> &'a [Element<'t>] {
+        let edits = &self.aligned[side].edits;
+        self.elements(side + 1, &edits[edits.partition_point(|[_, added]| added.end <= at)][1])
+    }
+
     fn refuse<T>(&self, kind: ConflictKind, at: &Range<usize>) -> Outcome<T> {
         let bytes = match self.elements(0, at) {
             [first, .., last] => first.start..last.end,
@@ -218,9 +224,12 @@ impl<'a, 't> Sides<'a, 't> {
             HashMap::<_, _>::from_iter(ours.into_iter().rev().map(|(at, name)| (name.key, at)));
         for (theirs, name) in theirs {
             let Some(pair) = ours.get(&name.key).map(|ours| [*ours, theirs]) else { continue };
+            let is_under_condition = (0..2).all(|side| {
+                self.run_with(side, pair[side]).iter().any(|it| it.role == Role::Label)
+            });
             if paired[0].contains(&pair[0])
                 || paired[1].contains(&theirs)
-                || self.lists[2].elements[theirs].is_conditional()
+                || is_under_condition
                 || self.may_be_assigned_twice(&name, pair)
             {
                 continue;
@@ -250,9 +259,7 @@ impl<'a, 't> Sides<'a, 't> {
     fn may_be_assigned_twice(&self, name: &Name<'_>, pair: [usize; 2]) -> bool {
         let count = |text: &[u8]| mentions(text, name.text).count();
         let is_confined = |side: usize| {
-            let run =
-                self.aligned[side].edits.iter().filter(|[_, added]| added.contains(&pair[side]));
-            let run = run.flat_map(|[_, added]| self.elements(side + 1, added));
+            let run = self.run_with(side, pair[side]).iter();
             run.map(|it| count(it.whole())).sum::<usize>() >= count(self.lists[side + 1].text())
         };
         name.is_variable
