@@ -188,7 +188,9 @@ impl<'a> Committer<'a> {
         }
         // Once a hook has rewritten something, the trial's trees no longer apply.
         if tip_tree != expected || own_tree != work.tree {
-            let (tree, conflicts) = view.merger().merge(work.fork_tree, tip_tree, own_tree)?;
+            let trees = [work.fork_tree, tip_tree, own_tree];
+            let (tree, conflicts, _) =
+                view.merger().merge_checked(trees, &mut Default::default())?;
             if let Some(conflict) = conflicts.first() {
                 return Ok(Err(vec![Cause::ConflictWithHook.of([name]).on(&conflict.paths[0])]));
             }

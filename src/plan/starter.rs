@@ -147,7 +147,7 @@ pub(crate) fn starter_for(root: &Path) -> String {
     let line = |line: &str| match line.split(' ').nth(1).filter(|_| line.starts_with('#')) {
         Some("setup") => setup.clone(),
         Some("verify") if !tests.is_empty() => with_value(line, tests.join(" && ").into()),
-        Some("shared") => with_value(line, all(|it| vec![it.manifests]).into()),
+        Some("append") => with_value(line, all(|it| vec![it.manifests]).into()),
         Some("regenerate") => Vec::from_iter(tools.iter().map(relock)).join("\n"),
         _ => line.into(),
     };

@@ -121,7 +121,7 @@ impl Brief<'_> {
             plan.regenerate.iter().map(|rule| (&rule.files, "is rebuilt after the merge"));
         let shared = [
             (&plan.shared, "is shared: keep your change small"),
-            (&plan.append, "is shared: only add lines"),
+            (&plan.append, "is shared: add to it, and rewrite or move nothing"),
         ];
         for (patterns, rule) in
             shared.into_iter().chain(regenerated).filter(|(patterns, _)| !patterns.is_empty())

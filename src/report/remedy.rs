@@ -55,7 +55,7 @@ fn conclude_merge(problem: &Problem) -> String {
 /// What an implementer has in place of `sync`.
 fn merge_target(problem: &Problem, invocation: &Invocation) -> String {
     format!(
-        "{0} add -A && {0} commit -q --allow-empty -m 'Save the work so far' && {0} merge --no-edit {1}",
+        "{0} add -A && {0} commit -q --allow-empty -m 'Save the work so far' && {0} merge --no-commit --no-ff {1}",
         git(problem),
         quote(&invocation.target)
     )

@@ -38,7 +38,7 @@ pub(super) struct Plan {
     pub history: Option<History>,
     /// Paths that any slice may touch, merged as git would.
     pub shared: Option<List<Text>>,
-    /// Shared paths in which insertions at one spot are all kept.
+    /// Shared paths that are merged element by element, so that what each slice adds is kept.
     pub append: Option<List<Text>>,
     /// Shared paths, each with the shell command that rebuilds it on the merged tree.
     pub regenerate: Option<BTreeMap<Text, At<TextOr<Regenerate>>>>,

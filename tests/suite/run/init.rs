@@ -29,7 +29,7 @@ fn each_lock_file_gives_its_tools_commands() {
         assert!(plan["setup"]["run"].as_str().unwrap().contains(install), "{plan}");
         assert_eq!(plan["setup"]["inputs"][0].as_str(), Some(lock));
         assert_eq!(plan["verify"].as_str(), Some(test));
-        assert_eq!(plan["regenerate"][lock]["inputs"], plan["shared"]);
+        assert_eq!(plan["regenerate"][lock]["inputs"], plan["append"]);
     }
 }
 
