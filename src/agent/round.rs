@@ -80,21 +80,26 @@ pub(super) fn hooks(
     commits::try_hooks(&view, slice, TrialOptions::rehearsal(&view, options))
 }
 
-/// The slices beside its own that may be the cause of a failed verify, and can get a round for it.
-pub(super) fn used_suspects<'a>(run: &Run, problem: &'a Problem) -> Vec<&'a String> {
-    let (Cause::Verify { scope: VerifyScope::Slice { with }, .. }, [slice]) =
-        (&problem.cause, &problem.slices[..])
-    else {
-        return Vec::new();
+/// Gives a failed verify the slices that get a round for it: its own, and those that they use.
+pub(super) fn address(run: &Run, problem: &mut Problem) -> Result<()> {
+    let Problem { cause: Cause::Verify { scope, sent_to, .. }, slices, .. } = problem else {
+        return Ok(());
     };
+    *sent_to = Vec::from_iter(slices.iter().filter(|it| run.can_go_on(it)).cloned());
     // One attempt's failure says little of what all attempts use.
-    let may_ask = run.can_go_on(slice) && run.slice(slice).is_ok_and(|it| !it.is_rival());
-    let used =
-        run.planned(slice).and_then(|it| run.closure(&it.uses, Needs::ToLand)).unwrap_or_default();
-    let has_passed = |it: &str| run.slice(it).is_ok_and(|it| it.phase() == Some(&Phase::Passed));
-    with.iter()
-        .filter(|it| may_ask && used.contains(it) && has_passed(it) && run.can_go_on(it))
-        .collect()
+    if let (VerifyScope::Slice { with }, [slice]) = (scope, &sent_to.clone()[..])
+        && !run.slice(slice)?.is_rival()
+    {
+        let used = run.closure(&run.planned(slice)?.uses, Needs::ToLand)?;
+        let has_passed =
+            |it: &str| run.slice(it).is_ok_and(|it| it.phase() == Some(&Phase::Passed));
+        sent_to.extend(
+            with.iter()
+                .filter(|it| used.contains(it) && has_passed(it) && run.can_go_on(it))
+                .cloned(),
+        );
+    }
+    Ok(())
 }
 
 /// The problem of a slice that has a task and changed nothing. Its verify may have passed before.

@@ -149,9 +149,10 @@ impl Scheduler<'_> {
         problems: &[Problem],
         busy: &BTreeSet<&str>,
     ) -> Result<bool> {
-        let mut blamed = BTreeMap::<&String, Vec<Problem>>::new();
+        let mut blamed = BTreeMap::<String, Vec<Problem>>::new();
         let mut is_mendable = !problems.is_empty();
-        for problem in problems {
+        for mut problem in problems.iter().cloned() {
+            round::address(run, &mut problem)?;
             // A conflict is resolved once, by the later slice. A file in the way is the user's.
             let slices = match problem.kind() {
                 FindingKind::Blocked => &[],
@@ -159,15 +160,15 @@ impl Scheduler<'_> {
                 _ => &problem.slices[..],
             };
             is_mendable &= slices.iter().any(|slice| run.can_go_on(slice));
-            let slices = slices.iter().chain(round::used_suspects(run, problem));
-            slices.for_each(|slice| blamed.entry(slice).or_default().push(problem.clone()));
+            let slices = slices.iter().chain(problem.also_sent_to());
+            slices.for_each(|slice| blamed.entry(slice.clone()).or_default().push(problem.clone()));
         }
         // If all can be mended, those with rounds left go on. Otherwise those with none fail.
         for (slice, problems) in
             blamed.into_iter().filter(|(slice, _)| run.can_go_on(slice) == is_mendable)
         {
-            let worker = self.on(run, slice);
-            let record = run.slice(slice)?;
+            let worker = self.on(run, &slice);
+            let record = run.slice(&slice)?;
             if busy.contains(slice.as_str()) {
                 return Ok(false);
             } else if (is_mendable || record.is_open())

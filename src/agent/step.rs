@@ -194,9 +194,10 @@ impl SliceRun<'_> {
     }
 
     /// A verify may fail because of a slice that this one uses, so those get a round too.
-    fn reject_with_used(&self, problems: Vec<Problem>) -> Result<()> {
+    fn reject_with_used(&self, mut problems: Vec<Problem>) -> Result<()> {
         let run = self.cx.require_active(self.run)?;
-        for slice in problems.iter().flat_map(|problem| round::used_suspects(&run, problem)) {
+        problems.iter_mut().try_for_each(|problem| round::address(&run, problem))?;
+        for slice in problems.iter().flat_map(Problem::also_sent_to) {
             let other = SliceRun { cx: self.cx.for_part(), run: &run, slice, ..*self };
             let failures = problems.iter().filter(|it| matches!(it.cause, Cause::Verify { .. }));
             // Another user of it may have sent it back meanwhile, which does as well.

@@ -315,5 +315,5 @@ fn problem(
             Some(_) => Reproduce::Sync { with },
             None => Reproduce::Open,
         };
-    Ok(Cause::Verify { failure, scope, reproduce }.of(slices))
+    Ok(Cause::Verify { failure, scope, reproduce, sent_to: Vec::new() }.of(slices))
 }

@@ -153,6 +153,8 @@ pub(crate) enum Cause {
         failure: Failure,
         scope: VerifyScope,
         reproduce: Reproduce,
+        /// Under `run`, all the slices that get a round for it.
+        sent_to: Vec<String>,
     },
 }
 
@@ -245,6 +247,12 @@ impl Problem {
 
     pub fn names(&self, slice: &str) -> bool {
         self.slices.iter().any(|name| name == slice)
+    }
+
+    /// The slices that get a round for it, although it is not about them.
+    pub fn also_sent_to(&self) -> impl Iterator<Item = &String> {
+        let all = if let Cause::Verify { sent_to, .. } = &self.cause { &sent_to[..] } else { &[] };
+        all.iter().filter(|slice| !self.names(slice))
     }
 
     pub fn kind(&self) -> FindingKind {

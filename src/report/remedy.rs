@@ -417,7 +417,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
         Verify { .. } if problem.slices.is_empty() => {
             vec![owner(format!("mend {target} or the verify command first{then_retry}"))]
         }
-        Verify { reproduce, .. } => vec![match reproduce {
+        Verify { reproduce, sent_to, .. } => vec![match reproduce {
             Reproduce::Open => owner(format!("`{}`, and mend it there", on("open"))),
             Reproduce::Sync { .. } if !may_sync => implementer(format!(
                 "mend your part of what it reports{then_retry}; it ran with work that your worktree lacks, so if the fault is there, say so in your final message"
@@ -428,6 +428,10 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             )),
             Reproduce::AsItIs => implementer(format!(
                 "reproduce it in the worktree of {name}, and mend it there{then_retry}"
+            )),
+            Reproduce::Ready if sent_to.len() > 1 => implementer(format!(
+                "{} each get this finding, since any may be the cause; your worktree now holds all the work that it failed on, so reproduce it there, and change nothing if your part is right",
+                sent_to.join(" and ")
             )),
             Reproduce::Ready => implementer(
                 "your worktree now holds all the work that this failed on; reproduce it there and mend your part",

@@ -76,7 +76,7 @@ fn retries_pause_and_end_where_they_cannot_help() {
 #[test]
 fn a_slice_hears_of_a_failure_in_the_tests_that_use_it() {
     let core =
-        "command = 'grep -q \"work of b, together with a\" && echo 42 > a/n || echo 41 > a/n'";
+        "command = 'grep -q \"b and a each get this finding\" && echo 42 > a/n || echo 41 > a/n'";
     let tests = "uses = 'a'\nverify = 'sh b/t'\ncommand = 'echo grep -q 42 a/n > b/t'";
     let sandbox = Sandbox::new(&plan("", &[("a", core), ("b", tests)]));
     assert_eq!(sandbox.json("run").ok().slice("a")["rounds"], 2);
