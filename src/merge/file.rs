@@ -43,9 +43,9 @@ impl FileMerge<'_> {
     /// The edits to our tree, if the sides meet only in files that `append` merges by itself.
     /// Starting git for each slice would take longer than all the rest.
     pub fn without_git(&mut self) -> Result<Option<Vec<TreeEdit>>> {
-        let Some(before) = self.findings.as_ref().map(|it| it.resolved.len()) else {
+        if self.findings.is_none() {
             return Ok(None);
-        };
+        }
         let ([mut ours, mut theirs], plan) = (self.changes.clone(), self.merger.plan);
         let (mut twice, mut edits) = (Vec::new(), Vec::new());
         theirs.retain(|Change { path, old, new }| {
@@ -71,7 +71,7 @@ impl FileMerge<'_> {
                 _ => None,
             };
             let Some(text) = entry else {
-                self.findings.iter_mut().for_each(|it| it.resolved.truncate(before));
+                self.findings.iter_mut().for_each(|it| **it = Findings::default());
                 return Ok(None);
             };
             edits.push((path, self.store(conflict.stages, &text)?));
@@ -112,7 +112,9 @@ impl FileMerge<'_> {
             return Ok(by_git.or(Some(ours)));
         }
         let has_syntax = syntax::language_of(&path.to_str_lossy()).is_some();
-        if !if by_git.is_some() { has_syntax } else { merger.plan.append.matches(path) } {
+        // Git also calls a file binary whose attributes forbid merging it.
+        let appends = merger.plan.append.matches(path) && conflict.kind != ConflictKind::Binary;
+        if !if by_git.is_some() { has_syntax } else { appends } {
             return Ok(by_git);
         }
         let Some(texts) = merger.texts(conflict.stages)? else {

@@ -41,6 +41,25 @@ fn by_the_commands_of_the_hint() {
 }
 
 #[test]
+fn by_an_implementer_where_git_finds_it() {
+    let sandbox = started("shared", CLASS);
+    write(&sandbox.repo.join("s/f.py"), CLASS.replace('1', "3"));
+    sandbox.sh("git commit -qam First");
+    put(&sandbox, "b", &CLASS.replace('1', "4"));
+    let check = "SLICETREE_WORKTREE=$(git rev-parse --absolute-git-dir) slicetree check --json";
+    let found = sandbox.try_sh(&sandbox.slice("b"), check).finds(&["conflict b s/f.py"]).doc();
+    let command = |at: usize| found["findings"][0]["conflict"]["commands"][at].as_str().unwrap();
+
+    sandbox.try_sh(&sandbox.slice("b"), command(0)).exits(1);
+    assert_eq!(sandbox.edit("b", "git status -s"), "UU s/f.py");
+    put(&sandbox, "b", &CLASS.replace('1', "7"));
+    sandbox.edit("b", command(2));
+    sandbox.try_sh(&sandbox.slice("b"), check).ok();
+    sandbox.json("merge").ok();
+    assert_eq!(read(sandbox.repo.join("s/f.py")), CLASS.replace('1', "7"));
+}
+
+#[test]
 fn in_a_further_round() {
     let plan = "name = 'r'\nshared = 'f.py'\ncommand = 'sh $TOP/implement'\n\
         slice = [{ name = 'a', files = 'a/' }, { name = 'b', files = 'b/' }]";

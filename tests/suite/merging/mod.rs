@@ -70,6 +70,24 @@ fn a_merge_driver_comes_first() {
 }
 
 #[test]
+fn attributes_come_first() {
+    each(["-merge", "binary", "merge=union"], |attribute| {
+        let sandbox = started("append", "f(a)\n");
+        sandbox.sh(&format!("echo '*.py {attribute}' > .git/info/attributes"));
+        put(&sandbox, "a", "f(a, b=1)\n");
+        put(&sandbox, "b", "f(a, c=1)\n");
+        let merged = sandbox.json("merge");
+        if attribute == "merge=union" {
+            merged.ok();
+            assert_eq!(read(sandbox.repo.join("s/f.py")), "f(a, b=1)\nf(a, c=1)\n");
+        } else {
+            let found = merged.finds(&["conflict a,b s/f.py"]);
+            assert_eq!(found.doc()["findings"][0]["conflict"]["kind"], "binary");
+        }
+    });
+}
+
+#[test]
 fn a_renamed_file_is_checked_too() {
     let text = format!("{CLASS}{}", "    # Enough to be known again.\n".repeat(9));
     each(["a", "b"], |mover| {
