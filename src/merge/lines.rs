@@ -203,7 +203,7 @@ pub(crate) fn hunks(texts: [&[u8]; 3], refusals: &[Refusal]) -> Vec<Hunk> {
     shown.into_iter().take(MOST_HUNKS).map(hunk).collect()
 }
 
-fn line_ending(text: &[u8]) -> &'static [u8] {
+pub(super) fn line_ending(text: &[u8]) -> &'static [u8] {
     if text.contains_str("\r\n") { b"\r\n" } else { b"\n" }
 }
 

@@ -1,13 +1,15 @@
 //! Which element of a side is which element of the base, in one list. Order is kept, so an element
 //! that was moved counts as removed and added.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
 
 use super::language::{Role, Shape};
 use super::list::{Element, List};
-use super::names::words;
+use super::names::{Name, words};
 use crate::merge::diff::{self, Edit};
 
 /// With more pairs to compare in one place, only names tell.
@@ -25,8 +27,24 @@ impl Alignment {
         let lists = [base, side];
         let texts = lists.map(|list| Vec::from_iter(list.elements.iter().map(Element::text)));
         let by_text = diff::edits(&texts[0], &texts[1]).into_iter();
-        let by_name = by_text.flat_map(|edit| split(&edit, same_names(lists, &edit)));
-        let edits: Vec<_> = by_name.flat_map(|edit| split(&edit, alike(lists, &edit))).collect();
+        let by_name = Vec::from_iter(by_text.flat_map(|it| split(&it, same_names(lists, &it))));
+        let identity = |version: usize, at: usize| lists[version].elements[at].identity(base.shape);
+        let unpaired = LazyCell::new(|| {
+            [0, 1].map(|version| {
+                let places = by_name.iter().flat_map(|edit| edit[version].clone());
+                HashSet::<_>::from_iter(places.map(|at| identity(version, at)))
+            })
+        });
+        let by_likeness = by_name.iter().flat_map(|edit| {
+            let mut pairs = alike(lists, edit);
+            // What was moved is not the look-alike that took its place.
+            pairs.retain(|pair| {
+                let [old, new] = [0, 1].map(|it| identity(it, edit[it].start + pair[it]));
+                old == new || !unpaired[1].contains(&old) && !unpaired[0].contains(&new)
+            });
+            split(edit, pairs)
+        });
+        let edits = Vec::from_iter(by_likeness);
 
         let mut kept = Vec::with_capacity(base.elements.len());
         let (end, mut next) = (lists.map(|it| it.elements.len()..it.elements.len()), 0);
@@ -158,7 +176,17 @@ pub(super) fn is_wrapped(one: &Element<'_>, other: &Element<'_>) -> bool {
         && (is_inside(one, other) || is_inside(other, one))
 }
 
-impl Element<'_> {
+impl<'t> Element<'t> {
+    /// What it is known by wherever it stands: its one name, or else its text.
+    pub fn identity(&self, shape: Shape) -> Cow<'t, [u8]> {
+        self.only_name(shape).map_or(self.text().into(), |name| name.key.into())
+    }
+
+    pub fn only_name(&self, shape: Shape) -> Option<Name<'t>> {
+        let [name] = self.names(shape).try_into().ok()?;
+        Some(name).filter(|it| !it.is_variable)
+    }
+
     /// Whether its place in a list is not what makes it what it is.
     pub fn is_keyed(&self, shape: Shape) -> bool {
         matches!(self.role, Role::Comment | Role::Rest)

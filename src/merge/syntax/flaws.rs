@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::Objection;
 use super::language::{Role, Shape};
 use super::list::{Element, List};
+use super::names::{Name, mentions};
 use super::order::Rank;
 use super::source::Source;
 use crate::merge::lines::MERGED;
@@ -34,8 +35,7 @@ impl Touched {
         while let Some((element, is_local)) = open.pop() {
             let list = List::of(&element);
             visit(&list, is_local);
-            let is_function = list.shape == Shape::Parts
-                && list.code().any(|it| it.shape() == Some(Shape::Parameters));
+            let is_function = list.is_function();
             let has_parts = |it: &Element<'_>| {
                 it.shape().is_some()
                     || it.role != Role::Text
@@ -118,6 +118,7 @@ fn duplicates(list: &List<'_>, touched: &Touched, is_local: bool) -> Vec<Flaw> {
         if wanted.contains(&name.key)
             && let Some(earlier) = first.insert(name.key.clone(), element)
             && !list.source.language.has_condition(&list.source.text[earlier.end..element.start])
+            && !is_reused(list, &name, earlier.end..element.start)
         {
             let mut objection =
                 Objection::at(ConflictKind::Duplicate, MERGED, list.span.clone()).about(name.text);
@@ -126,6 +127,16 @@ fn duplicates(list: &List<'_>, touched: &Touched, is_local: bool) -> Vec<Flaw> {
         }
     }
     flaws
+}
+
+/// Whether it is a script's variable, whose first value a statement `between` has used.
+fn is_reused(list: &List<'_>, name: &Name<'_>, between: Range<usize>) -> bool {
+    let after = &list.elements[list.elements.partition_point(|it| it.start < between.start)..];
+    let mut statements = after.iter().take_while(|it| it.start < between.end);
+    name.is_variable
+        && name.text.iter().any(u8::is_ascii_lowercase)
+        && statements
+            .any(|it| mentions(it.text(), name.text).next().is_some() && !it.is_keyed(list.shape))
 }
 
 fn unreachable(list: &List<'_>) -> Vec<Flaw> {

@@ -17,6 +17,8 @@ pub(super) enum Shape {
     Lines,
     /// The same, with no brackets.
     Indented,
+    /// Statements after a label, from which control goes on into the next such list.
+    Case,
     /// Between commas, and each has a name.
     Keys,
     /// Between commas, and more may be added anywhere.
@@ -39,7 +41,7 @@ impl Shape {
     }
 
     pub fn is_body(self) -> bool {
-        matches!(self, Self::Lines | Self::Indented)
+        matches!(self, Self::Lines | Self::Indented | Self::Case)
     }
 }
 
@@ -118,6 +120,8 @@ pub(super) struct Rules {
     pub variants: Vec<String>,
     /// With one of these between them, two declarations may never be built together.
     pub conditions: Vec<String>,
+    /// An arm or a handler that begins with one of these leaves nothing to those after it.
+    pub catch_alls: Vec<String>,
     /// Methods that are called by the name of their class.
     pub constructors: Vec<String>,
     pub lists: BTreeMap<Shape, String>,

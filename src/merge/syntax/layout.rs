@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::language::{Role, Shape};
 use super::list::{Element, List};
+use crate::merge::lines::line_ending;
 
 /// What the three versions make of one value; `None` if the sides changed it differently.
 pub(super) fn pick<T: PartialEq>([base, ours, theirs]: [T; 3]) -> Option<T> {
@@ -104,11 +105,22 @@ pub(super) fn write(lists: &[List<'_>; 3], pieces: &[Piece<'_>]) -> Option<Vec<u
         None if shape != Shape::Notes => lists[0].last_space,
         space => space.unwrap_or_default(),
     };
+    let opens_with_comment = lists.iter().any(|it| it.opens_with_comment && it.open == text);
+    // `(a)` is not a tuple.
+    let needs_comma = shape == Shape::Tuple
+        && pieces.iter().filter(|it| takes_comma(it.role)).count() == 1
+        && !lists.iter().any(|it| it.code().count() == 1 && it.separator(0).is_none());
+    if opens_with_comment && breaks(spaces.first().unwrap_or(&last_space)) == 0
+        || shape == Shape::Indented && !keeps_indentation(lists[1], pieces, &spaces)
+    {
+        return None;
+    }
     for (at, piece) in pieces.iter().enumerate() {
         let next = spaces.get(at + 1).copied();
         let separator = if shape.has_commas() {
-            (takes_comma(piece.role) && (Some(at) != last || has_last_comma == Some(true)))
-                .then_some(b',')
+            (takes_comma(piece.role)
+                && (Some(at) != last || needs_comma || has_last_comma == Some(true)))
+            .then_some(b',')
         } else {
             let own = settle([0, 1, 2].map(|it| Some(lists[it].separator(piece.from[it]?))));
             // Where lines end statements, two on one line need something between them.
@@ -128,6 +140,14 @@ pub(super) fn write(lists: &[List<'_>; 3], pieces: &[Piece<'_>]) -> Option<Vec<u
     }
     text.extend([last_space, close].concat());
     Some(text)
+}
+
+/// A comment may be indented in any way, and its space must not go to a statement.
+fn keeps_indentation(list: &List<'_>, pieces: &[Piece<'_>], spaces: &[&[u8]]) -> bool {
+    let wanted = list.code().next().and_then(Element::indentation);
+    pieces.iter().zip(spaces).filter(|(it, _)| !it.text.starts_with(b"#")).all(|(_, space)| {
+        space.rsplit_once_str("\n").zip(wanted).is_none_or(|((_, found), wanted)| found == wanted)
+    })
 }
 
 fn space_before<'t>(
@@ -156,10 +176,6 @@ fn space_before<'t>(
     let space = [after, own].into_iter().flatten().max_by_key(|it| breaks(it));
     space.or_else(|| models.into_iter().find_map(|it| lists[it].gap())).unwrap_or_else(|| {
         let is_file = shape.is_body() && lists[1].close.is_empty();
-        match (is_file, lists[1].source.text.contains_str("\r\n")) {
-            (false, _) => b" ",
-            (true, false) => b"\n",
-            (true, true) => b"\r\n",
-        }
+        if is_file { line_ending(&lists[1].source.text) } else { b" " }
     })
 }

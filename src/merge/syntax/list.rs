@@ -148,6 +148,7 @@ pub(super) struct List<'t> {
     pub label: &'t [u8],
     /// The label, the bracket, and a comment on their line.
     pub open: &'t [u8],
+    pub opens_with_comment: bool,
     pub elements: Vec<Element<'t>>,
     /// The space before `close`.
     pub last_space: &'t [u8],
@@ -178,6 +179,16 @@ impl<'t> List<'t> {
     /// Its elements without the comments.
     pub fn code(&self) -> impl DoubleEndedIterator<Item = &Element<'t>> {
         self.elements.iter().filter(|it| it.role != Role::Comment)
+    }
+
+    pub fn is_function(&self) -> bool {
+        self.shape == Shape::Parts && self.code().any(|it| it.shape() == Some(Shape::Parameters))
+    }
+
+    /// Whether the grammar gives some of its text no node, so that it would pass for space.
+    pub fn has_hidden_text(&self) -> bool {
+        let mut spaces = self.elements.iter().map(Element::space).chain([self.last_space]);
+        spaces.any(|space| !space.trim().is_empty())
     }
 
     fn new(
@@ -216,6 +227,7 @@ impl<'t> List<'t> {
             span,
             label,
             open,
+            opens_with_comment: false,
             elements: Vec::with_capacity(children.len()),
             last_space: &[],
             close,
@@ -260,7 +272,10 @@ impl<'t> List<'t> {
             } else if role == Role::Comment && notes.is_empty() && self.ends_line(filled, &core) {
                 match self.elements.last_mut() {
                     Some(last) => last.end = core.end,
-                    None => self.open = &text[self.span.start..core.end],
+                    None => {
+                        (self.open, self.opens_with_comment) =
+                            (&text[self.span.start..core.end], true)
+                    }
                 }
             } else if role == Role::Comment || role == Role::Attribute && self.shape != Shape::Notes
             {

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use bstr::ByteSlice;
+
 use super::align::is_wrapped;
 use super::language::{Role, Shape};
 use super::layout::{self, Piece, pick};
@@ -77,9 +79,8 @@ impl Scope {
         }
 
         let lists = versions.map(List::of);
-        let has_parameters = lists[1].shape == Shape::Parts
-            && lists[1].code().any(|it| it.shape() == Some(Shape::Parameters));
-        let inner = Self { depth: self.depth + 1, is_local: self.is_local || has_parameters };
+        let inner =
+            Self { depth: self.depth + 1, is_local: self.is_local || lists[1].is_function() };
         let sides = Sides::new(&lists, inner.is_local);
         let indentations = HashSet::<_>::from_iter(
             lists.iter().filter_map(|it| Some(it.code().next()?.indentation())),
@@ -89,6 +90,7 @@ impl Scope {
         if sides.shape == Shape::Indented && indentations.len() > 1 {
             Err(refuse(ConflictKind::Moved))
         } else if is_relabelled
+            || lists.iter().any(List::has_hidden_text)
             || lists[1..].iter().any(|it| it.elements.is_empty() && it.shape == Shape::Parts)
             || sides.shape == Shape::Parts
                 && !is_new
@@ -126,6 +128,9 @@ impl Scope {
                     }
                     Some(_) => {}
                 }
+            }
+            if falls_astray(lists, &pieces[first_new..]) {
+                return sides.refuse(ConflictKind::Content, &(0..0));
             }
             if at < lists[0].elements.len()
                 && let [Some(ours), Some(theirs)] = sides.aligned.each_ref().map(|it| it.kept[at])
@@ -195,7 +200,8 @@ fn added_before(
 ) -> Vec<(usize, usize)> {
     let lists = [&sides.lists[1], &sides.lists[2]];
     let runs = edits.map(|edit| edit.map_or(0..0, |[_, added]| added.clone()));
-    // A run stays beside what its side did next to it, and one that leaves the block goes last.
+    // A run stays beside what its side did next to it, and one that leaves the block or falls
+    // into the next `case` goes last.
     let lateness = |side: &usize| {
         let Some([removed, added]) = edits[*side].filter(|[_, added]| !added.is_empty()) else {
             return Default::default();
@@ -209,9 +215,10 @@ fn added_before(
                         && !sides.lists[0].elements[at].is_docstring()
                 })
         };
+        let last = &lists[*side].elements[added.end - 1];
         (
             !removed.is_empty(),
-            lists[*side].elements[added.end - 1].exits(),
+            if last.shape() == Some(Shape::Case) { last.falls_through() } else { last.exits() },
             is_changed(Some(at)),
             !is_changed(at.checked_sub(1)),
         )
@@ -219,13 +226,29 @@ fn added_before(
     weave(lists, runs, if edits.contains(&None) { 0 } else { std::cmp::min_by_key(0, 1, lateness) })
 }
 
+/// Whether one side's last new `case` would go on into statements that the other added.
+fn falls_astray(lists: &[List<'_>; 3], added: &[Piece<'_>]) -> bool {
+    let has_statements = |it: &Piece<'_>| it.role != Role::Comment && !it.text.ends_with(b":");
+    (1..3).any(|side| {
+        let last = added.iter().enumerate().rev().find_map(|(at, it)| Some((at, it.from[side]?)));
+        last.is_some_and(|(at, from)| {
+            lists[side].elements[from].falls_through() && added[at + 1..].iter().any(has_statements)
+        })
+    })
+}
+
 /// Both sides may have put their new elements between a comment and the element below it.
 fn keep_comment_once([base, ours, theirs]: [&Element<'_>; 3], added: &mut [Piece<'_>]) {
     let comment = base.notes_text();
-    if !comment.is_empty() && [ours, theirs].iter().all(|it| !it.notes_text().starts_with(comment))
+    let first_with_it = |side: usize| {
+        added.iter().position(|it| it.from[side].is_some() && it.text.starts_with(comment))
+    };
+    if !comment.is_empty()
+        && base.attributes().next().is_none()
+        && [ours, theirs].iter().all(|it| !it.notes_text().contains_str(comment.trim_ascii_end()))
+        && let [Some(one), Some(other)] = [1, 2].map(first_with_it)
+        && one != other
     {
-        for piece in added.iter_mut().filter(|it| it.text.starts_with(comment)).skip(1) {
-            piece.text.to_mut().drain(..comment.len());
-        }
+        added[one.max(other)].text.to_mut().drain(..comment.len());
     }
 }

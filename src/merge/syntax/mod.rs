@@ -208,10 +208,14 @@ impl File<'_> {
                 callers(side).map_err(Failure::Error)?
             };
             for shift in shifts {
-                // One that the other side changed as well was written with both in mind.
-                let is_own =
-                    |call: &[u8]| !base.text.contains_str(call) && merged.text.contains_str(call);
-                let here = shift.broken_call(sources[side], is_own);
+                // It may read like an old one that the other side has brought up to date.
+                let is_new = |call: &[u8]| {
+                    let has = |source: &Source| source.text.contains_str(call);
+                    !has(base) || !has(sources[3 - side]) && has(merged)
+                };
+                // The other side's edit of the same call may have mended it.
+                let here = shift.broken_call(sources[side], is_new);
+                let here = here.filter(|_| shift.broken_call(merged, is_new).is_some());
                 let mut is_broken = here.is_some();
                 for (path, [old, new]) in
                     others.iter().filter(|(_, [_, new])| new.contains_str(&shift.callee))

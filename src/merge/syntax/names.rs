@@ -1,5 +1,6 @@
 //! What an element declares, and which declaration a place is in.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -64,7 +65,19 @@ impl<'t> Element<'t> {
         let mut open =
             vec![(node, Name { key, is_weak: shape == Shape::Tuple, ..Name::default() })];
         let mut names = Vec::new();
+        let has_variants = has_any(self.text(), &rules.variants);
         while let Some((node, mut name)) = open.pop() {
+            // An arm, a field's value and a member of an `impl` have their attributes inside.
+            if has_variants && Some(node) != self.node {
+                let before = successors(node.prev_named_sibling(), Node::prev_named_sibling);
+                let notes = before.take_while(|it| {
+                    matches!(source.language.role(*it), Role::Attribute | Role::Comment)
+                });
+                let texts = notes.map(|it| source.text_of(it));
+                name.key.extend(
+                    texts.filter(|it| has_any(it, &rules.variants)).flat_map(without_space),
+                );
+            }
             if let Some(naming) = &source.language.kind(node).naming {
                 name.key.extend(naming.space.bytes());
                 let with =
@@ -90,7 +103,8 @@ impl<'t> Element<'t> {
             let is_void = name.is_variable && mentions(self.text(), name.text).nth(1).is_some()
                 || self.role == Role::Section && is_below_array(source, name.text)
                 || rules.unnamed.iter().any(|it| it.as_bytes() == name.text)
-                || has_any(before.lines().next_back().unwrap_or_default(), &rules.repeats);
+                || names.is_empty()
+                    && has_any(before.lines().next_back().unwrap_or_default(), &rules.repeats);
             name.key.extend([0].iter().chain(name.text));
             names.extend((!is_void).then_some(name));
         }
@@ -138,7 +152,7 @@ impl Source {
         let root = self.root();
         let inner = root.descendant_for_byte_range(bytes.start, bytes.end).unwrap_or(root);
         let further_in = |node: &Node<'_>| inner.id() != node.id();
-        let outer = std::iter::successors(Some(root), |node| {
+        let outer = successors(Some(root), |node| {
             Some(*node).filter(further_in)?.child_with_descendant(inner)
         });
         let mut names = Vec::new();

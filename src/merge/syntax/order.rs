@@ -32,6 +32,8 @@ impl Element<'_> {
             .iter()
             .map(|it| language.role(*it))
             .find(|it| matches!(it, Role::Star | Role::Rest));
+        let is_catch_all = !matches!(shape, Shape::Arguments | Shape::Sequence)
+            && language.rules.catch_alls.iter().any(|it| self.text().starts_with(it.as_bytes()));
         match inner.unwrap_or(self.role) {
             Role::Header => Rank::Header,
             Role::Import => Rank::Import,
@@ -39,6 +41,7 @@ impl Element<'_> {
             Role::Star if shape == Shape::Parameters => Rank::Star,
             Role::RepeatedSection => Rank::Star,
             Role::Rest | Role::Tail => Rank::Last,
+            _ if is_catch_all => Rank::Last,
             _ if self.is_docstring() => Rank::Docstring,
             _ if children.iter().any(|it| it.kind() == "=") => Rank::Optional,
             _ if shape == Shape::Arguments && self.is_keyed(shape) => Rank::Optional,
@@ -51,6 +54,11 @@ impl Element<'_> {
         // An attribute may leave it out of the build.
         self.attributes().next().is_none()
             && self.node.is_some_and(|it| exits(self.source.language, it, super::MOST_DEPTH))
+    }
+
+    /// Whether it is a `case` from which control goes on into the next.
+    pub fn falls_through(&self) -> bool {
+        self.shape() == Some(Shape::Case) && !self.exits()
     }
 }
 

@@ -42,13 +42,17 @@ impl<'a, 't> Sides<'a, 't> {
         &self.lists[version].elements[range.clone()]
     }
 
-    /// The elements that a side added together with the one `at`.
-    fn run_with(&self, side: usize, at: usize) -> &'a [Element<'t>] {
+    /// The edit in which a side added its element `at`.
+    fn edit_with(&self, side: usize, at: usize) -> &Edit {
         let edits = &self.aligned[side].edits;
-        self.elements(side + 1, &edits[edits.partition_point(|[_, added]| added.end <= at)][1])
+        &edits[edits.partition_point(|[_, added]| added.end <= at)]
     }
 
-    fn refuse<T>(&self, kind: ConflictKind, at: &Range<usize>) -> Outcome<T> {
+    fn run_with(&self, side: usize, at: usize) -> &'a [Element<'t>] {
+        self.elements(side + 1, &self.edit_with(side, at)[1])
+    }
+
+    pub fn refuse<T>(&self, kind: ConflictKind, at: &Range<usize>) -> Outcome<T> {
         let bytes = match self.elements(0, at) {
             [first, .., last] => first.start..last.end,
             [only] => only.start..only.end,
@@ -76,8 +80,13 @@ impl<'a, 't> Sides<'a, 't> {
     pub fn check_positions(&self) -> Outcome<()> {
         let mut kinds = self.lists.iter().flat_map(List::code).map(Element::kind);
         let first = kinds.next();
+        let is_returned = || {
+            let List { source, span, .. } = &self.lists[1];
+            let node = source.root().descendant_for_byte_range(span.start, span.end);
+            node.and_then(|it| it.parent()).is_some_and(|it| source.language.role(it) == Role::Exit)
+        };
         if self.shape != Shape::Arguments
-            && (self.shape != Shape::Tuple || kinds.all(|it| Some(it) == first))
+            && (self.shape != Shape::Tuple || kinds.all(|it| Some(it) == first) && !is_returned())
         {
             return Ok(());
         }
@@ -102,6 +111,9 @@ impl<'a, 't> Sides<'a, 't> {
 
     /// Refuses edits in one place that do not go together. Gives the elements that both added there.
     pub fn check_edits(&self) -> Outcome<Vec<[usize; 2]>> {
+        if self.has_emptied(0) != self.has_emptied(1) {
+            return self.refuse(ConflictKind::Moved, &(0..0));
+        }
         let mut twins = Vec::new();
         let mut theirs = &self.aligned[1].edits[..];
         for ours in &self.aligned[0].edits {
@@ -114,15 +126,28 @@ impl<'a, 't> Sides<'a, 't> {
         let places = LazyCell::new(|| {
             [0, 1].map(|side| {
                 let placed = |[removed, added]: &Edit| {
-                    let at = removed.start;
-                    self.elements(side + 1, added).iter().map(move |it| (it.text(), at))
+                    let (at, shape) = (removed.start, self.shape);
+                    self.elements(side + 1, added).iter().map(move |it| (it.identity(shape), at))
                 };
                 HashMap::<_, _>::from_iter(self.aligned[side].edits.iter().flat_map(placed))
             })
         });
         for (at, element) in self.lists[0].elements.iter().enumerate() {
             let is_fine = match [0, 1].map(|side| self.kept(side, at)) {
-                [None, None] => places[0].get(element.text()) == places[1].get(element.text()),
+                [None, None] => {
+                    let identity = element.identity(self.shape);
+                    let [ours, theirs] = [0, 1].map(|side| places[side].get(&identity));
+                    // By lines, the one that was moved would come back.
+                    if ours.is_some() != theirs.is_some()
+                        && let Some(name) = element.only_name(self.shape)
+                    {
+                        let mut objection =
+                            Objection::at(ConflictKind::Removed, 0, self.lists[0].span.clone());
+                        objection.spots = vec![(0, element.core.clone())];
+                        return Err(vec![objection.about(name.text)]);
+                    }
+                    ours == theirs
+                }
                 [Some(kept), None] | [None, Some(kept)] => {
                     let says = |it: &Element<'t>| {
                         without_space(&it.source.text[it.start..it.core.end])
@@ -191,6 +216,22 @@ impl<'a, 't> Sides<'a, 't> {
         }
     }
 
+    /// Whether a side kept none of a body's statements and has them elsewhere, as when it swaps
+    /// the branches of an `if`.
+    fn has_emptied(&self, side: usize) -> bool {
+        let (old, new) = (&self.lists[0], &self.lists[side + 1]);
+        let has_left = |element: &Element<'_>| {
+            let line = element.text().lines().next().unwrap_or_default();
+            let count = |list: &List<'_>| list.source.text.find_iter(line).count();
+            !new.text().contains_str(line) && count(new) >= count(old)
+        };
+        let mut statements =
+            old.code().filter(|it| it.role != Role::Filler && !it.is_keyed(self.shape));
+        self.shape.is_body()
+            && (0..old.elements.len()).all(|at| self.has_changed(side, at))
+            && [statements.next(), statements.next_back()].into_iter().flatten().any(has_left)
+    }
+
     /// Whether a side took the `removed` statement beside `spot` into the one across it.
     fn went_past(&self, side: usize, removed: &Range<usize>, spot: usize) -> bool {
         let (taken, into) =
@@ -234,8 +275,15 @@ impl<'a, 't> Sides<'a, 't> {
             {
                 continue;
             }
+            let element = &self.lists[1].elements[pair[0]];
+            // A function's variable has the value of the place at which it is set.
+            let is_set_apart = self.is_local
+                && self.shape.is_body()
+                && !name.text.contains(&b'.')
+                && !element.is_compound()
+                && self.edit_with(0, pair[0])[0].start != self.edit_with(1, theirs)[0].start;
             if !name.joins
-                && self.lists[1].elements[pair[0]].text() != self.lists[2].elements[theirs].text()
+                && (is_set_apart || element.text() != self.lists[2].elements[theirs].text())
             {
                 return Err(vec![self.two_meanings(pair, name.text)]);
             }
@@ -284,8 +332,13 @@ fn same_ends(runs: [&[Element<'_>]; 2], replace: bool) -> Option<Vec<[usize; 2]>
 /// If one run of elements is all or part of the other, where the shared ones begin in each.
 fn one_in_other(runs: [&[Element<'_>]; 2]) -> Option<[usize; 2]> {
     let [ours, theirs] = runs.map(|run| {
-        let each = run.iter().flat_map(|it| it.attributes().chain([it.text(), b"\0"]));
-        Vec::from_iter([&b"\0"[..]].into_iter().chain(each)).concat()
+        let mut joined = vec![0];
+        for element in run {
+            let parts = element.attributes().chain([element.text()]);
+            parts.for_each(|part| joined.extend(part.replace("\0", "\\0")));
+            joined.push(0);
+        }
+        joined
     });
     let find = |outer: &[u8], inner: &[u8]| {
         Some(outer[..outer.find(inner).filter(|_| inner.len() > 1)?].find_iter("\0").count())

@@ -136,12 +136,14 @@ const OUTLINES: [&str; 8] = [
 ];
 
 /// Each side adds elements anywhere, and gives some of its own third of the old ones new values.
-fn random_versions(outline: &str, random: &mut fastrand::Rng) -> [String; 4] {
+/// If it `deletes`, some of that third go, and a few go on both sides.
+fn random_versions(outline: &str, deletes: bool, random: &mut fastrand::Rng) -> [String; 4] {
     let mut versions: [String; 4] = Default::default();
     for (at, part) in outline.split(['«', '»']).enumerate() {
         let (form, between) = part.split_once('¦').unwrap_or((part, ""));
         let mut lists: [Vec<String>; 4] = Default::default();
         let count = if at % 2 == 0 { 0 } else { random.usize(1..4) };
+        let stays = random.usize(..count.max(1));
         for place in 0..=count {
             let element = |name: &str, value: &str| {
                 let (code, comment) =
@@ -156,12 +158,17 @@ fn random_versions(outline: &str, random: &mut fastrand::Rng) -> [String; 4] {
                     [side, 3].iter().for_each(|it| lists[*it].push(added.clone()));
                 }
             }
-            let editor = if form.contains('$') { random.usize(0..3) } else { 0 };
+            let editor = random.usize(0..3);
+            let is_deleted = deletes && place != stays && editor > 0 && random.bool();
+            let by_both = random.usize(..10) == 0;
             for (version, list) in
                 lists.iter_mut().enumerate().filter(|_| place < count || count == 0)
             {
                 let is_edited = editor > 0 && [editor, 3].contains(&version);
-                list.push(element("old", if is_edited { "edited" } else { "was" }));
+                if !(is_deleted && (is_edited || by_both && version > 0)) {
+                    let value = if is_edited { "edited" } else { "was" };
+                    list.push(element("old", value));
+                }
             }
         }
         versions.iter_mut().zip(lists).for_each(|(text, list)| *text += &list.join(between));
@@ -170,19 +177,25 @@ fn random_versions(outline: &str, random: &mut fastrand::Rng) -> [String; 4] {
 }
 
 #[test]
-fn a_result_parses_and_holds_what_both_added_in_either_order() {
+fn a_result_parses_and_has_what_both_added_and_nothing_they_deleted() {
     let mut random = fastrand::Rng::with_seed(15);
     let rounds = if std::env::var_os("SLICETREE_TEST_LONG").is_some() { 2000 } else { 40 };
     for (extension, outline) in EXTENSIONS.into_iter().zip(OUTLINES) {
         let path = format!("a.{extension}");
         let Some(language) = Language::of(&path) else { continue };
-        for _ in 0..rounds {
-            let versions = random_versions(outline, &mut random);
+        let mut refused = 0;
+        for deletes in (0..rounds).map(|round| round % 2 == 1) {
+            let versions = random_versions(outline, deletes, &mut random);
             let [base, ours, theirs, both] = versions.each_ref().map(String::as_bytes);
-            for sides in [[base, ours, theirs], [base, theirs, ours]] {
+            let results = [[base, ours, theirs], [base, theirs, ours]]
+                .map(|sides| merge("append", &path, sides));
+            if deletes && results.iter().all(Result::is_err) {
+                refused += 1;
+                continue;
+            }
+            for merged in results {
                 let case = versions.join("-----\n");
-                let merged =
-                    merge("append", &path, sides).unwrap_or_else(|it| panic!("{it}\n{case}"));
+                let merged = merged.unwrap_or_else(|it| panic!("{it}\n{case}"));
                 let case = format!("{case}-----\n{}", merged.as_bstr());
                 assert!(
                     !Sources::default().parse(language, &merged, None).unwrap().root().has_error(),
@@ -191,15 +204,16 @@ fn a_result_parses_and_holds_what_both_added_in_either_order() {
                 assert!(sorted_words(&merged) == sorted_words(both), "{case}");
                 // Only insertions at one spot may change places.
                 for side in [ours, theirs] {
-                    let own = BTreeSet::from_iter(
-                        words(side).filter(|it| it.starts_with(b"new") || it.starts_with(b"old")),
-                    );
+                    let names =
+                        words(side).filter(|it| it.starts_with(b"new") || it.starts_with(b"old"));
+                    let own = &BTreeSet::from_iter(names) & &BTreeSet::from_iter(words(both));
                     let [before, after] = [side, &merged]
                         .map(|text| Vec::from_iter(words(text).filter(|it| own.contains(it))));
                     assert!(before == after, "{case}");
                 }
             }
         }
+        assert!(refused < rounds / 4, "{extension}: {refused} of {rounds} were refused");
     }
 }
 
@@ -211,6 +225,13 @@ fn input_past_the_limits_is_a_conflict() {
         |texts: [String; 3]| merge("append", "a.json", texts.each_ref().map(String::as_bytes));
     assert_eq!(refusal(["1", "1, 2", "1, 3"].map(nested)), Err("unread".into()));
     assert_eq!(refusal(["1", "1, 2", "1, 3"].map(padded)), Err("it has more than 4 MiB".into()));
+}
+
+#[test]
+fn a_zero_byte_does_not_end_an_element() {
+    let texts = ["", "a('\0\0\0')\nb()\n", "b()\n"].map(|added| format!("z()\n{added}"));
+    let merged = merge("append", "a.py", texts.each_ref().map(String::as_bytes));
+    assert!(merged == Ok(texts[1].clone().into()) || Language::of("a.py").is_none(), "{merged:?}");
 }
 
 #[test]
