@@ -234,8 +234,9 @@ pub(super) fn words(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
         is_in_word(one) && is_in_word(next)
             || one.is_ascii_whitespace() && next.is_ascii_whitespace()
     };
+    let versions = Versions(texts.map(|text| text.chunk_by(belong_together).collect()));
     // Nothing is said by a space, so what takes its place is an insertion.
-    Versions(texts.map(|text| text.chunk_by(belong_together).collect())).append(|texts| {
+    let merged = versions.append(|texts| {
         let [_, ours, theirs] = texts;
         match texts.map(|text| text.trim_ascii().is_empty()) {
             [false, ..] => None,
@@ -244,7 +245,11 @@ pub(super) fn words(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
             [.., is_space] if is_space || ours.contains_str(theirs) => Some(ours.into()),
             _ => Some([ours, theirs].concat()),
         }
-    })
+    })?;
+    // Two words with nothing between them would make a third.
+    let known = BTreeSet::from_iter(versions.0.concat());
+    let is_known = |word: &[u8]| word[0].is_ascii_whitespace() || known.contains(word);
+    merged.chunk_by(belong_together).all(is_known).then_some(merged)
 }
 
 /// The merged text with conflict markers, which are also around what `refusals` are about. Theirs

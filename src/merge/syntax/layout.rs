@@ -168,9 +168,10 @@ fn space_before<'t>(
     );
     // The space that a side put after its new elements stays after them.
     let after = (1..3).filter(|it| from[*it].is_none() && !shape.has_commas()).find_map(|it| {
-        let next = lists[it].elements.get(previous[it].filter(|_| previous[0].is_none())? + 1)?;
-        let before = lists[0].elements.iter().find(|it| it.text() == next.text())?;
-        Some(next.space()).filter(|space| *space != before.space())
+        let next = previous[it].filter(|_| previous[0].is_none())? + 1;
+        let piece = pieces[at..].iter().find(|piece| piece.from[it].is_some())?;
+        let before = &lists[0].elements[piece.from[0].filter(|_| piece.from[it] == Some(next))?];
+        Some(lists[it].elements[next].space()).filter(|space| *space != before.space())
     });
     let models = [2, 1, 0].into_iter().filter(|it| in_style[*it]).chain(0..3);
     let space = [after, own].into_iter().flatten().max_by_key(|it| breaks(it));
