@@ -101,7 +101,7 @@ impl<'t> Element<'t> {
             let before = &source.text[self.core.start..node.start_byte().max(self.core.start)];
             // `x = f(x)` gives a name that was there another value.
             let is_void = name.is_variable && mentions(self.text(), name.text).nth(1).is_some()
-                || self.role == Role::Section && is_below_array(source, name.text)
+                || self.role == Role::Section && source.is_below_array(name.text)
                 || rules.unnamed.iter().any(|it| it.as_bytes() == name.text)
                 || names.is_empty()
                     && has_any(before.lines().next_back().unwrap_or_default(), &rules.repeats);
@@ -114,11 +114,6 @@ impl<'t> Element<'t> {
         }
         names
     }
-}
-
-/// Each element of an array of tables has tables of its own below it.
-fn is_below_array(source: &Source, table: &[u8]) -> bool {
-    table.find_iter(".").any(|dot| source.text.contains_str([b"[[", &table[..dot], b"]]"].concat()))
 }
 
 impl Source {

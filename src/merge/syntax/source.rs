@@ -1,5 +1,7 @@
 //! A parsed file. Versions of one file differ little, so each is parsed from the one before.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ops::{ControlFlow, Range};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -19,6 +21,7 @@ pub(super) struct Source {
     pub language: &'static Language,
     pub text: Vec<u8>,
     tree: Tree,
+    arrays_of_tables: OnceCell<HashSet<Vec<u8>>>,
 }
 
 impl Source {
@@ -28,6 +31,15 @@ impl Source {
 
     pub fn text_of(&self, node: Node<'_>) -> &[u8] {
         &self.text[node.byte_range()]
+    }
+
+    /// Each element of an array of tables has tables of its own below it.
+    pub fn is_below_array(&self, table: &[u8]) -> bool {
+        let arrays = self.arrays_of_tables.get_or_init(|| {
+            let headers = self.text.split_str("[[").skip(1);
+            headers.filter_map(|it| Some(it.split_once_str("]]")?.0.into())).collect()
+        });
+        table.find_iter(".").any(|dot| arrays.contains(&table[..dot]))
     }
 
     /// The lines that `bytes` are on, from 0.
@@ -110,7 +122,12 @@ impl Sources {
         while self.0.iter().map(|it| it.text.len().max(4096)).sum::<usize>() > MOST_KEPT {
             self.0.remove(0);
         }
-        self.0.push(Rc::new(Source { language, text: text.to_vec(), tree }));
+        self.0.push(Rc::new(Source {
+            language,
+            text: text.to_vec(),
+            tree,
+            arrays_of_tables: OnceCell::new(),
+        }));
         self.0.last().cloned()
     }
 
