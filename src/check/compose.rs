@@ -40,8 +40,13 @@ pub(crate) fn compose(view: &Inspection<'_>, slices: &[String], onto: Oid) -> Re
         composed.resolutions.extend(tell(view, work, findings));
         composed.conflicted.extend(conflicts.first().map(|_| work.name().into()));
         let earlier: Vec<_> = composed.steps.iter().map(|(slice, _)| slice.clone()).collect();
+        let needs_sync =
+            conflicts.iter().flat_map(|it| &it.refusals).any(|it| it.kind.overrules_git());
         for conflict in conflicts {
-            composed.problems.push(describe(view, work, &conflict, &earlier, Cause::Conflict)?);
+            let cause = |it: Box<MergeConflict>| {
+                Cause::Conflict(MergeConflict { needs_sync, ..*it }.into())
+            };
+            composed.problems.push(describe(view, work, &conflict, &earlier, cause)?);
         }
         composed.tree = tree;
         composed.steps.push((work.name().into(), tree));
@@ -85,7 +90,7 @@ pub(crate) fn describe(
         .filter_map(|it| it.kind)
         .find(|it| *it != ConflictKind::Content)
         .unwrap_or(conflict.kind);
-    let cause = cause(Box::new(MergeConflict { kind, hunks, sides }));
+    let cause = cause(Box::new(MergeConflict { kind, hunks, sides, needs_sync: false }));
     let slices =
         opponents(view, work, conflict, earlier)?.into_iter().chain([work]).map(Work::name);
     let root = work.record.worktree().map_or(&view.run.root, |worktree| &worktree.path);

@@ -172,6 +172,8 @@ pub(crate) struct MergeConflict {
     pub hunks: Vec<Hunk>,
     /// The objects of the slice and of the other side, abbreviated; `None` where it is deleted.
     pub sides: [Option<String>; 2],
+    /// Whether a plain `git merge` would pass over this conflict, or another of the slice's.
+    pub needs_sync: bool,
 }
 
 impl MergeConflict {

@@ -61,6 +61,11 @@ fn merge_target(problem: &Problem, invocation: &Invocation) -> String {
     )
 }
 
+/// Whether merging the target with plain git shows all that is to be resolved.
+fn is_for_git_merge(problem: &Problem) -> bool {
+    problem.others().is_empty() && matches!(&problem.cause, Cause::Conflict(it) if !it.needs_sync)
+}
+
 /// Whether the problem is mended in the reader's worktree.
 fn is_own(problem: &Problem, reader: &Reader) -> bool {
     let Reader::Implementer(Some(own)) = reader else { return true };
@@ -80,7 +85,7 @@ pub(super) fn conflict_steps(problem: &Problem, invocation: &Invocation) -> Vec<
     let sync = match &invocation.reader {
         _ if is_begun => None,
         Reader::Owner => Some(invocation.sync(problem.slice(), problem.others())),
-        reader if is_own(problem, reader) && problem.others().is_empty() => {
+        reader if is_own(problem, reader) && is_for_git_merge(problem) => {
             Some(merge_target(problem, invocation))
         }
         Reader::Implementer(_) => return vec![format!("# {SAY_SO}")],
@@ -189,7 +194,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
             let after = |first: &str| {
                 format!("`{first}`, resolve the conflict in {on_disk}, then `{conclude}`{retry}")
             };
-            let by_git = (!may_sync && problem.others().is_empty())
+            let by_git = (!may_sync && is_for_git_merge(problem))
                 .then(|| implementer(after(&merge_target(problem, invocation))));
             by_git.into_iter().chain([owner(after(&sync))]).collect()
         }

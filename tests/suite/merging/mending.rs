@@ -96,3 +96,13 @@ fn sync_merges_as_a_landing_would() {
     sandbox.run("sync b --with a").ok().says("kept the change of b");
     assert_eq!(sandbox.edit("b", "git status -s; grep -c 'import re' s/f.py"), "1");
 }
+
+#[test]
+fn no_implementer_is_told_to_merge_over_what_git_cannot_see() {
+    let sandbox = started("shared", CLASS);
+    write(&sandbox.repo.join("s/f.py"), FIRST);
+    sandbox.sh("git commit -qam First");
+    put(&sandbox, "b", SECOND);
+    let said = sandbox.run("exec b -- slicetree check b").exits(1).says("final message");
+    assert!(!said.stdout.contains(" merge --no"), "{said}");
+}
