@@ -49,6 +49,9 @@ struct Options {
     /// Only seed renames and new parameters that outdate another side's use
     #[arg(long)]
     uses: bool,
+    /// With `--uses`: names to leave out, as the project also calls something else by them
+    #[arg(long, value_delimiter = ',')]
+    namesakes: Vec<String>,
     /// Only search this many merges of the repository at FOLDER for outdated uses
     #[arg(long)]
     merges: Option<usize>,
@@ -83,7 +86,8 @@ fn main() -> Result<ExitCode> {
     if options.time {
         return entry::time(&mut measurements, &options.entry).map(|()| ExitCode::SUCCESS);
     } else if options.uses {
-        return uses::seed(&mut measurements, options.mutations).map(|()| ExitCode::SUCCESS);
+        return uses::seed(&mut measurements, options.mutations, &options.namesakes)
+            .map(|()| ExitCode::SUCCESS);
     } else if !options.entry.is_empty() {
         entry::mutate(&mut measurements, &options.entry, options.mutations)?;
         return Ok(status(measurements.failures));

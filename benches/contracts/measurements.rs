@@ -181,7 +181,11 @@ impl<'a> Measurements<'a> {
                 let is_invisible = mutation == Mutation::Rename
                     && contract.starts_with("export default")
                     && !contract.ends_with("\n}");
-                if mutation != Mutation::AddMember && !is_invisible {
+                // Without its own, a class has these from `Object`.
+                let is_inherited =
+                    ["toString", "hashCode", "equals", "ToString", "GetHashCode", "Equals"]
+                        .contains(&subject.name());
+                if mutation != Mutation::AddMember && !is_invisible && !is_inherited {
                     frozen_total += 1;
                     if self
                         .checker

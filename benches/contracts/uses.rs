@@ -14,7 +14,7 @@ use crate::mutations::Mutation;
 /// A shorter name is too likely to be that of a library's function as well.
 const SHORTEST_NAME: usize = 8;
 
-pub fn seed(measurements: &mut Measurements, count: usize) -> Result<()> {
+pub fn seed(measurements: &mut Measurements, count: usize, left_out: &[String]) -> Result<()> {
     let (folder, language) = (measurements.folder, measurements.language);
     let mut subjects = measurements.mutation_subjects()?;
     let mut namesakes = HashMap::<String, usize>::new();
@@ -30,6 +30,9 @@ pub fn seed(measurements: &mut Measurements, count: usize) -> Result<()> {
         measurements.rng.shuffle(&mut subjects);
         let mut seeded = 0;
         for subject in &subjects {
+            if seeded == count {
+                break;
+            }
             let (name, contract) = (subject.name(), &subject.declaration.contract);
             let is_method = match language {
                 Language::Java | Language::Csharp => !contract.contains("static "),
@@ -56,6 +59,11 @@ pub fn seed(measurements: &mut Measurements, count: usize) -> Result<()> {
             });
             let Some(user) = measurements.rng.choice(Vec::from_iter(users)) else { continue };
             let Some(merged) = subject.mutate(mutation, &mut measurements.rng) else { continue };
+            // These still take a turn, so that leaving one out does not change the other seeds.
+            seeded += 1;
+            if left_out.iter().any(|it| it == name) {
+                continue;
+            }
             let [before, changed] =
                 [folder, &merged].map(|it| it.clone().with_file(user, String::new()));
             let paths = [[subject.path.to_owned()], [user.clone()]];
@@ -76,10 +84,6 @@ pub fn seed(measurements: &mut Measurements, count: usize) -> Result<()> {
             }
             counts[usize::from(is_method)][0] += 1;
             counts[usize::from(is_method)][1] += usize::from(is_caught);
-            seeded += 1;
-            if seeded == count {
-                break;
-            }
         }
     }
     let [[functions, caught], [methods, also_caught]] = counts;

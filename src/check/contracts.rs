@@ -10,7 +10,7 @@ use crate::git::{Change, Oid, TreeSource};
 use crate::inspect::{Inspection, Work};
 use crate::plan::ContractSpec;
 use crate::report::{BrokenContract, Cause, Problem, SliceState};
-use crate::state::{Life, Place};
+use crate::state::{Life, Needs, Place};
 
 /// Checks the result `tree` of landing `slices`. Those that are `conflicted` are not whole in it,
 /// and are checked on their own.
@@ -166,13 +166,16 @@ fn outdated_uses(
         .at("changed files")?;
     let problems = found.into_iter().map(|it| {
         let [user, changer] = [it.user, it.changer].map(|side| changes[side].0);
-        let mut problem = problem(view, it.violation, Vec::from_iter(user.or(changer)), false);
+        // A slice that comes after the user had the use before it, as if that were on the target.
+        let earlier = view.run.closure(changer.as_slice(), Needs::ToStart)?;
+        let blamed = user.filter(|user| earlier.iter().all(|it| it != user)).or(changer);
+        let mut problem = problem(view, it.violation, Vec::from_iter(blamed), false);
         if let Cause::Contract(broken) = &mut problem.cause {
             broken.parties = Some([user, changer].map(|slice| slice.map(str::to_owned)));
         }
-        problem
+        Ok(problem)
     });
-    Ok(problems.collect())
+    problems.collect()
 }
 
 /// Two contracts, or a contract and `frozen`, can find the same thing.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::completion::remove_marks;
 use super::lang::Language;
-use super::model::{Decl, DeclStatus, MemberLayout, Module, Visibility};
+use super::model::{Decl, DeclStatus, Kind, MemberLayout, Module, Visibility};
 use super::term::{NameResolver, Term};
 
 /// A file that has been read. A contract's path is empty.
@@ -82,6 +82,11 @@ impl DeclRef {
         Self { reexport_visibility: Some(visibility.clone()), ..self }
     }
 
+    /// How one file imports a declaration says nothing of who else may use it.
+    pub fn without_import(self) -> Self {
+        Self { reexport_visibility: None, ..self }
+    }
+
     pub fn status(&self) -> DeclStatus {
         self.implementation_status.unwrap_or(self.decl().status)
     }
@@ -110,6 +115,11 @@ impl DeclRef {
     /// Itself, then each declaration around it, then the file's root.
     pub fn and_owners(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// The innermost module or type in which the names of its signature are looked up.
+    pub fn scope(&self) -> Option<Self> {
+        self.and_owners().find(|it| it.decl().kind == Kind::Module || it.decl().kind.is_type())
     }
 
     /// A member's name after `owner`, for a message.

@@ -19,11 +19,19 @@ pub mod mark {
     pub const REQUIRED: &str = "is required";
     /// Whoever builds its owner must give it a value, even if the owner is sealed.
     pub const INITIALIZED: &str = "required";
+    /// Python: it is annotated, and has no value.
+    pub const UNSET: &str = "is unset";
+    /// Python: what its heirs annotate becomes a field, though they do not say so.
+    pub const MODEL: &str = "is a model";
+    /// Its value is part of the API.
+    pub const FIXED: &str = "is fixed";
+    /// TypeScript: it is exported with `export type`.
+    pub const TYPE_ONLY: &str = "is only a type";
     /// The order of its fields or variants shows in comparisons.
     pub const ORDERED: &str = "is ordered";
     /// Users rely on the position of each of its fields.
     pub const POSITIONAL: &str = "is positional";
-    /// Its variants, or it itself, get a number by position.
+    /// Its variants get a number by position.
     pub const NUMBERED: &str = "is numbered";
     /// Its name is an expression too, which that of an alias is not.
     pub const VALUE: &str = "is a value";

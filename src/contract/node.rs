@@ -42,6 +42,10 @@ impl<'a> SyntaxNode<'a> {
         self.raw.start_byte()
     }
 
+    pub fn end(&self) -> usize {
+        self.raw.end_byte()
+    }
+
     pub fn line(&self) -> usize {
         self.raw.start_position().row + 1
     }

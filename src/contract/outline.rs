@@ -22,7 +22,7 @@ pub enum ReturnType {
 }
 
 fn indent_width(line: &str) -> usize {
-    line.len() - line.trim_start().len()
+    line.len() - line.trim_ascii_start().len()
 }
 
 fn is_code(line: &str) -> bool {
@@ -81,9 +81,12 @@ fn replaceable_body<'a>(
     let joined = header.join("\n");
     let kind = language.function_header(joined.trim())?;
     let margin = header.iter().map(|line| indent_width(line)).min()?;
-    let end = rest.iter().position(|line| !line.trim().is_empty() && indent_width(line) <= margin);
+    let end = rest.iter().position(|line| indent_width(line) <= margin && !line.trim().is_empty());
     let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
-    let count = |mark: &str| body.iter().map(|line| line.matches(mark).count()).sum::<usize>();
+    let count = |mark: &str| -> usize {
+        let likely = body.iter().filter(|line| line.contains(mark));
+        likely.map(|line| line.matches(mark).count()).sum()
+    };
     let is_whole = if joined.trim_end().ends_with('{') {
         // A function that is an item of a list may be a default value, which is part of a
         // signature.

@@ -102,6 +102,28 @@ impl Term {
         }
     }
 
+    /// With each of the `names` that it declares itself replaced by a number.
+    pub fn numbering(self, names: &[&str]) -> Self {
+        if names.is_empty() {
+            return self;
+        }
+        let is_numbered = |it: &&Term| matches!(it, Self::Token(it) if it.starts_with("<#"));
+        self.numbered_from(names, self.leaves().into_iter().filter(is_numbered).count())
+    }
+
+    fn numbered_from(&self, names: &[&str], first: usize) -> Self {
+        let parts = self.parts().iter().map(|it| it.numbered_from(names, first));
+        match self {
+            Self::Name(name) => names
+                .iter()
+                .position(|it| it == name)
+                .map_or_else(|| self.clone(), |at| Self::Token(format!("<#{}>", first + at))),
+            Self::List(_) => Self::List(parts.collect()),
+            Self::Set(operator, _) => Self::set(operator, parts),
+            _ => self.clone(),
+        }
+    }
+
     pub fn token(text: &str) -> Self {
         Self::Token(text.to_owned())
     }

@@ -1,10 +1,16 @@
 //! Says how one declaration's signature differs from the one wanted. Members are compared by
 //! `matcher` for a contract, and by `frozen` for the base.
 
+mod generics;
+mod kinds;
+mod modifiers;
 mod params;
 
+pub use kinds::{describe_wrong_kind, kind_fits, status_fault};
+
 use super::decl_ref::DeclRef;
-use super::model::{DEFAULT_EXPORT, Decl, DeclStatus, Kind, Visibility, mark};
+use super::lang::Inheritance;
+use super::model::{Decl, DeclStatus, Kind, mark};
 use super::term::{Term, WrittenTerm, is_written_as};
 
 /// What a difference from the base means to a caller.
@@ -25,48 +31,6 @@ impl Difference {
     pub fn breaking(text: impl Into<String>) -> Self {
         Self { text: text.into(), effect: Effect::Breaks }
     }
-}
-
-/// Whether a declaration of the found kind can be what is wanted.
-pub fn kind_fits(wanted: &Decl, found: &DeclRef) -> bool {
-    match (wanted.kind, found.decl().kind) {
-        (Kind::Value, Kind::Alias) if !found.language().rules().aliases_are_values => false,
-        (Kind::Reexport, kind) => kind != Kind::Impl,
-        (Kind::Value, Kind::Accessor) => true,
-        (Kind::Value, Kind::Function | Kind::Class | Kind::Alias)
-        | (Kind::Alias, Kind::Interface) => [&wanted.ty, &wanted.value]
-            .into_iter()
-            .all(|part| binding_term(part).is_none_or(|part| part.term == Term::Any)),
-        (a, b) => a == b,
-    }
-}
-
-/// `source` is where the wanted declaration is from.
-pub fn describe_wrong_kind(wanted: &Decl, found: &DeclRef, source: &str) -> String {
-    match &found.decl().origin {
-        Some(target) if found.decl().kind == Kind::Reexport => format!(
-            "it is re-exported from `{}`, where its declaration cannot be found",
-            if target.module.is_empty() { &target.name } else { &target.module }
-        ),
-        _ => format!(
-            "it is {}, {source} has {}",
-            found.decl().kind.description(),
-            wanted.kind.description()
-        ),
-    }
-}
-
-/// Why a declaration cannot be relied on, whatever its signature.
-pub fn status_fault(found: &DeclRef) -> Option<&'static str> {
-    Some(match found.status() {
-        DeclStatus::Placeholder if found.decl().kind == Kind::Impl => {
-            "one of its methods is only a placeholder"
-        }
-        DeclStatus::Placeholder => "its body is only a placeholder",
-        DeclStatus::MissingBody => "it is declared, but has no implementation",
-        DeclStatus::TestOnly => "it exists only in tests",
-        DeclStatus::Valid | DeclStatus::SyntaxError(_) => return None,
-    })
 }
 
 fn binding_term(part: &Option<WrittenTerm>) -> Option<&WrittenTerm> {
@@ -144,6 +108,7 @@ impl<'a> SignatureComparison<'a> {
         let rules = self.found.language().rules();
         self.is_frozen()
             && match &qualifier.term {
+                Term::Token(word) if word == "init" => self.found.decl().has_mark("set"),
                 Term::Token(word) => rules.judges(word),
                 _ => qualifier.text.starts_with("#[cfg(") && !self.found.decl().conditional,
             }
@@ -199,148 +164,6 @@ impl<'a> SignatureComparison<'a> {
         }));
     }
 
-    fn compare_visibility(&mut self, wanted: &Decl, found: &Decl) {
-        let is_member = self.found.parent().is_some_and(|owner| owner.decl().kind == Kind::Class);
-        let public = if is_member { "public" } else { self.found.language().public_keyword() };
-        let word = |visibility: &Visibility| match visibility {
-            Visibility::Limited(word) => word.clone(),
-            Visibility::DefaultExport => "export default".to_owned(),
-            Visibility::Unstated | Visibility::Public => public.to_owned(),
-        };
-        match (self.wanted.visibility(), self.found.visibility()) {
-            (Visibility::Unstated, _) => {}
-            (a, b) if self.is_frozen() && (!a.is_public() || *b == Visibility::Public) => {}
-            (Visibility::Limited(_), b) if self.is_frozen() && b.is_public() => {}
-            (Visibility::DefaultExport, Visibility::DefaultExport | Visibility::Public) => {
-                if !self.is_frozen() && wanted.name != DEFAULT_EXPORT && wanted.name != found.name {
-                    self.report_mismatch(
-                        Effect::Breaks,
-                        "the default export is",
-                        &found.name,
-                        &wanted.name,
-                    );
-                }
-            }
-            (_, Visibility::DefaultExport) if wanted.ownerless || found.name == DEFAULT_EXPORT => {}
-            (a, b) if a == b => {}
-            (a, Visibility::Unstated) => {
-                self.report(Effect::Breaks, format!("it is not marked `{}`", word(a)))
-            }
-            (a, b) => self.report_mismatch(Effect::Breaks, "it is", &word(b), &word(a)),
-        }
-    }
-
-    fn compare_modifiers(&mut self, wanted: &Decl, found: &Decl) {
-        // With a return type of `Promise<T>`, callers cannot tell whether the function is `async`.
-        let shows_async = self.found.language().rules().return_type_shows_async;
-        let typed = |decl: &Decl| shows_async && binding_term(&decl.ty).is_some();
-        let returns_promise =
-            typed(found) && found.ty.as_ref().is_some_and(|ty| ty.text.starts_with("Promise"));
-        let is_frozen = self.is_frozen();
-        let is_irrelevant = |modifier: &str| match modifier {
-            "async" | "generator" => typed(wanted),
-            // Either is called in the same ways.
-            "staticmethod" | "classmethod" => {
-                is_frozen && params::is_unbound(wanted) && params::is_unbound(found)
-            }
-            _ => false,
-        };
-        let source = self.source;
-        for &modifier in &wanted.strict_modifiers {
-            if !(found.strict_modifiers.contains(&modifier)
-                || is_irrelevant(modifier)
-                || (modifier == "async" && returns_promise))
-            {
-                let is_wider = modifier == "unsafe" && wanted.kind == Kind::Function;
-                let effect = if is_wider { Effect::AcceptsMore } else { Effect::Breaks };
-                self.report(effect, format!("it is not `{modifier}`, unlike in {source}"));
-            }
-        }
-        for &modifier in &found.strict_modifiers {
-            if !(wanted.strict_modifiers.contains(&modifier) || is_irrelevant(modifier)) {
-                self.report(Effect::Breaks, format!("it is `{modifier}`, unlike in {source}"));
-            }
-        }
-    }
-
-    fn compare_generics(&mut self, wanted: &'a Decl, found: &'a Decl) {
-        let (language, is_frozen) = (self.found.language(), self.is_frozen());
-        let may_omit = if is_frozen {
-            language.rules().has_raw_types
-        } else {
-            language.may_omit_generics(wanted.kind)
-        };
-        let lacks_generics = wanted.generics.is_empty() && may_omit;
-        if lacks_generics && wanted.bounds.is_empty() && !is_frozen {
-            return;
-        }
-        let names = |decl: &Decl| {
-            format!(
-                "<{}>",
-                Vec::from_iter(decl.generics.iter().map(|it| it.name.as_str())).join(", ")
-            )
-        };
-        let is_lifetime =
-            |decl: &Decl| Vec::from_iter(decl.generics.iter().map(|it| it.name.starts_with('\'')));
-        let is_same = match is_frozen {
-            true => lacks_generics || is_lifetime(wanted) == is_lifetime(found),
-            false => names(wanted) == names(found),
-        };
-        if !is_same {
-            let added = found.generics.get(wanted.generics.len()..);
-            let is_wider = added.is_some_and(|added| {
-                !added.is_empty() && added.iter().all(|it| it.default.is_some())
-            });
-            let effect = if is_wider { Effect::AcceptsMore } else { self.type_effect() };
-            return match (wanted.generics.as_slice(), found.generics.as_slice()) {
-                ([], _) => self.report(
-                    effect,
-                    format!(
-                        "it has the type parameters `{}`, which {} does not",
-                        names(found),
-                        self.source
-                    ),
-                ),
-                (_, []) => self.report_absent(effect, "it has no type parameters", &names(wanted)),
-                _ => self.report_mismatch(
-                    effect,
-                    "the type parameters are",
-                    &names(found),
-                    &names(wanted),
-                ),
-            };
-        }
-        for (a, b) in
-            wanted.generics.iter().zip(&found.generics).filter(|(a, _)| a.default.is_some())
-        {
-            self.compare_type(&format!("the default of `{}`", a.name), &a.default, &b.default);
-        }
-        let matters = |bound: &&WrittenTerm| {
-            let thrown = bound.text.strip_prefix("throws ");
-            !is_frozen
-                || match thrown {
-                    Some(name) => {
-                        !language.rules().unchecked_exceptions.iter().any(|it| name.ends_with(it))
-                    }
-                    None => {
-                        !(lacks_generics
-                            || wanted.kind == Kind::Interface && bound.text.starts_with("Self:"))
-                    }
-                }
-        };
-        let [asked, bounds] =
-            [wanted, found].map(|decl| Vec::from_iter(decl.bounds.iter().filter(matters)));
-        let is_looser =
-            !asked.iter().any(|it| it.text.starts_with("throws ") || it.text.contains(": ?"));
-        self.report_lacking(
-            &asked,
-            &bounds,
-            "",
-            if is_looser { Effect::AcceptsMore } else { Effect::Breaks },
-        );
-        self.report_extra(&asked, &bounds, "");
-    }
-
     fn report_lacking(
         &mut self,
         wanted: &[&WrittenTerm],
@@ -384,8 +207,7 @@ impl<'a> SignatureComparison<'a> {
     }
 
     fn compare_receiver(&mut self, wanted: &Decl, found: &Decl) {
-        let is_go =
-            self.found.language().rules().inheritance == super::lang::Inheritance::Embedding;
+        let is_go = self.found.language().rules().inheritance == Inheritance::Embedding;
         match (&wanted.receiver, &found.receiver) {
             _ if is_go && self.is_frozen() => {}
             (None, Some(receiver)) => self.report_extra(&[], &[receiver], "the receiver "),
@@ -450,8 +272,19 @@ impl<'a> SignatureComparison<'a> {
                 self.report_part(Effect::Breaks, what, &wanted.ty, &found.ty);
             }
         }
-        let is_counted = [wanted, found].iter().all(|decl| decl.has_mark(mark::NUMBERED));
-        if (!self.is_frozen() || is_counted) && !self.value_matches(&wanted.value, &found.value) {
+        let is_nothing = |decl: &Decl| {
+            decl.value
+                .as_ref()
+                .is_some_and(|it| matches!(it.text.as_str(), "None" | "null" | "undefined"))
+        };
+        let is_emptied = wanted.ty.is_some()
+            && found.ty.is_none()
+            && is_nothing(found)
+            && !wanted.outside_closed_list;
+        let is_fixed = [wanted, found].iter().all(|decl| decl.has_mark(mark::FIXED));
+        if (!self.is_frozen() || is_fixed || is_emptied)
+            && !self.value_matches(&wanted.value, &found.value)
+        {
             self.report_part(Effect::Breaks, "the value", &wanted.value, &found.value);
         }
     }

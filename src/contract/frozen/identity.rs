@@ -1,6 +1,6 @@
 //! Whether a type in the result is the one that the base had, and whether users can name it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::walk::{Item, Walk};
 use crate::contract::decl_ref::DeclRef;
@@ -115,8 +115,7 @@ impl Walk<'_> {
         let kept: HashSet<_> = wanted.iter().map(|it| it.key()).collect();
         let (same, mut others): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|it| kept.contains(&it.key()));
-        let same: std::collections::HashMap<_, _> =
-            same.into_iter().map(|it| (it.key(), it)).collect();
+        let same: HashMap<_, _> = same.into_iter().map(|it| (it.key(), it)).collect();
         let pair = |wanted: &DeclRef| {
             let partner = same.get(&wanted.key()).copied().or_else(|| {
                 let namesake = others.iter().position(|it| it.decl().name == wanted.decl().name);
@@ -124,10 +123,12 @@ impl Walk<'_> {
                     .or_else(|| others.iter().position(|it| self.corresponds(wanted, it)))?;
                 Some(others.remove(at))
             });
-            // How a signature's file imports a type says nothing of who else may use it.
-            let plain = |it: &DeclRef| it.clone().with_visibility(&it.decl().visibility);
+
             let found = partner.map_or_else(|| self.successors(wanted), |it| vec![it.clone()]);
-            self.reached(&plain(wanted), found.iter().map(plain).collect())
+            self.reached(
+                &wanted.clone().without_import(),
+                found.into_iter().map(DeclRef::without_import).collect(),
+            )
         };
         wanted.into_iter().map(pair).collect()
     }
@@ -138,7 +139,7 @@ impl Walk<'_> {
         if !decl.visibility.is_public() {
             return true;
         } else if item.language().rules().inheritance != Inheritance::Traits {
-            return self.guard.has_frozen_gateway(item) && !self.partners.contains_key(&item.key());
+            return self.guard.has_frozen_gateway(item) && !self.is_offered(item);
         }
         let (mut is_hidden, mut is_behind_private) = (false, false);
         for module in tree.enclosing_modules(item) {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::pairing::Fate;
 use super::types::Access;
 use super::walk::{Item, Outcome, Walk};
+use crate::contract::Violation;
 use crate::contract::compare::Difference;
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::lang::{Ability, Inheritance};
@@ -30,7 +31,14 @@ impl Walk<'_> {
                 old.named(name).filter(|it| self.is_api(old, it, access)).collect();
             let Some(first) = wanted.first() else { continue };
             let found = new.named(name).filter(|it| can_stand_in(first, it, access));
-            let found: Vec<_> = found.map(|it| it.decl.clone()).collect();
+            let found = found.flat_map(|it| match it.decl.parent() {
+                // Python's `old = new` within a class.
+                Some(owner) if it.decl.decl().kind == Kind::Reexport => {
+                    self.guard.result.lookup(&owner, name)
+                }
+                _ => vec![it.decl.clone()],
+            });
+            let found: Vec<_> = found.collect();
             let mut item = Item {
                 owner: symbol.to_owned(),
                 name: first.decl.decl().name.clone(),
@@ -81,7 +89,17 @@ impl Walk<'_> {
             }
         }
         let is_owed = |shape: &Shape, it: &Member| {
-            it.decl.decl().has_mark(mark::INITIALIZED) || (access.stays_open && shape.requires(it))
+            let decl = it.decl.decl();
+            let is_model = || {
+                shape
+                    .ancestors
+                    .iter()
+                    .flat_map(|it| &it.decl)
+                    .any(|it| it.decl().has_mark(mark::MODEL))
+            };
+            decl.has_mark(mark::INITIALIZED)
+                || (decl.has_mark(mark::UNSET) && is_model())
+                || (access.stays_open && shape.requires(it))
         };
         let is_new = |it: &&Member| {
             let was_owed = |other: &Member| is_owed(old, other) && !self.is_api(old, other, access);
@@ -98,10 +116,8 @@ impl Walk<'_> {
                 _ => "it is new, and whoever implements the type must supply it",
             };
             let requirement = Requirement::new(symbol, &member.decl.decl().name, &old.decl);
-            let violation = crate::contract::Violation {
-                expected: None,
-                ..requirement.violation_at(&member.decl, what)
-            };
+            let violation =
+                Violation { expected: None, ..requirement.violation_at(&member.decl, what) };
             outcome.add_new(&member.decl, member.depth > 0, violation);
         }
     }
@@ -163,7 +179,8 @@ fn can_stand_in(wanted: &Member, found: &Member, access: Access) -> bool {
         && (b.build_constraint.is_empty() || b.build_constraint == a.build_constraint)
 }
 
-/// Whether the language, or a base type that is not in the tree, supplies a member that is gone.
+/// Whether the language supplies a member that is gone. A base type that is not in the tree may
+/// too, but that cannot be checked.
 fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
     let (decl, rules) = (member.decl.decl(), member.decl.language().rules());
     if member.name == CONSTRUCTOR {
@@ -171,10 +188,11 @@ fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
             decl.params.as_ref().is_some_and(|it| it.len() == member.decl.implicit_params());
         return takes_nothing && shape.named(CONSTRUCTOR).next().is_none();
     }
-    let is_universal = rules.universal_members.iter().any(|(name, arity)| {
-        *name == decl.name && decl.params.as_ref().is_some_and(|it| it.len() == *arity)
-    });
-    is_universal || (decl.has_mark(mark::OVERRIDE) && shape.inherits_unknown())
+    let Some(params) = &decl.params else { return false };
+    let is_object = |text: &str| text.trim_end_matches('?').eq_ignore_ascii_case("object");
+    rules.universal_members.contains(&(&decl.name, params.len()))
+        && !decl.has_mark("static")
+        && params.iter().flat_map(|it| &it.ty).all(|it| is_object(&it.text))
 }
 
 /// The differences that depend on the type around a member.
@@ -213,6 +231,15 @@ fn member_differences(
                     it.holds(|it| a.has_mark(it)) && !it.holds(|it| b.has_mark(it))
                 }),
             "it can no longer be overridden",
+        ),
+        (
+            access.stays_open
+                && new.requires(partner)
+                && b.has_mark("set")
+                && !a.has_mark("set")
+                && a.kind == Kind::Value
+                && b.kind == Kind::Value,
+            "its implementers now need a setter",
         ),
         (partner.needs_pointer && !wanted.needs_pointer, "only a pointer to the type has it now"),
         (

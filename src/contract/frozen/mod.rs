@@ -5,8 +5,11 @@
 
 mod edits;
 mod identity;
+mod leads;
 mod members;
 mod names;
+mod order;
+mod pair;
 mod pairing;
 mod types;
 mod walk;
@@ -104,13 +107,15 @@ pub(super) fn check<'a>(
 
 impl Guard<'_> {
     fn violations(&self, has_new_manifest: bool) -> Vec<Violation> {
-        let mut walk = Walk::from_entries(self, Reach::Near);
-        let suspects = Walk::suspects(self, &walk);
-        if has_new_manifest || !suspects.is_empty() {
-            walk = Walk::from_entries(self, Reach::ByName);
+        let (near, _) = Walk::from_entries(self, Reach::Near);
+        let suspects = Walk::suspects(self, &near);
+        if suspects.is_empty() && !has_new_manifest {
+            return near.violations();
         }
-        if suspects.iter().any(|it| it.decl().kind.is_type() && !walk.has_seen(it)) {
-            walk = Walk::from_entries(self, Reach::Everything);
+        let (mut walk, offered) = Walk::from_entries(self, Reach::ByName);
+        if suspects.iter().any(|it| it.decl().kind.is_type() && !walk.is_offered(it)) {
+            let items = walk.follow_signatures(offered);
+            walk.compare_all(items);
         }
         walk.violations()
     }

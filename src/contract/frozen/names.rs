@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use super::walk::{Item, Outcome, Reach, Walk};
 use crate::contract::compare::Difference;
 use crate::contract::decl_ref::DeclRef;
+use crate::contract::lang::Extent;
 use crate::contract::lexical::words;
 use crate::contract::matcher::Requirement;
 use crate::contract::model::{DeclStatus, GLOB, Kind, mark};
-use crate::contract::resolve::CycleGuard;
+use crate::contract::resolve::{CycleGuard, Exports};
 
 /// A module of the base, and those that users get by the same name in the result.
 #[derive(Clone)]
@@ -68,8 +69,7 @@ impl Walk<'_> {
         }
         // The methods in a frozen file are API, wherever their type is declared.
         let owners = blocks.iter().flat_map(|block| guard.base.owners_of(block));
-        let owners = owners
-            .filter(|it| !self.partners.contains_key(&it.key()) && !self.is_hidden(guard.base, it));
+        let owners = owners.filter(|it| !self.is_offered(it) && !self.is_hidden(guard.base, it));
         items.extend(owners.map(|owner| self.reached(&owner, self.successors(&owner))));
         items
     }
@@ -154,13 +154,8 @@ impl Walk<'_> {
     }
 
     /// What has no declaration to compare: a module of another package that is re-exported whole,
-    /// a place in `__all__`, and code that cannot be parsed.
-    fn check_the_rest(
-        &self,
-        namespace: &Namespace,
-        exports: &crate::contract::resolve::Exports,
-        outcome: &mut Outcome,
-    ) {
+    /// the way in which a name is offered, and code that cannot be parsed.
+    fn check_the_rest(&self, namespace: &Namespace, exports: &Exports, outcome: &mut Outcome) {
         let Namespace { name: owner, module, scopes } = namespace;
         let (guard, result) = (self.guard, self.guard.result);
         let kept = scopes.iter().filter(|_| !exports.foreign_globs.is_empty());
@@ -177,16 +172,12 @@ impl Walk<'_> {
                 );
             }
         }
-        let listed = |it: &DeclRef, name: &str| {
-            it.module().glob_names.as_ref().map(|all| all.contains(name))
-        };
-        for item in outcome.next.clone().iter().filter(|it| listed(module, &it.name) == Some(true))
-        {
+        for item in outcome.next.clone() {
             if let ([wanted, ..], [found, ..]) = (&item.wanted[..], &item.found[..])
-                && scopes.iter().all(|it| listed(it, &item.name) == Some(false))
+                && let Some(what) = narrowed_offer(module, scopes, &item)
             {
-                let difference = Difference::breaking("it is no longer in `__all__`");
-                outcome.report(&Requirement::new(owner, &item.name, wanted), found, &[difference]);
+                let requirement = Requirement::new(owner, &item.name, wanted);
+                outcome.report(&requirement, found, &[Difference::breaking(what)]);
             }
         }
         let wanted = outcome.next.iter().flat_map(|item| &item.wanted);
@@ -241,12 +232,11 @@ impl Walk<'_> {
         let rules = module.language().rules();
         let may_move = |it: &DeclRef| {
             rules.moves_within_package
-                && (rules.extent != crate::contract::lang::Extent::Manifest
+                && (rules.extent != Extent::Manifest
                     || it.decl().kind == Kind::Impl
                     || it.decl().has_mark(mark::GLOBAL))
         };
-        let is_edited = self.guard.edits.names.contains(name) || self.reach == Reach::Everything;
-        if is_edited && wanted.iter().any(may_move) {
+        if self.guard.edits.names.contains(name) && wanted.iter().any(may_move) {
             let word = words(name).next_back().unwrap_or_default();
             found.extend(
                 result.siblings(module, word).iter().flat_map(|file| file.members_named(name)),
@@ -279,5 +269,32 @@ impl Walk<'_> {
             home,
             is_named: false,
         }
+    }
+}
+
+/// How `scopes` offer a name to fewer users than `module` did, whatever its declaration.
+fn narrowed_offer(module: &DeclRef, scopes: &[DeclRef], item: &Item) -> Option<&'static str> {
+    let name = item.name.as_str();
+    let is_listed = |it: &DeclRef| it.module().glob_names.as_ref().map(|all| all.contains(name));
+    let is_now = |holds: &dyn Fn(&DeclRef) -> bool| {
+        let mut offers = scopes.iter().flat_map(|it| it.members_named(name)).peekable();
+        offers.peek().is_some()
+            && offers.all(|it| holds(&it))
+            && !module.members_named(name).any(|it| holds(&it))
+    };
+    let is_gated = |it: &DeclRef| it.decl().kind == Kind::Reexport && it.decl().has_cfg_attribute();
+    let is_value = |it: &DeclRef| {
+        !matches!(it.decl().kind, Kind::Interface | Kind::Alias | Kind::Reexport | Kind::Module)
+    };
+    if is_listed(module) == Some(true) && scopes.iter().all(|it| is_listed(it) == Some(false)) {
+        Some("it is no longer in `__all__`")
+    } else if is_now(&is_gated)
+        && item.found.len() == 1
+        && !item.wanted.iter().any(|it| it.decl().conditional)
+    {
+        Some("it is now only in some builds, by `#[cfg]`")
+    } else {
+        (item.wanted.iter().any(is_value) && is_now(&|it| it.decl().has_mark(mark::TYPE_ONLY)))
+            .then_some("it is now exported only as a type")
     }
 }

@@ -1,14 +1,13 @@
 //! What users can do with a type as a whole: extend it, build it, and rely on its bases and order.
 
-use std::collections::HashMap;
-
-use super::pairing::lost_abilities;
+use super::order::first_displaced;
+use super::pair::lost_abilities;
 use super::walk::{Outcome, Reach, Walk};
 use crate::contract::compare::Difference;
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::lang::{Constructor, Inheritance};
 use crate::contract::matcher::Requirement;
-use crate::contract::model::{Kind, mark};
+use crate::contract::model::{Kind, Visibility, mark};
 use crate::contract::resolve::{Ancestor, CONSTRUCTOR, Shape, declared_in};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::term::Term;
@@ -61,9 +60,7 @@ impl Walk<'_> {
             let is_buildable = |it: &str| {
                 it == "abstract"
                     && old.named(CONSTRUCTOR).next().is_some()
-                    && !old.named(CONSTRUCTOR).any(|it| {
-                        *it.decl.visibility() == crate::contract::model::Visibility::Public
-                    })
+                    && !old.named(CONSTRUCTOR).any(|it| *it.decl.visibility() == Visibility::Public)
             };
             differences = lost_abilities(
                 &old.decl,
@@ -153,7 +150,9 @@ impl Walk<'_> {
                     && (it.decl().kind != Kind::Class || self.successors(it).is_empty()))
         };
         let is_lost = |a: &&Ancestor| {
-            !a.decl.as_ref().is_some_and(is_unseen) && !new.ancestors.iter().any(|b| is_same(a, b))
+            !new.ancestors.iter().any(|b| a.term == b.term)
+                && !a.decl.as_ref().is_some_and(is_unseen)
+                && !new.ancestors.iter().any(|b| is_same(a, b))
         };
         let lost: Vec<_> = old.ancestors.iter().filter(is_lost).collect();
         let nearest = lost.iter().map(|it| it.depth).min();
@@ -165,10 +164,19 @@ impl Walk<'_> {
             (rules.inheritance == Inheritance::Traits || b.is_unknown(&new.decl))
                 && !old.ancestors.iter().any(|a| is_same(a, b))
         };
-        if is_open && old.decl.decl().kind == Kind::Interface && texts.is_empty() {
-            let added =
-                new.ancestors.iter().filter(asks_more).map(|it| new.decl.display_text(&it.text));
-            texts.extend(added.map(|it| format!("its implementers now need `{it}` too")));
+        // An abstract class that gains no member leaves its new interface to its heirs.
+        let passes_on = old.decl.decl().kind == Kind::Interface
+            || (new.has_mark("abstract") && new.members.len() <= old.members.len());
+        let added =
+            || new.ancestors.iter().filter(asks_more).map(|it| new.decl.display_text(&it.text));
+        if is_open && passes_on && texts.is_empty() {
+            texts.extend(added().map(|it| format!("its implementers now need `{it}` too")));
+        } else if old.has_mark(mark::NUMBERED) && texts.is_empty() {
+            texts.extend(
+                added()
+                    .filter(|it| it != "int")
+                    .map(|it| format!("its values are now of type `{it}`")),
+            );
         }
         texts.into_iter().map(Difference::breaking).collect()
     }
@@ -183,9 +191,10 @@ fn lost_constructor(old: &Shape, new: &Shape) -> Option<Difference> {
         && old.named(CONSTRUCTOR).next().is_none();
     let mut constructors = new.named(CONSTRUCTOR).map(|it| &it.decl).peekable();
     let needs_nothing = |it: &DeclRef| {
-        let is_open = *it.visibility() == crate::contract::model::Visibility::Public
+        let is_open = *it.visibility() == Visibility::Public
             || (it.visibility().is_public() && old.has_mark("abstract"));
         is_open
+            && !it.decl().bounds.iter().any(|it| it.text.starts_with("throws "))
             && !it
                 .decl()
                 .params
@@ -196,64 +205,4 @@ fn lost_constructor(old: &Shape, new: &Shape) -> Option<Difference> {
     };
     (had_implicit && constructors.peek().is_some() && !constructors.any(needs_nothing))
         .then(|| Difference::breaking("it can no longer be built without arguments"))
-}
-
-/// The first field or variant whose number, position or order changed, where users rely on that.
-fn first_displaced(old: &Shape, new: &Shape) -> Option<(DeclRef, DeclRef, String)> {
-    let is_numbered = old.has_mark(mark::NUMBERED) && new.has_mark(mark::NUMBERED);
-    let is_positional = old.has_mark(mark::POSITIONAL) && old.decl.decl().kind != Kind::Enum;
-    if !(is_numbered || is_positional || old.has_mark(mark::ORDERED)) {
-        return None;
-    }
-    let (before, after) = (old.fields(), new.fields());
-    let (old_numbers, new_numbers) = (numbers(old), numbers(new));
-    let places: HashMap<_, _> = after.iter().enumerate().map(|(at, it)| (&it.name, at)).collect();
-    let mut previous: Option<(usize, &str)> = None;
-    before.iter().enumerate().find_map(|(was, field)| {
-        let at = *places.get(&field.name)?;
-        let overtaken = previous.replace((at, &field.name)).filter(|(other, _)| *other > at);
-        let what = match overtaken {
-            _ if is_numbered && old_numbers[was].0 != new_numbers[at].0 => {
-                format!(
-                    "the value is `{}`, the base has `{}`",
-                    new_numbers[at].1, old_numbers[was].1
-                )
-            }
-            _ if is_positional && was != at && field.decl.visibility().is_public() => {
-                format!("it is field {}, in the base it is field {}", at + 1, was + 1)
-            }
-            Some((_, other)) if old.has_mark(mark::ORDERED) => {
-                format!("it now comes before `{other}`, which changes their order")
-            }
-            _ => return None,
-        };
-        Some((field.decl.clone(), after[at].decl.clone(), what))
-    })
-}
-
-/// The value of each field, and its text. One that has none is one more than the one before.
-fn numbers(shape: &Shape) -> Vec<((Option<Term>, i128), String)> {
-    let (mut start, mut text, mut count) = (None, "", -1_i128);
-    let mut numbers = Vec::new();
-    for field in shape.fields() {
-        count = count.saturating_add(1);
-        if let Some(value) = &field.decl.decl().value {
-            let digits = value
-                .term
-                .leaves()
-                .into_iter()
-                .map(|it| if let Term::Token(it) = it { it } else { "?" });
-            (start, text, count) = match digits.collect::<String>().parse() {
-                Ok(number) => (None, "", number),
-                Err(_) => (Some(value.term.clone()), value.text.as_str(), 0),
-            };
-        }
-        let shown = match (text, count) {
-            ("", _) => count.to_string(),
-            (_, 0) => text.to_owned(),
-            _ => format!("{text} + {count}"),
-        };
-        numbers.push(((start.clone(), count), shown));
-    }
-    numbers
 }

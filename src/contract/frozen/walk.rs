@@ -18,8 +18,7 @@ pub enum Reach {
     Near,
     /// The edited declarations that any frozen file offers.
     ByName,
-    /// Also every type that a signature leads to.
-    Everything,
+
     /// No walk from the frozen files: it finds what would be a violation if it were reached.
     Supposed,
 }
@@ -86,6 +85,8 @@ impl Outcome {
     }
 }
 
+type Comparison = (Vec<DeclRef>, Vec<(DeclRef, bool)>);
+
 pub struct Walk<'g> {
     pub(super) guard: &'g Guard<'g>,
     pub reach: Reach,
@@ -93,22 +94,26 @@ pub struct Walk<'g> {
     pub partners: HashMap<(String, String), Vec<DeclRef>>,
     /// Each name that was asked for, with the module that offers it.
     pub offered: HashSet<(DeclRef, String)>,
-    seen: HashSet<(String, String)>,
+    /// The types that inherit from a changed one.
+    pub heirs: HashSet<DeclRef>,
+    /// Each comparison made: what was wanted, and what was found and whether that is public.
+    compared: HashSet<Comparison>,
     faulty: Vec<DeclRef>,
     pub findings: Vec<Finding>,
 }
 
 impl<'g> Walk<'g> {
     fn new(guard: &'g Guard<'g>, reach: Reach) -> Self {
-        let (partners, offered, seen, faulty, findings) = Default::default();
-        Self { guard, reach, partners, offered, seen, faulty, findings }
+        let (partners, offered, heirs, compared, faulty, findings) = Default::default();
+        Self { guard, reach, partners, offered, heirs, compared, faulty, findings }
     }
 
-    pub(super) fn from_entries(guard: &'g Guard<'g>, reach: Reach) -> Self {
+    /// Also gives the items that the frozen files offer.
+    pub(super) fn from_entries(guard: &'g Guard<'g>, reach: Reach) -> (Self, Vec<Item>) {
         let mut walk = Self::new(guard, reach);
         let items = walk.offered_items();
-        walk.compare_all(items);
-        walk
+        walk.compare_all(items.clone());
+        (walk, items)
     }
 
     /// The edited declarations that `near` did not settle, and that would be violations if another
@@ -133,7 +138,7 @@ impl<'g> Walk<'g> {
                 names.iter().filter(|it| !near.offered.contains(&(module.clone(), (*it).clone())))
             {
                 let mut item = walk.item("", module, &scopes, name, &|it| {
-                    may_be_reached(it) && !faulty.contains(it)
+                    it.may_be_reached() && !faulty.contains(it)
                 });
                 item.wanted.retain(|it| {
                     it.decl().kind != Kind::Impl || guard.base.owners_of(it).is_empty()
@@ -145,19 +150,17 @@ impl<'g> Walk<'g> {
         [suspects, walk.faulty].concat()
     }
 
-    pub fn has_seen(&self, item: &DeclRef) -> bool {
-        self.seen.contains(&item.key())
+    pub fn is_offered(&self, item: &DeclRef) -> bool {
+        self.partners.contains_key(&item.key())
     }
 
-    fn compare_all(&mut self, mut items: Vec<Item>) {
-        let mut visited = HashSet::new();
+    pub fn compare_all(&mut self, mut items: Vec<Item>) {
         while !items.is_empty() {
-            self.seen.extend(items.iter().flat_map(|item| &item.wanted).map(DeclRef::key));
             items.retain(|item| {
                 let found = item.found.iter().map(|it| (it.clone(), it.visibility().is_public()));
                 !item.wanted.is_empty()
                     && self.may_differ(item)
-                    && visited.insert((item.wanted.clone(), Vec::from_iter(found)))
+                    && self.compared.insert((item.wanted.clone(), Vec::from_iter(found)))
             });
             let outcomes: Vec<_> = items.par_iter().map(|item| self.compare_item(item)).collect();
             for (item, outcome) in std::mem::take(&mut items).into_iter().zip(outcomes) {
@@ -172,8 +175,7 @@ impl<'g> Walk<'g> {
     fn may_differ(&self, item: &Item) -> bool {
         let place = |it: &DeclRef| (it.key(), it.visibility().is_public());
         let found: HashSet<_> = item.found.iter().map(place).collect();
-        self.reach == Reach::Everything
-            || item.wanted.iter().any(|it| !found.contains(&place(it)))
+        item.wanted.iter().any(|it| !found.contains(&place(it)) || self.heirs.contains(it))
             || item.wanted.iter().chain(&item.found).any(|it| self.guard.edits.include(it))
     }
 
@@ -191,14 +193,16 @@ impl<'g> Walk<'g> {
     }
 }
 
-/// Whether another file could make it part of an API.
-fn may_be_reached(item: &DeclRef) -> bool {
-    let (decl, rules) = (item.decl(), item.language().rules());
-    item.visibility().is_public()
-        || !rules.enforces_privacy
-        || decl.kind == Kind::Unreadable
-        || decl.has_mark(mark::GLOBAL)
-        || (decl.kind.is_type()
-            && (rules.shares_private_types || (decl.partial && rules.overloads)))
-        || (item.is_transparent() && !rules.is_structural)
+impl DeclRef {
+    /// Whether another file could make it part of an API.
+    pub(super) fn may_be_reached(&self) -> bool {
+        let (decl, rules) = (self.decl(), self.language().rules());
+        self.visibility().is_public()
+            || !rules.enforces_privacy
+            || decl.kind == Kind::Unreadable
+            || decl.has_mark(mark::GLOBAL)
+            || (decl.kind.is_type()
+                && (rules.shares_private_types || (decl.partial && rules.overloads)))
+            || (self.is_transparent() && !rules.is_structural)
+    }
 }

@@ -147,6 +147,9 @@ pub fn declared_words(text: &str) -> Vec<&str> {
         let count = if keyword == "delegate " { 12 } else { 1 };
         names.extend(rests.flat_map(|rest| words(rest).take(count)));
     }
+    // An extension method's name comes before its type parameters, if it has any.
+    let extensions = text.match_indices("(this ").map(|(at, _)| &text[..at]);
+    names.extend(extensions.flat_map(|lead| words(lead).rev().take(4)));
     names.extend(text.contains(GLOBAL_USING).then_some(GLOBAL_USING));
     names
 }

@@ -100,7 +100,7 @@ pub struct Rules {
     pub return_type_shows_async: bool,
     /// A member hides only the inherited one that has the same parameter types.
     pub overloads: bool,
-    /// Exceptions that no caller has to handle, by the end of their names.
+    /// Exceptions that no caller has to handle.
     pub unchecked_exceptions: &'static [&'static str],
 
     pub inheritance: Inheritance,

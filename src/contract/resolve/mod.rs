@@ -56,8 +56,7 @@ impl SourceTree<'_> {
     /// What the dotted `path` stands for where `place` is written. An import that leads out of the
     /// tree is returned as it is.
     pub fn resolve(&self, place: &DeclRef, path: &str) -> Vec<DeclRef> {
-        let is_scope = |it: &DeclRef| it.decl().kind == Kind::Module || it.decl().kind.is_type();
-        let Some(scope) = place.and_owners().find(is_scope) else { return Vec::new() };
+        let Some(scope) = place.scope() else { return Vec::new() };
         self.answers.names.get_or((scope.clone(), path.to_owned()), || {
             let segments: Vec<_> = path.split('.').collect();
             let start = self.resolve_start(&scope, &segments).unwrap_or_default();

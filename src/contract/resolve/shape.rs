@@ -158,7 +158,12 @@ impl SourceTree<'_> {
                     || arity(&other.decl) == arity(&member.decl)
                         && types(&other.decl) == types(&member.decl))
         };
+        let decl = member.decl.decl();
+        let stays_with_interface = decl.kind == Kind::Function
+            && decl.has_mark("static")
+            && member.decl.parent().is_some_and(|it| it.decl().kind == Kind::Interface);
         !(member.name == CONSTRUCTOR && rules.constructor == Constructor::TypeName
+            || stays_with_interface
             || shape.named(&member.name).any(hides))
     }
 
@@ -223,7 +228,7 @@ impl SourceTree<'_> {
     }
 
     /// `ty`, the other parts of a partial declaration, and its `impl` blocks.
-    fn parts(&self, ty: &DeclRef) -> Vec<DeclRef> {
+    pub fn parts(&self, ty: &DeclRef) -> Vec<DeclRef> {
         let (decl, rules) = (ty.decl(), ty.language().rules());
         let mut parts = vec![ty.clone()];
         let Some(owner) = ty.parent().filter(|_| !is_trait_impl(ty)) else { return parts };

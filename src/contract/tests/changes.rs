@@ -135,6 +135,43 @@ fn circles_and_doubling_types_end() {
 }
 
 #[test]
+fn a_suggestion_names_only_a_related_file() {
+    let files = |paths: &[&str]| {
+        Files::from_iter(
+            paths.iter().map(|it| (it.to_string(), "def send(): print()\n".to_owned())),
+        )
+    };
+    let old = files(&["a/setup.py", "b/setup.py", "a/mail.py", "a/had_it.py"]);
+    let message = |moved_to: &str| {
+        let mut new = old.clone();
+        new.insert("a/mail.py".to_owned(), String::new());
+        new.insert(moved_to.to_owned(), "def send(): print(1)\n".to_owned());
+        frozen(&old, &new, Frozen { named: &["a/mail.py".to_owned()], matched: &[] })
+            .remove(0)
+            .message
+    };
+    assert_eq!(message("a/post.py"), "`send` is missing; did you mean the one at a/post.py:1?");
+    for unrelated in ["b/post.py", "a/tests/post.py", "a/had_it.py", "a/post.txt"] {
+        assert_eq!(message(unrelated), "`send` is missing", "{unrelated}");
+    }
+}
+
+#[test]
+fn the_search_for_uses_ends_on_circles_and_deep_nesting() {
+    let deep = format!("{}s.run(){}", "(".repeat(5_000), ")".repeat(5_000));
+    let chain = format!("s{}.run()", ".me()".repeat(5_000));
+    let circles = "class P extends Q {}\nclass Q extends P {}\nconst a = b.run(), b = a.run()";
+    let uses = format!(
+        "import {{ S }} from './a'\n‹{circles}\nfunction f(s: S, p: P) {{\np.run()\n{deep}\n{chain}\ns.run() }}›"
+    );
+    let class = "export class S { me(): S { return this } run(«n: number») {} }";
+    let files = [("a.ts", class), ("b.ts", &uses)]
+        .map(|(path, text)| (path.to_owned(), false, text.to_owned()));
+    let case = Case { name: String::new(), finds: Vec::new(), files: files.into() };
+    assert_eq!(Vec::from_iter(findings(&case, &Files::new()).iter().map(|it| it.line)), [Some(9)]);
+}
+
+#[test]
 fn each_kind_of_use_is_in_its_grammar() {
     for language in lang::ALL {
         let grammar = language.grammar().unwrap();

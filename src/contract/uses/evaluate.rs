@@ -1,10 +1,10 @@
 //! Follows the steps of a use through one tree, as far as declarations tell where they lead.
 
-use super::reader::{Arguments, Step};
+use super::steps::Step;
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lang::{Constructor, Inheritance};
-use crate::contract::model::{Kind, Param, Visibility, mark};
-use crate::contract::resolve::{CONSTRUCTOR, CycleGuard, Shape, applied};
+use crate::contract::lang::Inheritance;
+use crate::contract::model::{Kind, Visibility, mark};
+use crate::contract::resolve::{CycleGuard, Shape, applied};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::term::Term;
 
@@ -23,16 +23,16 @@ pub enum Verdict {
 
 /// Where the steps so far have led.
 #[derive(Default)]
-struct Position {
-    decls: Vec<DeclRef>,
+pub struct Position {
+    pub decls: Vec<DeclRef>,
     /// `decls` is a type, and this is a value of it.
-    is_instance: bool,
+    pub is_instance: bool,
     /// The value is still within a promise or a result.
     is_boxed: bool,
     /// `decls` are members of a value, rather than of a type or a module.
-    is_bound: bool,
+    pub is_bound: bool,
     /// A base type that is not in the tree may have more overloads.
-    may_be_more: bool,
+    pub may_be_more: bool,
 }
 
 impl SourceTree<'_> {
@@ -54,6 +54,7 @@ impl SourceTree<'_> {
                     owner = shape;
                     next
                 }),
+                Step::Base => self.base_of(&at),
                 Step::Instance => self.as_value(at, true),
                 Step::Unwrap => self
                     .as_value(at, false)
@@ -124,6 +125,18 @@ impl SourceTree<'_> {
         )
     }
 
+    fn base_of(&self, at: &Position) -> Option<Position> {
+        let ty = at.decls.first()?;
+        let mut bases = ty.decl().bases.iter().filter(|it| !it.non_binding);
+        let first =
+            self.type_named(ty, &bases.next()?.term).filter(|it| it.decl().kind == Kind::Class)?;
+        // Python's `super()` may lead to any of them.
+        let rules = ty.language().rules();
+        let is_only =
+            bases.next().is_none() || rules.overloads || rules.inheritance == Inheritance::Classes;
+        is_only.then(|| Position { decls: vec![first], ..Position::default() })
+    }
+
     fn member(&self, at: Position, name: &str) -> Option<(Position, Option<Shape>)> {
         if at.decls.iter().all(|it| it.decl().kind == Kind::Module) {
             return Some((
@@ -145,7 +158,12 @@ impl SourceTree<'_> {
     /// A variable as a value of its type. A type stays one, unless a value of it `is_meant`.
     fn as_value(&self, at: Position, is_meant: bool) -> Option<Position> {
         if let Some(ty) = at.decls.iter().find(|it| it.decl().kind.is_type()) {
-            let ty = Some(self.behind_aliases(ty)).filter(|it| !it.is_transparent())?;
+            // C# tells types of one name apart by their type arguments.
+            let is_rival = |it: &DeclRef| {
+                it.decl().kind.is_type() && it.decl().generics.len() != ty.decl().generics.len()
+            };
+            let ty = Some(self.behind_aliases(ty))
+                .filter(|it| !it.is_transparent() && !at.decls.iter().any(is_rival))?;
             return Some(Position {
                 decls: vec![ty],
                 is_instance: at.is_instance || is_meant,
@@ -227,158 +245,4 @@ impl SourceTree<'_> {
             first.decl().has_mark("async") && !first.language().rules().return_type_shows_async;
         self.instance_of(first, &self.type_of(first)?, is_boxed)
     }
-
-    fn call(&self, at: &Position, arguments: &Arguments) -> Verdict {
-        let Some(signatures) = self.signatures(at).filter(|it| !it.is_empty()) else {
-            return Verdict::Unknown;
-        };
-        let (works, refusals): (Vec<_>, Vec<_>) = signatures
-            .into_iter()
-            .partition(|(_, params)| why_refused(params, arguments).is_none());
-        let closest = refusals.into_iter().min_by_key(|(_, params)| {
-            params.len().abs_diff(arguments.positional + arguments.keywords.len())
-        });
-        match closest {
-            _ if !works.is_empty() => Verdict::Works(works.into_iter().map(|(it, _)| it).collect()),
-            // JavaScript passes `undefined` for what is left out, and drops what is left over.
-            Some((callee, _))
-                if callee.path().rsplit('.').next().is_some_and(|it| it.contains("js")) =>
-            {
-                Verdict::Works(vec![callee])
-            }
-            Some((callee, params)) if !at.may_be_more => {
-                Verdict::Refused(callee, why_refused(&params, arguments).unwrap_or_default())
-            }
-            _ => Verdict::Unknown,
-        }
-    }
-
-    /// Each way to call what is at `at`, with the parameters that the caller has to pass.
-    fn signatures(&self, at: &Position) -> Option<Vec<(DeclRef, Vec<Param>)>> {
-        let mut signatures = Vec::new();
-        let of = |function: &DeclRef, is_bound: bool| {
-            let decl = function.decl();
-            let skipped = if is_bound || decl.has_mark("classmethod") {
-                function.implicit_params()
-            } else {
-                0
-            };
-            let receiver = decl
-                .receiver
-                .iter()
-                .filter(|_| !is_bound)
-                .map(|it| Param { text: it.text.clone(), ..Param::default() });
-            let params = decl
-                .params
-                .as_ref()?
-                .iter()
-                .skip(skipped)
-                .filter(|it| it.name.as_deref() != Some("this"));
-            (!decl.has_mark(mark::WRAPPED))
-                .then(|| (function.clone(), receiver.chain(params.cloned()).collect()))
-        };
-        let is_function = |it: &DeclRef| it.decl().kind == Kind::Function;
-        for callee in at.decls.iter().filter(|it| !it.decl().implied || at.decls.len() == 1) {
-            let rules = callee.language().rules();
-            match callee.decl().kind {
-                _ if at.is_instance => return None,
-                Kind::Function => signatures.push(of(callee, at.is_bound)?),
-                // A field and a method can share a name.
-                Kind::Value if !rules.is_structural && at.decls.iter().any(is_function) => {}
-                Kind::Value => {
-                    let calls = Some(self.call_signatures(callee)).filter(|it| !it.is_empty())?;
-                    signatures.extend(calls.iter().filter_map(|it| of(it, false)));
-                }
-                Kind::Class | Kind::Struct | Kind::Variant
-                    if !callee.decl().has_mark(mark::WRAPPED) =>
-                {
-                    let shape = self.shape(callee);
-                    let constructors: Option<Vec<_>> =
-                        shape.named(CONSTRUCTOR).map(|it| of(&it.decl, true)).collect();
-                    match constructors? {
-                        _ if shape.named("__new__").next().is_some() => return None,
-                        own if !own.is_empty()
-                            && rules.overloads
-                            && callee.decl().kind == Kind::Struct =>
-                        {
-                            signatures.extend(
-                                own.into_iter().chain(
-                                    callee
-                                        .decl()
-                                        .has_mark("struct")
-                                        .then(|| (callee.clone(), Vec::new())),
-                                ),
-                            );
-                        }
-                        own if !own.is_empty()
-                            && shape
-                                .fields()
-                                .iter()
-                                .all(|_| !callee.decl().has_mark(mark::POSITIONAL)) =>
-                        {
-                            signatures.extend(own)
-                        }
-                        own if !own.is_empty()
-                            || (shape.inherits_unknown()
-                                && rules.constructor != Constructor::TypeName
-                                && rules.constructor != Constructor::None) =>
-                        {
-                            return None;
-                        }
-                        _ => signatures.push((callee.clone(), fields_as_params(&shape))),
-                    }
-                }
-                Kind::Interface | Kind::Module if at.decls.len() > 1 => {}
-                _ => return None,
-            }
-        }
-        Some(signatures)
-    }
-}
-
-/// What a literal of the type, or its generated constructor, takes.
-fn fields_as_params(shape: &Shape) -> Vec<Param> {
-    let rules = shape.decl.language().rules();
-    let is_taken = |depth| {
-        rules.constructor != Constructor::TypeName
-            && (depth == 0 || rules.inheritance == Inheritance::All)
-    };
-    let fields = shape.fields().into_iter().filter(|it| is_taken(it.depth));
-    let param = |field: &DeclRef| {
-        let decl = field.decl();
-        let optional = decl.conditional
-            || !(decl.has_mark(mark::REQUIRED) || decl.has_mark(mark::INITIALIZED));
-        Param {
-            name: Some(decl.name.clone()),
-            optional,
-            text: decl.head.clone(),
-            ..Param::default()
-        }
-    };
-    fields.map(|it| param(&it.decl)).collect()
-}
-
-fn why_refused(params: &[Param], arguments: &Arguments) -> Option<String> {
-    let has_mode = |modes: &[&str]| params.iter().any(|it| modes.contains(&it.mode.as_str()));
-    let is_placed = |it: &&Param| it.mode != "keyword-only" && !it.is_variadic();
-    let takes = |name: &String| {
-        params
-            .iter()
-            .any(|it| it.name.as_ref() == Some(name) && (it.can_be_named() || it.mode == "params"))
-    };
-    if let Some(name) = arguments.keywords.iter().find(|name| !takes(name) && !has_mode(&["**"])) {
-        return Some(format!("has no `{name}`"));
-    } else if arguments.is_open {
-        return None;
-    }
-    let most = params.iter().filter(is_placed).count();
-    if arguments.positional > most && !has_mode(&["*", "variadic", "params"]) {
-        return Some(format!("takes at most {most} by position"));
-    }
-    let by_position = params.iter().filter(is_placed).skip(arguments.positional);
-    let mut left = by_position.chain(params.iter().filter(|it| it.mode == "keyword-only"));
-    let missing = left.find(|it| {
-        it.is_required() && it.name.as_ref().is_none_or(|name| !arguments.keywords.contains(name))
-    })?;
-    Some(format!("needs `{}`", missing.text.trim().trim_end_matches([',', ';'])))
 }

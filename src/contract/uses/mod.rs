@@ -3,26 +3,32 @@
 //! A use is outdated only if it resolves, and is accepted, without the other side's change, and
 //! provably does not with it.
 
+mod calls;
 mod evaluate;
+mod locals;
 mod losses;
+mod overlay;
 mod reader;
+mod steps;
 mod syntax;
+mod unseen;
 mod verdict;
+mod written;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
 use rayon::prelude::*;
 pub use syntax::UseSyntax;
 
 use super::lang::{self, ParseDepth};
-use super::lexical::words;
-use super::model::Kind;
+
 use super::source_tree::{ParseCache, SourceTree};
 use super::{Source, Violation};
 use losses::Losses;
-use reader::{Step, Use};
+use overlay::Overlay;
 use verdict::Trial;
+use written::new_uses;
 
 /// The changes that one slice, or one branch, brings to a merge.
 #[derive(Clone, Copy)]
@@ -108,120 +114,6 @@ pub(super) fn check(
     Ok(found)
 }
 
-/// The uses of `names` that a side wrote in the file at `path` and that the merge kept, each with
-/// its lines.
-fn new_uses(
-    [before, after]: &[SourceTree; 2],
-    merged: &SourceTree,
-    path: &str,
-    names: &HashSet<&str>,
-) -> Vec<(Use, String)> {
-    let text = after.text(path);
-    let Some(file) =
-        words(&text).any(|word| names.contains(word)).then(|| after.file(path)).flatten()
-    else {
-        return Vec::new();
-    };
-    let (old, kept, text) =
-        (before.text(path), merged.text(path), text.trim_start_matches('\u{feff}'));
-    let lines: Vec<_> = text.lines().collect();
-    let mut surplus = HashMap::<_, isize>::new();
-    for (version, weight) in [(text, 1), (old.trim_start_matches('\u{feff}'), -1)] {
-        version.lines().for_each(|line| *surplus.entry(line.trim()).or_default() += weight);
-    }
-    let is_new = |line: &&str| surplus[line.trim()] > 0;
-    let span = |range: std::ops::RangeInclusive<usize>| {
-        lines.get(range.start() - 1..*range.end()).unwrap_or_default()
-    };
-
-    let mut modules = vec![file.clone()];
-    let (mut uses, mut aliases) = (Vec::new(), HashSet::new());
-    while let Some(module) = modules.pop() {
-        for member in module.members() {
-            let decl = member.decl();
-            let Some(origin) = &decl.origin else {
-                modules.extend((decl.kind == Kind::Module).then(|| member.clone()));
-                continue;
-            };
-            if decl.kind == Kind::Reexport
-                && words(&origin.module).chain([origin.name.as_str()]).any(|it| names.contains(it))
-            {
-                aliases.insert(decl.name.clone());
-                let has_it = |tree: &SourceTree| {
-                    tree.same_scope(&module).is_some_and(|it| {
-                        it.members_named(&decl.name).any(|it| it.decl().origin == decl.origin)
-                    })
-                };
-                // An import under `try` or `#[cfg]` may be meant to fail.
-                if !decl.conditional && !has_it(before) && has_it(merged) {
-                    uses.push((
-                        Use {
-                            steps: vec![Step::Name(decl.name.clone())],
-                            scope: module.clone(),
-                            lines: decl.line..=decl.line,
-                        },
-                        span(decl.line..=decl.line).concat(),
-                    ));
-                }
-            }
-        }
-    }
-    let is_wanted = |name: &str, range| {
-        (names.contains(name) || aliases.contains(name)) && span(range).iter().any(is_new)
-    };
-    if lines.iter().any(|line| {
-        is_new(line) && words(line).any(|word| names.contains(word) || aliases.contains(word))
-    }) {
-        // The other side may have added a line within a use, as an argument or a field.
-        let kept: Vec<_> = kept.lines().map(str::trim).collect();
-        let mut places = HashMap::<_, Vec<_>>::new();
-        kept.iter().enumerate().for_each(|(at, line)| places.entry(*line).or_default().push(at));
-        let is_kept = |it: &Use| {
-            let own = Vec::from_iter(span(it.lines.clone()).iter().map(|line| line.trim()));
-            let mut starts = own.first().and_then(|line| places.get(line)).into_iter().flatten();
-            starts.any(|&at| kept[at..].starts_with(&own))
-        };
-        let written = reader::read(&file, text, &is_wanted).into_iter().filter(is_kept);
-        uses.extend(written.map(|it| {
-            let first = span(it.lines.clone()).first().copied().unwrap_or_default().to_owned();
-            (it, first)
-        }));
-    }
-    uses.sort_by_key(|(it, _)| *it.lines.start());
-    uses
-}
-
-/// One tree with the files at `paths` taken from another.
-struct Overlay<'a> {
-    under: &'a dyn Source,
-    over: &'a dyn Source,
-    paths: HashSet<&'a str>,
-}
-
-impl Overlay<'_> {
-    fn holder(&self, path: &str) -> &dyn Source {
-        if self.paths.contains(path) { self.over } else { self.under }
-    }
-}
-
-impl Source for Overlay<'_> {
-    fn id(&self, path: &str) -> io::Result<Option<String>> {
-        self.holder(path).id(path)
-    }
-
-    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
-        self.holder(path).read(path)
-    }
-
-    fn list(&self, dir: &str) -> io::Result<Vec<String>> {
-        let is_laid_over =
-            |name: &String| self.paths.contains(super::paths::join(dir, name).as_str());
-        let under = self.under.list(dir)?.into_iter().filter(|name| !is_laid_over(name));
-        Ok(under.chain(self.over.list(dir)?.into_iter().filter(is_laid_over)).collect())
-    }
-
-    /// A directory that only `over` has is reached through the changed paths.
-    fn dirs(&self, dir: &str) -> io::Result<Vec<String>> {
-        self.under.dirs(dir)
-    }
+fn is_javascript(path: &str) -> bool {
+    path.rsplit('.').next().is_some_and(|it| it.contains("js"))
 }

@@ -1,21 +1,14 @@
 //! Whether a use is proved to be outdated, and by what.
 
-use std::collections::HashSet;
-
 use super::evaluate::Verdict;
+use super::is_javascript;
 use super::losses::Losses;
-use super::reader::{Step, Use};
+use super::steps::{Step, Use};
 use crate::contract::Violation;
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lexical::words;
-use crate::contract::model::{Decl, GLOB, Kind, Visibility, mark};
-use crate::contract::outline::outline;
-use crate::contract::resolve::{CycleGuard, Shape};
+use crate::contract::model::{Kind, Visibility};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::suggest::most_similar;
-
-/// Members that answer for names which nothing declares.
-const CATCH_ALLS: [&str; 4] = ["__getattr__", "__getattribute__", "[string]", "impl Deref"];
 
 pub struct Trial<'a> {
     /// The user's work without the other side's.
@@ -44,6 +37,11 @@ impl Trial<'_> {
         }
         let place = |it: &DeclRef| format!("{}:{}", it.path(), it.decl().line.max(1));
         let (what, now) = match self.merged.evaluate(&scope, &used.steps) {
+            Verdict::Refused(callee, _)
+                if is_javascript(scope.path()) || self.may_have_overload(used, &callee) =>
+            {
+                return None;
+            }
             Verdict::Refused(callee, why) => {
                 (format!("changed it at {}, and it now {why}", place(&callee)), Some(callee))
             }
@@ -91,100 +89,21 @@ impl Trial<'_> {
         }
         let (name, owner) = (&old.decl().name, old.parent());
         let scopes = Vec::from_iter(owner.as_ref().and_then(|it| self.merged.same_scope(it)));
-        let is_renamed = |it: &DeclRef| {
-            owner
-                .as_ref()
-                .is_some_and(|owner| owner.decl().member_indexes(&it.decl().name).is_empty())
-                && it.decl().head == old.decl().head.replacen(name, &it.decl().name, 1)
-        };
         let heir = scopes
             .iter()
             .flat_map(DeclRef::members)
-            .find(is_renamed)
+            .find(|it| is_renamed(old, it))
             .or_else(|| most_similar(name, old, &scopes));
         let instead = heir.as_ref().map(|it| format!(", where `{}` is new", it.decl().name));
         (format!("removed it from {}{}", place(old), instead.unwrap_or_default()), heir)
     }
-
-    /// Whether the same import was there before, rather than being one of another package's now.
-    fn led_somewhere(&self, import: &DeclRef) -> bool {
-        let scope = import.parent().and_then(|it| self.without.same_scope(&it));
-        scope.is_some_and(|it| {
-            it.members_named(&import.decl().name).any(|it| it.decl().origin == import.decl().origin)
-        })
-    }
-
-    /// Whether nothing that the resolver cannot see may have taken the place of `old`.
-    fn is_gone(&self, used: &Use, old: &DeclRef, name: &str, owner: Option<&Shape>) -> bool {
-        let rules = old.language().rules();
-        let is_member = old.parent().is_some_and(|it| it.decl().kind != Kind::Module);
-        let own_type = || self.merged.same_scope(&old.parent()?).map(|it| self.merged.shape(&it));
-        let searched = if owner.is_none() && is_member { own_type() } else { None };
-        if let Some(shape) = owner.or(searched.as_ref()) {
-            let was = self.without.same_scope(&shape.decl);
-            let is_decorated_anew = was
-                .is_none_or(|it| it.decl().qualifiers.len() < shape.decl.decl().qualifiers.len());
-            // A static member overrides none, nor does an unmarked one where that has to be marked.
-            let may_be_inherited = shape.inherits_unknown()
-                && !old.decl().has_mark("static")
-                && (!rules.marks_overrides || old.decl().has_mark(mark::OVERRIDE));
-            let is_universal =
-                rules.universal_members.iter().any(|(it, _)| *it == name) || name.starts_with("__");
-            let catches_all =
-                CATCH_ALLS.iter().chain(&[""]).any(|it| shape.named(it).next().is_some());
-            if is_decorated_anew
-                || may_be_inherited
-                || is_universal
-                || catches_all
-                || self.losses.gained.contains(name)
-            {
-                return false;
-            }
-        } else if rules.builtins.contains(&name)
-            && used.steps.len() == 1
-            && used.scope.members_named(name).all(|it| it.decl().kind != Kind::Reexport)
-        {
-            return false;
-        }
-        ![old.path(), used.scope.path()].iter().any(|path| self.may_declare_unseen(path, name))
-    }
-
-    /// Whether the other side gave the file something that could make `name` without declaring it.
-    fn may_declare_unseen(&self, path: &str, name: &str) -> bool {
-        let Some(file) = self.merged.same_file(path) else { return false };
-        if self.merged.id(file.path()) == self.without.id(path) {
-            return false;
-        }
-        let is_foreign = |it: DeclRef| {
-            self.merged.origin_modules(&it, &mut CycleGuard::default()).is_empty()
-                && !self.led_somewhere(&it)
-        };
-        let is_unreadable = |it: DeclRef| words(&it.decl().head).any(|word| word == name);
-        if file.members_named(GLOB).any(is_foreign)
-            || file.members_named(CATCH_ALLS[0]).next().is_some()
-            || file.members_named("").any(is_unreadable)
-        {
-            return true;
-        }
-        let (old, new) =
-            (self.without.text(path), outline(file.language(), &self.merged.text(file.path())));
-        let (old, mut understood) =
-            (HashSet::<_>::from_iter(old.lines().map(str::trim)), HashSet::new());
-        add_lines(file.decl(), &mut understood);
-        let is_import = file.members_named(name).next().is_some();
-        let mut lines = new
-            .lines()
-            .zip(1..)
-            .filter(|(line, at)| !old.contains(line.trim()) && !understood.contains(at));
-        !is_import && lines.any(|(line, _)| words(line).any(|word| word == name))
-    }
 }
 
-fn add_lines(decl: &Decl, lines: &mut HashSet<usize>) {
-    for member in decl.members.iter().filter(|it| it.kind != Kind::Unreadable) {
-        lines.insert(member.line);
-        add_lines(member, lines);
-    }
+/// Whether `now` is new, and written as `old` was but for its name.
+pub fn is_renamed(old: &DeclRef, now: &DeclRef) -> bool {
+    let (was, is) = (old.decl(), now.decl());
+    old.parent().is_some_and(|owner| owner.decl().member_indexes(&is.name).is_empty())
+        && is.head == was.head.replacen(&was.name, &is.name, 1)
 }
 
 /// Whether the declaration that was public is now private to a file that the use is not in.

@@ -71,3 +71,18 @@ fn under_run_only_the_user_is_sent_back_and_its_brief_has_the_new_name() {
     sandbox.json("run").ok();
     assert_eq!(sandbox.sh("cat ../rounds; grep -c sum_all b/u.py"), "a\n2");
 }
+
+#[test]
+fn a_slice_that_comes_after_the_user_is_the_one_sent_back() {
+    let (used, rename) =
+        ("echo 'from b.m import total' > a/u.py", "sed -i s/total/sum_all/ b/m.py");
+    let mend = "if slicetree brief b | grep -q sum_all; then echo 'total = sum_all' >> b/m.py; fi";
+    let plan = format!(
+        "name = 'r'\n[[slice]]\nname = 'a'\nfiles = 'a/'\ncommand = '''echo a >> ../rounds; {used} '''\n\
+         [[slice]]\nname = 'b'\nafter = ['a']\nfiles = 'b/'\ncommand = '''{rename}; {mend}'''\n"
+    );
+    let sandbox = Sandbox::new(&plan);
+    sandbox.sh("echo 'def total(): return 1' > b/m.py; git add -A; git commit -qm Api");
+    sandbox.json("run").ok();
+    assert_eq!(sandbox.sh("cat ../rounds; tail -n 1 b/m.py"), "a\ntotal = sum_all");
+}

@@ -12,12 +12,13 @@ pub const RULES: Rules = Rules {
     inheritance: Inheritance::Classes,
     constructor: Constructor::TypeName,
     marks_overrides: true,
-    universal_members: &[("ToString", 0), ("GetHashCode", 0)],
+    universal_members: &[("ToString", 0), ("GetHashCode", 0), ("Equals", 1)],
     open_kinds: &[Kind::Class, Kind::Struct, Kind::Interface],
     closing_marks: &["sealed", "static", "struct"],
     abilities: &[
         Ability::unless("be instantiated", &[Kind::Class, Kind::Struct], &["abstract", "static"]),
         Ability::unless("be boxed or kept in a field", &[Kind::Struct], &["ref"]),
+        Ability::given("be combined as flags", &[Kind::Enum], &["Flags"]),
         Ability::unless("be assigned", &[Kind::Value], &["readonly"]),
         Ability {
             unless: &["sealed"],
@@ -39,7 +40,10 @@ pub const USES: UseSyntax = UseSyntax {
     unwraps: &["await_expression"],
     keywords: &["argument"],
     assignments: &["variable_declarator"],
-    binders: &["foreach_statement", "let_clause"],
+    casts: &["cast_expression"],
+    loops: &["foreach_statement"],
+    binders: &["let_clause"],
+    blocks: &["block", "for_statement", "foreach_statement", "using_statement", "catch_clause"],
     functions: &[
         "method_declaration",
         "constructor_declaration",
@@ -55,9 +59,9 @@ pub const USES: UseSyntax = UseSyntax {
         "record_declaration",
     ],
     imports: &["using_directive"],
-    this: ["this", ""],
+    this: ["this", "", "base"],
     has_implicit_this: true,
     pointers: &["Nullable"],
-    boxes: &["Task", "ValueTask"],
+    boxes: &["Task", "ValueTask", "List", "IEnumerable"],
     ..UseSyntax::NONE
 };

@@ -289,13 +289,24 @@ impl GoReader {
                     ty.as_ref().map(|ty| format!("{} ", ty.text)).unwrap_or_default()
                 );
                 decl.visibility = visibility(&decl.name);
-                decl.ty = ty.clone().or_else(|| value.and_then(|it| self.literal_type(it)));
+                // The only calls in a constant are conversions and a few built-in functions.
+                let conversion = value.map(|it| it.field_text("function")).filter(|it| {
+                    keyword == "const"
+                        && !matches!(
+                            *it,
+                            "" | "len" | "cap" | "min" | "max" | "byte" | "rune" | "unsafe.Sizeof"
+                        )
+                });
+                decl.ty = ty
+                    .clone()
+                    .or_else(|| self.literal_type(value?))
+                    .or(conversion.map(WrittenTerm::inferred));
                 let is_literal =
                     decl.ty.is_some() && value.is_some_and(|it| it.kind() != "call_expression");
                 decl.mark_if(keyword == "const" && ty.is_none() && is_literal, UNTYPED);
                 decl.mark_if(
                     value.is_some_and(|it| words(it.text()).any(|word| word == "iota")),
-                    mark::NUMBERED,
+                    mark::FIXED,
                 );
                 decl.value = value.map(|value| match self.written(value) {
                     counted if words(&counted.text).any(|word| word == "iota") => WrittenTerm::new(

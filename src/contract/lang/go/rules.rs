@@ -24,7 +24,7 @@ pub const RULES: Rules = Rules {
 };
 
 pub const USES: UseSyntax = UseSyntax {
-    names: &["identifier", "type_identifier"],
+    names: &["identifier", "type_identifier", "package_identifier"],
     members: &["selector_expression", "qualified_type"],
     calls: &["call_expression", "composite_literal"],
     wrappers: &[
@@ -34,12 +34,24 @@ pub const USES: UseSyntax = UseSyntax {
         "parenthesized_expression",
         "expression_list",
     ],
+    casts: &["type_assertion_expression"],
     keywords: &["keyed_element"],
     spreads: &["variadic_argument"],
     assignments: &["short_var_declaration", "var_spec"],
     binders: &["range_clause", "receive_statement"],
+    blocks: &[
+        "block",
+        "if_statement",
+        "for_statement",
+        "expression_switch_statement",
+        "type_switch_statement",
+        "expression_case",
+        "type_case",
+        "default_case",
+        "communication_case",
+    ],
     functions: &["function_declaration", "method_declaration"],
     closures: &["func_literal"],
-    imports: &["import_declaration"],
+    imports: &["import_declaration", "package_clause"],
     ..UseSyntax::NONE
 };

@@ -100,6 +100,16 @@ impl GoReader {
             "interpreted_string_literal" | "raw_string_literal" => "string",
             "true" | "false" => "bool",
             "composite_literal" => return written(value.field("type")?),
+            "binary_expression" if !value.is_too_deep() && !value.text().contains('(') => {
+                let left = self.literal_type(value.field("left")?)?;
+                return match value.field_text("operator") {
+                    "<<" | ">>" => Some(left),
+                    "+" | "-" | "*" | "/" | "|" => {
+                        self.literal_type(value.field("right")?).filter(|it| it.term == left.term)
+                    }
+                    _ => None,
+                };
+            }
             "unary_expression" if !value.is_too_deep() => {
                 let inner = self.literal_type(value.field("operand")?)?;
                 let pointer = || {

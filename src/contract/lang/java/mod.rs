@@ -305,6 +305,7 @@ impl JavaReader {
         decl.bases = node
             .named_children_of("superclass")
             .into_iter()
+            .filter(|base| base.text() != "Object")
             .chain(lists)
             .map(|base| self.written(base))
             .collect();

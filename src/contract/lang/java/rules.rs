@@ -6,11 +6,17 @@ use crate::contract::uses::UseSyntax;
 
 pub const RULES: Rules = Rules {
     extent: Extent::FileNames,
+    builtins: &["Record", "Module"],
     shares_private_types: true,
     has_raw_types: true,
     overloads: true,
     unchecked_exceptions: &[
         "Error",
+        "AssertionError",
+        "OutOfMemoryError",
+        "StackOverflowError",
+        "ArrayIndexOutOfBoundsException",
+        "StringIndexOutOfBoundsException",
         "RuntimeException",
         "IllegalArgumentException",
         "IllegalStateException",
@@ -45,6 +51,15 @@ pub const USES: UseSyntax = UseSyntax {
     wrappers: &["generic_type", "parenthesized_expression"],
     assignments: &["variable_declarator", "resource"],
     binders: &["type_pattern"],
+    casts: &["cast_expression"],
+    blocks: &[
+        "block",
+        "switch_block",
+        "for_statement",
+        "enhanced_for_statement",
+        "catch_clause",
+        "try_with_resources_statement",
+    ],
     functions: &["method_declaration", "constructor_declaration"],
     closures: &["lambda_expression", "static_initializer"],
     containers: &[
@@ -54,7 +69,8 @@ pub const USES: UseSyntax = UseSyntax {
         "record_declaration",
     ],
     imports: &["import_declaration", "package_declaration"],
-    this: ["this", ""],
+    given_members: &["values", "valueOf", "name", "ordinal", "clone"],
+    this: ["this", "", "super"],
     has_implicit_this: true,
     ..UseSyntax::NONE
 };

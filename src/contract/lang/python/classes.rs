@@ -55,11 +55,14 @@ impl PythonReader<'_> {
             decl.qualifiers.iter().any(|it| it.text.replace(' ', "").contains(option))
         };
         let (is_frozen, is_partial) = (has_option("frozen=True"), has_option("total=False"));
+        let is_ordered = has_option("order=True");
         let is_positional =
             is_data && !derives(&["TypedDict", "BaseModel"]) && !has_option("kw_only=True");
         let is_counted =
             |it: &Decl| it.value.as_ref().is_some_and(|it| it.text.ends_with("auto()"));
         decl.mark_if(is_frozen, FROZEN);
+        decl.mark_if(is_ordered, mark::ORDERED);
+        decl.mark_if(derives(&["BaseModel"]), mark::MODEL);
         decl.mark_if(
             is_positional || (derives(ENUM_BASES) && decl.members.iter().any(is_counted)),
             mark::POSITIONAL,
@@ -72,6 +75,12 @@ impl PythonReader<'_> {
                 || says("NotRequired")
                 || says("KW_ONLY")
                 || (is_partial && !says("Required"));
+            let is_unset = member.kind == Kind::Value
+                && member.visibility.is_public()
+                && !is_optional
+                && !says("ClassVar");
+            member.mark_if(is_unset, mark::UNSET);
+            member.mark_if(derives(ENUM_BASES) && !is_counted(member), mark::FIXED);
             member.mark_if(is_field && !is_optional, mark::INITIALIZED);
             member.mark_if(is_protocol && member.visibility.is_public(), mark::REQUIRED);
         }

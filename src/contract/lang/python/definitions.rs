@@ -261,6 +261,11 @@ impl PythonReader<'_> {
             .map(|ty| self.types.written(ty))
             .or_else(|| inferred_type(without_parentheses(right?)));
         decl.value = right.map(|right| self.types.for_values().value(right));
+        let maker = right.and_then(|it| words(it.field_text("function")).next_back());
+        decl.mark_if(
+            matches!(maker, Some("namedtuple" | "NamedTuple" | "TypedDict" | "NewType")),
+            mark::FIXED,
+        );
         decl
     }
 

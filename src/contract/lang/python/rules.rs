@@ -5,6 +5,8 @@ use crate::contract::model::{Kind, mark};
 use crate::contract::uses::UseSyntax;
 
 pub const FROZEN: &str = "is frozen";
+/// What an outdated use raises.
+const FAILURES: &[&str] = &["ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"];
 
 pub const RULES: Rules = Rules {
     manifests: &["pyproject.toml", "setup.py"],
@@ -43,6 +45,7 @@ pub const RULES: Rules = Rules {
     abilities: &[
         Ability::unless(Ability::OVERRIDE, &[Kind::Function, Kind::Accessor], &["final"]),
         Ability::unless("be changed once it is built", &[Kind::Class], &[FROZEN]),
+        Ability::given("be compared with `<`", &[Kind::Class], &[mark::ORDERED]),
         Ability::given("take its fields by position", &[Kind::Class], &[mark::POSITIONAL]),
     ],
     ..Rules::USUAL
@@ -57,11 +60,15 @@ pub const USES: UseSyntax = UseSyntax {
     keywords: &["keyword_argument"],
     spreads: &["list_splat", "dictionary_splat"],
     assignments: &["assignment"],
-    binders: &["for_statement", "for_in_clause", "typed_parameter", "case_pattern"],
+    loops: &["for_statement", "for_in_clause"],
+    binders: &["typed_parameter", "case_pattern"],
     functions: &["function_definition"],
     closures: &["lambda"],
     containers: &["class_definition"],
     imports: &["import_from_statement", "import_statement"],
-    this: ["self", "cls"],
+    guards: &[("try_statement", FAILURES), ("with_statement", FAILURES)],
+    probes: &["hasattr", "getattr", "isinstance", "issubclass"],
+    this: ["self", "cls", "super()"],
+    boxes: &["list", "set", "Iterable", "Iterator", "Sequence"],
     ..UseSyntax::NONE
 };

@@ -234,7 +234,8 @@ pub fn inferred_type(value: SyntaxNode) -> Option<WrittenTerm> {
         "set" => "set",
         "tuple" => "tuple",
         "call" => Some(value.field_text("function")).filter(|class| {
-            class.starts_with(char::is_uppercase) && !class.contains(['.', '[', '('])
+            class.trim_start_matches('_').starts_with(char::is_uppercase)
+                && !class.contains(['.', '[', '('])
         })?,
         _ => return None,
     }))

@@ -1,7 +1,7 @@
 //! Reads Rust's items.
 
 use super::impls::{derived_impl, link_impls_to_types};
-use super::macros::{is_placeholder_macro, macro_call};
+use super::macros::{is_placeholder_macro, macro_call, macro_rules};
 use super::rules::{FOREIGN_ABI, TUPLE, UNIT, UNSAFE};
 use super::types::{RustTerms, impl_lookup_name, without_formatting};
 use super::uses::{collect_imports, flatten_use_tree};
@@ -65,7 +65,8 @@ impl RustReader<'_> {
                 return true;
             }
             let (attributes, first) = (std::mem::take(&mut pending), decls.len());
-            let known = self.item(node, &attributes, decls);
+            let eliding = self.types.eliding(node).map(|types| Self { types, ..self.clone() });
+            let known = eliding.as_ref().unwrap_or(self).item(node, &attributes, decls);
             for decl in &mut decls[first..] {
                 attributes::apply(&attributes, decl, self.is_contract);
                 marks::add(decl);
@@ -134,6 +135,11 @@ impl RustReader<'_> {
                     head: format!("macro_rules! {name} {{}}"),
                     visibility,
                     marks: Vec::from_iter(exported.then_some(mark::GLOBAL)),
+                    qualifiers: if exported && !self.is_contract {
+                        macro_rules(node)
+                    } else {
+                        Vec::new()
+                    },
                     ..Decl::new(Kind::Value, &format!("{name}!"), node)
                 });
                 return true;
@@ -324,7 +330,7 @@ impl RustReader<'_> {
         let reader = Self {
             types: RustTerms {
                 self_type: this.map(|this| self.types.term(this)),
-                in_constant: false,
+                ..self.types.clone()
             },
             ..self.clone()
         };

@@ -6,6 +6,7 @@ use crate::contract::lang::says_unfinished;
 use crate::contract::lexical::words;
 use crate::contract::model::Decl;
 use crate::contract::node::SyntaxNode;
+use crate::contract::term::{Term, WrittenTerm};
 
 impl RustReader<'_> {
     /// Reads what can be known of a macro call without running the macro.
@@ -69,4 +70,25 @@ pub(super) fn is_placeholder_macro(statement: SyntaxNode) -> bool {
         Some("panic") => says_unfinished(call.text()),
         _ => false,
     })
+}
+
+/// What each rule of a macro accepts, whatever its variables are called. By custom, a rule that
+/// starts with `@` is for the macro's own use.
+pub(super) fn macro_rules(definition: SyntaxNode) -> Vec<WrittenTerm> {
+    let rule = |pattern: SyntaxNode| {
+        let mut tokens = Vec::new();
+        pattern.visit(|it| {
+            let is_token = it.kind() != "metavariable" && it.children().is_empty();
+            tokens.extend(is_token.then(|| Term::token(it.text())));
+            true
+        });
+        let inside = tokens.get(1..tokens.len().checked_sub(1)?)?;
+        (inside.first() != Some(&Term::token("@")))
+            .then(|| WrittenTerm::new(pattern.text(), Term::List(inside.to_vec())))
+    };
+    definition
+        .children_of_kind("macro_rule")
+        .iter()
+        .filter_map(|it| rule(it.field("left")?))
+        .collect()
 }

@@ -1,6 +1,6 @@
 //! What users may rely on in a Rust type, beyond its signatures.
 
-use super::rules::{NOT_DYN, TUPLE, UNIT};
+use super::rules::{COPY, NOT_DYN, TUPLE, UNIT};
 use crate::contract::lexical::{is_word_char, words};
 use crate::contract::model::{Decl, DeclStatus, Kind, mark};
 use crate::contract::resolve::Shape;
@@ -75,7 +75,7 @@ fn allows_dyn(member: &Decl) -> bool {
         }
 }
 
-pub fn from_supertraits(shape: &Shape) -> Vec<&'static str> {
+pub fn from_traits(shape: &Shape) -> Vec<&'static str> {
     let is_sized = shape.ancestors.iter().any(|it| match &it.decl {
         Some(supertrait) => supertrait.decl().has_mark(NOT_DYN),
         None => {
@@ -84,5 +84,6 @@ pub fn from_supertraits(shape: &Shape) -> Vec<&'static str> {
                 || name.is_some_and(|it| SIZED_TRAITS.contains(&it))
         }
     });
-    Vec::from_iter(is_sized.then_some(NOT_DYN))
+    let is_copy = shape.named("impl Copy").next().is_some();
+    is_sized.then_some(NOT_DYN).into_iter().chain(is_copy.then_some(COPY)).collect()
 }

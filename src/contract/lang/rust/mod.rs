@@ -10,6 +10,8 @@ mod rules;
 mod types;
 mod uses;
 
+use bstr::ByteSlice;
+
 use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::{self, ELLIPSIS_BODY};
 use crate::contract::decl_ref::DeclRef;
@@ -181,7 +183,8 @@ impl Language for Rust {
     }
 
     fn declared_words<'t>(&self, text: &'t str) -> Vec<&'t str> {
-        let starts = text.match_indices("impl").chain(text.match_indices("macro_rules!"));
+        let starts =
+            ["impl", "macro_rules!"].into_iter().flat_map(|it| text.as_bytes().find_iter(it));
         let starts_item = |at: &usize| {
             text[..*at]
                 .trim_end_matches([' ', '\t'])
@@ -189,10 +192,8 @@ impl Language for Rust {
                 .next_back()
                 .is_none_or(|it| "\n{}];e".contains(it))
         };
-        let heads = starts
-            .map(|(at, _)| at)
-            .filter(starts_item)
-            .map(|at| &text[at..text.floor_char_boundary(at + 1000)]);
+        let heads =
+            starts.filter(starts_item).map(|at| &text[at..text.floor_char_boundary(at + 1000)]);
         heads.flat_map(|rest| words(rest.split(['{', ';']).next().unwrap_or(rest))).collect()
     }
 
@@ -218,7 +219,7 @@ impl Language for Rust {
     }
 
     fn derived_marks(&self, _: &SourceTree, shape: &Shape) -> Vec<&'static str> {
-        marks::from_supertraits(shape)
+        marks::from_traits(shape)
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {

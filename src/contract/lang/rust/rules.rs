@@ -7,6 +7,7 @@ use crate::contract::uses::UseSyntax;
 pub const UNIT: &str = "is a unit";
 pub const TUPLE: &str = "is a tuple";
 pub const NOT_DYN: &str = "is not dyn compatible";
+pub const COPY: &str = "is copied";
 pub const UNSAFE: &str = "needs unsafe";
 pub const FOREIGN_ABI: &str = "has a foreign ABI";
 
@@ -20,7 +21,7 @@ pub const RULES: Rules = Rules {
     ],
     inheritance: Inheritance::Traits,
     marks_overrides: true,
-    universal_members: &[("into", 0), ("try_into", 0), ("to_string", 0), ("to_owned", 0)],
+
     open_kinds: &[Kind::Struct, Kind::Enum, Kind::Variant, Kind::Interface],
     closing_marks: &["non_exhaustive"],
     abilities: &[
@@ -28,6 +29,11 @@ pub const RULES: Rules = Rules {
         Ability::given("be written as a tuple", &[Kind::Struct, Kind::Variant], &[TUPLE]),
         Ability::given("be cast to an integer", &[Kind::Enum], &[mark::NUMBERED]),
         Ability::unless("be used as `dyn`", &[Kind::Interface], &[NOT_DYN]),
+        Ability::unless(
+            "move into a closure unasked, as it is `Copy`",
+            &[Kind::Struct, Kind::Enum],
+            &[COPY],
+        ),
         Ability::unless("have its fields borrowed", &[Kind::Struct], &["packed"]),
         Ability::unless("keep its alignment", &[Kind::Struct, Kind::Enum], &["align"]),
         Ability::unless("be used without `unsafe`", &[Kind::Function, Kind::Value], &[UNSAFE]),
@@ -51,15 +57,28 @@ pub const USES: UseSyntax = UseSyntax {
     unwraps: &["try_expression", "await_expression"],
     keywords: &["field_initializer", "shorthand_field_initializer"],
     spreads: &["base_field_initializer"],
-    assignments: &["let_declaration"],
+    assignments: &["let_declaration", "let_condition"],
+    loops: &["for_expression"],
+    blocks: &["block", "if_expression", "while_expression", "for_expression", "match_arm"],
     binders: &["match_pattern"],
     functions: &["function_item"],
     closures: &["closure_expression"],
     containers: &["mod_item", "impl_item", "trait_item"],
     imports: &["use_declaration"],
-    this: ["self", "Self"],
+    given_members: &[
+        "into",
+        "try_into",
+        "to_string",
+        "to_owned",
+        "clone",
+        "default",
+        "from",
+        "eq",
+        "cmp",
+    ],
+    this: ["self", "Self", ""],
     pointers: &["Box", "Rc", "Arc"],
-    boxes: &["Option", "Result"],
+    boxes: &["Option", "Result", "Vec"],
     plain_macros: &["assert", "debug_assert", "print", "eprint", "format", "write", "dbg", "panic"],
     ..UseSyntax::NONE
 };

@@ -1,10 +1,11 @@
-//! Exports by assignment to `module.exports`, and imports by `require`.
+//! Exports by assignment to `module.exports`, members by assignment, and imports by `require`.
 
+use super::declarations::properties;
 use super::exports::{ScopeReader, public_reexport};
-use super::functions::{function, leading_keywords};
+use super::functions::{as_function, function, leading_keywords};
 use super::types::{property_name, unquote};
 use crate::contract::lexical::is_word_char;
-use crate::contract::model::{DEFAULT_EXPORT, Decl, GLOB, Visibility};
+use crate::contract::model::{DEFAULT_EXPORT, Decl, GLOB, Kind, Visibility};
 use crate::contract::node::SyntaxNode;
 
 impl ScopeReader {
@@ -78,4 +79,29 @@ pub(super) fn required_module(value: SyntaxNode<'_>) -> Option<&str> {
         .filter(|_| value.field_text("function") == "require")?
         .child_of_kind("string")?;
     Some(unquote(argument.text()))
+}
+
+/// The owner and the members that `A.prototype.b = …`, `A.prototype = { … }` or `A.b = …` declares.
+pub(super) fn assigned_members(statement: SyntaxNode<'_>) -> Option<(&str, Vec<Decl>)> {
+    let assignment =
+        statement.first_named_child().filter(|it| it.kind() == "assignment_expression")?;
+    let (target, value) = (assignment.field_text("left"), assignment.field("right")?);
+    let (owner, name) = match target.split('.').collect::<Vec<_>>()[..] {
+        [owner, "prototype"] if value.kind() == "object" => {
+            return Some((owner, properties(value)));
+        }
+        [owner, "prototype", name] | [owner, name] => (owner, name),
+        _ => return None,
+    };
+    if !name.chars().all(is_word_char)
+        || name.starts_with('_')
+        || matches!(name, "prototype" | "constructor" | "displayName")
+    {
+        return None;
+    }
+    let mut member = as_function(value)
+        .map_or_else(|| Decl::new(Kind::Value, name, assignment), |it| function(name, it));
+    member.head.insert_str(0, target);
+    member.visibility = Visibility::Public;
+    Some((owner, vec![member]))
 }

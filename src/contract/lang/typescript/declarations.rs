@@ -303,12 +303,7 @@ impl TypeScriptReader {
             .map(without_wrappers)
             .filter(|value| value.kind() == "object" && !self.is_contract() && annotation.is_none())
         {
-            plain.members = object
-                .named_children()
-                .into_iter()
-                .filter_map(|property| method_of(property).or_else(|| plain_property(property)))
-                .map(|method| Decl { visibility: Visibility::Public, ..method })
-                .collect();
+            plain.members = properties(object);
         }
         match (annotation, implementation) {
             (Some(ty), _) if ty.kind() == "function_type" => {
@@ -334,13 +329,23 @@ fn written_out(body: SyntaxNode) -> WrittenTerm {
     WrittenTerm::new("", TypeScriptTerms.term(body)).non_binding(true)
 }
 
+pub fn properties(object: SyntaxNode) -> Vec<Decl> {
+    let read = object
+        .named_children()
+        .into_iter()
+        .filter_map(|it| method_of(it).or_else(|| plain_property(it)));
+    read.map(|it| Decl { visibility: Visibility::Public, ..it }).collect()
+}
+
 fn plain_property(property: SyntaxNode) -> Option<Decl> {
     let name =
         property.field("key").or(Some(property).filter(|it| it.kind().starts_with("shorthand")))?;
     let ty = property.field("value").and_then(inferred_type);
+    let object = property.field("value").filter(|it| it.kind() == "object" && !it.is_too_deep());
     Some(Decl {
         head: name.text().to_owned(),
         ty,
+        members: object.map(properties).unwrap_or_default(),
         ..Decl::new(Kind::Value, &property_name(name), property)
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::common_js::required_module;
+use super::common_js::{assigned_members, required_module};
 use super::declarations::TypeScriptReader;
 use super::functions::{as_function, function, leading_keywords, without_wrappers};
 use super::objects;
@@ -11,7 +11,7 @@ use crate::contract::completion::{OWNERLESS_MARK, VALUE_ELLIPSIS};
 use crate::contract::lang::FileRole;
 use crate::contract::lexical::is_word_char;
 use crate::contract::model::{
-    DEFAULT_EXPORT, Decl, DeclStatus, GLOB, Kind, Module, Visibility, read_decl_list,
+    DEFAULT_EXPORT, Decl, DeclStatus, GLOB, Kind, Module, Visibility, mark, read_decl_list,
 };
 use crate::contract::node::SyntaxNode;
 use crate::contract::syntax_tree::SyntaxTree;
@@ -54,6 +54,7 @@ fn read_scope(
     all_public: bool,
 ) -> Vec<Decl> {
     let mut scope = ScopeReader { reader, local_exports: Vec::new() };
+    let assigned = Vec::from_iter(statements.iter().filter_map(|it| assigned_members(*it)));
     let decls = read_decl_list(statements, reader.is_contract(), |node, decls| {
         scope.statement(node, decls)
     });
@@ -65,11 +66,20 @@ fn read_scope(
             decl.visibility = Visibility::Public;
         }
     }
+    for (owner, members) in assigned {
+        let is_owner = |at: &&usize| matches!(decls[**at].kind, Kind::Function | Kind::Value);
+        if let Some(&at) = by_name.get(owner).into_iter().flatten().find(is_owner) {
+            decls[at].members.extend(members);
+        }
+    }
     for mut link in scope.local_exports {
         let original = link.origin.as_ref().map_or("", |target| &target.name);
         let locals = by_name.get(original).map_or(&[][..], Vec::as_slice);
         if link.name == original && !locals.is_empty() {
-            locals.iter().for_each(|&at| decls[at].visibility = Visibility::Public);
+            for &at in locals {
+                decls[at].visibility = Visibility::Public;
+                decls[at].marks.extend(&link.marks);
+            }
             continue;
         }
         // `function f() {}; export default f` is the same as `export default function f() {}`.
@@ -288,7 +298,9 @@ impl ScopeReader {
             let original = unquote(specifier.field_text("name"));
             let name = specifier.field("alias").map_or(original, |alias| unquote(alias.text()));
             let list = if source.is_some() { &mut *decls } else { &mut self.local_exports };
-            list.push(public_reexport(name, source.unwrap_or_default(), original, specifier));
+            let mut link = public_reexport(name, source.unwrap_or_default(), original, specifier);
+            link.mark_if(node.has_child("type") || specifier.has_child("type"), mark::TYPE_ONLY);
+            list.push(link);
         }
         node.error_line_outside(node.field("value")).is_none()
     }

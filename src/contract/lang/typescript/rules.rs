@@ -51,7 +51,8 @@ pub const USES: UseSyntax = UseSyntax {
     unwraps: &["await_expression"],
     spreads: &["spread_element"],
     assignments: &["variable_declarator", "assignment_expression"],
-    binders: &["for_in_statement"],
+    loops: &["for_in_statement"],
+    casts: &["as_expression"],
     functions: &[
         "function_declaration",
         "generator_function_declaration",
@@ -68,7 +69,9 @@ pub const USES: UseSyntax = UseSyntax {
         "interface_declaration",
     ],
     imports: &["import_statement"],
-    this: ["this", ""],
-    boxes: &["Promise"],
+    guards: &[("call_expression", &["toThrow", "toThrowError", "throws", "rejects"])],
+    probes: &["typeof", "instanceof", "in"],
+    this: ["this", "", "super"],
+    boxes: &["Promise", "Array", "ReadonlyArray"],
     ..UseSyntax::NONE
 };

@@ -57,7 +57,19 @@ impl TermReader for TypeScriptTerms {
             }
             "index_signature" => Term::List(
                 self.terms(node.children().into_iter().filter(|part| part.kind() != "identifier")),
+            )
+            .numbering(
+                node.child_of_kind("mapped_type_clause").map(|it| it.field_text("name")).as_slice(),
             ),
+            "conditional_type" => {
+                let mut inferred = Vec::new();
+                node.field("right")?.visit(|part| {
+                    let name = (part.kind() == "infer_type").then(|| part.first_named_child());
+                    inferred.extend(name.flatten().map(|it| it.text()));
+                    true
+                });
+                self.structural_term(node).numbering(&inferred)
+            }
             "function_type" => self.function(node),
             "arrow_function" => {
                 let params =
@@ -92,11 +104,10 @@ impl TypeScriptTerms {
             Term::with_arguments(Term::token(shape), param.field("type").map(|ty| self.term(ty)))
         };
         let params = Term::List(node.field_children("parameters").into_iter().map(param).collect());
-        let rest = node
-            .field_children("type_parameters")
-            .into_iter()
-            .chain(type_in_field(node, "return_type"));
-        Term::with_arguments(params, self.terms(rest))
+        let generics = node.field_children("type_parameters");
+        let names = Vec::from_iter(generics.iter().map(|it| it.field_text("name")));
+        let rest = generics.into_iter().chain(type_in_field(node, "return_type"));
+        Term::with_arguments(params, self.terms(rest)).numbering(&names)
     }
 }
 
