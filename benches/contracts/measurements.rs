@@ -181,11 +181,7 @@ impl<'a> Measurements<'a> {
                 let is_invisible = mutation == Mutation::Rename
                     && contract.starts_with("export default")
                     && !contract.ends_with("\n}");
-                // Without its own, a class has these from `Object`.
-                let is_inherited =
-                    ["toString", "hashCode", "equals", "ToString", "GetHashCode", "Equals"]
-                        .contains(&subject.name());
-                if mutation != Mutation::AddMember && !is_invisible && !is_inherited {
+                if mutation != Mutation::AddMember && !is_invisible && !subject.may_be_inherited() {
                     frozen_total += 1;
                     if self
                         .checker

@@ -81,6 +81,17 @@ impl MutationSubject<'_> {
             }
     }
 
+    /// Whether its class may still have it once it is gone: an override, or the implicit constructor.
+    pub fn may_be_inherited(&self) -> bool {
+        let Declaration { contract, params, body, .. } = self.declaration;
+        let is_constructor = body.is_some() && contract.contains(&format!("class {}", self.name()));
+        matches!(self.language, Language::Java | Language::Csharp)
+            && ((is_constructor && params.is_empty())
+                || words(self.source()).any(|it| matches!(it, "Override" | "override"))
+                    && body.is_some()
+                    && self.keyword() != "class")
+    }
+
     fn byte_offset(&self, offset: usize) -> usize {
         if !self.language.counts_utf16() || self.text().is_ascii() {
             return offset;

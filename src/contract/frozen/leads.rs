@@ -85,7 +85,8 @@ impl Walk<'_> {
     }
 
     fn types_at(&self, place: &DeclRef, path: &str) -> Vec<DeclRef> {
-        let mut found = self.guard.base.resolve(place, path);
+        let found = self.guard.base.resolve(place, path).into_iter();
+        let mut found = Vec::from_iter(found.map(DeclRef::without_import));
         let is_structural = place.language().rules().is_structural;
         // TypeScript's `typeof` makes a type of a value.
         let takes_values = is_structural && !found.iter().any(|it| it.decl().kind.is_type());
@@ -93,7 +94,7 @@ impl Walk<'_> {
             Kind::Function | Kind::Value => takes_values && !it.decl().implied,
             kind => kind.is_type() && (is_structural || it.may_be_reached()),
         });
-        found.into_iter().map(DeclRef::without_import).collect()
+        found
     }
 
     /// `None` also if the result no longer has the path there, for then `place` is what changed.

@@ -53,6 +53,7 @@ impl Walk<'_> {
                 && first.decl.decl().kind != Kind::Alias
                 && !item.found.is_empty()
             {
+                matched.extend(item.found.iter().cloned());
                 outcome.next.push(item);
                 continue;
             }

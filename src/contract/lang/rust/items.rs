@@ -65,8 +65,7 @@ impl RustReader<'_> {
                 return true;
             }
             let (attributes, first) = (std::mem::take(&mut pending), decls.len());
-            let eliding = self.types.eliding(node).map(|types| Self { types, ..self.clone() });
-            let known = eliding.as_ref().unwrap_or(self).item(node, &attributes, decls);
+            let known = self.item(node, &attributes, decls);
             for decl in &mut decls[first..] {
                 attributes::apply(&attributes, decl, self.is_contract);
                 marks::add(decl);
@@ -330,7 +329,7 @@ impl RustReader<'_> {
         let reader = Self {
             types: RustTerms {
                 self_type: this.map(|this| self.types.term(this)),
-                ..self.types.clone()
+                in_constant: false,
             },
             ..self.clone()
         };

@@ -11,8 +11,6 @@ pub struct RustTerms {
     pub self_type: Option<Term>,
     /// In the type of a constant, `'static` may be left out.
     pub in_constant: bool,
-    /// The lifetimes that mean the same as none.
-    pub elided: Vec<String>,
 }
 
 impl TermReader for RustTerms {
@@ -63,39 +61,7 @@ impl RustTerms {
     }
 
     fn is_elided(&self, node: &SyntaxNode) -> bool {
-        node.text() == "'_"
-            || (self.in_constant && node.text() == "'static")
-            || self.elided.iter().any(|it| it == node.text())
-    }
-
-    /// The reader for a function or an `impl` that names a lifetime which it could leave out.
-    pub fn eliding(&self, item: SyntaxNode) -> Option<Self> {
-        let declared = item.field("type_parameters")?.children_of_kind("lifetime_parameter");
-        let (all, input, output) = match item.kind() {
-            "impl_item" => (item.text(), item.field_text("type"), ""),
-            "function_item" | "function_signature_item" => (
-                item.text_before(item.field("body")),
-                item.field_text("parameters"),
-                item.field_text("return_type"),
-            ),
-            _ => return None,
-        };
-        let is_needless = |name: &&str| {
-            let count = |text: &str| {
-                text.split('\'').skip(1).filter(|it| first_word(it) == &name[1..]).count()
-            };
-            // A result borrows from the only input that has a lifetime.
-            let is_only = input.matches('\'').count() == 1
-                && input.matches('&').count() == input.matches("&'").count();
-            // In a callback's parameters, a missing lifetime stands for every one.
-            let is_plain = !["Fn", "fn(", "dyn ", "impl "].iter().any(|it| input.contains(it));
-            is_plain
-                && count(input) == 1
-                && count(all) == 2 + count(output)
-                && (count(output) == 0 || is_only)
-        };
-        let needless = declared.iter().map(SyntaxNode::text).filter(is_needless).map(str::to_owned);
-        Some(Self { elided: self.elided.iter().cloned().chain(needless).collect(), ..self.clone() })
+        node.text() == "'_" || (self.in_constant && node.text() == "'static")
     }
 
     /// Bounds are pooled, so that it does not matter which are in a `where` clause.
@@ -110,7 +76,7 @@ impl RustTerms {
         for parameter in node
             .field_children("type_parameters")
             .into_iter()
-            .filter(|parameter| parameter.kind() != "attribute_item" && !self.is_elided(parameter))
+            .filter(|parameter| parameter.kind() != "attribute_item")
         {
             let name = parameter.field_text("name");
             let default = self
