@@ -181,7 +181,7 @@ impl<'a> Measurements<'a> {
                 let is_invisible = mutation == Mutation::Rename
                     && contract.starts_with("export default")
                     && !contract.ends_with("\n}");
-                if mutation != Mutation::AddMember && !is_invisible {
+                if mutation != Mutation::AddMember && !is_invisible && !subject.may_be_inherited() {
                     frozen_total += 1;
                     if self
                         .checker

@@ -1,7 +1,7 @@
 //! Reads Rust's items.
 
 use super::impls::{derived_impl, link_impls_to_types};
-use super::macros::{is_placeholder_macro, macro_call};
+use super::macros::{is_placeholder_macro, macro_call, macro_rules};
 use super::rules::{FOREIGN_ABI, TUPLE, UNIT, UNSAFE};
 use super::types::{RustTerms, impl_lookup_name, without_formatting};
 use super::uses::{collect_imports, flatten_use_tree};
@@ -134,6 +134,11 @@ impl RustReader<'_> {
                     head: format!("macro_rules! {name} {{}}"),
                     visibility,
                     marks: Vec::from_iter(exported.then_some(mark::GLOBAL)),
+                    qualifiers: if exported && !self.is_contract {
+                        macro_rules(node)
+                    } else {
+                        Vec::new()
+                    },
                     ..Decl::new(Kind::Value, &format!("{name}!"), node)
                 });
                 return true;
