@@ -70,6 +70,7 @@ fn every_key_is_read() {
     let unset = json!({
         "task": null, "verify": null, "command": null, "message": null, "optional": false,
         "rounds": null, "timeout": null, "after": [], "uses": [], "contracts": [],
+        "attempts": [], "score": null, "setup": null,
         "removes_tests": false, "isolation": {"confine": null, "writable": [], "teardown": null},
     });
     let slice = |name: &str, files: &str, key: &str, other: &str| {
@@ -79,14 +80,15 @@ fn every_key_is_read() {
     };
     // This is also the stored form, which runs that are under way depend on.
     let expected = json!({
-        "name": "café", "context": "Context.", "setup": "npm ci",
+        "name": "café", "context": "Context.",
+        "setup": {"run": "npm ci", "inputs": [], "outputs": []},
         "verify": "npm test\nnpm run lint", "command": "./implement.sh", "rounds": 2,
         "timeout": {"secs": 600, "nanos": 0}, "history": "merge",
         "shared": ["package.json"], "append": ["src/index.ts"], "frozen": ["src/api/"],
         "isolation": {"confine": false, "writable": [".cache"], "teardown": "down"},
         "regenerate": [
-            {"files": ["z.lock"], "command": "first"},
-            {"files": ["a.lock"], "command": "second"},
+            {"files": ["z.lock"], "command": "first", "inputs": []},
+            {"files": ["a.lock"], "command": "second", "inputs": []},
         ],
         "contracts": [{
             "key": "schema.sql", "files": ["schema.sql"], "body": "create table tags",
@@ -97,6 +99,7 @@ fn every_key_is_read() {
                 "name": "store", "files": ["src/café/"], "task": "Task.", "verify": "test -d src",
                 "command": "true", "message": "Add tags", "optional": true, "rounds": 5,
                 "timeout": {"secs": 90, "nanos": 0}, "after": [], "uses": [], "removes_tests": true,
+                "attempts": [], "score": null, "setup": null,
                 "isolation": {"confine": true, "writable": ["out/"], "teardown": "own"},
                 "contracts": [{
                     "key": "src/café/tasks.ts", "files": ["src/café/tasks.ts"],
