@@ -2,6 +2,7 @@
 
 pub(crate) mod adopt;
 pub(crate) mod amend;
+mod another_round;
 pub(crate) mod choose;
 pub(crate) mod clean;
 pub(crate) mod diff;
