@@ -42,10 +42,6 @@ impl<'a> Runner<'a> {
         Self { cx, run, checkout, slice, is_setup: false }
     }
 
-    fn slice_name(&self) -> Option<&'a str> {
-        self.slice.map(|record| &*record.name)
-    }
-
     fn is_in_scratch(&self) -> bool {
         is_scratch(&files::name_of(&self.checkout.git_dir))
     }
@@ -63,7 +59,7 @@ impl<'a> Runner<'a> {
             command.current_dir(root);
             return Ok(command);
         };
-        started::command(git_dir, run.plan.tears_down_setup(self.slice_name()))?;
+        started::command(git_dir, run.plan.tears_down_setup(self.slice.map(|it| &*it.name)))?;
         let user_checkout = self.cx.user_checkout(run);
         variables::redirect(&mut command, &self.cx.repo, &user_checkout, self.checkout, &meta)?;
         for inherited in

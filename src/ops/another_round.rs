@@ -33,12 +33,12 @@ pub(super) fn revive(
             && cx.chosen.as_ref().is_none_or(|it| it == run.name())
     };
     let active = cx.store.run_names()?;
-    let is_rival =
+    let has_those_slices =
         |name: &String| cx.store.run(name).is_ok_and(|it| it.is_some_and(|it| has_them(&it)));
     let landing = cx.store.landings()?.flatten().find(is_meant).filter(|it| !it.undone);
     let Some(Landing { run, saves, .. }) = landing.filter(|it| {
         !active.iter().any(|name| {
-            name == it.run.name() || cx.chosen.is_none() && plan.is_none() && is_rival(name)
+            name == it.run.name() || cx.chosen.is_none() && plan.is_none() && has_those_slices(name)
         })
     }) else {
         return Ok(None);

@@ -38,12 +38,12 @@ pub(crate) fn experiment(
     }
     let run = cx.load(&plan.name)?;
     let slices = [plan.name];
-    // Whatever became of the command, an unchanged worktree is not left behind.
     let checkout = inspect::worktree_of(cx, &run, &slices[0])?;
     let (runner, role) =
         (Runner::new(cx, &run, &checkout, Some(&slices[0])), UserCommand::Implementer);
     let attached =
         || execute(cx, &run, &slices[0], command, options.stdout_to_stderr, &cx.repo.prefix);
+    // Whatever became of the command, an unchanged worktree is not left behind.
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
     let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
         let ending = Ending::Exited(*status);

@@ -1,6 +1,6 @@
 //! `merge`, and `check`, which finds the same without merging.
 
-use super::select::{already_ended, current, experiments, forget_passes_if};
+use super::select::{already_ended, current, experiment, forget_results_if};
 use crate::agent::{round, unclaimed};
 use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
@@ -18,14 +18,13 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     if let Some(report) = already_ended(cx, true)? {
         return Ok(report);
     }
-    let experiment = experiments(
-        cx,
-        options.slices.get(..1).filter(|it| *it == options.slices).unwrap_or_default(),
-    )?
-    .pop();
+    let experiment = match &options.slices[..] {
+        [name] => experiment(cx, name)?,
+        _ => None,
+    };
     let cx = experiment.as_ref().unwrap_or(cx);
     let run = current(cx)?;
-    forget_passes_if(options.fresh, cx, &run)?;
+    forget_results_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let report =
         land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?.finish(cx, &invocation);
@@ -55,7 +54,7 @@ pub(super) fn check_run(
         _ => run.holder(name).to_owned(),
     };
     let named = &Vec::from_iter(options.slices.iter().map(meant));
-    forget_passes_if(fresh, cx, run)?;
+    forget_results_if(fresh, cx, run)?;
     let slices = if named.is_empty() || verify {
         land::selection(run, named)
     } else {

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use super::open::set_up_with_work;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::inspect::fork::ForkFinder;
-use crate::inspect::{TargetState, Work};
+use crate::inspect::Work;
 use crate::report::{Invocation, Recoverable, Report, refusal};
 use crate::store::Saved;
 use crate::system::{each, files};
@@ -80,10 +79,7 @@ pub(crate) fn restore(cx: &Context, slice_or_id: &str) -> Result<Report> {
     }
     match run.slice(slice)?.attempt() {
         None => {
-            let finder =
-                ForkFinder { cx, run: &run, slice, target: &TargetState::of(cx, &run, None)? };
-            let (fork, held) = finder.of_restored(saved)?;
-            create::worktrees(&lock, &mut run, vec![save::spec(cx, saved, fork, held)?])?;
+            save::bring_back(&lock, &mut run, saved)?;
             note_commits_left_out(cx, saved)?;
         }
         Some(it)

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::another_round::{hand_over, request_round, revive};
-use super::select::{already_ended, current, forget_passes_if};
+use super::select::{already_ended, current, forget_results_if};
 use super::{export, start};
 use crate::agent::schedule::Scheduler;
 use crate::context::Context;
@@ -106,7 +106,7 @@ fn resume(cx: &Context, run: &Run, options: &RunOptions) -> Result<()> {
         resumed.iter().try_for_each(|slice| run.apply(slice, Transition::Resume))
     })?;
     drop(lock);
-    forget_passes_if(options.fresh, cx, &run)?;
+    forget_results_if(options.fresh, cx, &run)?;
     cx.emit(Event::Started { run: run.name().into(), slices: run.names(|it| !it.is_rival()) });
     Ok(())
 }

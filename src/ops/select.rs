@@ -47,8 +47,13 @@ pub(super) fn experiments(cx: &Context, names: &[String]) -> Result<Vec<Context>
     Ok(once.map(|(_, name)| cx.for_run(name)).collect())
 }
 
+/// The context of the experiment with this name, if that is what it names.
+pub(super) fn experiment(cx: &Context, name: &str) -> Result<Option<Context>> {
+    Ok(experiments(cx, &[name.into()])?.pop())
+}
+
 /// Obeys `--fresh`. What then fails must not count as passed later.
-pub(super) fn forget_passes_if(is_fresh: bool, cx: &Context, run: &Run) -> Result<()> {
+pub(super) fn forget_results_if(is_fresh: bool, cx: &Context, run: &Run) -> Result<()> {
     if is_fresh && cx.is_owner() {
         StateLock::take(cx).and_then(|_lock| cx.store.forget_results(run))
     } else {

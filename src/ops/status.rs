@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::select::{current, experiments};
+use super::select::{current, experiment};
 use crate::agent;
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -29,7 +29,7 @@ pub(crate) fn status(cx: &Context) -> Result<Report> {
 }
 
 pub(crate) fn path(cx: &Context, slice: &str) -> Result<PathBuf> {
-    let experiment = experiments(cx, &[slice.into()])?.pop();
+    let experiment = experiment(cx, slice)?;
     Ok(inspect::worktree_of(cx, &current(experiment.as_ref().unwrap_or(cx))?, slice)?.root)
 }
 

@@ -1,10 +1,8 @@
 //! Giving a slice the work of one of its attempts.
 
-use super::{StateLock, create, discard, save};
+use super::{StateLock, discard, save};
 use crate::context::Context;
 use crate::error::Result;
-use crate::inspect::TargetState;
-use crate::inspect::fork::ForkFinder;
 use crate::report::{Event, refusal};
 use crate::state::{Origin, Run, SliceRecord, Transition};
 use crate::store::Saved;
@@ -52,9 +50,7 @@ pub(crate) fn attempt(
         let saved = saved.cloned().map_or_else(|| last_save(cx, run, attempt), Ok)?;
         let saved = Saved { slice: chosen(&saved.slice), ..saved };
         let (mut run, _) = discard::make_room(lock, run, slice)?;
-        let finder = ForkFinder { cx, run: &run, slice, target: &TargetState::of(cx, &run, None)? };
-        let (fork, held) = finder.of_restored(&saved)?;
-        create::worktrees(lock, &mut run, vec![save::spec(cx, &saved, fork, held)?])?;
+        save::bring_back(lock, &mut run, &saved)?;
         run
     };
     cx.emit(Event::Chosen { slice: slice.into(), attempt: record.rounds().attempt.unwrap_or(0) });

@@ -1,12 +1,13 @@
 //! Saving a slice's worktree under a ref, and making a worktree from a save.
 
 use super::StateLock;
-use super::create::WorktreeSpec;
+use super::create::{self, WorktreeSpec};
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{RefUpdates, Repo};
-use crate::inspect::{Work, delivery};
+use crate::inspect::fork::ForkFinder;
+use crate::inspect::{TargetState, Work, delivery};
 use crate::report::{SliceState, refusal};
 use crate::state::{Delivery, Fork, Origin, Run, Transition};
 use crate::store::{Landing, Saved};
@@ -66,8 +67,16 @@ pub(crate) fn as_it_was(cx: &Context, run: &Run, saved: &Saved) -> Result<Worktr
     spec(cx, saved, fork, take_over(saved.slice.deliveries()))
 }
 
+/// Makes the worktree of a save for its slice, on the target as that is now.
+pub(crate) fn bring_back(lock: &StateLock<'_>, run: &mut Run, saved: &Saved) -> Result<()> {
+    let (cx, slice) = (lock.cx, &saved.slice.name);
+    let finder = ForkFinder { cx, run, slice, target: &TargetState::of(cx, run, None)? };
+    let (fork, held) = finder.of_restored(saved)?;
+    create::worktrees(lock, run, vec![spec(cx, saved, fork, held)?])
+}
+
 /// The worktree of a save, for a slice of which `deliveries` have landed.
-pub(crate) fn spec(
+fn spec(
     cx: &Context,
     saved: &Saved,
     fork: Fork,
