@@ -1,15 +1,15 @@
 //! Parsing with tree-sitter: bounded in time and depth, and with errors kept local.
 
-use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
+use tree_sitter::{Range, Tree};
 
+use super::grammar;
 use super::lang::Language;
 use super::node::SyntaxNode;
 
 /// Error recovery can be quadratic. A file that takes longer than this is reported as unreadable.
-pub(super) const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
+const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A parsed file.
 pub struct SyntaxTree<'a> {
@@ -25,18 +25,19 @@ impl<'a> SyntaxTree<'a> {
     /// `None` if parsing takes too long, or this build lacks the grammar.
     pub fn parse(language: &dyn Language, text: &'a str) -> Option<Self> {
         let (grammar, deadline) = (language.grammar()?, Instant::now() + PARSE_TIMEOUT);
-        let mut tree = run_parser(&grammar, text, None, deadline)?;
+        let mut tree = grammar::parse(&grammar, text.as_bytes(), None, None, deadline)?;
         let simpler =
             if tree.root_node().has_error() { language.work_around_grammar(text) } else { None };
         if let Some(simpler) = &simpler {
-            tree = run_parser(&grammar, simpler, None, deadline)?;
+            tree = grammar::parse(&grammar, simpler.as_bytes(), None, None, deadline)?;
         }
         let parsed = simpler.as_deref().unwrap_or(text);
         let mut syntax = Self { text, grammar, deadline, tree, reparsed: Vec::new() };
         for range in syntax.ranges_to_reparse(language.declaration_starters()) {
-            syntax
-                .reparsed
-                .push((range, run_parser(&syntax.grammar, parsed, Some(range), deadline)?));
+            syntax.reparsed.push((
+                range,
+                grammar::parse(&syntax.grammar, parsed.as_bytes(), Some(range), None, deadline)?,
+            ));
         }
         Some(syntax)
     }
@@ -45,7 +46,8 @@ impl<'a> SyntaxTree<'a> {
     pub fn parse_inside(&self, node: SyntaxNode) -> Option<Self> {
         let children = node.children();
         let range = range_between(children.first()?.raw.range(), children.last()?.raw.range());
-        let tree = run_parser(&self.grammar, self.text, Some(range), self.deadline)?;
+        let tree =
+            grammar::parse(&self.grammar, self.text.as_bytes(), Some(range), None, self.deadline)?;
         Some(Self { grammar: self.grammar.clone(), tree, reparsed: Vec::new(), ..*self })
     }
 
@@ -123,24 +125,4 @@ fn range_between(open: Range, close: Range) -> Range {
         end_byte: close.start_byte.max(open.end_byte),
         end_point: close.start_point,
     }
-}
-
-pub(super) fn run_parser(
-    grammar: &tree_sitter::Language,
-    text: &str,
-    range: Option<Range>,
-    deadline: Instant,
-) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(grammar).expect("the grammars are built for this tree-sitter");
-    parser.set_included_ranges(range.as_slice()).ok()?;
-    let mut on_time = |_: &ParseState| {
-        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut on_time);
-    parser.parse_with_options(
-        &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
-        None,
-        Some(options),
-    )
 }

@@ -2,14 +2,15 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
+use tree_sitter::{InputEdit, Node, Point, Tree};
 
 use super::language::Language;
+use crate::contract::grammar;
 use crate::merge::diff::{self, Edit};
 
 /// Error recovery can be quadratic.
@@ -140,11 +141,5 @@ impl Sources {
 }
 
 fn run_parser(language: &Language, text: &[u8], old: Option<&Tree>) -> Option<Tree> {
-    let (mut parser, deadline) = (Parser::new(), Instant::now() + PARSE_TIMEOUT);
-    parser.set_language(&language.grammar).ok()?;
-    let mut on_time = |_: &ParseState| {
-        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut on_time);
-    parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), old, Some(options))
+    grammar::parse(&language.grammar, text, None, old, Instant::now() + PARSE_TIMEOUT)
 }
