@@ -141,6 +141,12 @@ impl Context {
         Self { cancel: self.cancel.for_part(), ..self.clone() }
     }
 
+    /// Asks git, meanwhile, for what a snapshot or a new worktree will need.
+    pub fn read_ahead(&self) {
+        let repo = self.repo.clone();
+        std::thread::spawn(move || repo.system_attributes().len());
+    }
+
     pub fn progress(&self) -> MutexGuard<'_, Progress> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -88,18 +88,20 @@ impl Repo {
             .path("core.attributesfile")
             .or_else(|| Some(config_home?.join("git/attributes")));
         let files = global.into_iter().chain([self.common_dir.join("info/attributes")]);
-        let system = self.system_attributes.get_or_init(|| self.find_system_attributes());
+        let system = self.system_attributes().to_vec();
         // Git too passes over a file that it cannot read.
         let read = |file: PathBuf| file.is_absolute().then(|| fs::read(file).unwrap_or_default());
-        Some(files.chain(system.clone()).map(read).collect::<Option<Vec<_>>>()?.join(&0))
+        Some(files.chain(system).map(read).collect::<Option<Vec<_>>>()?.join(&0))
     }
 
     /// Git tells the place from version 2.42 on. Before, it is in `etc` at the root or at git's prefix.
-    fn find_system_attributes(&self) -> Vec<PathBuf> {
+    pub fn system_attributes(&self) -> &[PathBuf] {
         let ask = |args| self.git(args).run().map(|said| as_path(said.trim_ascii_end()).to_owned());
-        ask(&["var", "GIT_ATTR_SYSTEM"]).map(|file| vec![file]).unwrap_or_else(|_| {
-            let prefix = ask(&["--exec-path"]).unwrap_or_default().join("../..");
-            [Path::new("/"), &prefix].map(|dir| dir.join("etc/gitattributes")).into()
+        self.system_attributes.get_or_init(|| {
+            ask(&["var", "GIT_ATTR_SYSTEM"]).map(|file| vec![file]).unwrap_or_else(|_| {
+                let prefix = ask(&["--exec-path"]).unwrap_or_default().join("../..");
+                [Path::new("/"), &prefix].map(|dir| dir.join("etc/gitattributes")).into()
+            })
         })
     }
 }

@@ -8,6 +8,7 @@ use std::io::{
     self,
     ErrorKind::{InvalidInput, UnexpectedEof},
 };
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{Oid, Repo};
@@ -80,17 +81,16 @@ fn is_torn(object: &Path) -> bool {
 
 /// The files that have changed, below `depth` folders that are named by the start of a hash.
 fn changed_since(dir: &Path, depth: usize, since: Timestamp) -> Result<Vec<PathBuf>> {
-    let is_new =
-        |path: &PathBuf| FileStat::of(path).ok().flatten().is_some_and(|it| it.changed >= since);
-    let mut children = files::children(dir)?;
-    if depth == 0 {
-        children.retain(is_new);
-        return Ok(children);
+    let mut found = Vec::new();
+    for entry in fs::read_dir(dir).found_at(dir)?.into_iter().flatten() {
+        let entry = entry.at(dir)?;
+        let changed = |it: fs::Metadata| Timestamp(it.ctime(), it.ctime_nsec() as u32);
+        let is_new = || entry.metadata().is_ok_and(|it| changed(it) >= since);
+        if depth == 0 {
+            found.extend(is_new().then(|| entry.path()));
+        } else if entry.file_name().len() == 2 && (depth > 1 || is_new()) {
+            found.extend(changed_since(&entry.path(), depth - 1, since)?);
+        }
     }
-    children.retain(|child| files::name_of(child).len() == 2 && (depth > 1 || is_new(child)));
-    Ok(children
-        .iter()
-        .map(|child| changed_since(child, depth - 1, since))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    Ok(found)
 }

@@ -103,9 +103,12 @@ impl Objects {
         self.dir.join(&hex[..2]).join(&hex[2..])
     }
 
-    /// Whether the object is loose. As with git, asking puts off its collection.
+    /// Whether the object is loose. As with git, asking puts off its collection. A new one is not
+    /// touched, or it would seem to need another flush.
     fn freshen(&self, id: Oid) -> bool {
-        files::touch(&self.loose_file(id)).is_ok()
+        let file = self.loose_file(id);
+        let stat = FileStat::of(&file).unwrap_or_default();
+        stat.is_some_and(|it| it.modified.age().as_secs() < 10 || files::touch(&file).is_ok())
     }
 
     /// Whether the object is stored now.

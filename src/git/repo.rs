@@ -97,14 +97,12 @@ impl Repo {
         Checkout { root: self.common_dir.clone(), git_dir: self.common_dir.clone() }
     }
 
-    /// Asks git now for what a snapshot or a new worktree will need.
-    pub fn read_ahead(&self) {
-        self.outer_attributes();
-    }
-
     /// Fails unless git is recent enough and can make commits.
     pub fn require_usable(&self) -> Result<()> {
-        require_version(&self.here.root, (2, 39))?;
+        // A git that tells where the system's attributes are has at least version 2.42.
+        if self.system_attributes().len() != 1 {
+            require_version(&self.here.root, (2, 39))?;
+        }
         let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
         if !(configured("user.name") && configured("user.email")) {
             for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {

@@ -15,6 +15,7 @@ use crate::state::{Needs, Run, Transition};
 use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
+    cx.read_ahead();
     if let Some(report) = already_ended(cx, true)? {
         return Ok(report);
     }

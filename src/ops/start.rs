@@ -105,8 +105,9 @@ pub(super) fn begin(
     purpose: Purpose,
 ) -> Result<Begun> {
     cx.limit_waits(plan);
-    let take = || StateLock::take(cx).and_then(|lock| lock.expire().map(|()| lock));
-    let lock = both(take, || cx.repo.read_ahead()).0?;
+    cx.read_ahead();
+    let lock = StateLock::take(cx)?;
+    lock.expire()?;
     if purpose != Purpose::Run || lock.find(&plan.name)?.is_some_and(|run| run.plan != *plan) {
         end_if_untouched(&lock, &plan.name)?;
     }

@@ -4,7 +4,7 @@
 //! files. So that content is flushed before the rename or the ref that makes it the only copy.
 
 use std::fs::File;
-use std::io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+use std::io::ErrorKind::{InvalidInput, NotFound, PermissionDenied, Unsupported};
 use std::path::{Path, PathBuf};
 
 use super::{each_on, files, platform};
@@ -24,16 +24,16 @@ pub(crate) fn flush(paths: &[PathBuf]) -> Result<()> {
     {
         return Ok(());
     }
-    let mut regular = Vec::from_iter(paths.iter().filter(|path| {
-        path.symlink_metadata().is_ok_and(|it| it.is_file()) && !files::is_unreadable(path)
-    }));
-    let flush_one = |path: &PathBuf, is_last| {
-        let file = File::open(path).found_at(path)?;
-        file.map_or(Ok(()), |file| platform::flush_file(&file, is_last).at(path))
+    let mut regular = Vec::from_iter(paths);
+    regular.retain(|path| path.symlink_metadata().is_ok_and(|it| it.is_file()));
+    let flush_one = |path: &PathBuf, is_last| match File::open(path) {
+        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(false),
+        file => file.and_then(|file| platform::flush_file(&file, is_last)).at(path).map(|()| true),
     };
-    let last = regular.pop_if(|_| cfg!(target_os = "macos"));
-    each_on(AT_ONCE, regular, |path| flush_one(path, false))?;
-    last.map_or(Ok(()), |path| flush_one(path, true))
+    each_on(AT_ONCE, &regular, |path| flush_one(path, false))?;
+    // On macOS one more flush empties the drive's cache.
+    let mut last = regular.iter().filter(|_| cfg!(target_os = "macos")).map(|it| flush_one(it, true));
+    last.find(|it| !matches!(it, Ok(false))).transpose().map(drop)
 }
 
 /// Waits for all the renames and deletions so far on the file system of `dir`. Two file systems
@@ -58,7 +58,7 @@ pub(crate) fn flush_all(top: &Path) -> Result<()> {
 pub(crate) fn files_below(top: &Path) -> Result<Vec<PathBuf>> {
     let (mut found, mut queue) = (Vec::new(), vec![top.to_owned()]);
     while let Some(path) = queue.pop() {
-        if !path.is_symlink() && path.is_dir() && !files::is_unreadable(&path) {
+        if path.symlink_metadata().is_ok_and(|it| it.is_dir()) && !files::is_unreadable(&path) {
             queue.extend(files::children(&path)?);
         } else {
             found.push(path);

@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
@@ -154,7 +154,7 @@ impl Writer<'_> {
             let make = |dir| rustix::fs::mkdirat(dir, name, Mode::from_raw_mode(0o777));
             to.iter().try_for_each(make).at(&place)
         };
-        let (mut stats, mut folders) = (Vec::new(), Vec::new());
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
         for (name, is_dir, range) in self.index.children(range, skip) {
             let tracked = self.index.get(range.start);
             let (path, entry) = (&tracked.path[..skip + name.len()], tracked.entry());
@@ -164,22 +164,23 @@ impl Writer<'_> {
             } else if is_dir || entry.is_submodule() {
                 make_dirs(name)?;
                 folders.extend(is_dir.then_some((path, range)));
-            } else if let Some(from) = &from {
-                stats.push((
-                    range.start,
-                    self.copy(from, &to, name, entry).at(self.first.file(path))?,
-                ));
             } else {
-                stats.push((range.start, self.unpack(&to, name, entry, &self.first.file(path))?));
+                files.push((range.start, name, entry, self.first.file(path)));
             }
         }
-        drop((from, to));
+        let write = move |(position, name, entry, file): (_, &[u8], _, PathBuf)| match &from {
+            Some(from) => Ok((position, self.copy(from, &to, name, entry).at(file)?)),
+            None => Ok((position, self.unpack(&to, name, entry, &file)?)),
+        };
         // Threads that create files in one folder would wait for each other, so each takes a folder.
         let inner = folders
             .into_par_iter()
             .map(|(path, range)| self.dir(tops, path, range, path.len() + 1));
-        stats.extend(inner.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-        Ok(stats)
+        let (own, inner) = rayon::join(
+            || files.into_iter().map(write).collect::<Result<Stats>>(),
+            || inner.collect::<Result<Vec<_>>>(),
+        );
+        Ok(inner?.into_iter().flatten().chain(own?).collect())
     }
 
     fn unpack(

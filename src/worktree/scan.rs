@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Dir, Mode, OFlags};
 use rustix::io::Errno;
@@ -19,7 +19,7 @@ use crate::system::files::{self, join};
 
 /// Below this many files a folder is not worth sharing between threads.
 const SHARE_FROM: usize = 512;
-/// Below this many files it is quicker to reach them by longer paths than to open their folder.
+/// A folder is opened if that spares the kernel this many steps along the paths of its files.
 const OPEN_FROM: usize = 16;
 
 #[derive(Default)]
@@ -130,7 +130,8 @@ impl Scanner<'_> {
     fn compare(&self, outer: Base<'_>, folder: Folder<'_>, scan: &mut Scan) -> Result<()> {
         let skip = if folder.path.is_empty() { 0 } else { folder.path.len() + 1 };
         let mut own = None;
-        if folder.range.len() >= OPEN_FROM {
+        let steps = folder.path[outer.skip..].split_str("/").count();
+        if folder.range.len() * steps >= OPEN_FROM {
             own = self.at(folder.path, outer.open(folder.path))?;
         }
         let base = own.as_ref().map_or(outer, |fd| Base { fd: fd.as_fd(), skip });
