@@ -169,10 +169,22 @@ impl Context {
         result
     }
 
-    /// Whether what the caller's commands give may be remembered, and trusted by later ones. An
-    /// implementer has an environment of its own making.
     pub fn is_owner(&self) -> bool {
         self.caller == Reader::Owner
+    }
+
+    /// What a command gave earlier in the run. An implementer has an environment of its own making,
+    /// so it neither recalls nor remembers. A text that a power cut has left without its end is none.
+    pub fn recall(&self, run: &Run, key: Oid) -> Option<String> {
+        let text = std::fs::read_to_string(self.store.result(run, key)).ok()?;
+        text.strip_suffix('\n').filter(|_| self.is_owner()).map(Into::into)
+    }
+
+    /// A result that cannot be stored is only worked out again.
+    pub fn remember(&self, run: &Run, key: Oid, text: impl std::fmt::Display) {
+        if self.is_owner() {
+            let _ = system::files::write(&self.store.result(run, key), format!("{text}\n"));
+        }
     }
 
     /// Adds something worth knowing to the report, once.

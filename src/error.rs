@@ -120,6 +120,17 @@ impl From<PlanError> for Error {
     }
 }
 
+/// `?` for a `Result<Result<_, _>>`, whose inner failure is a finding and no error.
+macro_rules! try_both {
+    ($outcome:expr) => {
+        match $outcome? {
+            Ok(value) => value,
+            Err(found) => return Ok(Err(found)),
+        }
+    };
+}
+pub(crate) use try_both;
+
 /// Names the path that an I/O error is about.
 pub(crate) trait At<T>: Sized {
     fn at(self, path: impl AsRef<Path>) -> Result<T>;

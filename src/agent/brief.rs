@@ -2,7 +2,6 @@
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::report::Reader;
 use crate::report::brief::{Brief, Workplace};
 use crate::state::Run;
 use crate::worktree::Agent;
@@ -10,7 +9,7 @@ use crate::worktree::Agent;
 /// The instructions for a slice's implementer, in Markdown.
 pub(crate) fn brief(cx: &Context, run: &Run, name: &str) -> Result<String> {
     let record = run.slice(name)?;
-    let mut workplace = Workplace::NotOpened { may_open: cx.caller == Reader::Owner };
+    let mut workplace = Workplace::NotOpened { may_open: cx.is_owner() };
     if let Some(worktree) = record.worktree() {
         let checkout = worktree.checkout(&cx.repo);
         let was_claimed = checkout != cx.repo.here && Agent::read(&checkout.git_dir)?.is_some();

@@ -124,7 +124,7 @@ fn better_attempt(
             // One whose save has expired, or whose worktree could not be deleted, is passed over.
             let Ok(saved) = choose::last_save(cx, run, &attempt) else { continue };
             let saved = Saved { slice: saved.slice.as_slice(), ..saved };
-            let mut view = round::inspect_all(cx, run, &slices, false)?;
+            let mut view = round::inspect(cx, run, &slices, false)?;
             view.works.insert(saved.slice.name.clone(), Work::of_save(&cx.repo, &saved)?);
             let view = if options.drop_outside { view.without_outside()? } else { view };
             let depth = TrialOptions {

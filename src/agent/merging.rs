@@ -86,7 +86,7 @@ impl Scheduler<'_> {
         let _ = watch::as_long_as(self.cx, run, &is_current, |cx| {
             let slices = land::selection(run, &slices)?;
             let drop_outside = self.invocation.merge_options().drop_outside;
-            verify::ahead(&round::inspect_all(cx, run, &slices, drop_outside)?, &slices)
+            verify::ahead(&round::inspect(cx, run, &slices, drop_outside)?, &slices)
         });
     }
 }

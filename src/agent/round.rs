@@ -19,18 +19,8 @@ pub(super) enum Verdict {
     OutOfRounds,
 }
 
-/// The slice with all that it `needs`.
+/// The `slices`, as a round sees them.
 pub(super) fn inspect<'a>(
-    cx: &'a Context,
-    run: &'a Run,
-    slice: &str,
-    needs: Needs,
-    drop_outside: bool,
-) -> Result<Inspection<'a>> {
-    inspect_all(cx, run, &run.closure(&[slice], needs)?, drop_outside)
-}
-
-pub(super) fn inspect_all<'a>(
     cx: &'a Context,
     run: &'a Run,
     slices: &[String],
@@ -55,7 +45,7 @@ pub(super) fn check(
     slice: &str,
     drop_outside: bool,
 ) -> Result<Vec<Problem>> {
-    let view = inspect(cx, run, slice, Needs::ToStart, drop_outside)?;
+    let view = inspect(cx, run, &run.closure(&[slice], Needs::ToStart)?, drop_outside)?;
     Ok(check::alone(&view, &[slice.into()])?.1)
 }
 
@@ -76,12 +66,12 @@ pub(super) fn hooks(
     {
         return Ok(Vec::new());
     }
-    let view = inspect_all(cx, run, &needed, options.drop_outside)?;
+    let view = inspect(cx, run, &needed, options.drop_outside)?;
     commits::try_hooks(&view, slice, TrialOptions::rehearsal(&view, options))
 }
 
 /// Gives a failed verify the slices that get a round for it: its own, and those that they use.
-pub(super) fn address(run: &Run, problem: &mut Problem) -> Result<()> {
+pub(super) fn choose_recipients(run: &Run, problem: &mut Problem) -> Result<()> {
     let Problem { cause: Cause::Verify { scope, sent_to, .. }, slices, .. } = problem else {
         return Ok(());
     };

@@ -49,21 +49,20 @@ impl Scheduler<'_> {
                 if self.move_contests_on(&run, &busy, &mut dismissed)? {
                     continue;
                 }
-                let result = next::final_rounds(&run).map(|rounds| (rounds, run.plan.clone()));
-                if result.is_some()
-                    && result != verified_ahead
-                    && self.jobs > 1
+                let is_verified = |it: &Run| {
+                    it.plan == run.plan && next::final_rounds(it) == next::final_rounds(&run)
+                };
+                if self.jobs > 1
                     && next::has_verify_left(&run)
+                    && next::final_rounds(&run).is_some()
+                    && !verified_ahead.as_ref().is_some_and(is_verified)
                 {
-                    let run = run.clone();
+                    let run = verified_ahead.insert(run.clone()).clone();
                     scope.spawn(move || self.verify_ahead(&run));
-                    verified_ahead = result;
                 }
                 let Some(steps) = self.next_steps(&run, &busy)? else { return Ok(run) };
                 for (slice, step) in steps {
-                    let cx = self.cx.for_part();
-                    let run = run.clone();
-                    let sender = sender.clone();
+                    let (cx, run, sender) = (self.cx.for_part(), run.clone(), sender.clone());
                     workers.insert(slice.clone(), (run.slice(&slice)?.clone(), cx.clone()));
                     scope.spawn(move || {
                         let worker =
@@ -152,7 +151,7 @@ impl Scheduler<'_> {
         let mut blamed = BTreeMap::<String, Vec<Problem>>::new();
         let mut is_mendable = !problems.is_empty();
         for mut problem in problems.iter().cloned() {
-            round::address(run, &mut problem)?;
+            round::choose_recipients(run, &mut problem)?;
             // A conflict is resolved once, by the later slice. A file in the way is the user's.
             let slices = match problem.kind() {
                 FindingKind::Blocked => &[],

@@ -118,7 +118,7 @@ impl SliceRun<'_> {
         let verifies = may && planned.verify.is_some();
         let needs =
             if verifies || planned.score.is_some() { Needs::ToLand } else { Needs::ToStart };
-        let view = round::inspect(cx, run, slice, needs, self.drops_outside())?;
+        let view = round::inspect(cx, run, &run.closure(&[slice], needs)?, self.drops_outside())?;
         let (work, shortfall) = (view.work(slice), round::shortfall(cx, run, view.work(slice))?);
         let mut problems = Vec::new();
         if verifies && shortfall.is_none() {
@@ -196,7 +196,7 @@ impl SliceRun<'_> {
     /// A verify may fail because of a slice that this one uses, so those get a round too.
     fn reject_with_used(&self, mut problems: Vec<Problem>) -> Result<()> {
         let run = self.cx.require_active(self.run)?;
-        problems.iter_mut().try_for_each(|problem| round::address(&run, problem))?;
+        problems.iter_mut().try_for_each(|problem| round::choose_recipients(&run, problem))?;
         for slice in problems.iter().flat_map(Problem::also_sent_to) {
             let other = SliceRun { cx: self.cx.for_part(), run: &run, slice, ..*self };
             let failures = problems.iter().filter(|it| matches!(it.cause, Cause::Verify { .. }));

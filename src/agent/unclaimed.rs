@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{self, Inspection};
-use crate::report::{Reader, SliceState, note};
+use crate::report::{SliceState, note};
 use crate::state::{Run, is_unclaimed};
 use crate::txn::idle::{self, Kept, Occupants};
 use crate::txn::{StateLock, remove};
@@ -27,11 +27,11 @@ pub(super) fn remove_if_idle(lock: &StateLock<'_>, run: &Run, occupants: Occupan
     let (idle, kept) = idle::sort(&view, view.works.values(), occupants)?;
     match kept.first() {
         Some((_, Kept::InUse | Kept::ImplementerAtWork)) => return Ok(()),
-        Some((work, _)) if let Some(root) = work.root().filter(|_| cx.caller == Reader::Owner) => {
+        Some((work, _)) if let Some(root) = work.root().filter(|_| cx.is_owner()) => {
             cx.note(note::unclaimed_work(root, &cx.invocation(run)));
         }
         Some(_) => {}
-        None => remove::save_and_remove(lock, run, &idle, SliceState::Unchanged, true)?,
+        None => drop(remove::save_and_remove(lock, run, &idle, SliceState::Unchanged, true)?),
     }
     inspect::tell_notes(cx, &view.works)
 }

@@ -29,8 +29,7 @@ pub(crate) fn problems(view: &Inspection<'_>, work: &Work) -> Result<Vec<Problem
         problems.extend(found.into_iter().map(problem));
     }
     if let Some(path) = work.doubtful.as_ref().filter(|_| problems.is_empty()) {
-        let root = work.root().map(Into::into);
-        problems.push(Problem { root, ..Cause::PartlyReset.of([work.name()]).on(path) });
+        problems.push(work.problem(Cause::PartlyReset, path));
     }
     for change in &work.changes {
         problems.extend(of_change(view, work, change)?);

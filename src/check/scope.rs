@@ -55,11 +55,9 @@ pub(super) fn problems(
 }
 
 fn outside(plan: &Plan, work: &Work, change: &Change) -> Problem {
-    let path = &change.path;
-    let change = change.kind();
-    let owners = plan.owners(path).iter().map(|owner| owner.name.clone()).collect();
-    let problem = Cause::Outside { change, owners, fork: work.fork.short() }.of([work.name()]);
-    Problem { root: work.root().map(Into::into), ..problem.on(path) }
+    let owners = plan.owners(&change.path).iter().map(|owner| owner.name.clone()).collect();
+    let cause = Cause::Outside { change: change.kind(), owners, fork: work.fork.short() };
+    work.problem(cause, &change.path)
 }
 
 fn overlap(
@@ -68,8 +66,7 @@ fn overlap(
     (first, one): (&Work, &Change),
     (second, other): (&Work, &Change),
 ) -> Option<Problem> {
-    let a = first.name();
-    let b = second.name();
+    let (a, b) = (first.name(), second.name());
     let cause = if one.path == other.path {
         let is_allowed = plan.is_shared(&one.path) || second_is_after(a) || plan.is_after(a, b);
         (!is_allowed).then_some(Cause::BothChanged)

@@ -13,8 +13,7 @@ pub(super) fn problems(
     if change.new.is_some_and(|new| new.is_submodule())
         && !view.cx.repo.declared_submodules(work.tree)?.contains(&change.path)
     {
-        let nested = Cause::NestedRepository.of([work.name()]).on(&change.path);
-        return Ok(vec![Problem { root: work.root().map(Into::into), ..nested }]);
+        return Ok(vec![work.problem(Cause::NestedRepository, &change.path)]);
     }
     let mut problems = Vec::new();
     for link in links(view, work, change)? {

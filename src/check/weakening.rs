@@ -35,11 +35,8 @@ pub(super) fn problems(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<P
             weakened_tests(&before, &after, &changed).at(work.name())?.into_iter().take(LISTED)
         {
             let path = test.path.clone();
-            let cause = Cause::TestWeakened { test, fork: work.fork.short() };
-            problems.push(Problem {
-                root: work.root().map(Into::into),
-                ..cause.of([work.name()]).on(path)
-            });
+            problems
+                .push(work.problem(Cause::TestWeakened { test, fork: work.fork.short() }, path));
         }
     }
     Ok(problems)

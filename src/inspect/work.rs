@@ -10,7 +10,7 @@ use super::fork::{ForkFinder, Trail};
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{Change, Checkout, Oid, Repo};
-use crate::report::{ChangeKind, FileChange, note, some_of};
+use crate::report::{Cause, ChangeKind, FileChange, Problem, note, some_of};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::files::leading_dirs;
@@ -58,6 +58,11 @@ impl Work {
 
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.found.as_ref().map(|(_, snapshot)| snapshot)
+    }
+
+    /// A problem of this slice, at `path` in its worktree.
+    pub fn problem(&self, cause: Cause, path: impl AsRef<[u8]>) -> Problem {
+        Problem { root: self.root().map(Into::into), ..cause.of([self.name()]).on(path) }
     }
 
     pub fn is_changed(&self) -> bool {

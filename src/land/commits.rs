@@ -1,12 +1,12 @@
 //! Making the commits that land, as the repository wants them made.
 
-use super::scratch::{ScratchWorktree, User, Which};
+use super::scratch::{Purpose, ScratchWorktree, Which};
 use super::trial::{TrialOptions, keep_from_gc};
 use super::{message, regenerate};
 use crate::check::blocked;
 use crate::check::compose::{Composed, compose};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Result, try_both};
 use crate::git::{Draft, Oid};
 use crate::inspect::{Inspection, Work};
 use crate::jobs::Outcome;
@@ -39,16 +39,13 @@ pub(super) fn make(view: &Inspection<'_>, composed: &Composed, options: TrialOpt
     if composed.steps.is_empty() {
         return Ok(Ok(composed.commit));
     }
-    let (repo, mut committer) = (&view.cx.repo, Committer::new(view, options, None));
-    committer.made.push(composed.commit);
-    let made = match committer.slices(composed)? {
-        Ok(commit) if committer.regenerates => committer.regenerated(commit)?,
-        other => other,
-    };
+    let (repo, mut committer) = (&view.cx.repo, Committer::new(view, options, None, composed));
+    let mut commit = try_both!(committer.slices(composed));
+    if committer.regenerates {
+        commit = try_both!(committer.regenerated(commit));
+    }
     // `git gc` may have run while a signature was awaited.
-    made.iter()
-        .try_for_each(|commit| repo.require_objects(view.target.tree, repo.tree_of(*commit)?))?;
-    Ok(made)
+    repo.require_objects(view.target.tree, repo.tree_of(commit)?).map(|()| Ok(commit))
 }
 
 /// What the commit hooks have against one slice's work, on top of all that it needs.
@@ -57,18 +54,18 @@ pub(crate) fn try_hooks(
     slice: &str,
     options: TrialOptions,
 ) -> Result<Vec<Problem>> {
-    let mut committer = Committer::new(view, options, Some(slice));
-    if !committer.runs_hooks || !view.work(slice).is_changed() {
+    let composed = compose(view, &view.run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
+    let mut committer = Committer::new(view, options, Some(slice), &composed);
+    if !committer.runs_hooks || !view.work(slice).is_changed() || !composed.problems.is_empty() {
         return Ok(Vec::new());
     }
-    let composed = compose(view, &view.run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
-    committer.made.push(composed.commit);
-    let made = if composed.problems.is_empty() {
-        committer.slices(&composed)?
-    } else {
-        Ok(composed.commit)
-    };
-    Ok(made.err().unwrap_or_default())
+    Ok(committer.slices(&composed)?.err().unwrap_or_default())
+}
+
+/// Whether the hooks would fail on the next slice just as they did on this one.
+fn would_repeat(problem: &Problem) -> bool {
+    let Cause::Command(Failure { command, ending, .. }) = &problem.cause else { return false };
+    *command == UserCommand::Setup || matches!(ending, Ending::TimedOut(_))
 }
 
 /// Whether a landing would run commit hooks.
@@ -78,11 +75,16 @@ pub(crate) fn has_hooks(cx: &Context, run: &Run, no_hooks: bool) -> bool {
 }
 
 impl<'a> Committer<'a> {
-    fn new(view: &'a Inspection<'a>, options: TrialOptions, only: Option<&'a str>) -> Self {
+    fn new(
+        view: &'a Inspection<'a>,
+        options: TrialOptions,
+        only: Option<&'a str>,
+        trial: &Composed,
+    ) -> Self {
         let is_committing = options.mode == LandMode::Commit && options.commits;
         let runs_hooks = is_committing && has_hooks(view.cx, view.run, options.no_hooks);
         let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
-        let (scratch, made, model) = Default::default();
+        let (scratch, made, model) = (None, vec![trial.commit], None);
         Self { view, options, runs_hooks, regenerates, only, scratch, made, model }
     }
 
@@ -93,12 +95,15 @@ impl<'a> Committer<'a> {
     fn scratch(&mut self) -> Result<&mut ScratchWorktree<'a>> {
         let scratch = match (self.scratch.take(), self.only) {
             (Some(taken), _) => taken,
-            (None, Some(slice)) => {
-                ScratchWorktree::take(self.view, Which::AnyFree, User::Hooks(slice), self.made[0])?
-            }
+            (None, Some(slice)) => ScratchWorktree::take(
+                self.view,
+                Which::AnyFree,
+                Purpose::Hooks(slice),
+                self.made[0],
+            )?,
             (None, None) => {
                 keep_from_gc(self.view, &self.made)?;
-                ScratchWorktree::take(self.view, Which::First, User::Merged, self.made[0])?
+                ScratchWorktree::take(self.view, Which::First, Purpose::Merged, self.made[0])?
             }
         };
         Ok(self.scratch.insert(scratch))
@@ -142,15 +147,6 @@ impl<'a> Committer<'a> {
                 Err(found) if !refusals.is_empty() && found[0].cause == Cause::ConflictWithHook => {
                 }
                 Err(found) => {
-                    let would_repeat = |it: &Problem| {
-                        matches!(
-                            it.cause,
-                            Cause::Command(
-                                Failure { command: UserCommand::Setup, .. }
-                                    | Failure { ending: Ending::TimedOut(_), .. }
-                            )
-                        )
-                    };
                     refusals.extend(found);
                     self.options.for_real = false;
                     if refusals.iter().any(would_repeat) {
@@ -175,10 +171,7 @@ impl<'a> Committer<'a> {
             if work.tree != repo.tree_of(own)? {
                 let message = draft.message;
                 let rest = Draft { tree: work.tree, parents: vec![own], message, author: None };
-                own = match self.commit(rest, Some(work))? {
-                    Ok(commit) => commit,
-                    refused => return Ok(refused),
-                };
+                own = try_both!(self.commit(rest, Some(work)));
                 own_tree = repo.tree_of(own)?;
             }
             draft.parents.push(own);

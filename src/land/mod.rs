@@ -93,8 +93,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
     let state = &view.target;
     let mode = view.target.land_mode(options.no_commit);
-    let checkouts = || state.checkouts(&cx.repo);
-    if mode != LandMode::Commit && checkouts()?.is_empty() {
+    if mode != LandMode::Commit && state.checkouts(&cx.repo)?.is_empty() {
         return Err(refusal::checked_out_nowhere(state.name()));
     }
     let (passing, trial, problems) = select_passing(&view, &selected, options)?;
@@ -121,14 +120,12 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         |work: &&Work| !merged.problems.iter().any(|problem| problem.names(work.name()));
     let (idle, _) = idle::sort(&view, view.works.values().filter(is_unnamed), Occupants::Finished)?;
     if !landing.is_empty() {
+        let only_own = (mode == LandMode::Files).then(|| vec![state.checkout.clone()]);
+        let checkouts = only_own.map_or_else(|| state.checkouts(&cx.repo), Ok)?;
         let moved = Move {
             branch: state.branch.clone(),
             creates: state.is_missing,
-            checkouts: if mode == LandMode::Files {
-                vec![state.checkout.clone()]
-            } else {
-                checkouts()?
-            },
+            checkouts,
             mode,
             head: state.tip,
             old: state.onto,
@@ -168,8 +165,8 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
             }
         }
     }
-    remove::save_and_remove(&lock, &now, &idle, SliceState::Unchanged, merged.problems.is_empty())?;
-    let run = cx.reload(&now)?.unwrap_or_else(|| now.ended(false));
+    let may_end = merged.problems.is_empty();
+    let run = remove::save_and_remove(&lock, &now, &idle, SliceState::Unchanged, may_end)?;
     Ok(Some(Merged { run, works: view.works, ..merged }))
 }
 

@@ -33,11 +33,11 @@ pub(super) fn tree(
         return Ok(Ok(tree));
     }
     let key = cx.repo.digest(&json!(["regenerate", rules, plan.setup_of(slice), tree]))?;
-    let known = cx.store.recall(view.run, key).and_then(|text| Oid::try_from(text).ok());
+    let known = cx.recall(view.run, key).and_then(|text| Oid::try_from(text).ok());
     if let Some(known) = known.filter(|known| cx.repo.require_objects(tree, *known).is_ok()) {
         return Ok(Ok(known));
     }
     let rebuilt = rebuild(&rules)?;
-    rebuilt.iter().filter(|_| cx.is_owner()).for_each(|it| cx.store.remember(view.run, key, it));
+    rebuilt.iter().for_each(|it| cx.remember(view.run, key, it));
     Ok(rebuilt)
 }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::scratch::{ScratchWorktree, User, Which};
+use super::scratch::{Purpose, ScratchWorktree, Which};
 use super::verify;
 use crate::check::compose::compose;
-use crate::error::Result;
+use crate::error::{Result, try_both};
 use crate::inspect::Inspection;
 use crate::jobs::Outcome;
 use crate::report::{Cause, Ending, Failure, Problem, Standing, UserCommand};
@@ -34,25 +34,19 @@ pub(crate) fn standing(
 
 /// Scores take turns in one worktree, since many measure time.
 fn run(view: &Inspection<'_>, slice: &str, script: &str) -> Outcome<f64> {
-    let (cx, run, user) = (view.cx, view.run, User::Slice(slice));
+    let (cx, run, purpose) = (view.cx, view.run, Purpose::Slice(slice));
     let composed = compose(view, &run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
-    let commit = match verify::regenerated(view, user, Which::First, composed.commit)? {
-        Ok(commit) => commit,
-        Err(failure) => return Ok(Err(failure)),
-    };
+    let commit = try_both!(verify::regenerated(view, purpose, Which::First, composed.commit));
     let key = json!(["score", script, run.plan.setup_of(Some(slice)), cx.repo.tree_of(commit)?]);
     let key = cx.repo.digest(&key)?;
-    if let Some(known) = cx.store.recall(run, key).and_then(|text| text.parse().ok()) {
+    if let Some(known) = cx.recall(run, key).and_then(|text| text.parse().ok()) {
         return Ok(Ok(known));
     }
     let command = UserCommand::Score(script.into());
-    let mut scratch = ScratchWorktree::take(view, Which::First, user, commit)?;
-    let output = match scratch.judge(commit, command.clone(), script)? {
-        Ok(log) => files::tail(&log)?,
-        Err(failure) => return Ok(Err(failure)),
-    };
+    let mut scratch = ScratchWorktree::take(view, Which::First, purpose, commit)?;
+    let output = files::tail(&try_both!(scratch.judge(commit, command.clone(), script)))?;
     let number = output.lines().last().and_then(|line| line.trim().parse::<f64>().ok());
     let number = number.filter(|number| number.is_finite());
-    number.iter().filter(|_| cx.is_owner()).for_each(|number| cx.store.remember(run, key, number));
+    number.iter().for_each(|number| cx.remember(run, key, number));
     Ok(number.ok_or(Failure { command, ending: Ending::NoNumber, output }))
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 use bstr::ByteSlice;
 
 use crate::context::Lock;
-use crate::error::{At, Error, Result};
+use crate::error::{At, Error, Result, try_both};
 use crate::git::{Change, Checkout, Commit, Draft, Oid};
 use crate::inspect::Inspection;
 use crate::jobs::{Outcome, Runner};
@@ -22,7 +22,7 @@ use crate::worktree::{Snapshot, Worktree, leaks, scratch, started, torn};
 
 pub(super) struct ScratchWorktree<'a> {
     view: &'a Inspection<'a>,
-    user: User<'a>,
+    purpose: Purpose<'a>,
     worktree: Worktree,
     pub checkout: Checkout,
     /// Whether `setup` has run since the last cleaning.
@@ -41,7 +41,7 @@ pub(super) enum Which {
 
 /// What a scratch worktree is taken for.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum User<'a> {
+pub(super) enum Purpose<'a> {
     Merged,
     /// This slice's own commands.
     Slice(&'a str),
@@ -49,9 +49,9 @@ pub(super) enum User<'a> {
     Hooks(&'a str),
 }
 
-impl<'a> User<'a> {
+impl<'a> Purpose<'a> {
     /// The slice whose `setup` it needs; `None` for the plan's.
-    pub fn sets_up(self) -> Option<&'a str> {
+    pub fn setup_slice(self) -> Option<&'a str> {
         if let Self::Slice(slice) = self { Some(slice) } else { None }
     }
 }
@@ -61,7 +61,7 @@ impl<'a> ScratchWorktree<'a> {
     pub fn take(
         view: &'a Inspection<'a>,
         which: Which,
-        user: User<'a>,
+        purpose: Purpose<'a>,
         commit: Oid,
     ) -> Result<Self> {
         let cx = view.cx;
@@ -72,7 +72,7 @@ impl<'a> ScratchWorktree<'a> {
             |n| if n == 1 { format!("{prefix}_verify") } else { format!("{prefix}_verify{n}") };
         let mut records: Vec<_> = numbers.map(record).collect();
         // The plan's verify command may be about to need the first.
-        if run.plan.verify.is_some() && user != User::Merged {
+        if run.plan.verify.is_some() && purpose != Purpose::Merged {
             records.rotate_left(1);
         }
         let lock = cx.lock(&records, "another command's verify in this run")?;
@@ -80,7 +80,7 @@ impl<'a> ScratchWorktree<'a> {
         let worktree = Worktree::new(path, lock.name.clone());
         let checkout = worktree.checkout(&cx.repo);
         let this =
-            Self { view, user, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
+            Self { view, purpose, checkout, worktree, is_set_up: Cell::new(false), _lock: lock };
         this.tear_down()?;
         this.runner().end_leftovers()?;
         if !torn::may_be_torn(&this.checkout.git_dir)
@@ -92,7 +92,7 @@ impl<'a> ScratchWorktree<'a> {
         {
             this.checkout.forget_locks()?;
             this.checkout.end_as_main_checkout()?;
-            teardown::prepare_scratch(run, user.sets_up(), &this.checkout.git_dir)?;
+            teardown::prepare_scratch(run, purpose.setup_slice(), &this.checkout.git_dir)?;
             this.or_replace(commit, || this.checkout.clean_scratch())?;
         } else {
             this.replace(commit)?;
@@ -110,7 +110,11 @@ impl<'a> ScratchWorktree<'a> {
         }
         create::scratch(&lock, self.view.run, self.worktree.clone(), commit)?;
         drop(lock);
-        teardown::prepare_scratch(self.view.run, self.user.sets_up(), &self.checkout.git_dir)?;
+        teardown::prepare_scratch(
+            self.view.run,
+            self.purpose.setup_slice(),
+            &self.checkout.git_dir,
+        )?;
         self.runner().post_checkout(commit)?;
         self.checkout.clean_scratch()
     }
@@ -122,12 +126,12 @@ impl<'a> ScratchWorktree<'a> {
     }
 
     fn has_setup(&self) -> bool {
-        self.view.run.plan.setup_of(self.user.sets_up()).is_some()
+        self.view.run.plan.setup_of(self.purpose.setup_slice()).is_some()
     }
 
     fn set_up(&self, tree: Oid) -> Outcome {
         started::setup(&self.checkout.git_dir)?;
-        self.runner().setup(self.user.sets_up(), tree)
+        self.runner().setup(self.purpose.setup_slice(), tree)
     }
 
     fn tear_down(&self) -> Result<()> {
@@ -142,9 +146,9 @@ impl<'a> ScratchWorktree<'a> {
     }
 
     pub fn runner(&self) -> Runner<'_> {
-        let slice = match self.user {
-            User::Merged => None,
-            User::Slice(slice) | User::Hooks(slice) => Some(slice),
+        let slice = match self.purpose {
+            Purpose::Merged => None,
+            Purpose::Slice(slice) | Purpose::Hooks(slice) => Some(slice),
         };
         Runner::new(self.view.cx, self.view.run, &self.checkout, slice)
     }
@@ -156,9 +160,7 @@ impl<'a> ScratchWorktree<'a> {
         }
         self.or_replace(head, || self.switch(head, tree))?;
         if self.has_setup() && !self.is_set_up.get() {
-            if let Err(failure) = self.set_up(tree)? {
-                return Ok(Err(failure));
-            }
+            try_both!(self.set_up(tree));
             self.is_set_up.set(true);
             // What `setup` did to tracked files is not part of what is tested.
             self.checkout.fill(tree)?;
@@ -183,9 +185,7 @@ impl<'a> ScratchWorktree<'a> {
 
     /// Lets `git commit` and its hooks make a commit of `draft`.
     pub fn commit(&mut self, draft: &Draft, no_verify: bool) -> Outcome<Commit> {
-        if let Err(failure) = self.stage(draft.parents[0], draft.tree)? {
-            return Ok(Err(failure));
-        }
+        try_both!(self.stage(draft.parents[0], draft.tree));
         let repo = &self.view.cx.repo;
         let hooks = repo.hooks_of(&self.view.target.checkout);
         let names = hooks.on_commit(draft.parents.len() > 1, no_verify);
@@ -223,10 +223,8 @@ impl<'a> ScratchWorktree<'a> {
         else {
             return Ok(Ok(()));
         };
-        match self.stage(*parent, commit.tree)? {
-            Ok(()) => self.hook("pre-commit", *parent, &hook),
-            failed => Ok(failed),
-        }
+        try_both!(self.stage(*parent, commit.tree));
+        self.hook("pre-commit", *parent, &hook)
     }
 
     fn hook(&self, name: &'static str, head: Oid, command: &Command) -> Outcome {
@@ -238,10 +236,8 @@ impl<'a> ScratchWorktree<'a> {
     /// Runs a verify or a score command on `commit`. Gives its log.
     pub fn judge(&mut self, commit: Oid, role: UserCommand, script: &str) -> Outcome<PathBuf> {
         let tree = self.start_over(commit)?;
-        if self.has_setup()
-            && let Err(failure) = self.stage(commit, tree)?
-        {
-            return Ok(Err(failure));
+        if self.has_setup() {
+            try_both!(self.stage(commit, tree));
         }
         let job = self.runner().job(role, process::shell(script))?;
         let log = job.log.clone();
@@ -256,13 +252,11 @@ impl<'a> ScratchWorktree<'a> {
             let regenerate = || {
                 self.runner().script(UserCommand::Regenerate(rule.command.clone()), &rule.command)
             };
-            let mut outcome = regenerate()?;
             // A lock file must be rebuilt before `setup` can work, but a generator may need `setup`.
-            if outcome.is_err() && self.has_setup() && self.set_up(tree)?.is_ok() {
-                outcome = regenerate()?;
-            }
-            if let Err(failure) = outcome {
-                return Ok(Err(failure));
+            match regenerate()? {
+                Err(_) if self.has_setup() && self.set_up(tree)?.is_ok() => try_both!(regenerate()),
+                Err(failure) => return Ok(Err(failure)),
+                Ok(()) => {}
             }
         }
         let snapshot = Snapshot::take(repo, &self.checkout)?;

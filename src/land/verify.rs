@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::culprit::Search;
 use super::regenerate;
-use super::scratch::{ScratchWorktree, User, Which};
+use super::scratch::{Purpose, ScratchWorktree, Which};
 use crate::check::compose::compose;
 use crate::check::{self, contracts};
 use crate::context::KnownVerdict;
@@ -30,7 +30,7 @@ use crate::worktree::leaks;
 struct Test<'a> {
     view: &'a Inspection<'a>,
     script: &'a str,
-    user: User<'a>,
+    purpose: Purpose<'a>,
     which: Which,
 }
 
@@ -83,7 +83,7 @@ pub(super) fn landing(
     blame: bool,
 ) -> Result<Vec<Problem>> {
     let Some(script) = plan_command(view, slices) else { return each_slice(view, slices) };
-    let test = Test { view, script, user: User::Merged, which: Which::First };
+    let test = Test { view, script, purpose: Purpose::Merged, which: Which::First };
     let part = view.cx.for_part();
     let in_part = view.within(&part);
     let own = || {
@@ -115,8 +115,8 @@ pub(crate) fn ahead(view: &Inspection<'_>, slices: &[String]) -> Result<()> {
     {
         return Ok(());
     }
-    let test = Test { view, script, user: User::Merged, which: Which::First };
-    let Ok(commit) = regenerated(view, test.user, test.which, composed.commit)? else {
+    let test = Test { view, script, purpose: Purpose::Merged, which: Which::First };
+    let Ok(commit) = regenerated(view, test.purpose, test.which, composed.commit)? else {
         return Ok(());
     };
     let key = test.key(view.cx.repo.tree_of(commit)?)?;
@@ -131,7 +131,7 @@ pub(crate) fn ahead(view: &Inspection<'_>, slices: &[String]) -> Result<()> {
 pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
     let problems = each(own_commands(view, slices), |(name, script)| {
         let mut together = view.run.closure(&[name], Needs::ToLand)?;
-        let verdict = Test { view, script, user: User::Slice(name), which: Which::AnyFree }
+        let verdict = Test { view, script, purpose: Purpose::Slice(name), which: Which::AnyFree }
             .on_slices(&together)?;
         together.retain(|other| other != name);
         let scope = VerifyScope::Slice { with: view.changed_names(&together) };
@@ -149,7 +149,7 @@ pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec
 /// `commit`, or one on top of it that has the generated files rebuilt.
 pub(super) fn regenerated(
     view: &Inspection<'_>,
-    user: User<'_>,
+    purpose: Purpose<'_>,
     which: Which,
     commit: Oid,
 ) -> Outcome<Oid> {
@@ -157,9 +157,10 @@ pub(super) fn regenerated(
     if view.run.plan.regenerate.is_empty() || commit == view.target.onto {
         return Ok(Ok(commit));
     }
-    let rebuild =
-        |rules: &[&_]| ScratchWorktree::take(view, which, user, commit)?.regenerate(commit, rules);
-    match regenerate::tree(view, user.sets_up(), commit, rebuild)? {
+    let rebuild = |rules: &[&_]| {
+        ScratchWorktree::take(view, which, purpose, commit)?.regenerate(commit, rules)
+    };
+    match regenerate::tree(view, purpose.setup_slice(), commit, rebuild)? {
         Ok(tree) if tree != repo.tree_of(commit)? => {
             repo.private_commit(tree, &[commit], "Regenerate").map(Ok)
         }
@@ -176,7 +177,7 @@ impl Test<'_> {
             let command = UserCommand::Verify(self.script.into());
             return Ok(Verdict::Failed(Failure { command, ending: Ending::NotStarted, output }));
         }
-        match regenerated(view, self.user, self.which, composed.commit)? {
+        match regenerated(view, self.purpose, self.which, composed.commit)? {
             Ok(commit) => self.on_commit(slices, commit),
             Err(failure) => Ok(Verdict::Failed(failure)),
         }
@@ -184,7 +185,7 @@ impl Test<'_> {
 
     /// Stands for all that a verdict on `tree` depends on.
     fn key(self, tree: Oid) -> Result<Oid> {
-        let setup = self.view.run.plan.setup_of(self.user.sets_up());
+        let setup = self.view.run.plan.setup_of(self.purpose.setup_slice());
         self.view.cx.repo.digest(&json!(["verify", self.script, setup, tree]))
     }
 
@@ -211,11 +212,11 @@ impl Test<'_> {
             }
             cx.cancel.sleep(Duration::from_millis(10))?;
         }
-        let is_known = cx.is_owner() && cx.store.recall(run, key).is_some();
+        let is_known = cx.recall(run, key).is_some();
         let verdict = if is_known { Ok(Verdict::Passed) } else { self.run(slices, commit) };
         if let Ok(Verdict::Passed) = verdict {
-            if cx.is_owner() && !is_known {
-                cx.store.remember(run, key, "passed");
+            if !is_known {
+                cx.remember(run, key, "passed");
             }
             cx.cache.verdicts().insert(key, KnownVerdict::Passed(tree));
         } else {
@@ -226,7 +227,7 @@ impl Test<'_> {
 
     fn run(self, slices: &[String], commit: Oid) -> Result<Verdict> {
         let (view, cx) = (self.view, self.view.cx);
-        let mut scratch = ScratchWorktree::take(view, self.which, self.user, commit)?;
+        let mut scratch = ScratchWorktree::take(view, self.which, self.purpose, commit)?;
         create::renew_busy_ports(cx, &scratch.checkout)?;
         let verify = || {
             let outcome =
@@ -270,11 +271,8 @@ impl Test<'_> {
                     Some(failure) => Verdict::Failed(failure.clone()),
                     None => Self { which, ..self }.on_slices(&subset)?,
                 };
-                Ok(if let Verdict::Failed(failure) = verdict {
-                    Some((subset, failure))
-                } else {
-                    None
-                })
+                let Verdict::Failed(failure) = verdict else { return Ok(None) };
+                Ok(Some((subset, failure)))
             })?;
             let failed = Vec::from_iter(results.iter().map(Option::is_some));
             failed_alone.extend(results.into_iter().flatten().filter(|_| sets.len() == 1));

@@ -33,9 +33,8 @@ fn of_run(cx: &Context, slices: &[String]) -> Result<Report> {
     chosen.extend(run.names(|it| !is_gone(it) && run.is_contested(it) && has_none_left(it)));
 
     let invocation = cx.invocation(&run);
-    let works = txn::discard::slices(&lock, &run, &chosen, true)?;
+    let (after, works) = txn::discard::slices(&lock, &run, &chosen, true)?;
     inspect::watch::tell_changes(cx, &run);
-    let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(true));
     for slice in chosen.iter().filter(|slice| works.get(*slice).is_some_and(|it| it.is_changed())) {
         if after.slice(slice).is_ok_and(SliceRecord::is_over) {
             let restore = invocation.on("restore", slice);

@@ -15,7 +15,6 @@ use crate::jobs::Runner;
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::{Patterns, Plan, SetupCommand, Slice};
 use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note};
-use crate::state::Run;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove};
@@ -41,8 +40,7 @@ pub(crate) fn experiment(
     let checkout = inspect::worktree_of(cx, &run, &slices[0])?;
     let (runner, role) =
         (Runner::new(cx, &run, &checkout, Some(&slices[0])), UserCommand::Implementer);
-    let attached =
-        || execute(cx, &run, &slices[0], command, options.stdout_to_stderr, &cx.repo.prefix);
+    let attached = || execute(&runner, command, options.stdout_to_stderr, &cx.repo.prefix);
     // Whatever became of the command, an unchanged worktree is not left behind.
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
     let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
@@ -51,22 +49,15 @@ pub(crate) fn experiment(
     });
 
     let run = cx.require_active(&run)?;
+    let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
-    let verify =
-        cx.cancel.check().is_ok() && inspect::examine_one(cx, &run, &slices[0])?.is_changed();
-    let mut report = check_run(
-        cx,
-        &run,
-        &CheckOptions::default().slices(slices.clone()).verify(verify),
-        failure,
-    )?;
-    if report.findings.is_empty()
-        && report.slices.iter().all(|slice| slice.state == SliceState::Unchanged)
-    {
-        let view = Inspection::of(cx, &run, None, &slices)?;
+    let verify = cx.cancel.check().is_ok() && view.work(&slices[0]).is_changed();
+    let options = CheckOptions::default().slices(slices.clone()).verify(verify);
+    let mut report = check_run(cx, &run, &options, failure)?;
+    if report.findings.is_empty() && report.slices[0].state == SliceState::Unchanged {
         let (idle, _) = idle::sort(&view, view.works.values(), Occupants::Finished)?;
-        remove::save_and_remove(&StateLock::take(cx)?, &run, &idle, SliceState::Unchanged, true)?;
-        let after = cx.reload(&run)?.unwrap_or_else(|| run.ended(false));
+        let lock = StateLock::take(cx)?;
+        let after = remove::save_and_remove(&lock, &run, &idle, SliceState::Unchanged, true)?;
         (report.slices, report.trial) =
             (describe::report_on(cx, &after, &slices, &view.works, &[]).slices, None);
     }
@@ -134,15 +125,15 @@ pub(crate) fn exec(
     stdout_to_stderr: bool,
 ) -> Result<Report> {
     let run = current(cx)?;
-    let exit_status = Some(execute(cx, &run, slice, command, stdout_to_stderr, Path::new(""))?);
+    let worktree = inspect::worktree_of(cx, &run, slice)?;
+    let runner = Runner::new(cx, &run, &worktree, Some(slice));
+    let exit_status = Some(execute(&runner, command, stdout_to_stderr, Path::new(""))?);
     Ok(Report { exit_status, ..describe::run_only(cx, &run) })
 }
 
 /// Runs a command in the folder `within` of a slice's worktree if that exists, and else at its top.
 fn execute(
-    cx: &Context,
-    run: &Run,
-    slice: &str,
+    runner: &Runner<'_>,
     words: &[OsString],
     stdout_to_stderr: bool,
     within: &Path,
@@ -150,11 +141,9 @@ fn execute(
     let (program, args) = words
         .split_first()
         .ok_or_else(|| Error::refused("no command was given", "put one after `--`"))?;
-    let worktree = inspect::worktree_of(cx, run, slice)?;
-    let runner = Runner::new(cx, run, &worktree, Some(slice));
     let mut command = runner.command(Command::new(program))?;
     command.args(args);
-    let folder: PathBuf = worktree.root.join(within).components().collect();
+    let folder: PathBuf = runner.checkout.root.join(within).components().collect();
     if folder.is_dir() {
         command.current_dir(&folder).env("PWD", &folder);
     }

@@ -38,8 +38,7 @@ pub(crate) fn open(cx: &Context, slice: &str) -> Result<Report> {
 /// Gives a slice whose worktree was removed by hand a new one, with what is left of its work.
 fn recreate(lock: &StateLock<'_>, run: &Run, slice: &str) -> Result<()> {
     let work = inspect::examine_one(lock.cx, run, slice)?;
-    let saved = save::draft(&lock.cx.repo, run, &work, SliceState::Changed)?;
-    save::store(lock, std::slice::from_ref(&saved))?;
+    let saved = save::one(lock, run, &work, SliceState::Changed)?;
     let removed = Saved { reason: SliceState::Discarded, ..saved.clone() };
     remove::remove(lock, run, vec![(removed, &work)], false)?;
     let mut run = lock.reload(run)?;

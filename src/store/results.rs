@@ -21,16 +21,6 @@ impl Store {
         self.results_dir(run).join(key.to_string())
     }
 
-    /// A text that a power cut has left without its end is not recalled.
-    pub fn recall(&self, run: &Run, key: Oid) -> Option<String> {
-        Some(fs::read_to_string(self.result(run, key)).ok()?.strip_suffix('\n')?.into())
-    }
-
-    /// A result that cannot be stored is only worked out again.
-    pub fn remember(&self, run: &Run, key: Oid, text: impl std::fmt::Display) {
-        let _ = files::write(&self.result(run, key), format!("{text}\n"));
-    }
-
     /// Leaves them to the next sweep.
     pub fn forget_results(&self, run: &Run) -> Result<()> {
         let dir = self.results_dir(run);

@@ -32,7 +32,8 @@ pub(crate) fn flush(paths: &[PathBuf]) -> Result<()> {
     };
     each_on(AT_ONCE, &regular, |path| flush_one(path, false))?;
     // On macOS one more flush empties the drive's cache.
-    let mut last = regular.iter().filter(|_| cfg!(target_os = "macos")).map(|it| flush_one(it, true));
+    let mut last =
+        regular.iter().filter(|_| cfg!(target_os = "macos")).map(|it| flush_one(it, true));
     last.find(|it| !matches!(it, Ok(false))).transpose().map(drop)
 }
 

@@ -8,13 +8,14 @@ use crate::report::SliceState;
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 
-/// Ends their implementers, saves their work, which it gives, and deletes their worktrees.
+/// Ends their implementers, saves their work and deletes their worktrees. Gives the run afterwards,
+/// and that work.
 pub(crate) fn slices(
     lock: &StateLock<'_>,
     run: &Run,
     slices: &[String],
     may_end: bool,
-) -> Result<Works> {
+) -> Result<(Run, Works)> {
     let (cx, mut run) = (lock.cx, lock.reload(run)?);
     let (open, closed): (Vec<_>, Vec<_>) =
         slices.iter().cloned().partition(|it| run.slice(it).is_ok_and(SliceRecord::is_open));
@@ -38,7 +39,8 @@ pub(crate) fn slices(
     }
     cx.store.save_run(&run)?;
     let all = Vec::from_iter(works.values());
-    remove::save_and_remove(lock, &run, &all, SliceState::Discarded, may_end).map(|()| works)
+    remove::save_and_remove(lock, &run, &all, SliceState::Discarded, may_end)
+        .map(|run| (run, works))
 }
 
 /// Saves the slice's worktree, if it has one, and deletes it for another to take its place. Until
@@ -49,14 +51,8 @@ pub(crate) fn make_room(lock: &StateLock<'_>, run: &Run, slice: &str) -> Result<
     }
     let work = inspect::examine_one(lock.cx, run, slice)?;
     let reason = if work.is_changed() { SliceState::Discarded } else { SliceState::Unchanged };
-    let saved = save::draft(&lock.cx.repo, run, &work, reason)?;
-    save::store(lock, std::slice::from_ref(&saved))?;
-    remove::remove(
-        lock,
-        run,
-        vec![(Saved { reason: SliceState::Changed, ..saved }, &work)],
-        false,
-    )?;
+    let saved = Saved { reason: SliceState::Changed, ..save::one(lock, run, &work, reason)? };
+    remove::remove(lock, run, vec![(saved, &work)], false)?;
     let run = lock.reload(run)?;
     if run.slice(slice)?.is_open() {
         let why = lock.cx.progress().notes.join("; ");

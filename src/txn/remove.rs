@@ -56,17 +56,18 @@ struct Item {
     wind_down: Option<WindDown>,
 }
 
-/// Saves these slices and deletes their worktrees.
+/// Saves these slices and deletes their worktrees. Gives the run afterwards, also if it has ended.
 pub(crate) fn save_and_remove(
     lock: &StateLock<'_>,
     run: &Run,
     works: &[&Work],
     reason: SliceState,
     may_end: bool,
-) -> Result<()> {
+) -> Result<Run> {
     let saves = each(works, |work| save::draft(&lock.cx.repo, run, work, reason))?;
     save::store(lock, &saves)?;
-    remove(lock, run, saves.into_iter().zip(works.iter().copied()).collect(), may_end)
+    remove(lock, run, saves.into_iter().zip(works.iter().copied()).collect(), may_end)?;
+    Ok(lock.cx.reload(run)?.unwrap_or_else(|| run.ended(reason == SliceState::Discarded)))
 }
 
 /// Deletes the worktrees that still hold just what was saved of them.

@@ -2,7 +2,6 @@
 
 use super::StateLock;
 use super::create::{self, WorktreeSpec};
-
 use crate::context::Context;
 use crate::error::Result;
 use crate::git::{RefUpdates, Repo};
@@ -46,7 +45,13 @@ pub(crate) fn draft(repo: &Repo, run: &Run, work: &Work, reason: SliceState) -> 
     })
 }
 
-pub(crate) fn store(lock: &StateLock<'_>, saves: &[Saved]) -> Result<()> {
+/// Saves one slice whose worktree may stay.
+pub(crate) fn one(lock: &StateLock<'_>, run: &Run, work: &Work, why: SliceState) -> Result<Saved> {
+    let saved = draft(&lock.cx.repo, run, work, why)?;
+    store(lock, std::slice::from_ref(&saved)).map(|()| saved)
+}
+
+pub(super) fn store(lock: &StateLock<'_>, saves: &[Saved]) -> Result<()> {
     let store = &lock.cx.store;
     let mut updates = RefUpdates::default();
     saves.iter().for_each(|saved| updates.set(&Saved::reference(&saved.id), saved.commit));

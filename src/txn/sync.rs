@@ -12,7 +12,7 @@ use super::open::base_commit;
 use super::{StateLock, Step, save};
 use crate::check::{blocked, compose};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, try_both};
 use crate::git::{Checkout, Oid, SYNC_TRAILER};
 use crate::inspect::{self, Inspection, Work};
 use crate::jobs::Runner;
@@ -81,14 +81,8 @@ fn merge_in(
     checkout: &Checkout,
     others: &[String],
 ) -> Result<Result<Option<Run>, Vec<Problem>>> {
-    let cx = lock.cx;
-    let repo = &lock.cx.repo;
-    let slice = work.name();
-    let mut run = view.run.clone();
-    let (incoming, sources) = match base_commit(view, work, others)? {
-        Ok(base) => base,
-        Err(problems) => return Ok(Err(problems)),
-    };
+    let (cx, repo, slice, mut run) = (lock.cx, &lock.cx.repo, work.name(), view.run.clone());
+    let (incoming, sources) = try_both!(base_commit(view, work, others));
     let incoming_tree = repo.tree_of(incoming)?;
     let is_due = incoming_tree != work.fork_tree || work.doubtful.is_some();
     let Some(attempt) = work.record.attempt().filter(|_| is_due) else {
@@ -106,7 +100,7 @@ fn merge_in(
         return Ok(Err(in_the_way));
     }
 
-    save::store(lock, &[save::draft(repo, &run, work, SliceState::Changed)?])?;
+    save::one(lock, &run, work, SliceState::Changed)?;
     let builds_on = &attempt.fork.builds_on | &sources;
     let fork = Fork { merging: Some(incoming), builds_on, ..attempt.fork.clone() };
     run.apply(slice, Transition::MoveFork(fork.clone()))?;
@@ -262,8 +256,7 @@ impl Syncing {
         let (cx, repo, checkout) = (lock.cx, &lock.cx.repo, &self.checkout);
         let run = cx.load(&self.run)?;
         let now = inspect::examine_one(cx, &run, &self.slice)?;
-        let saved = save::draft(repo, &run, &now, SliceState::Changed)?;
-        save::store(lock, std::slice::from_ref(&saved))?;
+        let saved = save::one(lock, &run, &now, SliceState::Changed)?;
 
         let mut changes = repo.diff(now.files, self.work)?;
         changes.retain(|change| self.paths.contains(&change.path));

@@ -96,10 +96,9 @@ impl Board {
             }
         };
         // An attempt gets its row when it is first heard of, below those of its slice.
-        let of_slice = |name: &str| name.split('@').next().map(str::to_owned);
         if self.rows.iter().all(|row| row.name != *slice)
             && let Some(last) =
-                self.rows.iter().rposition(|row| of_slice(&row.name) == of_slice(slice))
+                self.rows.iter().rposition(|row| slice_of(&row.name) == slice_of(slice))
         {
             self.rows.insert(last + 1, Row::queued(slice));
         }
@@ -146,7 +145,7 @@ impl Board {
         if self.rows.is_empty() {
             return format!("{} {elapsed}  {}", paint(CODE, spinner), escape(&self.step));
         }
-        let slices = || self.rows.iter().filter(|row| !row.name.contains('@'));
+        let slices = || self.rows.iter().filter(|row| slice_of(&row.name) == row.name);
         let number = |phase| slices().filter(|row| row.phase == phase).count();
         let mut parts = vec![format!("{} of {} passed", number(Phase::Passed), slices().count())];
         parts.extend(
@@ -200,6 +199,11 @@ impl Row {
 /// Minutes and seconds.
 fn clock(time: Duration) -> String {
     format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60)
+}
+
+/// The slice that an attempt such as `store@2` is at. Any other name is that of a slice.
+fn slice_of(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(slice, _)| slice)
 }
 
 #[cfg(test)]
