@@ -99,10 +99,7 @@ impl Repo {
 
     /// Fails unless git is recent enough and can make commits.
     pub fn require_usable(&self) -> Result<()> {
-        // A git that tells where the system's attributes are has at least version 2.42.
-        if self.system_attributes().len() != 1 {
-            require_version(&self.here.root, (2, 39))?;
-        }
+        require_version(&self.here.root, (2, 39))?;
         let configured = |key| self.config.get(key).is_some_and(|value| !value.is_empty());
         if !(configured("user.name") && configured("user.email")) {
             for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
