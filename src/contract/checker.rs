@@ -107,7 +107,8 @@ impl Checker {
 fn unavailable_languages(files: &[String]) -> Vec<Violation> {
     let mut seen = HashSet::new();
     let violation = |path: &String| {
-        let language = lang::for_path(path).filter(|language| seen.insert(language.feature()))?;
+        let language =
+            lang::for_path(path).filter(|language| seen.insert(language.rules().feature))?;
         let why = lang::why_unavailable(language)?;
         Some(Violation::new(path, format!("the contract cannot be checked in this file: {why}")))
     };
@@ -139,7 +140,7 @@ fn check_declarations(
         if lang::for_path(key).is_some() && !key.contains(['*', '?', '{']) {
             "there is no such file".to_owned()
         } else {
-            format!("`{key}` has no file in {}", language.name())
+            format!("`{key}` has no file in {}", language.rules().name)
         }
     });
     let matcher = Matcher {

@@ -124,7 +124,8 @@ impl DeclRef {
 
     /// A member's name after `owner`, for a message.
     pub fn qualified(&self, owner: &str, name: &str) -> String {
-        let separator = if owner.is_empty() { "" } else { self.language().member_separator() };
+        let separator =
+            if owner.is_empty() { "" } else { self.language().rules().member_separator };
         format!("{owner}{separator}{name}")
     }
 
@@ -162,7 +163,7 @@ impl DeclRef {
     pub fn display_text(&self, text: &str) -> String {
         const LONGEST: usize = 400;
         let clipped = &text[..text.floor_char_boundary(8 * LONGEST)];
-        let line = self.language().lexical_style().one_line(&remove_marks(clipped));
+        let line = self.language().rules().lexical_style.one_line(&remove_marks(clipped));
         let line = line.trim_end_matches([';', ',']);
         match line.char_indices().nth(LONGEST) {
             Some((at, _)) => format!("{}…", &line[..at]),

@@ -10,7 +10,7 @@ use super::lang;
 /// The name of a source file's language, as its Cargo feature has it, and its grammar if this
 /// build has that feature.
 pub(crate) fn for_path(path: &str) -> Option<(&'static str, Option<tree_sitter::Language>)> {
-    lang::for_path(path).map(|language| (language.feature(), language.grammar()))
+    lang::for_path(path).map(|language| (language.rules().feature, language.grammar()))
 }
 
 /// Parses `text`, or only `range` of it, reusing an `old` tree. `None` once `deadline` has passed.

@@ -41,8 +41,8 @@ pub mod mark {
     pub const WRAPPED: &str = "is wrapped";
     /// It replaces an inherited member.
     pub const OVERRIDE: &str = "override";
-    /// Go: it is declared with `=`.
-    pub const ALIAS: &str = "alias";
+    /// Go: it is declared without `=`, and so is not the type that it is made from.
+    pub const NEW_TYPE: &str = "is a new type";
     /// Go: it is a type within an interface.
     pub const ELEMENT: &str = "is an element";
 }

@@ -33,7 +33,7 @@ fn is_code(line: &str) -> bool {
 /// Whether the line is only a comment. One that might close a string or a block comment is kept.
 fn is_removable_comment(language: &dyn Language, line: &str) -> bool {
     let code = line.trim_start();
-    let marks: &[&str] = if language.lexical_style() == LexicalStyle::Python {
+    let marks: &[&str] = if language.rules().lexical_style == LexicalStyle::Python {
         &["# "]
     } else {
         &["// ", "///", "//!"]
@@ -50,7 +50,7 @@ pub fn outline(language: &dyn Language, text: &str) -> String {
     let (mut start, mut at) = (0, 0);
     while let Some(line) = lines.get(at) {
         outline.extend([if is_removable_comment(language, line) { "" } else { line }, "\n"]);
-        if language.declaration_starters().contains(&first_word(line.trim_start())) {
+        if language.rules().declaration_starters.contains(&first_word(line.trim_start())) {
             start = at;
         }
         at += 1;

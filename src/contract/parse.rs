@@ -97,7 +97,7 @@ impl Contract {
         let mut parses = Vec::<DeclRef>::new();
         let mut errors = Vec::new();
         for language in languages {
-            if parses.iter().any(|parsed| parsed.language().name() == language.name()) {
+            if parses.iter().any(|parsed| parsed.language().rules().name == language.rules().name) {
                 continue;
             }
             match parse_in(language, &text) {
@@ -133,7 +133,7 @@ pub(super) fn language_of(path: &str) -> Result<&'static dyn Language, ContractE
     let language = lang::for_path(path).ok_or_else(|| ContractError::unknown_language(path))?;
     match lang::why_unavailable(language) {
         Some(why) => Err(ContractError::new(1, format!("`{path}` cannot be checked: {why}"))
-            .hint(&format!("build slicetree with `--features {}`", language.feature()))),
+            .hint(&format!("build slicetree with `--features {}`", language.rules().feature))),
         None => Ok(language),
     }
 }
@@ -156,10 +156,10 @@ fn dedent(text: &str) -> String {
 }
 
 fn parse_in(language: &dyn Language, text: &str) -> Result<Module, ContractError> {
-    let marked = if language.has_ellipsis() {
+    let marked = if language.rules().has_ellipsis {
         text.to_owned()
     } else {
-        mark_ellipses(text, language.lexical_style())
+        mark_ellipses(text, language.rules().lexical_style)
     };
     // Completion is a heuristic that could break valid source, so it is used only if parsing fails.
     let mut module = lang::parse_module(language, &marked, FileRole::Contract, ParseDepth::Full);
@@ -171,13 +171,16 @@ fn parse_in(language: &dyn Language, text: &str) -> Result<Module, ContractError
             ParseDepth::Full,
         );
     }
-    let hint =
-        format!("write declarations, bodies optional, such as `{}`", language.example_contract());
+    let hint = format!(
+        "write declarations, bodies optional, such as `{}`",
+        language.rules().example_contract
+    );
     if let Some(error) = module.root.first_syntax_error() {
         let line = if let DeclStatus::SyntaxError(line) = error.status { line } else { error.line };
         let line = line.clamp(1, text.lines().count().max(1));
         let source = text.lines().nth(line - 1).unwrap_or_default().trim();
-        let message = format!("cannot read `{source}` as a declaration in {}", language.name());
+        let message =
+            format!("cannot read `{source}` as a declaration in {}", language.rules().name);
         return Err(ContractError::new(line, message).hint(&hint));
     }
     let is_requirement = |decl: &super::model::Decl| {

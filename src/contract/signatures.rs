@@ -28,7 +28,7 @@ pub fn signatures(path: &str, source: &[u8]) -> Result<String, ContractError> {
         Some(error) if text.is_empty() && error.kind == Kind::Unreadable => {
             Err(ContractError::new(
                 error.line,
-                format!("`{path}` cannot be parsed as {}", language.name()),
+                format!("`{path}` cannot be parsed as {}", language.rules().name),
             ))
         }
         _ => Ok(text),
@@ -54,7 +54,7 @@ fn write_members(language: &dyn Language, owner: &Decl, indent: &str, text: &mut
             write_members(language, decl, indent, text);
             continue;
         }
-        let deeper = format!("{indent}{}", language.indent_unit());
+        let deeper = format!("{indent}{}", language.rules().indent_unit);
         let mut members = String::new();
         if decl.layout != MemberLayout::HeadOnly {
             write_members(language, decl, &deeper, &mut members);

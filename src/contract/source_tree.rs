@@ -117,8 +117,11 @@ impl<'a> SourceTree<'a> {
         self.files.get_or(path.to_owned(), || {
             let language = lang::for_path(path)?;
             let role = language.file_role(path);
-            let depth =
-                if language.needs_function_bodies() { self.depth } else { ParseDepth::Outline };
+            let depth = if language.rules().needs_function_bodies {
+                self.depth
+            } else {
+                ParseDepth::Outline
+            };
             let key = (self.id(path)?, language.extensions(), role, depth);
             let slot = self.cache.modules.get_or(key, Arc::default);
             let module = match slot.get() {

@@ -75,7 +75,7 @@ impl<'a> Suggester<'a> {
             return violation(missing);
         }
         let mentions = |unreadable: &DeclRef| {
-            words(&unreadable.language().lexical_style().mask(&unreadable.decl().head))
+            words(&unreadable.language().rules().lexical_style.mask(&unreadable.decl().head))
                 .any(|word| word == requirement.name)
         };
         let unreadable = scopes.iter().flat_map(|scope| scope.members_named("")).find(mentions);

@@ -33,7 +33,7 @@ impl<'a> SyntaxTree<'a> {
         }
         let parsed = simpler.as_deref().unwrap_or(text);
         let mut syntax = Self { text, grammar, deadline, tree, reparsed: Vec::new() };
-        for range in syntax.ranges_to_reparse(language.declaration_starters()) {
+        for range in syntax.ranges_to_reparse(language.rules().declaration_starters) {
             syntax.reparsed.push((
                 range,
                 grammar::parse(&syntax.grammar, parsed.as_bytes(), Some(range), None, deadline)?,

@@ -7,10 +7,11 @@ use crate::contract::term::WrittenTerm;
 impl<'a> SignatureComparison<'a> {
     pub(super) fn compare_generics(&mut self, wanted: &'a Decl, found: &'a Decl) {
         let (language, is_frozen) = (self.found.language(), self.is_frozen());
+        let rules = language.rules();
         let may_omit = if is_frozen {
-            language.rules().has_raw_types
+            rules.has_raw_types
         } else {
-            language.may_omit_generics(wanted.kind)
+            rules.may_omit_generics.contains(&wanted.kind)
         };
         let lacks_generics = wanted.generics.is_empty() && may_omit;
         if lacks_generics && wanted.bounds.is_empty() && !is_frozen {

@@ -9,7 +9,6 @@ mod params;
 pub use kinds::{describe_wrong_kind, kind_fits, status_fault};
 
 use super::decl_ref::DeclRef;
-use super::lang::Inheritance;
 use super::model::{Decl, DeclStatus, Kind, mark};
 use super::term::{Term, WrittenTerm, is_written_as};
 
@@ -207,9 +206,8 @@ impl<'a> SignatureComparison<'a> {
     }
 
     fn compare_receiver(&mut self, wanted: &Decl, found: &Decl) {
-        let is_go = self.found.language().rules().inheritance == Inheritance::Embedding;
         match (&wanted.receiver, &found.receiver) {
-            _ if is_go && self.is_frozen() => {}
+            _ if self.is_frozen() && self.found.language().rules().has_method_sets => {}
             (None, Some(receiver)) => self.report_extra(&[], &[receiver], "the receiver "),
             (a, b) => self.compare_type("the receiver", a, b),
         }

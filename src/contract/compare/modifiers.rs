@@ -6,7 +6,8 @@ use crate::contract::model::{DEFAULT_EXPORT, Decl, Kind, Visibility};
 impl SignatureComparison<'_> {
     pub(super) fn compare_visibility(&mut self, wanted: &Decl, found: &Decl) {
         let is_member = self.found.parent().is_some_and(|owner| owner.decl().kind == Kind::Class);
-        let public = if is_member { "public" } else { self.found.language().public_keyword() };
+        let public =
+            if is_member { "public" } else { self.found.language().rules().public_keyword };
         // Only a subclass can call the constructor of an abstract class.
         let is_for_heirs = self
             .found

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::walk::{Item, Walk};
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lang::Inheritance;
 use crate::contract::model::Kind;
 use crate::contract::resolve::declared_in;
 use crate::contract::source_tree::SourceTree;
@@ -93,10 +92,7 @@ impl Walk<'_> {
             found.extend(
                 result.same_scope(&scope).iter().flat_map(|it| result.lookup_inside(it, name)),
             );
-            if found.is_empty()
-                && scope.is_root()
-                && scope.language().rules().inheritance != Inheritance::Traits
-            {
+            if found.is_empty() && scope.is_root() && !scope.language().rules().nests_modules {
                 found.extend(
                     result.siblings(wanted, name).iter().flat_map(|it| it.members_named(name)),
                 );
@@ -138,7 +134,7 @@ impl Walk<'_> {
         let decl = item.decl();
         if !decl.visibility.is_public() {
             return true;
-        } else if item.language().rules().inheritance != Inheritance::Traits {
+        } else if !item.language().rules().nests_modules {
             return self.guard.has_frozen_gateway(item) && !self.is_offered(item);
         }
         let (mut is_hidden, mut is_behind_private) = (false, false);

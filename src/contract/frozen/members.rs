@@ -164,18 +164,16 @@ impl Walk<'_> {
 fn can_stand_in(wanted: &Member, found: &Member, access: Access) -> bool {
     let (a, b) = (wanted.decl.module(), found.decl.module());
     let owner = wanted.decl.parent().map(|it| it.decl().kind);
+    // What only asks for a member cannot take the place of one that did the work.
+    let is_abstract = |it: &Member| it.decl.decl().has_mark(mark::REQUIRED);
+    let only_asks = is_abstract(found) && !is_abstract(wanted);
     let must_be_own = match wanted.decl.language().rules().inheritance {
-        // A literal cannot set a promoted field.
+        // A literal cannot set a promoted field. An embedded interface is a field, and does work.
         Inheritance::Embedding => owner == Some(Kind::Struct),
         // Its implementers would have to move it to another `impl`.
-        Inheritance::Traits => owner == Some(Kind::Interface) && access.was_open,
-        Inheritance::All | Inheritance::Classes => false,
+        Inheritance::Traits => only_asks || (owner == Some(Kind::Interface) && access.was_open),
+        Inheritance::All | Inheritance::Classes => only_asks,
     };
-    // What only asks for a member cannot take the place of one that did the work. Go's embedded
-    // interface is a field, and so can.
-    let is_abstract = |it: &Member| it.decl.decl().has_mark(mark::REQUIRED);
-    let is_go = wanted.decl.language().rules().inheritance == Inheritance::Embedding;
-    let must_be_own = must_be_own || (is_abstract(found) && !is_abstract(wanted) && !is_go);
     !(must_be_own && wanted.depth == 0 && found.depth > 0)
         && (b.build_constraint.is_empty() || b.build_constraint == a.build_constraint)
 }

@@ -63,7 +63,7 @@ pub(super) fn check<'a>(
     let all: HashSet<_> = frozen.named.iter().chain(frozen.matched).map(String::as_str).collect();
     let sources: BTreeSet<_> = all.iter().copied().filter(|path| is_code(path)).collect();
     let languages: HashSet<_> =
-        sources.iter().filter_map(|it| Some(lang::for_path(it)?.feature())).collect();
+        sources.iter().filter_map(|it| Some(lang::for_path(it)?.rules().feature)).collect();
     let named: HashSet<_> = frozen.named.iter().map(String::as_str).collect();
 
     let (mut readable, mut unreadable, mut has_new_manifest) = (Vec::new(), Vec::new(), false);
@@ -71,7 +71,7 @@ pub(super) fn check<'a>(
         let mut refuse = |message: String| unreadable.push(Violation::new(path, message));
         let is_frozen = all.contains(path.as_str());
         match lang::for_path(path)
-            .map(|it| (languages.contains(it.feature()), lang::why_unavailable(it)))
+            .map(|it| (languages.contains(it.rules().feature), lang::why_unavailable(it)))
         {
             Some((is_reachable, _)) if !is_reachable || !is_code(path) => {}
             Some((_, None)) => readable.push(path),
@@ -92,7 +92,7 @@ pub(super) fn check<'a>(
                     ));
                 }
                 let is_manifest = |it: &&dyn lang::Language| {
-                    languages.contains(it.feature())
+                    languages.contains(it.rules().feature)
                         && it.rules().manifests.contains(&file_name(path))
                 };
                 has_new_manifest |= lang::ALL.iter().any(is_manifest);

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::walk::{Item, Outcome, Reach, Walk};
 use crate::contract::compare::Difference;
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lang::Extent;
 use crate::contract::lexical::words;
 use crate::contract::matcher::Requirement;
 use crate::contract::model::{DeclStatus, GLOB, Kind, mark};
@@ -232,7 +231,7 @@ impl Walk<'_> {
         let rules = module.language().rules();
         let may_move = |it: &DeclRef| {
             rules.moves_within_package
-                && (rules.extent != Extent::Manifest
+                && (!rules.nests_modules
                     || it.decl().kind == Kind::Impl
                     || it.decl().has_mark(mark::GLOBAL))
         };

@@ -17,7 +17,7 @@ use std::borrow::Cow;
 pub use rules::{Ability, Constructor, Extent, Inheritance, Rules};
 
 use super::decl_ref::DeclRef;
-use super::lexical::{LexicalStyle, words};
+use super::lexical::words;
 use super::model::{Decl, Kind, Module};
 use super::node::SyntaxNode;
 use super::outline::{ReturnType, outline};
@@ -25,7 +25,6 @@ use super::paths::file_name;
 use super::resolve::{CycleGuard, Shape, Start};
 use super::source_tree::SourceTree;
 use super::syntax_tree::SyntaxTree;
-use super::uses::UseSyntax;
 
 pub const ALL: &[&dyn Language] = &[
     &rust::Rust,
@@ -49,44 +48,23 @@ pub enum FileRole {
 }
 
 pub trait Language: Sync {
-    /// Dialects that can import each other share a name.
-    fn name(&self) -> &'static str;
     fn extensions(&self) -> &'static [&'static str];
-    /// The Cargo feature that brings in the grammar.
-    fn feature(&self) -> &'static str;
     /// `None` if the feature is off.
     fn grammar(&self) -> Option<tree_sitter::Language>;
-    /// A one-line contract, for hints.
-    fn example_contract(&self) -> &'static str;
     /// Turns a contract that leaves out bodies or punctuation into source that parses.
     fn complete_contract(&self, contract: &str) -> String;
     fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module;
     fn is_test_path(&self, path: &str) -> bool;
     fn rules(&self) -> &'static Rules;
-    fn use_syntax(&self) -> &'static UseSyntax;
-
-    fn lexical_style(&self) -> LexicalStyle {
-        LexicalStyle::CLike
-    }
 
     fn file_role(&self, _path: &str) -> FileRole {
         FileRole::Code
-    }
-
-    /// Tokens that start a top-level declaration when they start a line.
-    fn declaration_starters(&self) -> &'static [&'static str] {
-        &[]
     }
 
     /// `Some` if these lines, which end in `{` or `:`, open a function body that an outline may
     /// drop: [`Self::read`] only asks whether it is a placeholder and whether it returns a value.
     fn function_header(&self, _header: &str) -> Option<ReturnType> {
         None
-    }
-
-    /// Whether something inside a function body can meet a contract.
-    fn needs_function_bodies(&self) -> bool {
-        false
     }
 
     /// The texts that a preprocessor can make of this one, line for line.
@@ -183,31 +161,8 @@ pub trait Language: Sync {
         owners.flat_map(|owner| owner.members_named(name).collect::<Vec<_>>()).collect()
     }
 
-    /// Whether `...` is the language's own syntax.
-    fn has_ellipsis(&self) -> bool {
-        false
-    }
-
-    /// Whether a contract for this kind of declaration may leave its type parameters out.
-    fn may_omit_generics(&self, _kind: Kind) -> bool {
-        false
-    }
-
-    fn public_keyword(&self) -> &'static str {
-        "public"
-    }
-
-    /// What stands between an owner's name and a member's.
-    fn member_separator(&self) -> &'static str {
-        "."
-    }
-
-    fn indent_unit(&self) -> &'static str {
-        "    "
-    }
-
     fn handles_path(&self, path: &str) -> bool {
-        for_path(path).is_some_and(|language| language.name() == self.name())
+        for_path(path).is_some_and(|language| language.rules().name == self.rules().name)
     }
 }
 
@@ -218,7 +173,7 @@ pub fn for_path(path: &str) -> Option<&'static dyn Language> {
 
 /// The known languages, for a message.
 pub fn names() -> String {
-    let mut names: Vec<_> = ALL.iter().map(|language| language.name()).collect();
+    let mut names: Vec<_> = ALL.iter().map(|language| language.rules().name).collect();
     names.dedup();
     names.join(", ")
 }
@@ -228,8 +183,8 @@ pub fn why_unavailable(language: &dyn Language) -> Option<String> {
     language.grammar().is_none().then(|| {
         format!(
             "{} needs the Cargo feature `{}`, which slicetree was built without",
-            language.name(),
-            language.feature()
+            language.rules().name,
+            language.rules().feature
         )
     })
 }
@@ -237,7 +192,7 @@ pub fn why_unavailable(language: &dyn Language) -> Option<String> {
 /// The language features that this build lacks.
 pub fn missing_features() -> Vec<&'static str> {
     let missing = ALL.iter().filter(|language| language.grammar().is_none());
-    let mut features: Vec<_> = missing.map(|language| language.feature()).collect();
+    let mut features: Vec<_> = missing.map(|language| language.rules().feature).collect();
     features.dedup();
     features
 }

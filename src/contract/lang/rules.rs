@@ -1,6 +1,8 @@
-//! A language's rules of naming and of compatibility, as data.
+//! A language's spelling and its rules of naming and of compatibility, as data.
 
+use crate::contract::lexical::LexicalStyle;
 use crate::contract::model::Kind;
+use crate::contract::uses::UseSyntax;
 
 /// Where a type's parts, or a package's declarations, may be.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,9 +74,33 @@ impl Ability {
 }
 
 pub struct Rules {
+    /// Dialects that can import each other share a name.
+    pub name: &'static str,
+    /// The Cargo feature that brings in the grammar.
+    pub feature: &'static str,
+    /// A one-line contract, for hints.
+    pub example_contract: &'static str,
+    pub lexical_style: LexicalStyle,
+    /// Tokens that start a top-level declaration when they start a line.
+    pub declaration_starters: &'static [&'static str],
+    /// Something inside a function body can meet a contract.
+    pub needs_function_bodies: bool,
+    /// `...` is the language's own syntax.
+    pub has_ellipsis: bool,
+    /// The kinds of declaration for which a contract may leave the type parameters out.
+    pub may_omit_generics: &'static [Kind],
+    pub public_keyword: &'static str,
+    /// What stands between an owner's name and a member's.
+    pub member_separator: &'static str,
+    pub indent_unit: &'static str,
+    pub use_syntax: &'static UseSyntax,
+
     pub extent: Extent,
     /// A declaration can move to another file of the extent, and its users do not notice.
     pub moves_within_package: bool,
+    /// Modules are declared within each other. Each sees nothing of the one around it, and a private
+    /// one hides all that is in it.
+    pub nests_modules: bool,
     /// The files that say where a package is, or what imports lead to.
     pub manifests: &'static [&'static str],
     /// Names that mean something even where nothing declares them.
@@ -105,6 +131,8 @@ pub struct Rules {
 
     pub inheritance: Inheritance,
     pub constructor: Constructor,
+    /// A receiver only decides whether a value has the method too, or just a pointer.
+    pub has_method_sets: bool,
     /// A member that replaces an inherited one has to say so.
     pub marks_overrides: bool,
     /// The methods that every type inherits, each with its number of parameters.
@@ -122,7 +150,20 @@ pub struct Rules {
 
 impl Rules {
     pub const USUAL: Self = Self {
+        name: "",
+        feature: "",
+        example_contract: "",
+        lexical_style: LexicalStyle::CLike,
+        declaration_starters: &[],
+        needs_function_bodies: false,
+        has_ellipsis: false,
+        may_omit_generics: &[],
+        public_keyword: "public",
+        member_separator: ".",
+        indent_unit: "    ",
+        use_syntax: &UseSyntax::NONE,
         extent: Extent::File,
+        nests_modules: false,
         moves_within_package: false,
         manifests: &[],
         builtins: &[],
@@ -139,6 +180,7 @@ impl Rules {
         unchecked_exceptions: &[],
         inheritance: Inheritance::All,
         constructor: Constructor::None,
+        has_method_sets: false,
         marks_overrides: false,
         universal_members: &[],
         plain_bases: &[],

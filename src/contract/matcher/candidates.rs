@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::{Matcher, Requirement};
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lang::Inheritance;
 use crate::contract::lexical::words;
 use crate::contract::model::{GLOB, Kind};
 
@@ -41,16 +40,14 @@ impl Matcher<'_> {
     ) -> Vec<DeclRef> {
         let (wanted, mut wider) = (requirement.wanted.decl(), scopes.to_vec());
         let own_type = wanted.name.rsplit(' ').next().unwrap_or_default();
-        // In Rust only an `impl` can move, and a type of that name in its new file is another one.
-        let is_rust = requirement.wanted.language().rules().inheritance == Inheritance::Traits;
+        // Only an `impl` can move to another module, where a type of that name is another one.
+        let rules = requirement.wanted.language().rules();
         let may_hold = |file: &DeclRef| {
             let has_own_type = || file.members_named(own_type).any(|it| it.decl().kind.is_type());
             !file.decl().member_indexes(&requirement.name).is_empty()
-                && (!is_rust || (wanted.kind == Kind::Impl && !has_own_type()))
+                && (!rules.nests_modules || (wanted.kind == Kind::Impl && !has_own_type()))
         };
-        for scope in
-            scopes.iter().filter(|_| requirement.wanted.language().rules().moves_within_package)
-        {
+        for scope in scopes.iter().filter(|_| rules.moves_within_package) {
             if wanted.kind == Kind::Impl {
                 wider.extend(self.tree.lookup(scope, own_type).iter().filter_map(DeclRef::parent));
             }

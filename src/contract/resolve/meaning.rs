@@ -1,7 +1,6 @@
 //! Terms with their names resolved, so that they mean the same wherever they were written.
 
 use crate::contract::decl_ref::DeclRef;
-use crate::contract::lang::Inheritance;
 use crate::contract::lexical::is_word_char;
 use crate::contract::model::{Decl, Kind, mark};
 use crate::contract::source_tree::SourceTree;
@@ -119,10 +118,9 @@ impl DeclRef {
     /// Whether it is another name for a type, and not a new one.
     pub fn is_transparent(&self) -> bool {
         let decl = self.decl();
-        let is_go = self.language().rules().inheritance == Inheritance::Embedding;
         decl.kind == Kind::Alias
             && self.parent().is_some_and(|owner| owner.decl().kind == Kind::Module)
-            && (!is_go || decl.has_mark(mark::ALIAS))
+            && !decl.has_mark(mark::NEW_TYPE)
     }
 }
 

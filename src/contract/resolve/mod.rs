@@ -12,7 +12,6 @@ pub use meaning::{applied, declared_in};
 pub use shape::{Ancestor, CONSTRUCTOR, Member, Shape};
 
 use super::decl_ref::DeclRef;
-use super::lang::Inheritance;
 use super::model::Kind;
 use super::source_tree::{Memo, SourceTree};
 
@@ -74,8 +73,8 @@ impl SourceTree<'_> {
     /// Looks in the scopes around `place`, innermost first, and then beyond the file.
     pub fn resolve_start(&self, place: &DeclRef, segments: &[&str]) -> Option<Start> {
         let language = place.language();
-        // In Rust a module sees nothing of the one around it, nor a type its own members.
-        let is_closed = language.rules().inheritance == Inheritance::Traits;
+        // Where a module sees nothing of the one around it, no type sees its own members either.
+        let is_closed = language.rules().nests_modules;
         for scope in place.and_owners() {
             let is_module = scope.decl().kind == Kind::Module;
             let mut found = self.lookup_inside(&scope, segments[0]);

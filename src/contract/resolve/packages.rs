@@ -68,7 +68,7 @@ impl SourceTree<'_> {
         deep: bool,
         word: &str,
     ) -> Vec<String> {
-        let key = (language.feature(), dir.to_owned(), deep);
+        let key = (language.rules().feature, dir.to_owned(), deep);
         let index = self.answers.indexes.get_once(key, || {
             let paths = if deep { self.paths_below(dir) } else { self.paths_in(dir).into() };
             let by_name = deep && language.rules().extent == Extent::FileNames;
@@ -89,7 +89,7 @@ impl SourceTree<'_> {
 
     fn declared_words(&self, language: &dyn Language, path: &str) -> Arc<[String]> {
         let Some(id) = self.id(path) else { return Arc::default() };
-        self.cache.declared_words.get_or((id, language.feature()), || {
+        self.cache.declared_words.get_or((id, language.rules().feature), || {
             let text = self.text(path);
             let mut words = language.declared_words(&text);
             words.sort_unstable();

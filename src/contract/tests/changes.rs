@@ -175,8 +175,8 @@ fn the_search_for_uses_ends_on_circles_and_deep_nesting() {
 fn each_kind_of_use_is_in_its_grammar() {
     for language in lang::ALL {
         let grammar = language.grammar().unwrap();
-        let mut unknown = language.use_syntax().node_kinds();
+        let mut unknown = language.rules().use_syntax.node_kinds();
         unknown.retain(|kind| grammar.id_for_node_kind(kind, true) == 0);
-        assert_eq!(unknown, [""; 0], "{}", language.name());
+        assert_eq!(unknown, [""; 0], "{}", language.rules().name);
     }
 }

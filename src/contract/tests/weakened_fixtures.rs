@@ -60,7 +60,7 @@ fn every_case_comes_out_as_it_says() {
         let holding = project.files.keys().filter(|path| holds_tests(&tree, path).unwrap());
         assert_eq!(Vec::from_iter(holding.cloned()), project.holds_tests);
         let languages = project.holds_tests.iter().filter_map(|path| lang::for_path(path));
-        covered.extend(languages.map(|language| language.feature()));
+        covered.extend(languages.map(|language| language.rules().feature));
         for (name, case) in &project.case {
             let found = findings(&project.files, &case.apply(project.files.clone()));
             if found != case.finds {
@@ -70,5 +70,8 @@ fn every_case_comes_out_as_it_says() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert_eq!(covered, BTreeSet::from_iter(lang::ALL.iter().map(|language| language.feature())));
+    assert_eq!(
+        covered,
+        BTreeSet::from_iter(lang::ALL.iter().map(|language| language.rules().feature))
+    );
 }

@@ -110,7 +110,7 @@ impl SourceTree<'_> {
             .map_while(|it| if let Step::Name(name) = it { Some(name.as_str()) } else { None });
         let names: Vec<_> = names.collect();
         let types = scope.and_owners().filter(|it| it.decl().kind.is_type());
-        for ty in types.filter(|_| scope.language().use_syntax().has_implicit_this) {
+        for ty in types.filter(|_| scope.language().rules().use_syntax.has_implicit_this) {
             let (found, _) =
                 self.member(Position { is_instance: true, ..at(vec![ty]) }, names.first()?)?;
             if !found.decls.is_empty() {
@@ -183,7 +183,7 @@ impl SourceTree<'_> {
     }
 
     fn instance_of(&self, place: &DeclRef, ty: &Term, mut is_boxed: bool) -> Option<Position> {
-        let (syntax, mut ty) = (place.language().use_syntax(), ty);
+        let (syntax, mut ty) = (place.language().rules().use_syntax, ty);
         loop {
             let head = ty.parts().first().and_then(|head| match head.leaves().first()? {
                 Term::Name(path) => path.rsplit('.').next(),

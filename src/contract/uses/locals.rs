@@ -85,7 +85,7 @@ impl<'a> Locals<'a> {
 
     /// Leaves out what the functions and types within `top` declare.
     fn read(file: &DeclRef, top: SyntaxNode<'a>, is_function: bool) -> Self {
-        let syntax = file.language().use_syntax();
+        let syntax = file.language().rules().use_syntax;
         let mut locals = Self { syntax, by_name: HashMap::new() };
         let mut pending = vec![(top, None, top.start()..top.end(), false)];
         while let Some((node, outer_type, mut reach, is_tried)) = pending.pop() {

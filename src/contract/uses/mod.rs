@@ -61,7 +61,7 @@ pub(super) fn check(
     merged: &dyn Source,
 ) -> io::Result<Vec<OutdatedUse>> {
     let readable = |path: &String| {
-        lang::for_path(path).filter(|it| it.grammar().is_some()).map(|it| it.feature())
+        lang::for_path(path).filter(|it| it.grammar().is_some()).map(|it| it.rules().feature)
     };
     let languages: Vec<HashSet<_>> =
         sides.iter().map(|side| side.changed.iter().filter_map(readable).collect()).collect();

@@ -44,7 +44,7 @@ pub fn read(
     text: &str,
     is_wanted: &dyn Fn(&str, RangeInclusive<usize>) -> bool,
 ) -> Vec<Use> {
-    let (language, syntax) = (file.language(), file.language().use_syntax());
+    let (language, syntax) = (file.language(), file.language().rules().use_syntax);
     let mut edits = Edits::default();
     for (at, _) in text.match_indices("!(").filter(|_| !syntax.plain_macros.is_empty()) {
         let name = &text[text[..at].trim_end_matches(is_word_char).len()..at];

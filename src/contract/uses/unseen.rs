@@ -86,7 +86,7 @@ impl Trial<'_> {
         (may_override && shape.inherits_unknown())
             || name.starts_with("__")
             || rules.universal_members.iter().any(|(it, _)| *it == name)
-            || language.use_syntax().given_members.contains(&name)
+            || language.rules().use_syntax.given_members.contains(&name)
             || CATCH_ALLS.iter().any(|it| shape.named(it).next().is_some())
             || shape.decl.decl().params.iter().flatten().any(|it| it.name.as_deref() == Some(name))
             || self.losses.gained.contains(name)

@@ -55,7 +55,7 @@ impl Pattern {
 
 pub fn for_path(path: &str) -> Option<(&'static dyn Language, &'static Framework)> {
     let language = lang::for_path(path)?;
-    Some((language, ALL.iter().find(|framework| framework.feature == language.feature())?))
+    Some((language, ALL.iter().find(|framework| framework.feature == language.rules().feature)?))
 }
 
 pub fn stem(path: &str) -> &str {

@@ -180,7 +180,7 @@ fn code_of(source: &dyn Source, paths: &[String], files: &[TestFile]) -> io::Res
         if let Some((language, _)) = frameworks::for_path(path)
             && !(frameworks::is_test_name(stem(path)) || frameworks::is_in_test_dir(path))
         {
-            let code = language.lexical_style().mask(&text_of(source, path)?);
+            let code = language.rules().lexical_style.mask(&text_of(source, path)?);
             let lines = code.lines().take(file.tests.first().map_or(usize::MAX, |it| it.line - 1));
             let telling = lines.flat_map(words).filter(|word| vocabulary::is_telling(word));
             names.extend(telling.map(str::to_owned));

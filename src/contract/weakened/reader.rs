@@ -75,7 +75,7 @@ pub fn read(language: &dyn Language, framework: &'static Framework, text: &str) 
             reader.add_tests_to(&mut file);
         }
         if !syntax.as_ref().is_some_and(SyntaxTree::is_clean) {
-            let mut shown = language.lexical_style().mask(&text).into_bytes();
+            let mut shown = language.rules().lexical_style.mask(&text).into_bytes();
             for test in reader.blocks.iter().filter(|block| block.is_test && !block.is_unclosed) {
                 shown[test.span.clone()].fill(b' ');
             }

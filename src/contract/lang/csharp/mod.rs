@@ -21,24 +21,16 @@ use crate::contract::outline::ReturnType;
 use crate::contract::resolve::Start;
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use crate::contract::uses::UseSyntax;
 use members::CSharpReader;
+use rules::RULES;
 
 const TYPE_KEYWORDS: &[&str] = &["namespace", "record", "class", "struct", "interface", "enum"];
 
 pub struct CSharp;
 
 impl Language for CSharp {
-    fn name(&self) -> &'static str {
-        "C#"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         &["cs"]
-    }
-
-    fn feature(&self) -> &'static str {
-        "csharp"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -48,12 +40,8 @@ impl Language for CSharp {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "public class Store { public Task Add(string title); }"
-    }
-
     fn complete_contract(&self, contract: &str) -> String {
-        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
+        completion::edit_statements(contract, RULES.lexical_style, &[], |statement, edits| {
             let code = statement.code;
             let is_whole = first_word(code) == "using"
                 || statement.keyword(&["delegate", "namespace"]).is_some();
@@ -102,11 +90,7 @@ impl Language for CSharp {
     }
 
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
@@ -124,7 +108,7 @@ impl Language for CSharp {
 
     /// The grammar rejects a variable called `async`, so that is renamed to `_sync`.
     fn work_around_grammar(&self, text: &str) -> Option<String> {
-        let masked = self.lexical_style().mask(text);
+        let masked = RULES.lexical_style.mask(text);
         let mut edits = Edits::default();
         for (at, word) in masked.match_indices("async") {
             let (before, after) = (&masked[..at], masked[at + word.len()..].trim_start());

@@ -1,10 +1,15 @@
-//! C#'s rules of compatibility, and how it writes a use.
+//! C# as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Constructor, Extent, Inheritance, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
 pub const RULES: Rules = Rules {
+    name: "C#",
+    feature: "csharp",
+    example_contract: "public class Store { public Task Add(string title); }",
+    use_syntax: &USES,
+
     extent: Extent::Tree,
     moves_within_package: true,
     has_named_arguments: true,
@@ -32,7 +37,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier"],
     members: &["member_access_expression", "qualified_name"],
     calls: &["invocation_expression", "object_creation_expression"],

@@ -192,8 +192,9 @@ impl GoReader {
             _ => Decl { ty: Some(self.written(ty)), ..self.common_parts(Kind::Alias, spec, None) },
         };
         decl.head.insert_str(0, "type ");
+        decl.mark_if(!spec.has_child("="), mark::NEW_TYPE);
         if spec.has_child("=") {
-            decl.strict_modifiers.push(mark::ALIAS);
+            decl.strict_modifiers.push("alias");
             decls.extend(self.reexport(&decl.name, ty));
         }
         decls.push(decl);

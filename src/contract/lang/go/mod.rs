@@ -17,21 +17,13 @@ use crate::contract::paths::{ancestors, file_name, parent_dir};
 use crate::contract::resolve::{CycleGuard, Shape, Start};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use crate::contract::uses::UseSyntax;
+use rules::RULES;
 
 pub struct Go;
 
 impl Language for Go {
-    fn name(&self) -> &'static str {
-        "Go"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         &["go"]
-    }
-
-    fn feature(&self) -> &'static str {
-        "go"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -41,12 +33,8 @@ impl Language for Go {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "func (s *Store) Add(title string) (ID, error)"
-    }
-
     fn complete_contract(&self, contract: &str) -> String {
-        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
+        completion::edit_statements(contract, RULES.lexical_style, &[], |statement, edits| {
             let code = statement.code;
             match (statement.keyword(&["type", "const", "var", "func"]), words(code).next_back()) {
                 (Some("type"), Some("struct" | "interface")) if statement.block.is_none() => {
@@ -73,19 +61,11 @@ impl Language for Go {
     }
 
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
         path.ends_with("_test.go") || super::is_in_dir_named(path, &["testdata"])
-    }
-
-    fn declaration_starters(&self) -> &'static [&'static str] {
-        &["func", "type", "const", "var"]
     }
 
     fn resolve_import(
@@ -145,9 +125,5 @@ impl Language for Go {
 
     fn exclusion_reason(&self, _: &SourceTree, file: &DeclRef) -> Option<&'static str> {
         (file.status() == DeclStatus::TestOnly).then_some("that file is never built")
-    }
-
-    fn indent_unit(&self) -> &'static str {
-        "\t"
     }
 }

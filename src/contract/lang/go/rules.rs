@@ -1,4 +1,4 @@
-//! Go's rules of compatibility, and how it writes a use.
+//! Go as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Extent, Inheritance, Rules};
 use crate::contract::model::Kind;
@@ -8,6 +8,13 @@ pub const INCOMPARABLE: &str = "is incomparable";
 pub const UNTYPED: &str = "is untyped";
 
 pub const RULES: Rules = Rules {
+    name: "Go",
+    feature: "go",
+    example_contract: "func (s *Store) Add(title string) (ID, error)",
+    declaration_starters: &["func", "type", "const", "var"],
+    indent_unit: "\t",
+    use_syntax: &USES,
+
     extent: Extent::Directory,
     moves_within_package: true,
     manifests: &["go.mod"],
@@ -15,6 +22,7 @@ pub const RULES: Rules = Rules {
     shares_private_types: true,
     has_unnamed_imports: false,
     inheritance: Inheritance::Embedding,
+    has_method_sets: true,
     open_kinds: &[Kind::Interface],
     abilities: &[
         Ability::unless("be compared with `==`", &[Kind::Struct], &[INCOMPARABLE]),
@@ -23,7 +31,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier", "type_identifier", "package_identifier"],
     members: &["selector_expression", "qualified_type"],
     calls: &["call_expression", "composite_literal"],

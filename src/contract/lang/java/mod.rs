@@ -21,23 +21,15 @@ use crate::contract::resolve::Start;
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
-use crate::contract::uses::UseSyntax;
+use rules::RULES;
 
 const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
 pub struct Java;
 
 impl Language for Java {
-    fn name(&self) -> &'static str {
-        "Java"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         &["java"]
-    }
-
-    fn feature(&self) -> &'static str {
-        "java"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -47,12 +39,8 @@ impl Language for Java {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "public class Store { public Task add(String title); }"
-    }
-
     fn complete_contract(&self, contract: &str) -> String {
-        completion::edit_statements(contract, self.lexical_style(), &[], |statement, edits| {
+        completion::edit_statements(contract, RULES.lexical_style, &[], |statement, edits| {
             let (code, lead) = (statement.code, first_word(statement.code));
             let is_callable = code.split('=').next().is_some_and(|head| head.contains('('));
             let lists_constants = statement.owner == "enum"
@@ -139,11 +127,7 @@ impl Language for Java {
     }
 
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
@@ -417,7 +401,7 @@ impl JavaReader {
             || (self.in_interface && body.is_none() && node.field("value").is_none());
         let arity = decl.params.as_ref().map_or(usize::MAX, Vec::len);
         let is_objects =
-            self.in_interface && rules::RULES.universal_members.contains(&(&decl.name, arity));
+            self.in_interface && RULES.universal_members.contains(&(&decl.name, arity));
         decl.mark_if(is_abstract && !is_objects, mark::REQUIRED);
         decl.downgrade_status(status);
         decl

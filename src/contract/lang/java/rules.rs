@@ -1,10 +1,15 @@
-//! Java's rules of compatibility, and how it writes a use.
+//! Java as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Constructor, Extent, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
 pub const RULES: Rules = Rules {
+    name: "Java",
+    feature: "java",
+    example_contract: "public class Store { public Task add(String title); }",
+    use_syntax: &USES,
+
     extent: Extent::FileNames,
     builtins: &["Record", "Module"],
     shares_private_types: true,
@@ -44,7 +49,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier", "type_identifier"],
     members: &["field_access", "scoped_type_identifier", "method_reference"],
     calls: &["method_invocation", "object_creation_expression"],

@@ -11,29 +11,21 @@ use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::skip_brackets;
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
-use crate::contract::lexical::{LexicalStyle, first_word, is_word_char};
-use crate::contract::model::{Decl, Kind, Module};
+use crate::contract::lexical::{first_word, is_word_char};
+use crate::contract::model::{Decl, Module};
 use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
 use crate::contract::paths::{ancestors, file_name, join, parent_dir};
 use crate::contract::resolve::{CycleGuard, Start};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use crate::contract::uses::UseSyntax;
+use rules::RULES;
 
 pub struct Python;
 
 impl Language for Python {
-    fn name(&self) -> &'static str {
-        "Python"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         &["py", "pyi"]
-    }
-
-    fn feature(&self) -> &'static str {
-        "python"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -43,13 +35,9 @@ impl Language for Python {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "def add(title: str) -> Task"
-    }
-
     /// Gives a colon to each `def` and `class` that has none.
     fn complete_contract(&self, contract: &str) -> String {
-        let masked = self.lexical_style().mask(contract);
+        let masked = RULES.lexical_style.mask(contract);
         let mut edits = Edits::default();
         let (mut start, mut at, mut has_colon) = (0, 0, false);
         while let Some(byte) = masked.as_bytes().get(at) {
@@ -88,11 +76,7 @@ impl Language for Python {
     }
 
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
@@ -103,10 +87,6 @@ impl Language for Python {
             || is_in_dir_named(path, &["tests"])
     }
 
-    fn lexical_style(&self) -> LexicalStyle {
-        LexicalStyle::Python
-    }
-
     fn file_role(&self, path: &str) -> FileRole {
         match file_name(path) {
             "__init__.py" => FileRole::PackageInit,
@@ -115,13 +95,9 @@ impl Language for Python {
         }
     }
 
-    fn declaration_starters(&self) -> &'static [&'static str] {
-        &["def", "async", "class", "@"]
-    }
-
     /// The grammar does not know the defaults in `class Box[T = int]`.
     fn work_around_grammar(&self, text: &str) -> Option<String> {
-        let masked = self.lexical_style().mask(text);
+        let masked = RULES.lexical_style.mask(text);
         let mut edits = Edits::default();
         let is_declared = |open: usize| {
             let lead = masked[..open].trim_end_matches(is_word_char);
@@ -166,7 +142,7 @@ impl Language for Python {
             let is_root = |dir: &&str| dir.is_empty() || !tree.exists(&join(dir, "__init__.py"));
             let roots = Vec::from_iter(ancestors(path).filter(is_root));
             let in_workspace = || {
-                let manifests = tree.all_named(self.rules().manifests);
+                let manifests = tree.all_named(RULES.manifests);
                 let mut projects =
                     manifests.iter().filter(|it| !self.is_test_path(it)).map(|it| parent_dir(it));
                 projects.find_map(|dir| below(dir).or_else(|| below(&join(dir, "src"))))
@@ -230,14 +206,6 @@ impl Language for Python {
     fn equivalent_paths(&self, path: &str) -> Vec<String> {
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
         module_paths(stem.trim_end_matches("/__init__"))[..2].to_vec()
-    }
-
-    fn has_ellipsis(&self) -> bool {
-        true
-    }
-
-    fn may_omit_generics(&self, _: Kind) -> bool {
-        true
     }
 }
 

@@ -1,6 +1,7 @@
-//! Python's rules of compatibility, and how it writes a use.
+//! Python as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Constructor, Rules};
+use crate::contract::lexical::LexicalStyle;
 use crate::contract::model::{Kind, mark};
 use crate::contract::uses::UseSyntax;
 
@@ -9,6 +10,15 @@ pub const FROZEN: &str = "is frozen";
 const FAILURES: &[&str] = &["ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"];
 
 pub const RULES: Rules = Rules {
+    name: "Python",
+    feature: "python",
+    example_contract: "def add(title: str) -> Task",
+    lexical_style: LexicalStyle::Python,
+    declaration_starters: &["def", "async", "class", "@"],
+    has_ellipsis: true,
+    use_syntax: &USES,
+    may_omit_generics: &[Kind::Function, Kind::Accessor, Kind::Class, Kind::Alias],
+
     manifests: &["pyproject.toml", "setup.py"],
     builtins: &[
         "bytes",
@@ -51,7 +61,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier"],
     members: &["attribute"],
     calls: &["call"],

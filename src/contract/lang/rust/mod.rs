@@ -16,15 +16,15 @@ use super::{FileRole, Language, Rules, is_in_dir_named};
 use crate::contract::completion::{self, ELLIPSIS_BODY};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
-use crate::contract::lexical::{LexicalStyle, is_word_char, words};
-use crate::contract::model::{Decl, Kind, Module, Visibility};
+use crate::contract::lexical::{is_word_char, words};
+use crate::contract::model::{Decl, Module, Visibility};
 use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
 use crate::contract::paths::file_name;
 use crate::contract::resolve::{CycleGuard, Shape, Start};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use crate::contract::uses::UseSyntax;
+use rules::RULES;
 
 const KEYWORDS: &[&str] =
     &["fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "static", "use"];
@@ -43,16 +43,8 @@ const NEWER_KEYWORDS: [(&str, &str); 7] = [
 pub struct Rust;
 
 impl Language for Rust {
-    fn name(&self) -> &'static str {
-        "Rust"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         &["rs"]
-    }
-
-    fn feature(&self) -> &'static str {
-        "rust"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -62,15 +54,11 @@ impl Language for Rust {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "pub fn add(title: &str) -> Id"
-    }
-
     fn complete_contract(&self, contract: &str) -> String {
         completion::edit_statements(
             contract,
-            self.lexical_style(),
-            self.declaration_starters(),
+            RULES.lexical_style,
+            RULES.declaration_starters,
             |statement, edits| {
                 let keyword = statement.keyword(KEYWORDS);
                 let is_list = matches!(keyword, Some("trait" | "impl" | "mod"));
@@ -110,30 +98,15 @@ impl Language for Rust {
     }
 
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
         is_in_dir_named(path, &["tests"])
     }
 
-    fn lexical_style(&self) -> LexicalStyle {
-        LexicalStyle::Rust
-    }
-
-    fn declaration_starters(&self) -> &'static [&'static str] {
-        &[
-            "pub", "fn", "struct", "enum", "trait", "impl", "mod", "type", "const", "static",
-            "use", "async", "unsafe", "#",
-        ]
-    }
-
     fn work_around_grammar(&self, text: &str) -> Option<String> {
-        let masked = self.lexical_style().mask(text);
+        let masked = RULES.lexical_style.mask(text);
         let mut edits = Edits::default();
         for (phrase, word) in NEWER_KEYWORDS {
             let within = phrase.find(word)?;
@@ -229,17 +202,5 @@ impl Language for Rust {
 
     fn exclusion_reason(&self, tree: &SourceTree, file: &DeclRef) -> Option<&'static str> {
         (!modules::is_compiled(tree, file)).then_some("no `mod` outside tests reaches that file")
-    }
-
-    fn may_omit_generics(&self, kind: Kind) -> bool {
-        kind == Kind::Impl
-    }
-
-    fn public_keyword(&self) -> &'static str {
-        "pub"
-    }
-
-    fn member_separator(&self) -> &'static str {
-        "::"
     }
 }

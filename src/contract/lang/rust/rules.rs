@@ -1,6 +1,7 @@
-//! Rust's rules of compatibility, and how it writes a use.
+//! Rust as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Extent, Inheritance, Rules};
+use crate::contract::lexical::LexicalStyle;
 use crate::contract::model::{Kind, mark};
 use crate::contract::uses::UseSyntax;
 
@@ -12,8 +13,22 @@ pub const UNSAFE: &str = "needs unsafe";
 pub const FOREIGN_ABI: &str = "has a foreign ABI";
 
 pub const RULES: Rules = Rules {
+    name: "Rust",
+    feature: "rust",
+    example_contract: "pub fn add(title: &str) -> Id",
+    lexical_style: LexicalStyle::Rust,
+    declaration_starters: &[
+        "pub", "fn", "struct", "enum", "trait", "impl", "mod", "type", "const", "static", "use",
+        "async", "unsafe", "#",
+    ],
+    public_keyword: "pub",
+    member_separator: "::",
+    use_syntax: &USES,
+    may_omit_generics: &[Kind::Impl],
+
     extent: Extent::Manifest,
     moves_within_package: true,
+    nests_modules: true,
     manifests: &["Cargo.toml"],
     builtins: &[
         "Result", "Option", "Box", "Vec", "String", "Iterator", "Default", "Clone", "From", "Into",
@@ -42,7 +57,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier", "type_identifier"],
     members: &["scoped_identifier", "scoped_type_identifier", "field_expression"],
     calls: &["call_expression", "struct_expression"],

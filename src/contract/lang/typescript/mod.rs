@@ -15,13 +15,13 @@ use crate::contract::completion::{self, ELLIPSIS_BODY, OWNERLESS_MARK, Statement
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::edits::Edits;
 use crate::contract::lexical::{first_word, is_word_char, words};
-use crate::contract::model::{Kind, Module};
+use crate::contract::model::Module;
 use crate::contract::outline::ReturnType;
 use crate::contract::paths::file_name;
 use crate::contract::resolve::CycleGuard;
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use crate::contract::uses::UseSyntax;
+use rules::RULES;
 
 const KEYWORDS: &[&str] = &[
     "function",
@@ -43,16 +43,8 @@ pub struct TypeScript {
 }
 
 impl Language for TypeScript {
-    fn name(&self) -> &'static str {
-        "TypeScript or JavaScript"
-    }
-
     fn extensions(&self) -> &'static [&'static str] {
         if self.jsx { &["tsx", "js", "jsx", "mjs", "cjs"] } else { &["ts", "mts", "cts"] }
-    }
-
-    fn feature(&self) -> &'static str {
-        "typescript"
     }
 
     fn grammar(&self) -> Option<tree_sitter::Language> {
@@ -66,12 +58,8 @@ impl Language for TypeScript {
         }
     }
 
-    fn example_contract(&self) -> &'static str {
-        "addTask(title: string): Task"
-    }
-
     fn complete_contract(&self, contract: &str) -> String {
-        completion::edit_statements(contract, self.lexical_style(), &[], complete_statement)
+        completion::edit_statements(contract, RULES.lexical_style, &[], complete_statement)
     }
 
     fn read(&self, syntax: &SyntaxTree, role: FileRole) -> Module {
@@ -97,16 +85,8 @@ impl Language for TypeScript {
         })
     }
 
-    fn needs_function_bodies(&self) -> bool {
-        true
-    }
-
     fn rules(&self) -> &'static Rules {
-        &rules::RULES
-    }
-
-    fn use_syntax(&self) -> &'static UseSyntax {
-        &rules::USES
+        &RULES
     }
 
     fn is_test_path(&self, path: &str) -> bool {
@@ -122,24 +102,6 @@ impl Language for TypeScript {
         } else {
             FileRole::Code
         }
-    }
-
-    fn declaration_starters(&self) -> &'static [&'static str] {
-        &[
-            "export",
-            "function",
-            "async",
-            "class",
-            "abstract",
-            "interface",
-            "type",
-            "enum",
-            "const",
-            "let",
-            "import",
-            "declare",
-            "@",
-        ]
     }
 
     fn work_around_grammar(&self, text: &str) -> Option<String> {
@@ -162,18 +124,6 @@ impl Language for TypeScript {
 
     fn members_for_ownerless(&self, files: &[DeclRef], name: &str) -> Vec<DeclRef> {
         objects::members_for_ownerless(files, name)
-    }
-
-    fn may_omit_generics(&self, kind: Kind) -> bool {
-        matches!(kind, Kind::Function | Kind::Class)
-    }
-
-    fn public_keyword(&self) -> &'static str {
-        "export"
-    }
-
-    fn indent_unit(&self) -> &'static str {
-        "  "
     }
 }
 

@@ -1,10 +1,34 @@
-//! TypeScript's rules of compatibility, and how it writes a use.
+//! TypeScript as data: how it is written, and its rules of compatibility.
 
 use crate::contract::lang::{Ability, Constructor, Inheritance, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
 pub const RULES: Rules = Rules {
+    name: "TypeScript or JavaScript",
+    feature: "typescript",
+    example_contract: "addTask(title: string): Task",
+    declaration_starters: &[
+        "export",
+        "function",
+        "async",
+        "class",
+        "abstract",
+        "interface",
+        "type",
+        "enum",
+        "const",
+        "let",
+        "import",
+        "declare",
+        "@",
+    ],
+    needs_function_bodies: true,
+    public_keyword: "export",
+    indent_unit: "  ",
+    use_syntax: &USES,
+    may_omit_generics: &[Kind::Function, Kind::Class],
+
     manifests: &["package.json", "tsconfig.json", "jsconfig.json"],
     builtins: &[
         "Promise",
@@ -38,7 +62,7 @@ pub const RULES: Rules = Rules {
     ..Rules::USUAL
 };
 
-pub const USES: UseSyntax = UseSyntax {
+const USES: UseSyntax = UseSyntax {
     names: &["identifier", "type_identifier", "shorthand_property_identifier"],
     members: &["member_expression", "nested_type_identifier"],
     calls: &["call_expression", "new_expression"],
