@@ -25,7 +25,7 @@ pub mod mark {
     pub const MODEL: &str = "is a model";
     /// Its value is part of the API.
     pub const FIXED: &str = "is fixed";
-    /// TypeScript: it is exported with `export type`.
+    /// Only a type checker sees it: by `export type`, or under `TYPE_CHECKING`.
     pub const TYPE_ONLY: &str = "is only a type";
     /// The order of its fields or variants shows in comparisons.
     pub const ORDERED: &str = "is ordered";

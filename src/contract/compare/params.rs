@@ -43,7 +43,9 @@ impl SignatureComparison<'_> {
                     Effect::Breaks
                 }
                 (None, Some(b)) => {
-                    let effect = if b.is_required() { Effect::Breaks } else { Effect::AcceptsMore };
+                    let takes_from_rest = is_placed(b) && asked.iter().any(|it| it.mode == "*");
+                    let breaks = b.is_required() || takes_from_rest;
+                    let effect = if breaks { Effect::Breaks } else { Effect::AcceptsMore };
                     let text = self.found.display_text(&b.text);
                     self.report(effect, format!("{what}, `{text}`, is not in {}", self.source));
                     effect
@@ -134,6 +136,10 @@ impl SignatureComparison<'_> {
     }
 }
 
+fn is_placed(param: &Param) -> bool {
+    !matches!(param.mode.as_str(), "keyword-only" | "*" | "**")
+}
+
 /// Pairs by position the parameters that are passed so, and the others by name or by kind.
 /// `implicit` are the numbers of leading ones that no caller passes.
 fn pair_as_callers_do<'p>(
@@ -141,7 +147,6 @@ fn pair_as_callers_do<'p>(
     found: &'p [Param],
     implicit: [usize; 2],
 ) -> Vec<Pair<'p>> {
-    let is_placed = |param: &Param| !matches!(param.mode.as_str(), "keyword-only" | "*" | "**");
     let mut left: Vec<_> = found.iter().enumerate().skip(implicit[1]).collect();
     let mut pairs = Vec::new();
     for (at, a) in wanted.iter().enumerate().skip(implicit[0]) {

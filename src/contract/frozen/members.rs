@@ -6,7 +6,7 @@ use super::pairing::Fate;
 use super::types::Access;
 use super::walk::{Item, Outcome, Walk};
 use crate::contract::Violation;
-use crate::contract::compare::Difference;
+use crate::contract::compare::{Difference, Effect};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::lang::{Ability, Inheritance};
 use crate::contract::matcher::Requirement;
@@ -22,9 +22,12 @@ impl Walk<'_> {
         access: Access,
         outcome: &mut Outcome,
     ) {
-        let bases =
-            |shape: &Shape| Vec::from_iter(shape.ancestors.iter().map(|it| it.text.clone()));
-        let has_same_bases = bases(old) == bases(new);
+        // These decide what the words of a member mean.
+        let setting = |shape: &Shape| {
+            let generics = shape.decl.decl().generics.iter().map(|it| it.name.clone());
+            Vec::from_iter(generics.chain(shape.ancestors.iter().map(|it| it.text.clone())))
+        };
+        let has_same_setting = setting(old) == setting(new);
         let (mut names, mut matched) = (HashSet::new(), HashSet::new());
         for name in old.members.iter().map(|it| &it.name).filter(|name| names.insert(*name)) {
             let wanted: Vec<_> =
@@ -58,7 +61,7 @@ impl Walk<'_> {
                 continue;
             }
             let fates = self.pair_up(&item.wanted, &item.found, &|a, b| {
-                has_same_bases && self.is_as_it_was(a, b)
+                has_same_setting && self.is_as_it_was(a, b)
             });
             for (member, mut fate) in wanted.into_iter().zip(fates) {
                 let partner = match &fate {
@@ -74,7 +77,14 @@ impl Walk<'_> {
                 if let Some(found) = &partner {
                     let differences = member_differences(old, member, new, found, access);
                     match &mut fate {
-                        Fate::Compared(pair) => pair.differences.extend(differences),
+                        Fate::Compared(pair) => {
+                            pair.differences.extend(differences);
+                            if is_repeated_by_users(member, access) {
+                                pair.differences
+                                    .iter_mut()
+                                    .for_each(|it| it.effect = Effect::Breaks);
+                            }
+                        }
                         _ => outcome.report(
                             &Requirement::new(symbol, &item.name, &member.decl),
                             found,
@@ -188,10 +198,30 @@ fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
         return takes_nothing && shape.named(CONSTRUCTOR).next().is_none();
     }
     let Some(params) = &decl.params else { return false };
+    let mut components = shape.decl.decl().params.iter().flatten();
+    let is_accessor = params.is_empty()
+        && shape.decl.decl().kind == Kind::Struct
+        && components.any(|it| it.name.as_ref() == Some(&decl.name));
     let is_object = |text: &str| text.trim_end_matches('?').eq_ignore_ascii_case("object");
-    rules.universal_members.contains(&(&decl.name, params.len()))
+    (is_accessor || rules.universal_members.contains(&(&decl.name, params.len())))
         && !decl.has_mark("static")
         && params.iter().flat_map(|it| &it.ty).all(|it| is_object(&it.text))
+}
+
+/// `None` if the language has no rule for its kind.
+fn can_be_overridden(member: &DeclRef) -> Option<bool> {
+    let (decl, mut abilities) = (member.decl(), member.language().rules().abilities.iter());
+    let rule = abilities.find(|it| it.to == Ability::OVERRIDE && it.kinds.contains(&decl.kind));
+    rule.map(|it| it.holds(|mark| decl.has_mark(mark)))
+}
+
+/// Whether users may have written its signature again, in an implementation that must agree.
+fn is_repeated_by_users(member: &Member, access: Access) -> bool {
+    let in_interface = member.decl.parent().is_some_and(|it| it.decl().kind == Kind::Interface);
+    access.stays_open
+        && member.name != CONSTRUCTOR
+        && !member.decl.language().rules().is_structural
+        && can_be_overridden(&member.decl).unwrap_or(in_interface)
 }
 
 /// The differences that depend on the type around a member.
@@ -206,12 +236,6 @@ fn member_differences(
     let Some(partner) = new.named(&wanted.name).find(|it| it.decl == *found) else {
         return Vec::new();
     };
-    let may_override = found
-        .language()
-        .rules()
-        .abilities
-        .iter()
-        .find(|it| it.to == Ability::OVERRIDE && it.kinds.contains(&a.kind));
     let can_be_set = || {
         new.named(&wanted.name).any(|it| {
             ["set", "setter", "cached_property"].iter().any(|mark| it.decl.decl().has_mark(mark))
@@ -226,10 +250,14 @@ fn member_differences(
         (
             access.stays_open
                 && wanted.name != CONSTRUCTOR
-                && may_override.is_some_and(|it| {
-                    it.holds(|it| a.has_mark(it)) && !it.holds(|it| b.has_mark(it))
-                }),
+                && can_be_overridden(&wanted.decl) == Some(true)
+                && can_be_overridden(found) == Some(false),
             "it can no longer be overridden",
+        ),
+        (
+            matches!((&a.visibility, &b.visibility), (Visibility::Limited(_), Visibility::Public))
+                && is_repeated_by_users(wanted, access),
+            "it is public, so its overrides must be too",
         ),
         (
             access.stays_open

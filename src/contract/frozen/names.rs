@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::walk::{Item, Outcome, Reach, Walk};
 use crate::contract::compare::Difference;
 use crate::contract::decl_ref::DeclRef;
+use crate::contract::lang::Extent;
 use crate::contract::lexical::words;
 use crate::contract::matcher::Requirement;
 use crate::contract::model::{DeclStatus, GLOB, Kind, mark};
@@ -285,8 +286,17 @@ fn narrowed_offer(module: &DeclRef, scopes: &[DeclRef], item: &Item) -> Option<&
     let is_value = |it: &DeclRef| {
         !matches!(it.decl().kind, Kind::Interface | Kind::Alias | Kind::Reexport | Kind::Module)
     };
-    if is_listed(module) == Some(true) && scopes.iter().all(|it| is_listed(it) == Some(false)) {
-        Some("it is no longer in `__all__`")
+    let stays_in = |scope: &&DeclRef| item.found.iter().all(|it| it.path() == scope.path());
+    let (before, after) = (module.module(), scopes.iter().find(stays_in).map(DeclRef::module));
+    let is_package = module.language().rules().extent == Extent::Directory;
+    if is_listed(module) != Some(false) && scopes.first().and_then(is_listed) == Some(false) {
+        Some("it is left out of `__all__`, so `import *` no longer gives it")
+    } else if is_package && after.is_some_and(|it| it.package != before.package) {
+        Some("its package has another name")
+    } else if before.build_constraint.is_empty()
+        && after.is_some_and(|it| !it.build_constraint.is_empty())
+    {
+        Some("its file is now only in some builds")
     } else if is_now(&is_gated)
         && item.found.len() == 1
         && !item.wanted.iter().any(|it| it.decl().conditional)

@@ -52,10 +52,15 @@ impl Walk<'_> {
                     && is_plain(&a.ty, '<')
                     && is_plain(&a.receiver, '&') =>
             {
+                let is_unbounded =
+                    a.bounds.is_empty() && a.generics.iter().any(|it| !it.name.starts_with('\''));
+                let narrowed =
+                    Difference::breaking("it is derived, which bounds the type parameters");
+                let differences = Vec::from_iter(is_unbounded.then_some(narrowed));
                 return Some(Pair {
                     wanted,
                     found,
-                    differences: Vec::new(),
+                    differences,
                     reached: Vec::new(),
                     shapes: None,
                 });
@@ -99,6 +104,19 @@ impl Walk<'_> {
                 .extend(is_reshaped.then(|| {
                     Difference::breaking("its type parameters are not those of the base")
                 }));
+        }
+        let is_copied = a.kind.is_type()
+            && wanted.language().rules().nests_modules
+            && !wanted.is_transparent()
+            && result.same_scope(&wanted).is_some_and(|it| {
+                it != found && !it.decl().conditional && !self.is_hidden(result, &it)
+            });
+        if is_copied {
+            let home = wanted.path();
+            differences.push(Difference::breaking(format!(
+                "it is no longer the same type as the `{}` at {home}:{}",
+                a.name, a.line
+            )));
         }
         if found.status() != wanted.status() && a.kind != Kind::Reexport {
             differences.extend(status_fault(&found).map(Difference::breaking));

@@ -85,8 +85,11 @@ impl Walk<'_> {
         free.sort_by_key(|it| !it.visibility().is_public());
         let mut turn = 0;
         let fate = |(one, twin): (&DeclRef, Option<&DeclRef>)| {
+            let is_settled = |twin: &DeclRef| {
+                may_skip(one, twin) && (free.is_empty() || !twin.decl().conditional)
+            };
             match twin {
-                Some(twin) if may_skip(one, twin) || one.decl().kind == Kind::Unreadable => {
+                Some(twin) if is_settled(twin) || one.decl().kind == Kind::Unreadable => {
                     return Fate::Unchanged(twin.clone());
                 }
                 None if one.decl().kind == Kind::Unreadable => return Fate::Missing,

@@ -57,6 +57,12 @@ impl SourceTree<'_> {
         if let Some(decl) = found.iter().filter(is_meant).min_by_key(rank) {
             return Term::Declared(Declared(decl.clone()));
         }
+        // A constant in a type, such as the length of an array, stands for its value.
+        if let [constant] = found.as_slice()
+            && let Some(value @ Term::Token(_)) = constant.decl().value.as_ref().map(|it| &it.term)
+        {
+            return value.clone();
+        }
         let import = found.iter().find(|it| it.decl().kind == Kind::Reexport);
         let imported = import.and_then(|it| it.name_resolver().resolve(&it.decl().name));
         match imported.or_else(|| place.name_resolver().resolve(path)) {

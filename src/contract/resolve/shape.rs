@@ -124,6 +124,9 @@ impl SourceTree<'_> {
                 members.extend(self.members_of(&self.parts(decl), base.depth, base.behind_pointer));
             }
         }
+        if inheritance == Inheritance::Embedding && ty.decl().kind == Kind::Struct {
+            remove_ambiguous(&mut members);
+        }
         // A Rust type also has the methods of the traits that it implements.
         for block in parts.iter().filter(|it| is_trait_impl(it) && *it != ty && !it.decl().implied)
         {
@@ -297,6 +300,20 @@ impl SourceTree<'_> {
         let variants = variants.iter().flat_map(|(scope, name)| scope.members_named(name));
         variants.filter(|it| it.decl().kind.is_type()).collect()
     }
+}
+
+/// Go promotes no name that two embedded types have at the same, least depth. `members` are in
+/// order of depth.
+fn remove_ambiguous(members: &mut Vec<Member>) {
+    let (mut first, mut ambiguous) = (HashMap::new(), HashSet::new());
+    for member in members.iter() {
+        let owner = member.decl.parent().map(|it| it.decl().name.clone());
+        let (depth, other) = first.entry(&member.name).or_insert((member.depth, owner.clone()));
+        if *depth == member.depth && *depth > 0 && *other != owner {
+            ambiguous.insert(member.name.clone());
+        }
+    }
+    members.retain(|it| !ambiguous.contains(&it.name));
 }
 
 fn is_trait_impl(item: &DeclRef) -> bool {

@@ -96,8 +96,8 @@ impl GoReader {
         for group in node.field_children("type_parameters") {
             for name in group.fields("name") {
                 decl.generics.push(Generic::named(name.text()));
-                decl.bounds
-                    .extend(group.field("type").map(|bound| self.bound_on(name.text(), bound)));
+                let bound = group.field("type").filter(|it| self.term(*it) != Term::name("any"));
+                decl.bounds.extend(bound.map(|bound| self.bound_on(name.text(), bound)));
             }
         }
         decl
@@ -251,8 +251,10 @@ impl GoReader {
             decls.push(match node.kind() {
                 "method_elem" => Decl { marks: vec![mark::REQUIRED], ..self.function(node) },
                 _ => Decl {
-                    name: if node.has_child("|") { "type set" } else { embedded_name(node.text()) }
-                        .to_owned(),
+                    name: match node.text() {
+                        set if set.contains(['|', '~']) => "type set".to_owned(),
+                        embedded => embedded_name(embedded).to_owned(),
+                    },
                     visibility: Visibility::Public,
                     ty: Some(self.written(node)),
                     marks: vec![mark::REQUIRED, mark::ELEMENT],

@@ -5,8 +5,6 @@ mod packages;
 mod rules;
 mod types;
 
-use std::collections::HashSet;
-
 use super::{FileRole, Language, Rules};
 use crate::contract::completion::{self, ELLIPSIS_BODY, VALUE_ELLIPSIS};
 use crate::contract::decl_ref::DeclRef;
@@ -100,27 +98,8 @@ impl Language for Go {
         internal.flat_map(|dir| tree.paths_in(parent_dir(dir))).collect()
     }
 
-    /// A struct cannot be compared if any type that it holds by value cannot.
     fn derived_marks(&self, tree: &SourceTree, shape: &Shape) -> Vec<&'static str> {
-        let (mut pending, mut seen) = (vec![shape.decl.clone()], HashSet::new());
-        while let Some(ty) = pending.pop() {
-            for holder in
-                ty.members().chain([ty.clone()]).filter(|it| !it.decl().has_mark("pointer"))
-            {
-                let Some(held) =
-                    holder.decl().ty.as_ref().filter(|_| holder.decl().params.is_none())
-                else {
-                    continue;
-                };
-                if types::is_incomparable(&held.text) {
-                    return vec![rules::INCOMPARABLE];
-                }
-                pending.extend(
-                    tree.type_named(&holder, &held.term).filter(|it| seen.insert(it.clone())),
-                );
-            }
-        }
-        Vec::new()
+        Vec::from_iter(types::is_incomparable(tree, &shape.decl).then_some(rules::INCOMPARABLE))
     }
 
     fn exclusion_reason(&self, _: &SourceTree, file: &DeclRef) -> Option<&'static str> {

@@ -25,7 +25,7 @@ pub const RULES: Rules = Rules {
     has_method_sets: true,
     open_kinds: &[Kind::Interface],
     abilities: &[
-        Ability::unless("be compared with `==`", &[Kind::Struct], &[INCOMPARABLE]),
+        Ability::unless("be compared with `==`", &[Kind::Struct, Kind::Alias], &[INCOMPARABLE]),
         Ability::given("take any type that fits its value", &[Kind::Value], &[UNTYPED]),
     ],
     ..Rules::USUAL

@@ -1,9 +1,13 @@
 //! Go's types, parameters and literals.
 
-use super::declarations::GoReader;
+use std::collections::BTreeSet;
 
+use super::declarations::GoReader;
+use crate::contract::decl_ref::DeclRef;
 use crate::contract::model::Param;
 use crate::contract::node::SyntaxNode;
+use crate::contract::resolve::applied;
+use crate::contract::source_tree::SourceTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
 
 impl GoReader {
@@ -71,7 +75,8 @@ impl TermReader for GoReader {
             ("field_declaration_list", _) => Term::set(
                 "{}",
                 self.fields(node).into_iter().map(|field| {
-                    Term::with_arguments(Term::Token(field.name), field.ty.map(|ty| ty.term))
+                    let parts = field.ty.into_iter().chain(field.qualifiers);
+                    Term::with_arguments(Term::Token(field.name), parts.map(|it| it.term))
                 }),
             ),
             ("function_type" | "method_elem", _) => {
@@ -137,12 +142,27 @@ impl GoReader {
     }
 }
 
-/// Whether a type is a slice, a map or a function, or an array of those.
-pub(super) fn is_incomparable(ty: &str) -> bool {
-    let element = ty
-        .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'))
-        .map_or(ty, |(_, element)| element);
-    ty.starts_with("[]")
-        || ["[]", "map[", "func(", "func ("].iter().any(|start| element.starts_with(start))
+/// Whether a type is a slice, a map or a function, or holds one by value.
+pub(super) fn is_incomparable(tree: &SourceTree, ty: &DeclRef) -> bool {
+    let held = |ty: &DeclRef| {
+        let holders = ty.members().chain([ty.clone()]);
+        let holders =
+            holders.filter(|it| !it.decl().has_mark("pointer") && it.decl().params.is_none());
+        Vec::from_iter(holders.filter_map(|it| tree.type_of(&it)))
+    };
+    let (mut pending, mut seen) = (held(ty), BTreeSet::new());
+    while let Some(term) = pending.pop() {
+        let is = |at: usize, text| term.parts().get(at) == Some(&Term::token(text));
+        match term.parts() {
+            _ if is(0, "map") || is(0, "") || is(1, "]") => return true,
+            [.., element] if is(0, "[") => pending.push(element.clone()),
+            [_, fields] if is(0, "struct") => {
+                pending.extend(fields.parts().iter().filter_map(|it| it.parts().get(1)).cloned());
+            }
+            _ if seen.contains(&term) => {}
+            _ => pending.extend(applied(&term).iter().flat_map(held)),
+        }
+        seen.insert(term);
+    }
+    false
 }

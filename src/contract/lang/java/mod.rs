@@ -21,7 +21,7 @@ use crate::contract::resolve::Start;
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
-use rules::RULES;
+use rules::{CONSTANT, RULES};
 
 const TYPE_KEYWORDS: &[&str] = &["class", "interface", "enum", "record"];
 
@@ -150,6 +150,26 @@ fn is_annotation(node: &SyntaxNode) -> bool {
     matches!(node.kind(), "annotation" | "marker_annotation")
 }
 
+fn is_object(ty: &SyntaxNode) -> bool {
+    matches!(ty.text(), "Object" | "java.lang.Object")
+}
+
+/// Whether a final field with this value can be a `case` label, as far as its syntax tells.
+fn is_constant(ty: SyntaxNode, value: SyntaxNode) -> bool {
+    let mut is_constant = ty.text() == "String" || ty.text().chars().all(char::is_lowercase);
+    value.visit(|node| {
+        is_constant &= !matches!(
+            node.kind(),
+            "method_invocation"
+                | "object_creation_expression"
+                | "null_literal"
+                | "array_initializer"
+        );
+        is_constant
+    });
+    is_constant
+}
+
 fn without_annotations(mut parts: Vec<SyntaxNode>) -> Vec<SyntaxNode> {
     parts.retain(|part| !is_annotation(part));
     parts
@@ -164,6 +184,11 @@ impl TermReader for JavaReader {
             }
             "string_literal" => Term::token(node.text()),
             "annotated_type" => self.term(node.named_children().pop()?),
+            "wildcard"
+                if node.has_child("extends") && node.children().last().is_some_and(is_object) =>
+            {
+                Term::List(vec![Term::token("?")])
+            }
             "wildcard" => Term::List(self.terms(without_annotations(node.children()))),
             "generic_type" => Term::with_arguments(
                 self.term(node.first_named_child()?),
@@ -215,8 +240,10 @@ impl JavaReader {
         for word in modifiers {
             match word {
                 "public" | "protected" | "private" => {}
-                "static" | "final" | "abstract"
-                    if self.in_interface && (kind != Kind::Function || word == "abstract") => {}
+                // An interface says these for its members.
+                "static" if self.in_interface && kind != Kind::Function => {}
+                "final" if self.in_interface && kind == Kind::Value => {}
+                "abstract" if self.in_interface && kind != Kind::Class => {}
                 "static" if matches!(kind, Kind::Function | Kind::Value | Kind::Class) => {
                     decl.strict_modifiers.push("static");
                     decl.outside_closed_list = true;
@@ -242,6 +269,7 @@ impl JavaReader {
                 parameter
                     .named_children_of("type_bound")
                     .into_iter()
+                    .filter(|bound| !is_object(bound))
                     .map(|bound| self.bound_on(name, bound)),
             );
         }
@@ -289,7 +317,7 @@ impl JavaReader {
         decl.bases = node
             .named_children_of("superclass")
             .into_iter()
-            .filter(|base| base.text() != "Object")
+            .filter(|base| !is_object(base))
             .chain(lists)
             .map(|base| self.written(base))
             .collect();
@@ -337,7 +365,13 @@ impl JavaReader {
                     marks: Vec::from_iter(self.in_interface.then_some("final")),
                     ..shared
                 };
+                let is_fixed = shared.has_mark("final") && shared.outside_closed_list;
+                let marks = |value: Option<SyntaxNode>| {
+                    let is_constant = is_fixed && value.is_some_and(|it| is_constant(ty, it));
+                    shared.marks.iter().copied().chain(is_constant.then_some(CONSTANT)).collect()
+                };
                 decls.extend(declarators.into_iter().map(|declarator| Decl {
+                    marks: marks(declarator.field("value")),
                     name: declarator.field_text("name").to_owned(),
                     head: format!(
                         "{} {};",

@@ -4,6 +4,8 @@ use crate::contract::lang::{Ability, Constructor, Extent, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
+pub const CONSTANT: &str = "is a constant";
+
 pub const RULES: Rules = Rules {
     name: "Java",
     feature: "java",
@@ -45,6 +47,7 @@ pub const RULES: Rules = Rules {
         Ability::unless("be instantiated", &[Kind::Class], &["abstract"]),
         Ability::unless(Ability::OVERRIDE, &[Kind::Function], &["final", "static"]),
         Ability::unless("be assigned", &[Kind::Value], &["final"]),
+        Ability::given("be used in a constant expression", &[Kind::Value], &[CONSTANT]),
     ],
     ..Rules::USUAL
 };

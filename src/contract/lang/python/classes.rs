@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::definitions::PythonReader;
-use super::rules::FROZEN;
+use super::rules::{COMPUTED, FROZEN, UNHASHABLE};
 use super::types::without_parentheses;
 use crate::contract::lexical::{is_word_char, words};
 use crate::contract::model::{Decl, Kind, MemberLayout, mark};
@@ -58,9 +58,14 @@ impl PythonReader<'_> {
         let is_ordered = has_option("order=True");
         let is_positional =
             is_data && !derives(&["TypedDict", "BaseModel"]) && !has_option("kw_only=True");
+        let defines = |name: &str| decl.members.iter().any(|it| it.name == name);
+        let compares = defines("__eq__")
+            || (decorators.contains(&"dataclass") && !is_frozen && !has_option("eq=False"));
+        let is_unhashable = compares && !defines("__hash__") && !has_option("unsafe_hash=True");
         let is_counted =
             |it: &Decl| it.value.as_ref().is_some_and(|it| it.text.ends_with("auto()"));
         decl.mark_if(is_frozen, FROZEN);
+        decl.mark_if(is_unhashable, UNHASHABLE);
         decl.mark_if(is_ordered, mark::ORDERED);
         decl.mark_if(derives(&["BaseModel"]), mark::MODEL);
         decl.mark_if(
@@ -79,6 +84,9 @@ impl PythonReader<'_> {
                 && member.visibility.is_public()
                 && !is_optional
                 && !says("ClassVar");
+            let is_computed =
+                member.value.as_ref().is_some_and(|it| it.text.contains("init=False"));
+            member.mark_if(is_field && is_computed, COMPUTED);
             member.mark_if(is_unset, mark::UNSET);
             member.mark_if(derives(ENUM_BASES) && !is_counted(member), mark::FIXED);
             member.mark_if(is_field && !is_optional, mark::INITIALIZED);

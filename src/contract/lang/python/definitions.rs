@@ -2,6 +2,7 @@
 
 use super::bindings::Bindings;
 use super::imports::Imports;
+use super::rules::UNBOUND;
 use super::types::{PythonTerms, inferred_type, without_parentheses};
 use crate::contract::lang::{FileRole, is_placeholder_body, returns_value};
 use crate::contract::lexical::words;
@@ -123,17 +124,12 @@ impl PythonReader<'_> {
             if is_main_guard(condition) || condition == "False" {
                 continue;
             }
-            let reader = Self {
-                bodies_optional: self.bodies_optional
-                    || (condition.ends_with("TYPE_CHECKING") && !condition.contains(' ')),
-                ..*self
-            };
-            decls.extend(
-                reader
-                    .block(clause.named_children_of("block"))
-                    .into_iter()
-                    .map(|decl| Decl { conditional: true, ..decl }),
-            );
+            let is_for_types = condition.ends_with("TYPE_CHECKING") && !condition.contains(' ');
+            let reader = Self { bodies_optional: self.bodies_optional || is_for_types, ..*self };
+            for mut decl in reader.block(clause.named_children_of("block")) {
+                decl.mark_if(is_for_types, mark::TYPE_ONLY);
+                decls.push(Decl { conditional: true, ..decl });
+            }
         }
     }
 
@@ -193,7 +189,8 @@ impl PythonReader<'_> {
             "staticmethod" => decl.strict_modifiers.push("staticmethod"),
             "classmethod" => decl.strict_modifiers.push("classmethod"),
             _ => {
-                let essential = matches!(name, "property" | "setter" | "deleter" | "dataclass");
+                let essential = matches!(name, "property" | "setter" | "deleter" | "dataclass")
+                    || name.ends_with("contextmanager");
                 let non_binding = name == "overload" || !(essential || self.is_contract());
                 decl.qualifiers.push(
                     WrittenTerm::new(&format!("@{path}"), Term::token(name))
@@ -261,6 +258,7 @@ impl PythonReader<'_> {
             .map(|ty| self.types.written(ty))
             .or_else(|| inferred_type(without_parentheses(right?)));
         decl.value = right.map(|right| self.types.for_values().value(right));
+        decl.mark_if(right.is_none() && !self.in_class && !self.bodies_optional, UNBOUND);
         let maker = right.and_then(|it| words(it.field_text("function")).next_back());
         decl.mark_if(
             matches!(maker, Some("namedtuple" | "NamedTuple" | "TypedDict" | "NewType")),
@@ -292,6 +290,10 @@ impl PythonReader<'_> {
             }
             let (name, right) = (left.text(), link.field("right").map(without_parentheses));
             let mut decl = self.variable(link, name);
+            if let Some(lambda) = right.filter(|it| it.kind() == "lambda" && decl.ty.is_none()) {
+                let (head, params) = (link.text().to_owned(), Some(self.types.params(lambda)));
+                decl = Decl { kind: Kind::Function, head, params, value: None, ..decl };
+            }
             if let Some(right) =
                 right.filter(|right| !self.in_class && is_alias(link, name, *right))
             {

@@ -6,6 +6,9 @@ use crate::contract::model::{Kind, mark};
 use crate::contract::uses::UseSyntax;
 
 pub const FROZEN: &str = "is frozen";
+pub const UNHASHABLE: &str = "is unhashable";
+pub const UNBOUND: &str = "is unbound";
+pub const COMPUTED: &str = "is computed";
 /// What an outdated use raises.
 const FAILURES: &[&str] = &["ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"];
 
@@ -55,6 +58,9 @@ pub const RULES: Rules = Rules {
     abilities: &[
         Ability::unless(Ability::OVERRIDE, &[Kind::Function, Kind::Accessor], &["final"]),
         Ability::unless("be changed once it is built", &[Kind::Class], &[FROZEN]),
+        Ability::unless("be hashed", &[Kind::Class], &[UNHASHABLE]),
+        Ability::unless("be imported, as it has no value", &[Kind::Value], &[UNBOUND]),
+        Ability::unless("be passed to the constructor", &[Kind::Value], &[COMPUTED]),
         Ability::given("be compared with `<`", &[Kind::Class], &[mark::ORDERED]),
         Ability::given("take its fields by position", &[Kind::Class], &[mark::POSITIONAL]),
     ],

@@ -123,9 +123,12 @@ pub fn apply(attributes: &[SyntaxNode], decl: &mut Decl, is_contract: bool) {
             decl.attribute_lines.push(item.text().to_owned());
         }
         decl.conditional |= name == "cfg";
-        let may_say = |word| name == "cfg_attr" && words(attribute.text()).any(|it| it == word);
-        decl.mark_if(name == "non_exhaustive" || may_say("non_exhaustive"), "non_exhaustive");
-        decl.mark_if(name == "target_feature" && !decl.has_mark("unsafe"), UNSAFE);
+        let says = |word: &str| {
+            let after_predicate = attribute.text().split_once(',').map_or("", |(_, rest)| rest);
+            name == word || (name == "cfg_attr" && words(after_predicate).any(|it| it == word))
+        };
+        decl.mark_if(says("non_exhaustive"), "non_exhaustive");
+        decl.mark_if(says("target_feature") && !decl.has_mark("unsafe"), UNSAFE);
         // Each part of these is a promise by itself, in whatever order they come.
         let arguments = attribute.field_text("arguments").replace(char::is_whitespace, "");
         let parts: Vec<_> = match name {

@@ -48,6 +48,8 @@ pub fn read(syntax: &SyntaxTree, is_contract: bool) -> Module {
     if attributes::is_test_only(&inner) {
         module.root.status = DeclStatus::TestOnly;
     }
+    let conditions = inner.iter().map(SyntaxNode::text).filter(|it| it.starts_with("#![cfg("));
+    module.build_constraint = conditions.map(without_formatting).collect();
     collect_imports(&module.root, &mut module.imports);
     module
 }
@@ -179,7 +181,7 @@ impl RustReader<'_> {
                 return matches!(kind, "inner_attribute_item" | "empty_statement");
             }
         };
-        if decl.kind != Kind::Impl {
+        if !matches!(decl.kind, Kind::Impl | Kind::Function) {
             self.types.generics(node, &mut decl);
         }
         let inherits =
@@ -230,7 +232,9 @@ impl RustReader<'_> {
     fn function(&self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
         let mut decl = semicolon_item(Kind::Function, node, body);
-        self.types.signature(node, &mut decl);
+        let types = self.types.within(node);
+        types.generics(node, &mut decl);
+        types.signature(node, &mut decl);
         for modifier in
             node.child_of_kind("function_modifiers").map(|list| list.children()).unwrap_or_default()
         {
@@ -264,7 +268,8 @@ impl RustReader<'_> {
 
     fn constant_or_field(&self, node: SyntaxNode) -> Decl {
         let is_field = node.kind() == "field_declaration";
-        let types = RustTerms { in_constant: !is_field, ..self.types.clone() };
+        let elided = Vec::from_iter((!is_field).then(|| "'static".to_owned()));
+        let types = RustTerms { elided, ..self.types.clone() };
         let mut decl = Decl::from_node(Kind::Value, node, node.field("value"));
         decl.head.push(if is_field { ',' } else { ';' });
         (decl.ty, decl.value) =
@@ -329,7 +334,7 @@ impl RustReader<'_> {
         let reader = Self {
             types: RustTerms {
                 self_type: this.map(|this| self.types.term(this)),
-                in_constant: false,
+                elided: Vec::new(),
             },
             ..self.clone()
         };

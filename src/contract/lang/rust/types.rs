@@ -9,8 +9,8 @@ use crate::contract::term::{Term, TermReader, WrittenTerm};
 pub struct RustTerms {
     /// What `Self` stands for.
     pub self_type: Option<Term>,
-    /// In the type of a constant, `'static` may be left out.
-    pub in_constant: bool,
+    /// The lifetimes that may be left out here.
+    pub elided: Vec<String>,
 }
 
 impl TermReader for RustTerms {
@@ -61,7 +61,25 @@ impl RustTerms {
     }
 
     fn is_elided(&self, node: &SyntaxNode) -> bool {
-        node.text() == "'_" || (self.in_constant && node.text() == "'static")
+        node.text() == "'_" || self.elided.iter().any(|it| it == node.text())
+    }
+
+    /// For the signature of `item`, if that is a function.
+    pub fn within(&self, item: SyntaxNode) -> Self {
+        let (inputs, output) = (item.field_text("parameters"), item.field_text("return_type"));
+        let limits = item.child_of_kind("where_clause").map_or("", |it| it.text());
+        let receiver =
+            inputs.split(',').next().filter(|it| it.contains('&') && it.contains("self"));
+        let is_elidable = |name: &&str| {
+            let count = |text: &str| lifetimes(text).filter(|it| *it == &name[1..]).count();
+            let is_only_input = lifetimes(inputs).count() == 1 && !has_bare_reference(inputs);
+            count(inputs) == 1
+                && count(item.field_text("type_parameters")) + count(limits) == 1
+                && (count(output) == 0 || receiver.map_or(is_only_input, |it| count(it) == 1))
+        };
+        let declared = item.field_children("type_parameters").into_iter().map(|it| it.text());
+        let declared = declared.filter(|it| it.starts_with('\'') && !it.contains(':'));
+        Self { elided: declared.filter(is_elidable).map(str::to_owned).collect(), ..self.clone() }
     }
 
     /// Bounds are pooled, so that it does not matter which are in a `where` clause.
@@ -76,7 +94,7 @@ impl RustTerms {
         for parameter in node
             .field_children("type_parameters")
             .into_iter()
-            .filter(|parameter| parameter.kind() != "attribute_item")
+            .filter(|parameter| parameter.kind() != "attribute_item" && !self.is_elided(parameter))
         {
             let name = parameter.field_text("name");
             let default = self
@@ -137,6 +155,15 @@ impl RustTerms {
             .filter(|part| part.kind() != "self" && !self.is_elided(part));
         Term::List(self.terms(prefix).into_iter().chain([self.self_term()]).collect())
     }
+}
+
+/// The names of the lifetimes in `text`, without their ticks.
+fn lifetimes(text: &str) -> impl Iterator<Item = &str> {
+    text.split('\'').skip(1).map(first_word)
+}
+
+fn has_bare_reference(text: &str) -> bool {
+    text.split('&').skip(1).any(|rest| !rest.starts_with('\''))
 }
 
 /// The text without what a formatter may add.
