@@ -10,8 +10,8 @@ use crate::change_cases::{self, Case};
 use crate::facts::Language;
 
 /// The caller's path, what goes before and after its text, and the command that builds it.
-fn recipe(language: Language) -> Result<[&'static str; 4]> {
-    Ok(match language {
+fn recipe(language: Language) -> [&'static str; 4] {
+    match language {
         Language::Rust => [
             "caller.rs",
             "use lib::*;\n",
@@ -34,12 +34,20 @@ fn recipe(language: Language) -> Result<[&'static str; 4]> {
         Language::Java => {
             ["Caller.java", "class Caller {\n", "}", "javac -J-XX:TieredStopAtLevel=1 Caller.java"]
         }
-        Language::Csharp => return Err("the C# fixtures have no callers".into()),
-    })
+        Language::Csharp => [
+            "Caller.cs",
+            "class Caller {\n",
+            "}",
+            r#"echo '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>
+                <TargetFramework>net$(NETCoreAppMaximumVersion)</TargetFramework>
+                <ImplicitUsings>enable</ImplicitUsings>
+            </PropertyGroup></Project>' > Caller.csproj; dotnet build"#,
+        ],
+    }
 }
 
 fn builds(language: Language, case: &Case, is_changed: bool) -> Result<bool> {
-    let ([caller, before, after, script], dir) = (recipe(language)?, tempfile::tempdir()?);
+    let ([caller, before, after, script], dir) = (recipe(language), tempfile::tempdir()?);
     for (path, text) in case.tree(is_changed, false) {
         let (path, text) = if path == "caller" {
             (caller.to_owned(), format!("{before}{text}{after}"))

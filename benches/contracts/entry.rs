@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use clap::ValueEnum;
 
 use crate::Result;
+use crate::compiler::Compiler;
 use crate::facts::Language;
 use crate::folder::{Folder, words};
 use crate::measurements::Measurements;
@@ -76,9 +77,14 @@ fn reached<'a>(
     Ok(subjects)
 }
 
-pub fn mutate(measurements: &mut Measurements, entries: &[String], count: usize) -> Result<()> {
+pub fn mutate(
+    measurements: &mut Measurements,
+    entries: &[String],
+    count: usize,
+    compiler: Option<&Compiler>,
+) -> Result<()> {
     let mut subjects = reached(measurements, entries)?;
-    let (mut total, mut elsewhere) = (0, 0);
+    let (mut total, mut elsewhere, mut confirmed, mut confirmed_misses) = (0, 0, 0, 0);
     for &mutation in Mutation::value_variants() {
         measurements.rng.shuffle(&mut subjects);
         let mut rng = measurements.rng.fork();
@@ -94,16 +100,18 @@ pub fn mutate(measurements: &mut Measurements, entries: &[String], count: usize)
                 entries,
                 &mutant.edited_paths(),
             )?;
-            if found.iter().all(|it| !it.message.contains("syntax error")) {
-                total += 1;
-                elsewhere += usize::from(entries.iter().all(|entry| entry != subject.path));
+            if found.iter().any(|it| it.message.contains("syntax error")) {
+                continue;
             }
+            let breaks = compiler.map_or(Ok(false), |it| it.breaks_a_caller(subject, &mutant))?;
+            total += 1;
+            elsewhere += usize::from(entries.iter().all(|entry| entry != subject.path));
+            confirmed += usize::from(breaks);
             if found.is_empty() {
-                measurements.fail(
-                    &format!("missed {mutation:?}"),
-                    subject.path,
-                    &subject.declaration.contract,
-                );
+                confirmed_misses += usize::from(breaks);
+                let what =
+                    format!("missed {mutation:?}{}", if breaks { ", confirmed" } else { "" });
+                measurements.fail(&what, subject.path, &subject.declaration.contract);
             }
         }
     }
@@ -111,6 +119,9 @@ pub fn mutate(measurements: &mut Measurements, entries: &[String], count: usize)
         "entry points: {total} mutations, {elsewhere} of them in other files, {} missed",
         measurements.failures
     );
+    if compiler.is_some() {
+        println!("the compiler: {confirmed} break a caller, {confirmed_misses} of those missed");
+    }
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod callers;
 #[path = "../../src/contract/tests/change_cases.rs"]
 #[allow(dead_code)]
 mod change_cases;
+mod compiler;
 mod entry;
 mod facts;
 mod folder;
@@ -20,6 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use compiler::Compiler;
 use facts::Language;
 use folder::Folder;
 use measurements::Measurements;
@@ -46,6 +48,9 @@ struct Options {
     /// Freeze only these files, and mutate what they reach
     #[arg(long)]
     entry: Vec<String>,
+    /// With `--entry`: a shell command that compiles the folder, to see which mutations break it
+    #[arg(long, requires = "entry")]
+    confirm: Option<String>,
     /// Only seed renames and new parameters that outdate another side's use
     #[arg(long)]
     uses: bool,
@@ -89,7 +94,8 @@ fn main() -> Result<ExitCode> {
         return uses::seed(&mut measurements, options.mutations, &options.namesakes)
             .map(|()| ExitCode::SUCCESS);
     } else if !options.entry.is_empty() {
-        entry::mutate(&mut measurements, &options.entry, options.mutations)?;
+        let compiler = options.confirm.map(|it| Compiler::new(&options.folder, &it)).transpose()?;
+        entry::mutate(&mut measurements, &options.entry, options.mutations, compiler.as_ref())?;
         return Ok(status(measurements.failures));
     }
     measurements.check_contracts_hold("as written", &folder)?;

@@ -1,5 +1,7 @@
 //! Turns the spans that a parser gave into edits that break a declaration.
 
+use std::ops::RangeInclusive;
+
 use fastrand::Rng;
 
 use crate::facts::{Declaration, Edit, Language, Span};
@@ -53,6 +55,12 @@ impl MutationSubject<'_> {
 
     pub fn source(&self) -> &str {
         self.slice(self.declaration.span)
+    }
+
+    /// The lines that it is on, from 1.
+    pub fn lines(&self) -> RangeInclusive<usize> {
+        let line = |offset| self.text()[..self.byte_offset(offset)].matches('\n').count() + 1;
+        line(self.declaration.span.0)..=line(self.declaration.span.1)
     }
 
     /// The keyword before its name.
