@@ -1,5 +1,7 @@
 //! Tells code from comments and strings without a parser, for text that may not parse.
 
+use bstr::ByteSlice;
+
 /// The families of comment and string syntax.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LexicalStyle {
@@ -17,24 +19,24 @@ impl LexicalStyle {
     pub fn mask(self, text: &str) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut rest = text;
-        while let Some(next) = rest.chars().next() {
+        while let Some(at) = rest.as_bytes().find_byteset("/#\"'`") {
+            masked.push_str(&rest[..at]);
+            rest = &rest[at..];
             let length = if let Some(length) = self.comment_length(rest) {
                 masked.extend(
                     rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
                 );
                 length
             } else if let Some(length) = self.string_length(rest) {
-                masked.extend(
-                    [next].into_iter().chain(std::iter::repeat_n('_', length - 2)).chain([next]),
-                );
+                masked.extend([&rest[..1], &"_".repeat(length - 2), &rest[..1]]);
                 length
             } else {
-                masked.push(next);
-                next.len_utf8()
+                masked.push_str(&rest[..1]);
+                1
             };
             rest = &rest[length..];
         }
-        masked
+        masked + rest
     }
 
     /// The text on one line, without comments, for a message.
@@ -78,16 +80,16 @@ impl LexicalStyle {
         {
             return None;
         }
-        let mut letters = inside.char_indices();
-        while let Some((at, letter)) = letters.next() {
-            match letter {
-                '\\' => _ = letters.next(),
-                '\n' if quote == "'" => return None,
+        let (stops, mut at) = ([b'\\', b'\n', quote.as_bytes()[0]], 0);
+        loop {
+            at += inside.as_bytes().get(at..)?.find_byteset(stops)?;
+            match inside.as_bytes()[at] {
+                b'\\' => at += 2,
+                b'\n' if quote == "'" => return None,
                 _ if inside[at..].starts_with(quote) => return Some(at + 2 * quote.len()),
-                _ => {}
+                _ => at += 1,
             }
         }
-        None
     }
 }
 

@@ -121,7 +121,9 @@ impl<'a> SyntaxNode<'a> {
     }
 
     pub fn first_named_child(&self) -> Option<Self> {
-        self.named_children().first().copied()
+        let mut cursor = self.raw.walk();
+        let first = self.raw.named_children(&mut cursor).find(|it| !it.is_extra() || it.is_error());
+        first.map(|raw| self.wrap_child(raw))
     }
 
     pub fn children_of_kind(&self, kind: &str) -> Vec<Self> {

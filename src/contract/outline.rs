@@ -31,25 +31,51 @@ fn is_code(line: &str) -> bool {
 }
 
 /// Whether the line is only a comment. One that might close a string or a block comment is kept.
-fn is_removable_comment(language: &dyn Language, line: &str) -> bool {
-    let code = line.trim_start();
-    let marks: &[&str] = if language.rules().lexical_style == LexicalStyle::Python {
-        &["# "]
-    } else {
-        &["// ", "///", "//!"]
-    };
-    marks.iter().any(|mark| code.starts_with(mark))
+fn is_removable_comment(line: &str, in_block_comment: bool) -> bool {
+    let code = line.trim_ascii();
+    (["// ", "///", "//!"].iter().any(|mark| code.starts_with(mark))
+        || (in_block_comment && code.starts_with('*')))
         && !code.contains("*/")
-        && !code.trim_end().trim_end_matches([';', '#', ')', ',']).ends_with(['"', '\'', '`'])
+        && !code.trim_end_matches([';', '#', ')', ',']).ends_with(['"', '\'', '`'])
+}
+
+/// Python's text with the same lines, but with no comment on a line of its own, and with each
+/// docstring emptied.
+fn without_prose(text: &str) -> String {
+    let (masked, mut kept) = (LexicalStyle::Python.mask(text), String::with_capacity(text.len()));
+    let (mut at, mut is_continued) = (0, false);
+    for line in masked.split_inclusive('\n') {
+        let (written, code) = (&text[at..at + line.len()], line.trim_ascii());
+        at += line.len();
+        let string = code.strip_prefix('r').unwrap_or(code).strip_prefix('"');
+        let is_docstring = !is_continued
+            && written.contains("\"\"\"")
+            && string.is_some_and(|rest| rest.find('"').is_some_and(|end| end + 1 == rest.len()));
+        if is_docstring {
+            let ends = "\n".repeat(written.lines().count());
+            kept.extend([&line[..indent_width(line)], "\"\"", &ends]);
+        } else {
+            kept.push_str(if code.is_empty() { "\n" } else { written });
+        }
+        if !code.is_empty() {
+            is_continued = code.ends_with(['(', '[', '{', ',', '=', '+', '\\']);
+        }
+    }
+    kept
 }
 
 /// The text with the same lines, but with comments removed and function bodies replaced by dummies.
 pub fn outline(language: &dyn Language, text: &str) -> String {
-    let lines: Vec<_> = text.lines().collect();
+    let is_python = language.rules().lexical_style == LexicalStyle::Python;
+    let code = is_python.then(|| without_prose(text));
+    let lines: Vec<_> = code.as_deref().unwrap_or(text).lines().collect();
     let mut outline = String::with_capacity(text.len() / 2);
-    let (mut start, mut at) = (0, 0);
+    let (mut start, mut at, mut in_comment) = (0, 0, false);
     while let Some(line) = lines.get(at) {
-        outline.extend([if is_removable_comment(language, line) { "" } else { line }, "\n"]);
+        let is_removed = !is_python && is_removable_comment(line, in_comment);
+        outline.extend([if is_removed { "" } else { line }, "\n"]);
+        in_comment =
+            (in_comment || line.trim_ascii_start().starts_with("/*")) && !line.contains("*/");
         if language.rules().declaration_starters.contains(&first_word(line.trim_start())) {
             start = at;
         }

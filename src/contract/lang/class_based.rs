@@ -1,5 +1,7 @@
 //! What Java and C# share: every member is written inside a type, and has a list of modifiers.
 
+use bstr::ByteSlice;
+
 use super::has_placeholder_words;
 use crate::contract::completion::{self, OWNERLESS_MARK, Statement};
 use crate::contract::decl_ref::DeclRef;
@@ -143,12 +145,12 @@ const GLOBAL_USING: &str = "global using";
 pub fn declared_words(text: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for keyword in ["class ", "interface ", "enum ", "record ", "struct ", "delegate "] {
-        let rests = text.match_indices(keyword).map(|(at, _)| &text[at + keyword.len()..]);
+        let rests = text.as_bytes().find_iter(keyword).map(|at| &text[at + keyword.len()..]);
         let count = if keyword == "delegate " { 12 } else { 1 };
         names.extend(rests.flat_map(|rest| words(rest).take(count)));
     }
     // An extension method's name comes before its type parameters, if it has any.
-    let extensions = text.match_indices("(this ").map(|(at, _)| &text[..at]);
+    let extensions = text.as_bytes().find_iter("(this ").map(|at| &text[..at]);
     names.extend(extensions.flat_map(|lead| words(lead).rev().take(4)));
     names.extend(text.contains(GLOBAL_USING).then_some(GLOBAL_USING));
     names

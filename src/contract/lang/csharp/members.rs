@@ -1,5 +1,6 @@
 //! Reads C#'s types and their members.
 
+use super::rules::REFUSED;
 use super::types::{CSharpTerms, generics, params};
 use crate::contract::lang::class_based::{
     add_droppable_qualifier, add_primary_constructor, visibility,
@@ -95,6 +96,8 @@ impl CSharpReader {
                 name.trim_end_matches("Attribute"),
                 self.is_contract,
             );
+            let is_error = attribute.text().trim_end_matches([')', ' ']).ends_with("true");
+            decl.mark_if(name.starts_with("Obsolete") && is_error, REFUSED);
             if name.starts_with("AttributeUsage") && !self.is_contract {
                 add_attribute_usage(&mut decl, attribute.text());
             }
@@ -102,11 +105,12 @@ impl CSharpReader {
         let has_body = node.field("body").is_some()
             || node.text().contains("=>")
             || node.text().contains("get {");
-        let is_owed = self.in_interface
-            && !has_body
+        let is_virtual = self.in_interface
             && !kind.is_type()
             && !decl.has_mark("static")
             && !decl.has_mark("const");
+        let is_owed = is_virtual && !has_body;
+        decl.mark_if(is_virtual, "virtual");
         decl.mark_if(!kind.is_type() && (is_owed || decl.has_mark("abstract")), mark::REQUIRED);
         decl.mark_if(kind == Kind::Enum, mark::NUMBERED);
         decl.mark_if(node.has_child("ref"), "ref");

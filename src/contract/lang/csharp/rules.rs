@@ -4,6 +4,8 @@ use crate::contract::lang::{Ability, Constructor, Extent, Inheritance, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
+pub const REFUSED: &str = "is refused";
+
 pub const RULES: Rules = Rules {
     name: "C#",
     feature: "csharp",
@@ -25,6 +27,11 @@ pub const RULES: Rules = Rules {
         Ability::unless("be boxed or kept in a field", &[Kind::Struct], &["ref"]),
         Ability::given("be combined as flags", &[Kind::Enum], &["Flags"]),
         Ability::unless("be assigned", &[Kind::Value], &["readonly"]),
+        Ability::unless(
+            "be used, as `[Obsolete]` makes that an error",
+            &[Kind::Class, Kind::Struct, Kind::Interface, Kind::Enum, Kind::Function, Kind::Value],
+            &[REFUSED],
+        ),
         Ability {
             unless: &["sealed"],
             ..Ability::given(
