@@ -437,5 +437,6 @@ pub fn read_decl_list<'a>(
             decls.push(Decl::unreadable(node));
         }
     }
+    decls.shrink_to_fit();
     decls
 }

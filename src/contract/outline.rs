@@ -107,21 +107,32 @@ fn replaceable_body<'a>(
     let joined = header.join("\n");
     let kind = language.function_header(joined.trim())?;
     let margin = header.iter().map(|line| indent_width(line)).min()?;
-    let end = rest.iter().position(|line| indent_width(line) <= margin && !line.trim().is_empty());
-    let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
-    let count = |mark: &str| -> usize {
-        let likely = body.iter().filter(|line| line.contains(mark));
-        likely.map(|line| line.matches(mark).count()).sum()
+    let is_braced = joined.trim_end().ends_with('{');
+    // A label or the text of a string may stand further left than the braces around it.
+    let is_end = |line: &&str| {
+        let code = line.trim_ascii();
+        indent_width(line) <= margin && !code.is_empty() && (!is_braced || code.starts_with('}'))
     };
-    let is_whole = if joined.trim_end().ends_with('{') {
+    let mut depth = 0_usize;
+    let mut stays_inside = |line: &&str| {
+        line.bytes().all(|byte| {
+            let next = (depth + usize::from(byte == b'{')).checked_sub(usize::from(byte == b'}'));
+            next.inspect(|next| depth = *next).is_some()
+        })
+    };
+    let end = rest.iter().position(|line| is_end(line) || (is_braced && !stays_inside(line)));
+    let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
+    let is_whole = if is_braced {
         // A function that is an item of a list may be a default value, which is part of a
         // signature.
         let is_item = |closer: &str| {
             closer == "}," || after.get(1).is_some_and(|next| next.trim_start().starts_with(')'))
         };
-        let closer = after.first()?.trim();
-        closer.starts_with('}') && !is_item(closer) && count("{") == count("}")
+        let closer = after.first()?;
+        depth == 0 && is_end(closer) && !is_item(closer.trim())
     } else {
+        let likely = |mark| body.iter().filter(move |line| line.contains(mark));
+        let count = |mark| likely(mark).map(|line| line.matches(mark).count()).sum::<usize>();
         count("\"\"\"") % 2 == 0 && count("'''") % 2 == 0
     };
     let depth = indent_width(body.iter().find(|line| is_code(line))?);
@@ -140,7 +151,10 @@ fn replaceable_body<'a>(
     if kind == ReturnType::Written || body.iter().all(returns_nothing) {
         return Some((DUMMY_BODY, body));
     }
-    let returns = |line: &&str| starts_statement(line) && line.trim_start().starts_with("return ");
+    let returns = |line: &&str| {
+        let rest = line.trim_start().strip_prefix("return ").filter(|_| starts_statement(line));
+        rest.is_some_and(|rest| !rest.trim_start().starts_with(['#', '/', ';']))
+    };
     body.iter().any(returns).then_some((RETURNING_DUMMY_BODY, body))
 }
 

@@ -78,6 +78,9 @@ pub(super) fn macro_rules(definition: SyntaxNode) -> Vec<WrittenTerm> {
     let rule = |pattern: SyntaxNode| {
         let mut tokens = Vec::new();
         pattern.visit(|it| {
+            if it.kind().ends_with("comment") {
+                return false;
+            }
             let is_token = it.kind() != "metavariable" && it.children().is_empty();
             tokens.extend(is_token.then(|| Term::token(it.text())));
             true
