@@ -19,13 +19,10 @@ impl SignatureComparison<'_> {
     pub(super) fn compare_params(&mut self, wanted: &Decl, found: &Decl) {
         let Some(asked) = &wanted.params else { return };
         let given = found.params.as_deref().unwrap_or_default();
-        let lacks_self = given.is_empty() && !found.has_mark("staticmethod");
+        let implicit = [self.wanted.implicit_params(), self.found.implicit_params()];
+        let lacks_self = implicit == [1, 0] && !found.has_mark("staticmethod");
         let pairs = if self.is_frozen() && !lacks_self {
-            pair_as_callers_do(
-                asked,
-                given,
-                [self.wanted.implicit_params(), self.found.implicit_params()],
-            )
+            pair_as_callers_do(asked, given, implicit)
         } else {
             (0..asked.len().max(given.len())).map(|at| (at, asked.get(at), given.get(at))).collect()
         };
