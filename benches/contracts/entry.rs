@@ -18,7 +18,10 @@ const TIMED_RUNS: usize = 7;
 
 /// The outermost name that a contract declares or, for a method, belongs to.
 fn outer_name<'a>(subject: &'a MutationSubject) -> Option<&'a str> {
-    let contract = &subject.declaration.contract;
+    let mut contract = subject.declaration.contract.as_str();
+    if subject.language == Language::Csharp && contract.starts_with("namespace ") {
+        contract = contract.split_once('{')?.1;
+    }
     if subject.language == Language::Go && contract.starts_with("func (") {
         return words(contract.split(['[', ')']).next()?).last();
     }

@@ -255,15 +255,32 @@ impl SourceTree<'_> {
         } else if decl.kind.is_type()
             && matches!(rules.inheritance, Inheritance::Traits | Inheritance::Embedding)
         {
-            let is_built = |file: &DeclRef| {
-                file.path() != ty.path() && file.language().exclusion_reason(self, file).is_none()
-            };
-            let others = self.files_declaring(ty, &decl.name).into_iter().filter(is_built);
-            for file in self.file(ty.path()).into_iter().chain(others) {
+            for file in self.files_with_impls(ty) {
                 parts.extend(self.impls_in(&file).get(ty).into_iter().flatten().cloned());
             }
         }
         parts.into_iter().map(|part| part.with_type_arguments_of(ty)).collect()
+    }
+
+    /// Its own file, and those that name it or one of its aliases.
+    fn files_with_impls(&self, ty: &DeclRef) -> Vec<DeclRef> {
+        let (name, mut files) = (&ty.decl().name, Vec::from_iter(self.file(ty.path())));
+        files.extend(self.files_declaring(ty, name));
+        let is_alias = |it: &DeclRef| {
+            it.is_transparent() && it.decl().mentions(&|word| word == name) && it != ty
+        };
+        for alias in Vec::from_iter(files.iter().flat_map(DeclRef::members).filter(is_alias)) {
+            if self.behind_aliases(&alias) == *ty {
+                files.extend(self.files_declaring(ty, &alias.decl().name));
+            }
+        }
+        let mut seen = HashSet::new();
+        files.retain(|file| {
+            seen.insert(file.clone())
+                && (file.path() == ty.path()
+                    || file.language().exclusion_reason(self, file).is_none())
+        });
+        files
     }
 
     fn impls_in(&self, file: &DeclRef) -> Arc<ImplsByType> {

@@ -62,7 +62,7 @@ pub fn resolve(tree: &SourceTree, file: &DeclRef, segments: &[&str]) -> Option<S
 }
 
 pub fn declared_words(text: &str) -> Vec<&str> {
-    let (mut names, mut in_group) = (Vec::new(), false);
+    let (mut names, mut group) = (Vec::new(), "");
     for line in text.lines() {
         let keyword = first_word(line.trim_start());
         let head = match line.trim_start().strip_prefix("func") {
@@ -74,13 +74,18 @@ pub fn declared_words(text: &str) -> Vec<&str> {
                     + line.len()
                     - rest.len()
             }
-            _ if in_group || matches!(keyword, "type" | "var" | "const") => {
+            // An alias may be the receiver of its type's methods.
+            _ if keyword == "type" || group == "type" => line.find('{').unwrap_or(line.len()),
+            _ if !group.is_empty() || matches!(keyword, "var" | "const") => {
                 line.find(['=', '{']).unwrap_or(line.len())
             }
             _ => continue,
         };
-        in_group = (in_group && !line.starts_with(')'))
-            || (keyword != "func" && line[..head].trim_end().ends_with('('));
+        if line.starts_with(')') {
+            group = "";
+        } else if group.is_empty() && keyword != "func" && line[..head].trim_end().ends_with('(') {
+            group = keyword;
+        }
         names.extend(words(&line[..head]));
     }
     names

@@ -165,8 +165,13 @@ impl Language for Rust {
                 .next_back()
                 .is_none_or(|it| "\n{}];e".contains(it))
         };
-        let heads =
-            starts.filter(starts_item).map(|at| &text[at..text.floor_char_boundary(at + 1000)]);
+        // A block may name its type by an alias.
+        let aliases = ["\ntype ", "\npub type ", "\npub(crate) type "];
+        let aliases = aliases.into_iter().flat_map(|it| text.as_bytes().find_iter(it));
+        let heads = starts
+            .filter(starts_item)
+            .chain(aliases)
+            .map(|at| &text[at..text.floor_char_boundary(at + 1000)]);
         heads.flat_map(|rest| words(rest.split(['{', ';']).next().unwrap_or(rest))).collect()
     }
 

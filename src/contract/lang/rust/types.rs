@@ -1,6 +1,6 @@
 //! Rust's types, generics and parameters.
 
-use crate::contract::lexical::first_word;
+use crate::contract::lexical::{LexicalStyle, first_word, words};
 use crate::contract::model::{Decl, Generic, Param};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -66,20 +66,30 @@ impl RustTerms {
 
     /// For the signature of `item`, if that is a function.
     pub fn within(&self, item: SyntaxNode) -> Self {
-        let (inputs, output) = (item.field_text("parameters"), item.field_text("return_type"));
-        let limits = item.child_of_kind("where_clause").map_or("", |it| it.text());
-        let receiver =
-            inputs.split(',').next().filter(|it| it.contains('&') && it.contains("self"));
+        let declared = item.field_children("type_parameters").into_iter().map(|it| it.text());
+        let mut declared =
+            Vec::from_iter(declared.filter(|it| it.starts_with('\'') && !it.contains(':')));
+        if declared.is_empty() {
+            return self.clone();
+        }
+        let code =
+            |part: Option<SyntaxNode>| LexicalStyle::Rust.mask(part.map_or("", |it| it.text()));
+        let [generics, inputs, output] =
+            &["type_parameters", "parameters", "return_type"].map(|name| code(item.field(name)));
+        let limits = &code(item.child_of_kind("where_clause"));
+        let receiver = inputs
+            .split(',')
+            .next()
+            .filter(|it| it.contains('&') && words(it).any(|it| it == "self"));
         let is_elidable = |name: &&str| {
             let count = |text: &str| lifetimes(text).filter(|it| *it == &name[1..]).count();
             let is_only_input = lifetimes(inputs).count() == 1 && !has_bare_reference(inputs);
             count(inputs) == 1
-                && count(item.field_text("type_parameters")) + count(limits) == 1
+                && count(generics) + count(limits) == 1
                 && (count(output) == 0 || receiver.map_or(is_only_input, |it| count(it) == 1))
         };
-        let declared = item.field_children("type_parameters").into_iter().map(|it| it.text());
-        let declared = declared.filter(|it| it.starts_with('\'') && !it.contains(':'));
-        Self { elided: declared.filter(is_elidable).map(str::to_owned).collect(), ..self.clone() }
+        declared.retain(is_elidable);
+        Self { elided: declared.into_iter().map(str::to_owned).collect(), ..self.clone() }
     }
 
     /// Bounds are pooled, so that it does not matter which are in a `where` clause.
@@ -163,7 +173,7 @@ fn lifetimes(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn has_bare_reference(text: &str) -> bool {
-    text.split('&').skip(1).any(|rest| !rest.starts_with('\''))
+    text.split('&').skip(1).any(|rest| !rest.trim_start().starts_with('\''))
 }
 
 /// The text without what a formatter may add.
