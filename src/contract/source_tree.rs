@@ -51,6 +51,16 @@ pub struct ParseCache {
     pub declared_words: Memo<(String, &'static str), Arc<[String]>>,
 }
 
+impl Drop for ParseCache {
+    /// Freeing a large project's declarations takes a twentieth of a check, so nobody waits for it.
+    fn drop(&mut self) {
+        let modules = std::mem::take(&mut *lock(&self.modules.0));
+        if !modules.is_empty() {
+            rayon::spawn(move || drop(modules));
+        }
+    }
+}
+
 /// A read that fails counts as a missing file, and makes [`Self::finish`] fail the whole check.
 pub struct SourceTree<'a> {
     source: &'a dyn Source,

@@ -25,7 +25,7 @@ pub struct Answers {
     impls: Memo<String, Arc<shape::ImplsByType>>,
     manifests: Memo<String, Arc<serde_json::Value>>,
     paths: Memo<String, Slot<[String]>>,
-    indexes: Memo<(&'static str, String, bool), Slot<packages::Index>>,
+    indexes: Memo<(&'static str, String, bool), Arc<packages::Index>>,
 }
 
 /// What the first `length` segments of a path stand for.

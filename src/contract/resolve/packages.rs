@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jsonc_parser::JsonValue;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::contract::decl_ref::DeclRef;
@@ -69,18 +70,19 @@ impl SourceTree<'_> {
         word: &str,
     ) -> Vec<String> {
         let key = (language.rules().feature, dir.to_owned(), deep);
-        let index = self.answers.indexes.get_once(key, || {
+        let index = self.answers.indexes.get_or(key, || {
             let paths = if deep { self.paths_below(dir) } else { self.paths_in(dir).into() };
             let by_name = deep && language.rules().extent == Extent::FileNames;
-            let mut index = Index::new();
-            for path in paths.iter().filter(|path| language.handles_path(path)) {
-                let words = match file_name(path).split('.').next().filter(|_| by_name) {
-                    Some(stem) => Arc::from([stem.to_owned()]),
-                    None => self.declared_words(language, path),
-                };
-                words
-                    .iter()
-                    .for_each(|word| index.entry(word.clone()).or_default().push(path.clone()));
+            let words_of = |path: &String| match file_name(path).split('.').next() {
+                _ if !language.handles_path(path) => Arc::default(),
+                Some(stem) if by_name => Arc::from([stem.to_owned()]),
+                _ => self.declared_words(language, path),
+            };
+            let (words, mut index) = (paths.par_iter().map(words_of), Index::new());
+            for (path, words) in paths.iter().zip(words.collect::<Vec<_>>()) {
+                for word in words.iter() {
+                    index.entry(word.clone()).or_default().push(path.clone());
+                }
             }
             Arc::new(index)
         });
