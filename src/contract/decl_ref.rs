@@ -3,6 +3,8 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::completion::remove_marks;
 use super::lang::Language;
 use super::model::{Decl, DeclStatus, Kind, MemberLayout, Module, Visibility};
@@ -15,13 +17,15 @@ pub struct ParsedFile {
     pub module: Arc<Module>,
 }
 
+/// Indexes of members, from the file's root down.
+type MemberPath = SmallVec<[usize; 4]>;
+
 /// A declaration in a parsed file, or the file's root. Cheap to clone. Two are equal if they are
 /// the same declaration of one tree.
 #[derive(Clone)]
 pub struct DeclRef {
     file: Arc<ParsedFile>,
-    /// Indexes of members, from the file's root down.
-    member_path: Vec<usize>,
+    member_path: MemberPath,
     /// The visibility of the re-export through which it was reached.
     reexport_visibility: Option<Visibility>,
     /// The status of the code that implements it, if that is elsewhere.
@@ -46,10 +50,10 @@ impl Hash for DeclRef {
 
 impl DeclRef {
     pub fn root(file: ParsedFile) -> Self {
-        Self::at(Arc::new(file), Vec::new())
+        Self::at(Arc::new(file), MemberPath::new())
     }
 
-    fn at(file: Arc<ParsedFile>, member_path: Vec<usize>) -> Self {
+    fn at(file: Arc<ParsedFile>, member_path: MemberPath) -> Self {
         let (reexport_visibility, implementation_status, type_arguments) = Default::default();
         Self { file, member_path, reexport_visibility, implementation_status, type_arguments }
     }
@@ -143,11 +147,11 @@ impl DeclRef {
 
     pub fn parent(&self) -> Option<Self> {
         let (_, member_path) = self.member_path.split_last()?;
-        Some(Self::at(self.file.clone(), member_path.to_vec()))
+        Some(Self::at(self.file.clone(), MemberPath::from_slice(member_path)))
     }
 
     fn member(&self, at: usize) -> Self {
-        Self::at(self.file.clone(), [&self.member_path[..], &[at]].concat())
+        Self::at(self.file.clone(), self.member_path.iter().copied().chain([at]).collect())
             .with_type_arguments_of(self)
     }
 

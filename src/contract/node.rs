@@ -69,10 +69,10 @@ impl<'a> SyntaxNode<'a> {
 
     /// The text before the child `part`, or all of it, without a final separator.
     pub fn text_before(&self, part: Option<SyntaxNode>) -> &'a str {
-        let mut kept = self.children();
-        kept.retain(|child| part.is_none_or(|part| child.start() < part.start()));
-        let last = kept.iter().rfind(|child| !matches!(child.kind(), ";" | "="));
-        last.map_or(self.text(), |last| self.text_through(*last))
+        let precedes = |child: &Self| part.is_none_or(|part| child.start() < part.start());
+        let kept = self.each_child().take_while(precedes);
+        let last = kept.filter(|child| !matches!(child.kind(), ";" | "=")).last();
+        last.map_or(self.text(), |last| self.text_through(last))
     }
 
     pub fn is_error(&self) -> bool {
@@ -89,21 +89,29 @@ impl<'a> SyntaxNode<'a> {
         inside.trim_end().ends_with(LIST_ELLIPSIS)
     }
 
+    fn each_child(self) -> impl Iterator<Item = Self> {
+        let mut cursor = (self.raw.child_count() > 0).then(|| self.raw.walk());
+        let mut is_first = true;
+        let all = std::iter::from_fn(move || {
+            let cursor = cursor.as_mut()?;
+            let has_moved = match std::mem::take(&mut is_first) {
+                true => cursor.goto_first_child(),
+                false => cursor.goto_next_sibling(),
+            };
+            has_moved.then(|| cursor.node())
+        });
+        all.filter(|raw| !raw.is_extra() || raw.is_error()).map(move |raw| self.wrap_child(raw))
+    }
+
     pub fn children(&self) -> Vec<Self> {
-        if self.raw.child_count() == 0 {
-            return Vec::new();
-        }
-        let mut cursor = self.raw.walk();
-        let visible =
-            self.raw.children(&mut cursor).filter(|raw| !raw.is_extra() || raw.is_error());
-        visible.map(|raw| self.wrap_child(raw)).collect()
+        let mut children = Vec::with_capacity(self.raw.child_count() as usize);
+        children.extend(self.each_child());
+        children
     }
 
     /// The children other than keywords and punctuation.
     pub fn named_children(&self) -> Vec<Self> {
-        let mut children = self.children();
-        children.retain(|child| child.raw.is_named());
-        children
+        self.each_child().filter(|child| child.raw.is_named()).collect()
     }
 
     /// The named children, each with the name of its field or `""`.
@@ -121,19 +129,15 @@ impl<'a> SyntaxNode<'a> {
     }
 
     pub fn first_named_child(&self) -> Option<Self> {
-        let mut cursor = self.raw.walk();
-        let first = self.raw.named_children(&mut cursor).find(|it| !it.is_extra() || it.is_error());
-        first.map(|raw| self.wrap_child(raw))
+        self.each_child().find(|child| child.raw.is_named())
     }
 
     pub fn children_of_kind(&self, kind: &str) -> Vec<Self> {
-        let mut children = self.children();
-        children.retain(|child| child.kind() == kind);
-        children
+        self.each_child().filter(|child| child.kind() == kind).collect()
     }
 
     pub fn child_of_kind(&self, kind: &str) -> Option<Self> {
-        self.children().into_iter().find(|child| child.kind() == kind)
+        self.each_child().find(|child| child.kind() == kind)
     }
 
     pub fn has_child(&self, kind: &str) -> bool {
