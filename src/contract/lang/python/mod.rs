@@ -16,10 +16,10 @@ use crate::contract::model::{Decl, Module};
 use crate::contract::node::SyntaxNode;
 use crate::contract::outline::ReturnType;
 use crate::contract::paths::{ancestors, file_name, join, parent_dir};
-use crate::contract::resolve::{CycleGuard, Start};
+use crate::contract::resolve::{CycleGuard, Shape, Start};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use rules::RULES;
+use rules::{FROZEN, RULES, UNHASHABLE};
 
 pub struct Python;
 
@@ -201,6 +201,15 @@ impl Language for Python {
             |path: &&str| file_name(path).starts_with('_') && !file_name(path).starts_with("__");
         let private = ancestors(file.path()).chain([file.path()]).filter(is_private);
         private.map(|path| join(parent_dir(path), "__init__.py")).collect()
+    }
+
+    fn derived_marks(&self, _: &SourceTree, shape: &Shape) -> Vec<&'static str> {
+        let inherits_it = shape.ancestors.iter().any(|base| match &base.decl {
+            Some(class) => class.decl().has_mark(UNHASHABLE),
+            None => matches!(first_word(&base.text), "dict" | "list" | "set"),
+        });
+        let has_hash = shape.named("__hash__").next().is_some() || shape.has_mark(FROZEN);
+        Vec::from_iter((inherits_it && !has_hash).then_some(UNHASHABLE))
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {
