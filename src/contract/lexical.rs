@@ -85,7 +85,7 @@ impl LexicalStyle {
             at += inside.as_bytes().get(at..)?.find_byteset(stops)?;
             match inside.as_bytes()[at] {
                 b'\\' => at += 2,
-                b'\n' if quote == "'" => return None,
+                b'\n' if quote == "'" || (quote == "\"" && self == Self::Python) => return None,
                 _ if inside[at..].starts_with(quote) => return Some(at + 2 * quote.len()),
                 _ => at += 1,
             }

@@ -43,7 +43,7 @@ fn is_removable_comment(line: &str, in_block_comment: bool) -> bool {
 /// docstring emptied.
 fn without_prose(text: &str) -> String {
     let (masked, mut kept) = (LexicalStyle::Python.mask(text), String::with_capacity(text.len()));
-    let (mut at, mut is_continued) = (0, false);
+    let (mut at, mut depth, mut is_continued) = (0, 0_usize, false);
     for line in masked.split_inclusive('\n') {
         let (written, code) = (&text[at..at + line.len()], line.trim_ascii());
         at += line.len();
@@ -57,9 +57,9 @@ fn without_prose(text: &str) -> String {
         } else {
             kept.push_str(if code.is_empty() { "\n" } else { written });
         }
-        if !code.is_empty() {
-            is_continued = code.ends_with(['(', '[', '{', ',', '=', '+', '\\']);
-        }
+        depth += code.matches(['(', '[', '{']).count();
+        depth = depth.saturating_sub(code.matches([')', ']', '}']).count());
+        is_continued = depth > 0 || code.ends_with('\\');
     }
     kept
 }
@@ -74,8 +74,7 @@ pub fn outline(language: &dyn Language, text: &str) -> String {
     while let Some(line) = lines.get(at) {
         let is_removed = !is_python && is_removable_comment(line, in_comment);
         outline.extend([if is_removed { "" } else { line }, "\n"]);
-        in_comment =
-            (in_comment || line.trim_ascii_start().starts_with("/*")) && !line.contains("*/");
+        in_comment = matches!(line.trim_ascii(), "/*" | "/**") || (in_comment && is_removed);
         if language.rules().declaration_starters.contains(&first_word(line.trim_start())) {
             start = at;
         }
@@ -107,32 +106,21 @@ fn replaceable_body<'a>(
     let joined = header.join("\n");
     let kind = language.function_header(joined.trim())?;
     let margin = header.iter().map(|line| indent_width(line)).min()?;
-    let is_braced = joined.trim_end().ends_with('{');
-    // A label or the text of a string may stand further left than the braces around it.
-    let is_end = |line: &&str| {
-        let code = line.trim_ascii();
-        indent_width(line) <= margin && !code.is_empty() && (!is_braced || code.starts_with('}'))
-    };
-    let mut depth = 0_usize;
-    let mut stays_inside = |line: &&str| {
-        line.bytes().all(|byte| {
-            let next = (depth + usize::from(byte == b'{')).checked_sub(usize::from(byte == b'}'));
-            next.inspect(|next| depth = *next).is_some()
-        })
-    };
-    let end = rest.iter().position(|line| is_end(line) || (is_braced && !stays_inside(line)));
+    let end = rest.iter().position(|line| indent_width(line) <= margin && !line.trim().is_empty());
     let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
-    let is_whole = if is_braced {
+    let count = |mark: &str| -> usize {
+        let likely = body.iter().filter(|line| line.contains(mark));
+        likely.map(|line| line.matches(mark).count()).sum()
+    };
+    let is_whole = if joined.trim_end().ends_with('{') {
         // A function that is an item of a list may be a default value, which is part of a
         // signature.
         let is_item = |closer: &str| {
             closer == "}," || after.get(1).is_some_and(|next| next.trim_start().starts_with(')'))
         };
-        let closer = after.first()?;
-        depth == 0 && is_end(closer) && !is_item(closer.trim())
+        let closer = after.first()?.trim();
+        closer.starts_with('}') && !is_item(closer) && count("{") == count("}")
     } else {
-        let likely = |mark| body.iter().filter(move |line| line.contains(mark));
-        let count = |mark| likely(mark).map(|line| line.matches(mark).count()).sum::<usize>();
         count("\"\"\"") % 2 == 0 && count("'''") % 2 == 0
     };
     let depth = indent_width(body.iter().find(|line| is_code(line))?);
