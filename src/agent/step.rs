@@ -186,7 +186,13 @@ impl SliceRun<'_> {
             Verdict::OutOfRounds => {
                 let rounds = run.plan.rounds_of(run.planned(slice)?);
                 let limit = format!("{slice} reached the limit of `rounds` ({rounds})");
-                cx.note(format!("{limit}; `{}` gives it as many again", self.invocation.resume()));
+                // An attempt gets no more once another has won.
+                cx.note(match run.slice(slice)?.is_rival() {
+                    true => limit,
+                    false => {
+                        format!("{limit}; `{}` gives it as many again", self.invocation.resume())
+                    }
+                });
                 Event::Failed { slice: slice.into(), reason: format!("out of rounds ({rounds})") }
             }
         });

@@ -98,7 +98,7 @@ fn slice(
         .filter(|_| !record.is_rival())
         .and_then(|it| it.task.clone());
     slice.attempt = record.rounds().attempt;
-    let is_current = |tree| work.filter(|_| record.is_open()).is_none_or(|work| work.tree == tree);
+    let is_current = |tree| work.is_none_or(|work| work.tree == tree);
     slice.standing = record.rounds().standing.filter(|it| is_current(it.0)).map(|it| it.1);
     slice.reason = remark.map(|it| it.finding.message.clone());
     slice.files = work.map(|work| work.file_changes()).unwrap_or_default();

@@ -4,7 +4,7 @@ use super::open::set_up_with_work;
 use super::select::current;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::report::Report;
+use crate::report::{Report, note};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::txn::{StateLock, choose, discard};
@@ -39,6 +39,12 @@ pub(super) fn put_in_place(
     let others = run.names(|it| it.is_rival() && it.slice_name() == slice && !it.is_discarded());
     discard::slices(&lock, &run, &others, false)?;
     cx.note(format!("{slice} has the work of {attempt}"));
+    let is_rivals = |it: &Saved| it.slice.name == slice && it.slice.log_name() != attempt;
+    let landings = cx.store.landings()?.flatten();
+    let mut saves = landings.filter(|it| !it.undone && it.run.id == run.id).flat_map(|it| it.saves);
+    if let Some(landed) = saves.find(is_rivals) {
+        cx.note(note::other_attempt_landed(&landed.slice.log_name(), attempt));
+    }
     drop(lock);
     set_up_with_work(cx, &run, &[slice.into()])
 }

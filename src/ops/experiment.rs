@@ -15,6 +15,7 @@ use crate::jobs::Runner;
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::{Patterns, Plan, SetupCommand, Slice};
 use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note};
+use crate::state::Transition;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove};
@@ -48,7 +49,10 @@ pub(crate) fn experiment(
         Cause::Command(Failure { command: role, ending, output: String::new() }).of(&slices)
     });
 
-    let run = cx.require_active(&run)?;
+    let mut run = cx.require_active(&run)?;
+    if failure.is_some() {
+        run = StateLock::take(cx)?.update(&run, |run| run.apply(&slices[0], Transition::Stop))?;
+    }
     let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
     let verify = cx.cancel.check().is_ok() && view.work(&slices[0]).is_changed();

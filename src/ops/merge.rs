@@ -66,16 +66,16 @@ pub(super) fn check_run(
     let mut trial = if named.is_empty() {
         view.target.problem = target_moves::by_slice(&view).or(view.target.problem);
         let depth = TrialOptions::rehearsal(&view, &MergeOptions::default());
-        let mut trial =
-            trial::run(&view, &slices, TrialOptions { verify, commits: false, ..depth })?;
-        trial.problems.extend(readiness::unfinished(&view, &[]));
-        trial
+        trial::run(&view, &slices, TrialOptions { verify, commits: false, ..depth })?
     } else {
         each_alone(&view, named, verify)?
     };
     let mut run = run.clone();
     if run.experiment && verify && cx.is_owner() && view.changed(&slices).next().is_some() {
         run = assess(&view, &slices[0], &mut trial.problems, earlier)?;
+    }
+    if named.is_empty() {
+        trial.problems.extend(readiness::unfinished(&view, &[]));
     }
     let Trial { commit, problems, resolutions, tested, verified } = trial;
     let invocation = cx.invocation(&run).with_request(Request::Check(options.clone()));

@@ -112,6 +112,12 @@ pub(crate) fn target_lacks(target: &str, source: &str, why: &str) -> String {
     )
 }
 
+pub(crate) fn other_attempt_landed(landed: &str, now: &str) -> String {
+    format!(
+        "{landed} has landed, and a merge would add {now} to it; to replace it, take that landing back first"
+    )
+}
+
 pub(crate) fn runner_up_goes_on(was: &str, now: &str) -> String {
     format!("{now} goes on in the place of {was}, with which the merged result did not pass")
 }

@@ -327,6 +327,7 @@ fn all_remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy> {
                     "wait for its subagent or, if that was interrupted, have a new one run `{} --take-over`",
                     invocation.for_implementer().on("claim", name)
                 ),
+                false if invocation.is_experiment => format!("look at it with `{}`", on("diff")),
                 false => format!("`{resume}` gives it another round"),
             };
             let named = merge_but(&|mut it| {

@@ -133,7 +133,8 @@ pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> 
 fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
     let mut run = then.clone();
     let was_open = |saved: &Saved| {
-        then.slice(&saved.slice.name).is_ok_and(|it| it.has_worktree_of(&saved.slice))
+        then.slice(&saved.slice.name)
+            .is_ok_and(|it| it.has_worktree_of(&saved.slice) || then.is_contested(it))
     };
     let is_later =
         |it: &Landing| !it.undone && it.run.id == then.id && it.saves.iter().all(was_open);

@@ -33,6 +33,16 @@ fn the_best_that_passes_lands_and_the_report_compares_them() {
 }
 
 #[test]
+fn an_edit_voids_a_score_and_a_restored_loser_is_told_from_what_landed() {
+    let sandbox = Sandbox::new(&plan(WRITER, &[("a", &contest("a", &["2", "1"])), ("b", "")]));
+    sandbox.sh("slicetree run --no-merge; touch $(slicetree path a)/a/mine");
+    assert!(sandbox.json("merge").ok().slice("a")["score"].is_null());
+    sandbox.run("restore a@2").ok().says("a@1 has landed");
+    sandbox.sh("slicetree discard; slicetree undo");
+    assert!(!sandbox.run("restore a@2").ok().stderr.contains("has landed"));
+}
+
+#[test]
 fn they_run_at_once_each_with_its_own_name_and_the_smallest_diff_wins() {
     let command = r#"attempts = 3
 command = '''touch ~/$SLICETREE_ATTEMPT; until [ -e ~/1 -a -e ~/2 -a -e ~/3 ]; do sleep 0.02; done

@@ -24,6 +24,17 @@ fn a_kept_experiment_does_not_disturb_a_plan_and_lands_by_the_printed_command() 
 }
 
 #[test]
+fn an_experiment_whose_command_failed_lands_only_by_name() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.json("try --name half -- sh -c 'touch a/new; exit 3'").exits(3);
+    sandbox.json("merge").finds(&["command half"]);
+    sandbox.json("--run half check --verify").finds(&["command half"]);
+    let hint = sandbox.json("--run half merge").finds(&["command half"]).hinted().remove(1);
+    sandbox.sh(&format!("{hint}; git cat-file -e HEAD:a/new"));
+    sandbox.assert_tidy();
+}
+
+#[test]
 fn an_experiment_can_be_held_to_a_frozen_api() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("echo 'pub fn f(n: u8) {}' > a/lib.rs");
