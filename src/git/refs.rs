@@ -13,6 +13,16 @@ use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_bytes, as_path};
 use crate::system::{FileStat, Lock, Timestamp, disk, sharing};
 
+/// By default git waits a tenth of a second, and all refs in a reftable share one lock.
+pub(super) const WAIT_FOR_LOCKS: [&str; 6] = [
+    "-c",
+    "core.filesRefLockTimeout=2000",
+    "-c",
+    "core.packedRefsTimeout=5000",
+    "-c",
+    "reftable.lockTimeout=5000",
+];
+
 const REFTABLE: &str = "reftable";
 /// What git may hold in the common directory while it changes any ref.
 const SHARED_LOCKS: [&str; 3] = ["packed-refs.lock", "packed-refs.new", REFTABLE];
@@ -177,19 +187,11 @@ impl Repo {
         })()
         .at(pending)
         .and_then(|file| {
-            let settings = [
-                "-c",
-                "core.fsync=reference",
-                "-c",
-                "core.filesRefLockTimeout=2000",
-                "-c",
-                "core.packedRefsTimeout=5000",
-                "-c",
-                "reftable.lockTimeout=5000",
-            ];
+            let settings = ["-c", "core.fsync=reference"];
             let holder = updates.from.clone().unwrap_or_else(|| self.without_files());
             let update = ["update-ref", "-m", reason, "-z", "--stdin"];
-            let mut git = holder.git_without_files(&[&settings[..], &update].concat());
+            let mut git =
+                holder.git_without_files(&[&settings[..], &WAIT_FOR_LOCKS, &update].concat());
             git.command.stdin(file);
             // A relative `core.hooksPath` starts from the top of a checkout.
             let mut tops = updates.from.clone().into_iter().chain(self.main_checkout());

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{CopyState, PrivateGit};
 use crate::error::Result;
 use crate::git::hooks::without_hooks;
+use crate::git::refs::WAIT_FOR_LOCKS;
 use crate::git::{Checkout, Oid, Repo};
 use crate::system::files;
 
@@ -76,7 +77,8 @@ impl PrivateGit<'_> {
             let all = self.repo.keep_alive_commit(&new)?;
             self.repo.flush_objects()?;
             let name = self.checkout.side_work_ref();
-            self.repo.git(&without_hooks(&["update-ref", &name])).ids([all]).run()?;
+            let update = [&WAIT_FOR_LOCKS[..], &without_hooks(&["update-ref", &name])].concat();
+            self.repo.git(&update).ids([all]).run()?;
         }
         state.side_work = side_work;
         Ok(())

@@ -144,6 +144,20 @@ fn confined_no_accident_changes_a_byte_of_the_owners_things() {
 }
 
 #[test]
+fn a_confined_commit_waits_for_a_lock_on_its_branch() {
+    each(ref_formats(), |format| {
+        let wait = "touch s0/waits; until [ -e $R/locked ]; do sleep 0.02; done";
+        let machine = Machine::new(User::Other, format, "timeout = 60", &[wait]);
+        let script = r#"slicetree --json run ../plan.toml --no-merge & run=$!
+            until [ -e ../repo.r.s0/s0/waits ] || ! kill -0 $run; do sleep 0.02; done
+            lock=.git/refs/heads/slices/r/s0.lock; [ -d .git/reftable ] && lock=.git/reftable/tables.list.lock
+            touch $lock locked; sleep 1; rm $lock; wait $run"#;
+        let report = machine.sh(script);
+        assert_eq!(report.doc()["ok"], true, "{report}");
+    });
+}
+
+#[test]
 fn unconfined_each_accident_happens_and_most_are_named() {
     each(ACCIDENTS.chunks(10).zip(ref_formats().into_iter().cycle()), |(accidents, format)| {
         for (accident, words) in accidents {
