@@ -91,7 +91,9 @@ impl<'a> Spares<'a> {
 
     fn is_disk_tight(&self) -> Result<bool> {
         let disk = rustix::fs::statvfs(&self.repo.common_dir).at(&self.repo.common_dir)?;
-        Ok(disk.f_bavail < disk.f_blocks / 10 || disk.f_favail < disk.f_files / 10)
+        let percent = self.repo.config.number("slicetree.spareminfree").unwrap_or(10).min(100);
+        let is_short = |free: u64, all: u64| free < all / 100 * percent as u64;
+        Ok(is_short(disk.f_bavail, disk.f_blocks) || is_short(disk.f_favail, disk.f_files))
     }
 
     pub(super) fn is_worth_keeping(&self, draft: &Checkout, index: &Index) -> bool {

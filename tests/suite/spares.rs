@@ -1,6 +1,7 @@
 //! A worktree that is made from a spare cannot be told from a fresh one.
 
 use crate::common::Sandbox;
+use crate::common::mounts::{Mount, has_own_mounts};
 
 const PLAN: &str = "name = 'r'\n[[slice]]\nname = 'a'\nfiles = '**'\n";
 
@@ -50,6 +51,11 @@ fn pooled() -> Sandbox {
     sandbox.sh("mkdir -p deep/er; echo deep > deep/er/f; echo still > still; ln -s a/f.txt link; git add -A; git commit -qm More
         git config slicetree.spareMinFiles 1; git config extensions.worktreeConfig true");
     sandbox
+}
+
+/// How many spares there are after `script`.
+fn spares_after(sandbox: &Sandbox, script: &str) -> String {
+    sandbox.sh(&format!("{{ {script}; }} >&2; ls .git/slicetree/spares | wc -l"))
 }
 
 fn inode(sandbox: &Sandbox) -> String {
@@ -158,13 +164,28 @@ fn a_worktree_that_a_process_is_in_is_not_reused() {
 #[test]
 fn spares_are_shown_bounded_and_can_be_turned_off() {
     let sandbox = pooled();
-    let count = |script: &str| {
-        sandbox.sh(&format!("{{ {script}; }} >&2; ls .git/slicetree/spares | wc -l"))
-    };
+    let count = |script| spares_after(&sandbox, script);
     assert_eq!(count("slicetree start; slicetree try -- true"), "1");
     assert_eq!(sandbox.json("status").doc()["spares"]["count"], 1);
     assert_eq!(count("git config slicetree.spares 1; slicetree discard"), "1");
     assert_eq!(count("touch -d '8 days ago' .git/slicetree/spares/*/size; slicetree clean"), "0");
     assert_eq!(count("slicetree try -- true; slicetree clean --all"), "0");
     assert_eq!(count("git config slicetree.spares false; slicetree try -- true"), "0");
+}
+
+#[test]
+fn spares_leave_the_last_tenth_of_the_disk_free() {
+    if !has_own_mounts() {
+        return;
+    }
+    let (sandbox, copy) = (pooled(), tempfile::tempdir().unwrap());
+    let copy = copy.path().display();
+    sandbox.sh(&format!("git config --global --unset slicetree.spareMinFree; cp -a ../. {copy}"));
+    let _small = Mount::over(&sandbox, "-t tmpfs -o size=40m small");
+    sandbox.sh_in(&sandbox.top, &format!("cp -a {copy}/. ."));
+    let count = |script| spares_after(&sandbox, script);
+    assert_eq!(count("fallocate -l 34m ../filler; slicetree try -- true"), "1");
+    assert_eq!(count("fallocate -l 37m ../filler; slicetree clean"), "0");
+    assert_eq!(count("slicetree try -- true"), "0");
+    assert_eq!(count("git config slicetree.spareMinFree 2; slicetree try -- true"), "1");
 }

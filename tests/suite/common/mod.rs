@@ -51,10 +51,12 @@ impl Sandbox {
         let top = dir.path().canonicalize().unwrap();
         let sandbox = Self { repo: top.join("repo"), top, env: Vec::new(), _dir: dir };
         let config = "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n[gc]\nauto = 0\n";
+        // No test may depend on how full the machine's disk is.
+        let reserve = "[slicetree]\nspareMinFree = 0\n";
         // Repositories this small otherwise keep no spares.
-        let spares = std::env::var_os("SLICETREE_TEST_SPARES")
-            .map_or("", |_| "[slicetree]\nspareMinFiles = 1\n");
-        write(&sandbox.top.join("home/.gitconfig"), [config, spares].concat());
+        let spares =
+            std::env::var_os("SLICETREE_TEST_SPARES").map_or("", |_| "spareMinFiles = 1\n");
+        write(&sandbox.top.join("home/.gitconfig"), [config, reserve, spares].concat());
         fs::create_dir(&sandbox.repo).unwrap();
         sandbox.sh(&format!("git init -q -b main {init}"));
         sandbox
