@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 pub enum LexicalStyle {
     /// `//`, `/* */`, and three kinds of quote.
     CLike,
-    /// As `CLike`, but `'` may begin a lifetime.
+    /// As `CLike`, but with lifetimes, raw strings and comments that nest.
     Rust,
     /// `#` comments.
     Python,
@@ -17,26 +17,22 @@ impl LexicalStyle {
     /// The text with comments turned into spaces and the inside of strings into `_`. Every byte
     /// keeps its offset.
     pub fn mask(self, text: &str) -> String {
-        let mut masked = String::with_capacity(text.len());
-        let mut rest = text;
-        while let Some(at) = rest.as_bytes().find_byteset("/#\"'`") {
-            masked.push_str(&rest[..at]);
-            rest = &rest[at..];
-            let length = if let Some(length) = self.comment_length(rest) {
-                masked.extend(
-                    rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
-                );
-                length
-            } else if let Some(length) = self.string_length(rest) {
-                masked.extend([&rest[..1], &"_".repeat(length - 2), &rest[..1]]);
-                length
-            } else {
-                masked.push_str(&rest[..1]);
-                1
-            };
-            rest = &rest[length..];
+        let (mut masked, mut at) = (text.as_bytes().to_vec(), 0);
+        let is_mark = |byte: &u8| matches!(byte, b'/' | b'#' | b'"' | b'\'' | b'`');
+        while let Some(skipped) = text.as_bytes()[at..].iter().position(is_mark) {
+            let start = at + skipped;
+            let (before, rest) = text.split_at(start);
+            at = start + 1;
+            if let Some(length) = self.comment_length(rest) {
+                at = start + length;
+                let blank = |it: &mut u8| *it = if *it == b'\n' { b'\n' } else { b' ' };
+                masked[start..at].iter_mut().for_each(blank);
+            } else if let Some(length) = self.string_length(before, rest) {
+                at = start + length;
+                masked[start + 1..at - 1].fill(b'_');
+            }
         }
-        masked + rest
+        bstr::ByteVec::into_string_lossy(masked)
     }
 
     /// The text on one line, without comments, for a message.
@@ -66,19 +62,30 @@ impl LexicalStyle {
             return Some(text.find('\n').unwrap_or(text.len()));
         }
         let inside = text.strip_prefix("/*").filter(|_| self != Self::Python)?;
-        Some(inside.find("*/").map_or(text.len(), |end| end + 4))
+        let (mut depth, mut rest) = (1, inside);
+        while depth > 0
+            && let Some(end) = rest.find("*/")
+        {
+            let inner = rest[..=end].find("/*").filter(|_| self == Self::Rust);
+            depth += if inner.is_some() { 1 } else { -1 };
+            rest = &rest[inner.unwrap_or(end) + 2..];
+        }
+        Some(text.len() - if depth == 0 { rest.len() } else { 0 })
     }
 
-    fn string_length(self, text: &str) -> Option<usize> {
-        let quote =
-            ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
+    /// The length of the string that `text` starts with, after the code `before`.
+    fn string_length(self, before: &str, text: &str) -> Option<usize> {
+        let quotes: &[&str] =
+            if self == Self::Rust { &["\"", "'"] } else { &["\"\"\"", "'''", "\"", "'", "`"] };
+        let quote = *quotes.iter().find(|quote| text.starts_with(**quote))?;
         let inside = &text[quote.len()..];
-        if self == Self::Rust
-            && quote == "'"
-            && !inside.starts_with('\\')
-            && inside.chars().nth(1) != Some('\'')
-        {
-            return None;
+        if self == Self::Rust {
+            let prefix = before.trim_end_matches('#');
+            if quote == "'" && !inside.starts_with('\\') && inside.chars().nth(1) != Some('\'') {
+                return None;
+            } else if quote == "\"" && prefix.ends_with('r') {
+                return Some(inside.find(&[quote, &before[prefix.len()..]].concat())? + 2);
+            }
         }
         let (stops, mut at) = ([b'\\', b'\n', quote.as_bytes()[0]], 0);
         loop {

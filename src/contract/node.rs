@@ -1,27 +1,47 @@
 //! A syntax node with the few ways of looking at it that the readers need.
 
-use tree_sitter::Tree;
+use std::num::NonZeroU16;
+
+use tree_sitter::{Language, Tree};
 
 use super::completion::LIST_ELLIPSIS;
 
 /// Readers recurse over nodes, and stop at this depth so that the stack cannot overflow.
 const MAX_DEPTH: u16 = 120;
 
+/// A grammar's names. Tree-sitter's own look-ups measure or search C strings at every call.
+pub(super) struct Names {
+    kinds: Vec<String>,
+    fields: foldhash::HashMap<String, NonZeroU16>,
+}
+
+impl Names {
+    pub fn of(grammar: &Language) -> Self {
+        let kind = |id| grammar.node_kind_for_id(id as u16).unwrap_or_default().to_owned();
+        let field = |id| Some((grammar.field_name_for_id(id)?.to_owned(), NonZeroU16::new(id)?));
+        Self {
+            kinds: (0..grammar.node_kind_count()).map(kind).collect(),
+            fields: (1..=grammar.field_count() as u16).filter_map(field).collect(),
+        }
+    }
+}
+
 /// A syntax node that knows its text and its depth. Comments are invisible.
 #[derive(Clone, Copy)]
 pub struct SyntaxNode<'a> {
     pub(super) raw: tree_sitter::Node<'a>,
     source: &'a str,
+    names: &'a Names,
     depth: u16,
 }
 
 impl<'a> SyntaxNode<'a> {
-    pub(super) fn root(tree: &'a Tree, source: &'a str) -> Self {
-        Self { raw: tree.root_node(), source, depth: 0 }
+    pub(super) fn root(tree: &'a Tree, source: &'a str, names: &'a Names) -> Self {
+        Self { raw: tree.root_node(), source, names, depth: 0 }
     }
 
     fn wrap_child(&self, raw: tree_sitter::Node<'a>) -> Self {
-        Self { raw, source: self.source, depth: self.depth.saturating_add(1) }
+        Self { raw, depth: self.depth.saturating_add(1), ..*self }
     }
 
     /// This node, from a separate parse of text inside `outer`, with the depth of `outer` added
@@ -35,7 +55,7 @@ impl<'a> SyntaxNode<'a> {
     }
 
     pub fn kind(&self) -> &'a str {
-        self.raw.kind()
+        self.names.kinds.get(usize::from(self.raw.kind_id())).map_or("ERROR", String::as_str)
     }
 
     pub fn start(&self) -> usize {
@@ -150,7 +170,9 @@ impl<'a> SyntaxNode<'a> {
     }
 
     pub fn field(&self, name: &str) -> Option<Self> {
-        self.raw.child_by_field_name(name).map(|raw| self.wrap_child(raw))
+        self.raw
+            .child_by_field_id(self.names.fields.get(name)?.get())
+            .map(|raw| self.wrap_child(raw))
     }
 
     pub fn fields(&self, name: &str) -> Vec<Self> {

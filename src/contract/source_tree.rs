@@ -1,11 +1,11 @@
 //! One tree's files as declarations. Each blob is parsed once, and only when it is asked for.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Source;

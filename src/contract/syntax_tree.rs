@@ -1,20 +1,26 @@
 //! Parsing with tree-sitter: bounded in time and depth, and with errors kept local.
 
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use tree_sitter::{Range, Tree};
 
 use super::grammar;
 use super::lang::Language;
-use super::node::SyntaxNode;
+use super::node::{Names, SyntaxNode};
+use super::source_tree::Memo;
 
 /// Error recovery can be quadratic. A file that takes longer than this is reported as unreadable.
 const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// For each grammar, by the extensions of its files.
+static NAMES: LazyLock<Memo<&[&str], Arc<Names>>> = LazyLock::new(Memo::default);
 
 /// A parsed file.
 pub struct SyntaxTree<'a> {
     text: &'a str,
     grammar: tree_sitter::Language,
+    names: Arc<Names>,
     deadline: Instant,
     tree: Tree,
     /// Top-level declarations that were parsed again alone, and replace that part of `tree`.
@@ -32,7 +38,8 @@ impl<'a> SyntaxTree<'a> {
             tree = grammar::parse(&grammar, simpler.as_bytes(), None, None, deadline)?;
         }
         let parsed = simpler.as_deref().unwrap_or(text);
-        let mut syntax = Self { text, grammar, deadline, tree, reparsed: Vec::new() };
+        let names = NAMES.get_or(language.extensions(), || Arc::new(Names::of(&grammar)));
+        let mut syntax = Self { text, grammar, names, deadline, tree, reparsed: Vec::new() };
         for range in syntax.ranges_to_reparse(language.rules().declaration_starters) {
             syntax.reparsed.push((
                 range,
@@ -48,7 +55,8 @@ impl<'a> SyntaxTree<'a> {
         let range = range_between(children.first()?.raw.range(), children.last()?.raw.range());
         let tree =
             grammar::parse(&self.grammar, self.text.as_bytes(), Some(range), None, self.deadline)?;
-        Some(Self { grammar: self.grammar.clone(), tree, reparsed: Vec::new(), ..*self })
+        let (grammar, names) = (self.grammar.clone(), self.names.clone());
+        Some(Self { grammar, names, tree, reparsed: Vec::new(), ..*self })
     }
 
     pub fn is_clean(&self) -> bool {
@@ -60,7 +68,7 @@ impl<'a> SyntaxTree<'a> {
     }
 
     fn root_of<'t>(&'t self, tree: &'t Tree) -> SyntaxNode<'t> {
-        SyntaxNode::root(tree, self.text)
+        SyntaxNode::root(tree, self.text, &self.names)
     }
 
     /// The top-level nodes, in order.

@@ -67,6 +67,11 @@ pub trait Language: Sync {
         None
     }
 
+    /// An outline that needs no guess at where a body ends, and so no [`Self::function_header`].
+    fn exact_outline(&self, _text: &str) -> Option<String> {
+        None
+    }
+
     /// The texts that a preprocessor can make of this one, line for line.
     fn preprocess<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
         vec![text.into()]
@@ -214,7 +219,8 @@ pub fn parse_module(
     let text = format!("{}\n", text.trim_start_matches('\u{feff}').trim_end());
     let variants = language.preprocess(&text);
     let modules = variants.iter().map(|text| {
-        let outline = (depth == ParseDepth::Outline).then(|| outline(language, text));
+        let outline = (depth == ParseDepth::Outline)
+            .then(|| language.exact_outline(text).unwrap_or_else(|| outline(language, text)));
         let outlined = outline
             .as_ref()
             .and_then(|outline| SyntaxTree::parse(language, outline))

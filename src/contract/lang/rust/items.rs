@@ -388,7 +388,7 @@ pub(super) fn file_module(name: &str, path: &str, node: SyntaxNode) -> Decl {
 }
 
 fn visibility(node: SyntaxNode) -> Visibility {
-    stated_visibility(node.child_of_kind("visibility_modifier"))
+    stated_visibility(node.first_named_child().filter(|it| it.kind() == "visibility_modifier"))
 }
 
 fn stated_visibility(modifier: Option<SyntaxNode>) -> Visibility {

@@ -6,6 +6,7 @@ mod items;
 mod macros;
 mod marks;
 mod modules;
+mod outline;
 mod rules;
 mod types;
 mod uses;
@@ -19,7 +20,6 @@ use crate::contract::edits::Edits;
 use crate::contract::lexical::{is_word_char, words};
 use crate::contract::model::{Decl, Module, Visibility};
 use crate::contract::node::SyntaxNode;
-use crate::contract::outline::ReturnType;
 use crate::contract::paths::file_name;
 use crate::contract::resolve::{CycleGuard, Shape, Start};
 use crate::contract::source_tree::SourceTree;
@@ -92,9 +92,8 @@ impl Language for Rust {
         items::read(syntax, role == FileRole::Contract)
     }
 
-    fn function_header(&self, header: &str) -> Option<ReturnType> {
-        (words(header).find(|word| KEYWORDS.contains(word)) == Some("fn") && header.ends_with('{'))
-            .then_some(ReturnType::Written)
+    fn exact_outline(&self, text: &str) -> Option<String> {
+        Some(outline::outline(text))
     }
 
     fn rules(&self) -> &'static Rules {
