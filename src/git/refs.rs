@@ -13,15 +13,17 @@ use crate::error::{At, Error, Result};
 use crate::system::files::{self, as_bytes, as_path};
 use crate::system::{FileStat, Lock, Timestamp, disk, sharing};
 
-/// By default git waits a tenth of a second, and all refs in a reftable share one lock.
-pub(super) const WAIT_FOR_LOCKS: [&str; 6] = [
-    "-c",
-    "core.filesRefLockTimeout=2000",
-    "-c",
-    "core.packedRefsTimeout=5000",
-    "-c",
-    "reftable.lockTimeout=5000",
-];
+/// The arguments of an `update-ref` that waits for locks. By default git waits a tenth of a second,
+/// and all refs in a reftable share one lock.
+pub(super) fn update_ref<'a>(args: &[&'a str]) -> Vec<&'a str> {
+    let timeouts = [
+        "core.filesRefLockTimeout=2000",
+        "core.packedRefsTimeout=5000",
+        "reftable.lockTimeout=5000",
+    ];
+    let settings = timeouts.into_iter().flat_map(|it| ["-c", it]);
+    settings.chain(["update-ref"]).chain(args.iter().copied()).collect()
+}
 
 const REFTABLE: &str = "reftable";
 /// What git may hold in the common directory while it changes any ref.
@@ -189,9 +191,8 @@ impl Repo {
         .and_then(|file| {
             let settings = ["-c", "core.fsync=reference"];
             let holder = updates.from.clone().unwrap_or_else(|| self.without_files());
-            let update = ["update-ref", "-m", reason, "-z", "--stdin"];
-            let mut git =
-                holder.git_without_files(&[&settings[..], &WAIT_FOR_LOCKS, &update].concat());
+            let update = update_ref(&["-m", reason, "-z", "--stdin"]);
+            let mut git = holder.git_without_files(&[&settings[..], &update].concat());
             git.command.stdin(file);
             // A relative `core.hooksPath` starts from the top of a checkout.
             let mut tops = updates.from.clone().into_iter().chain(self.main_checkout());

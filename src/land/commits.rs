@@ -54,11 +54,14 @@ pub(crate) fn try_hooks(
     slice: &str,
     options: TrialOptions,
 ) -> Result<Vec<Problem>> {
-    let composed = compose(view, &view.run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
-    let mut committer = Committer::new(view, options, Some(slice), &composed);
-    if !committer.runs_hooks || !view.work(slice).is_changed() || !composed.problems.is_empty() {
+    if !view.work(slice).is_changed() || !runs_hooks(view, options) {
         return Ok(Vec::new());
     }
+    let composed = compose(view, &view.run.closure(&[slice], Needs::ToLand)?, view.target.onto)?;
+    if !composed.problems.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut committer = Committer::new(view, options, Some(slice), &composed);
     Ok(committer.slices(&composed)?.err().unwrap_or_default())
 }
 
@@ -74,6 +77,11 @@ pub(crate) fn has_hooks(cx: &Context, run: &Run, no_hooks: bool) -> bool {
     !hooks.on_commit(run.plan.history == History::Merge, no_hooks).is_empty()
 }
 
+fn runs_hooks(view: &Inspection<'_>, options: TrialOptions) -> bool {
+    let is_committing = options.mode == LandMode::Commit && options.commits;
+    is_committing && has_hooks(view.cx, view.run, options.no_hooks)
+}
+
 impl<'a> Committer<'a> {
     fn new(
         view: &'a Inspection<'a>,
@@ -81,8 +89,7 @@ impl<'a> Committer<'a> {
         only: Option<&'a str>,
         trial: &Composed,
     ) -> Self {
-        let is_committing = options.mode == LandMode::Commit && options.commits;
-        let runs_hooks = is_committing && has_hooks(view.cx, view.run, options.no_hooks);
+        let runs_hooks = runs_hooks(view, options);
         let regenerates = options.verify && !view.run.plan.regenerate.is_empty();
         let (scratch, made, model) = (None, vec![trial.commit], None);
         Self { view, options, runs_hooks, regenerates, only, scratch, made, model }

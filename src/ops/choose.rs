@@ -39,10 +39,10 @@ pub(super) fn put_in_place(
     let others = run.names(|it| it.is_rival() && it.slice_name() == slice && !it.is_discarded());
     discard::slices(&lock, &run, &others, false)?;
     cx.note(format!("{slice} has the work of {attempt}"));
-    let is_rivals = |it: &Saved| it.slice.name == slice && it.slice.log_name() != attempt;
+    let is_of_other_attempt = |it: &Saved| it.slice.name == slice && it.slice.log_name() != attempt;
     let landings = cx.store.landings()?.flatten();
     let mut saves = landings.filter(|it| !it.undone && it.run.id == run.id).flat_map(|it| it.saves);
-    if let Some(landed) = saves.find(is_rivals) {
+    if let Some(landed) = saves.find(is_of_other_attempt) {
         cx.note(note::other_attempt_landed(&landed.slice.log_name(), attempt));
     }
     drop(lock);

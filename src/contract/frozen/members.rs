@@ -23,11 +23,11 @@ impl Walk<'_> {
         outcome: &mut Outcome,
     ) {
         // These decide what the words of a member mean.
-        let setting = |shape: &Shape| {
+        let generics_and_bases = |shape: &Shape| {
             let generics = shape.decl.decl().generics.iter().map(|it| it.name.clone());
             Vec::from_iter(generics.chain(shape.ancestors.iter().map(|it| it.text.clone())))
         };
-        let has_same_setting = setting(old) == setting(new);
+        let has_same_context = generics_and_bases(old) == generics_and_bases(new);
         let (mut names, mut matched) = (HashSet::new(), HashSet::new());
         for name in old.members.iter().map(|it| &it.name).filter(|name| names.insert(*name)) {
             let wanted: Vec<_> =
@@ -61,7 +61,7 @@ impl Walk<'_> {
                 continue;
             }
             let fates = self.pair_up(&item.wanted, &item.found, &|a, b| {
-                has_same_setting && self.is_as_it_was(a, b)
+                has_same_context && self.is_as_it_was(a, b)
             });
             for (member, mut fate) in wanted.into_iter().zip(fates) {
                 let partner = match &fate {
@@ -198,10 +198,9 @@ fn is_still_inherited(member: &Member, shape: &Shape) -> bool {
         return takes_nothing && shape.named(CONSTRUCTOR).next().is_none();
     }
     let Some(params) = &decl.params else { return false };
-    let mut components = shape.decl.decl().params.iter().flatten();
     let is_accessor = params.is_empty()
         && shape.decl.decl().kind == Kind::Struct
-        && components.any(|it| it.name.as_ref() == Some(&decl.name));
+        && shape.has_component(&decl.name);
     let is_object = |text: &str| text.trim_end_matches('?').eq_ignore_ascii_case("object");
     (is_accessor || rules.universal_members.contains(&(&decl.name, params.len())))
         && !decl.has_mark("static")

@@ -6,7 +6,7 @@ use super::walk::{Item, Walk};
 use crate::contract::compare::{Difference, SignatureComparison, kind_fits, status_fault};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::lang::{Ability, Inheritance};
-use crate::contract::model::{Kind, mark};
+use crate::contract::model::{Decl, Kind, mark};
 use crate::contract::resolve::Shape;
 use crate::contract::term::{Term, WrittenTerm};
 
@@ -92,31 +92,8 @@ impl Walk<'_> {
                 of_block.map(|it| Difference { text: format!("in its `impl`, {}", it.text), ..it }),
             );
         }
-        if a.kind.is_type() && (named != &wanted || given != &found) {
-            let is_split = named.is_transparent()
-                && !named.language().rules().is_structural
-                && !self.corresponds(&wanted, &found);
-            differences.extend(is_split.then(|| {
-                Difference::breaking(format!("it is no longer the same type as `{}`", a.name))
-            }));
-            let is_reshaped = named.decl().generics.len() != given.decl().generics.len();
-            differences
-                .extend(is_reshaped.then(|| {
-                    Difference::breaking("its type parameters are not those of the base")
-                }));
-        }
-        let is_copied = a.kind.is_type()
-            && wanted.language().rules().nests_modules
-            && !wanted.is_transparent()
-            && result.same_scope(&wanted).is_some_and(|it| {
-                it != found && !it.decl().conditional && !self.is_hidden(result, &it)
-            });
-        if is_copied {
-            let home = wanted.path();
-            differences.push(Difference::breaking(format!(
-                "it is no longer the same type as the `{}` at {home}:{}",
-                a.name, a.line
-            )));
+        if a.kind.is_type() {
+            differences.extend(self.lost_identity([named, &wanted], [given, &found]));
         }
         if found.status() != wanted.status() && a.kind != Kind::Reexport {
             differences.extend(status_fault(&found).map(Difference::breaking));
@@ -125,6 +102,34 @@ impl Walk<'_> {
             differences.extend(lost_abilities(&wanted, |it| a.has_mark(it), |it| b.has_mark(it)));
         }
         Some(Pair { wanted, found, differences, reached: reached.into_inner(), shapes })
+    }
+
+    /// How two names of one type have come to be two types. Each tree gives the declaration under
+    /// the name, and the one that it stands for.
+    fn lost_identity(
+        &self,
+        [named, wanted]: [&DeclRef; 2],
+        [given, found]: [&DeclRef; 2],
+    ) -> Vec<Difference> {
+        let (result, rules) = (self.guard.result, named.language().rules());
+        let has_alias = named != wanted || given != found;
+        let is_other =
+            |it: DeclRef| it != *found && !it.decl().conditional && !self.is_hidden(result, &it);
+        // Either the alias became a type of its own, or the name now leads to a copy.
+        let is_split = (has_alias
+            && named.is_transparent()
+            && !rules.is_structural
+            && !self.corresponds(wanted, found))
+            || (rules.nests_modules
+                && !wanted.is_transparent()
+                && result.same_scope(wanted).is_some_and(is_other));
+        let Decl { name, line, .. } = wanted.decl();
+        let split = is_split.then(|| {
+            format!("it is no longer the same type as the `{name}` at {}:{line}", wanted.path())
+        });
+        let reshaped = (has_alias && named.decl().generics.len() != given.decl().generics.len())
+            .then(|| "its type parameters are not those of the base".to_owned());
+        split.into_iter().chain(reshaped).map(Difference::breaking).collect()
     }
 
     /// The two, or what they stand for if only that can be compared.

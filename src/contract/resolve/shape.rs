@@ -57,6 +57,11 @@ impl Shape {
         self.parts.iter().any(|part| part.decl().has_mark(mark))
     }
 
+    /// Whether it is a record with such a component, for which the language supplies a member.
+    pub fn has_component(&self, name: &str) -> bool {
+        self.decl.decl().params.iter().flatten().any(|it| it.name.as_deref() == Some(name))
+    }
+
     /// Whether those who implement, build or match it have to supply `member`.
     pub fn requires(&self, member: &Member) -> bool {
         let is_interface = |it: &DeclRef| it.decl().kind == Kind::Interface;

@@ -88,7 +88,7 @@ impl Trial<'_> {
             || rules.universal_members.iter().any(|(it, _)| *it == name)
             || language.rules().use_syntax.given_members.contains(&name)
             || CATCH_ALLS.iter().any(|it| shape.named(it).next().is_some())
-            || shape.decl.decl().params.iter().flatten().any(|it| it.name.as_deref() == Some(name))
+            || shape.has_component(name)
             || self.losses.gained.contains(name)
             || self.is_generated(&shape.decl)
             || self.is_extension(used, old)

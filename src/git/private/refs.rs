@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::git::Oid;
 use crate::git::command::Git;
 use crate::git::hooks::without_hooks;
-use crate::git::refs::{WAIT_FOR_LOCKS, of_branch, parse_listing, read_loose};
+use crate::git::refs::{of_branch, parse_listing, read_loose, update_ref};
 use crate::system::{FileStat, files};
 
 type Refs = BTreeMap<String, Oid>;
@@ -138,8 +138,7 @@ impl PrivateGit<'_> {
         state.own_tip = match (own, shared) {
             (Some(own), Some(old)) if own != old && shared == state.own_tip => {
                 self.repo.flush_objects()?;
-                let publish = without_hooks(&["update-ref", "-m", "slicetree: publish", &name]);
-                let publish = [&WAIT_FOR_LOCKS[..], &publish].concat();
+                let publish = without_hooks(&update_ref(&["-m", "slicetree: publish", &name]));
                 self.repo.git(&publish).ids([own, old]).run().map(|_| Some(own))?
             }
             // A power cut empties the file of a ref that git has just written.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{CopyState, PrivateGit};
 use crate::error::Result;
 use crate::git::hooks::without_hooks;
-use crate::git::refs::WAIT_FOR_LOCKS;
+use crate::git::refs::update_ref;
 use crate::git::{Checkout, Oid, Repo};
 use crate::system::files;
 
@@ -77,7 +77,7 @@ impl PrivateGit<'_> {
             let all = self.repo.keep_alive_commit(&new)?;
             self.repo.flush_objects()?;
             let name = self.checkout.side_work_ref();
-            let update = [&WAIT_FOR_LOCKS[..], &without_hooks(&["update-ref", &name])].concat();
+            let update = without_hooks(&update_ref(&[&name]));
             self.repo.git(&update).ids([all]).run()?;
         }
         state.side_work = side_work;

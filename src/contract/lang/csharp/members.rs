@@ -1,6 +1,6 @@
 //! Reads C#'s types and their members.
 
-use super::rules::REFUSED;
+use super::rules::OBSOLETE_AS_ERROR;
 use super::types::{CSharpTerms, generics, params};
 use crate::contract::lang::class_based::{
     add_droppable_qualifier, add_primary_constructor, visibility,
@@ -97,7 +97,7 @@ impl CSharpReader {
                 self.is_contract,
             );
             let is_error = attribute.text().trim_end_matches([')', ' ']).ends_with("true");
-            decl.mark_if(name.starts_with("Obsolete") && is_error, REFUSED);
+            decl.mark_if(name.starts_with("Obsolete") && is_error, OBSOLETE_AS_ERROR);
             if name.starts_with("AttributeUsage") && !self.is_contract {
                 add_attribute_usage(&mut decl, attribute.text());
             }

@@ -4,7 +4,7 @@ use crate::contract::lang::{Ability, Constructor, Extent, Inheritance, Rules};
 use crate::contract::model::Kind;
 use crate::contract::uses::UseSyntax;
 
-pub const REFUSED: &str = "is refused";
+pub const OBSOLETE_AS_ERROR: &str = "is obsolete as an error";
 
 pub const RULES: Rules = Rules {
     name: "C#",
@@ -30,7 +30,7 @@ pub const RULES: Rules = Rules {
         Ability::unless(
             "be used, as `[Obsolete]` makes that an error",
             &[Kind::Class, Kind::Struct, Kind::Interface, Kind::Enum, Kind::Function, Kind::Value],
-            &[REFUSED],
+            &[OBSOLETE_AS_ERROR],
         ),
         Ability {
             unless: &["sealed"],

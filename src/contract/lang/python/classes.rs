@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use super::definitions::PythonReader;
-use super::rules::{COMPUTED, FROZEN, UNHASHABLE};
+use super::rules::{FROZEN, NOT_IN_INIT};
 use super::types::without_parentheses;
-use crate::contract::lexical::{is_word_char, words};
+use crate::contract::lexical::{first_word, is_word_char, words};
 use crate::contract::model::{Decl, Kind, MemberLayout, mark};
 use crate::contract::node::SyntaxNode;
-use crate::contract::term::TermReader;
+use crate::contract::resolve::Shape;
+use crate::contract::term::{Term, TermReader};
 
 const DATA_DECORATORS: &[&str] = &["dataclass", "define", "frozen", "attrs"];
 const DATA_BASES: &[&str] = &["NamedTuple", "TypedDict", "BaseModel"];
@@ -51,21 +52,14 @@ impl PythonReader<'_> {
             member.outside_closed_list =
                 member.ty.as_ref().is_none_or(|ty| ty.non_binding || ty.text.contains("ClassVar"));
         }
-        let has_option = |option: &str| {
-            decl.qualifiers.iter().any(|it| it.text.replace(' ', "").contains(option))
-        };
+        let has_option = |option: &str| has_option(decl, option);
         let (is_frozen, is_partial) = (has_option("frozen=True"), has_option("total=False"));
         let is_ordered = has_option("order=True");
         let is_positional =
             is_data && !derives(&["TypedDict", "BaseModel"]) && !has_option("kw_only=True");
-        let defines = |name: &str| decl.members.iter().any(|it| it.name == name);
-        let compares = defines("__eq__")
-            || (decorators.contains(&"dataclass") && !is_frozen && !has_option("eq=False"));
-        let is_unhashable = compares && !defines("__hash__") && !has_option("unsafe_hash=True");
         let is_counted =
             |it: &Decl| it.value.as_ref().is_some_and(|it| it.text.ends_with("auto()"));
         decl.mark_if(is_frozen, FROZEN);
-        decl.mark_if(is_unhashable, UNHASHABLE);
         decl.mark_if(is_ordered, mark::ORDERED);
         decl.mark_if(derives(&["BaseModel"]), mark::MODEL);
         decl.mark_if(
@@ -84,9 +78,8 @@ impl PythonReader<'_> {
                 && member.visibility.is_public()
                 && !is_optional
                 && !says("ClassVar");
-            let is_computed =
-                member.value.as_ref().is_some_and(|it| it.text.contains("init=False"));
-            member.mark_if(is_field && is_computed, COMPUTED);
+            let skips_init = member.value.as_ref().is_some_and(|it| it.text.contains("init=False"));
+            member.mark_if(is_field && skips_init, NOT_IN_INIT);
             member.mark_if(is_unset, mark::UNSET);
             member.mark_if(derives(ENUM_BASES) && !is_counted(member), mark::FIXED);
             member.mark_if(is_field && !is_optional, mark::INITIALIZED);
@@ -147,4 +140,26 @@ fn has_default(field: &Decl) -> bool {
         }
         _ => true,
     })
+}
+
+fn has_option(class: &Decl, option: &str) -> bool {
+    class.qualifiers.iter().any(|it| it.text.replace(' ', "").contains(option))
+}
+
+/// The nearest class that defines equality or a hash decides.
+pub fn is_unhashable(shape: &Shape) -> bool {
+    let decides = |class: &Decl| {
+        let defines = |name: &str| !class.member_indexes(name).is_empty();
+        let is_dataclass = class.qualifiers.iter().any(|it| it.term == Term::token("dataclass"));
+        let derives_eq = is_dataclass && !has_option(class, "eq=False");
+        let hashes = defines("__hash__")
+            || has_option(class, "unsafe_hash=True")
+            || (derives_eq && class.has_mark(FROZEN));
+        (hashes || derives_eq || defines("__eq__")).then_some(!hashes)
+    };
+    let mut bases = shape.ancestors.iter().filter_map(|base| match &base.decl {
+        Some(class) => decides(class.decl()),
+        None => matches!(first_word(&base.text), "dict" | "list" | "set").then_some(true),
+    });
+    decides(shape.decl.decl()).or_else(|| bases.next()) == Some(true)
 }

@@ -19,7 +19,7 @@ use crate::contract::paths::{ancestors, file_name, join, parent_dir};
 use crate::contract::resolve::{CycleGuard, Shape, Start};
 use crate::contract::source_tree::SourceTree;
 use crate::contract::syntax_tree::SyntaxTree;
-use rules::{FROZEN, RULES, UNHASHABLE};
+use rules::{RULES, UNHASHABLE};
 
 pub struct Python;
 
@@ -204,12 +204,7 @@ impl Language for Python {
     }
 
     fn derived_marks(&self, _: &SourceTree, shape: &Shape) -> Vec<&'static str> {
-        let inherits_it = shape.ancestors.iter().any(|base| match &base.decl {
-            Some(class) => class.decl().has_mark(UNHASHABLE),
-            None => matches!(first_word(&base.text), "dict" | "list" | "set"),
-        });
-        let has_hash = shape.named("__hash__").next().is_some() || shape.has_mark(FROZEN);
-        Vec::from_iter((inherits_it && !has_hash).then_some(UNHASHABLE))
+        Vec::from_iter(classes::is_unhashable(shape).then_some(UNHASHABLE))
     }
 
     fn equivalent_paths(&self, path: &str) -> Vec<String> {

@@ -8,7 +8,7 @@ use crate::contract::uses::UseSyntax;
 pub const FROZEN: &str = "is frozen";
 pub const UNHASHABLE: &str = "is unhashable";
 pub const UNBOUND: &str = "is unbound";
-pub const COMPUTED: &str = "is computed";
+pub const NOT_IN_INIT: &str = "is left out of `__init__`";
 /// What an outdated use raises.
 const FAILURES: &[&str] = &["ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"];
 
@@ -60,7 +60,7 @@ pub const RULES: Rules = Rules {
         Ability::unless("be changed once it is built", &[Kind::Class], &[FROZEN]),
         Ability::unless("be hashed", &[Kind::Class], &[UNHASHABLE]),
         Ability::unless("be imported, as it has no value", &[Kind::Value], &[UNBOUND]),
-        Ability::unless("be passed to the constructor", &[Kind::Value], &[COMPUTED]),
+        Ability::unless("be passed to the constructor", &[Kind::Value], &[NOT_IN_INIT]),
         Ability::given("be compared with `<`", &[Kind::Class], &[mark::ORDERED]),
         Ability::given("take its fields by position", &[Kind::Class], &[mark::POSITIONAL]),
     ],

@@ -232,7 +232,7 @@ impl RustReader<'_> {
     fn function(&self, node: SyntaxNode) -> Decl {
         let body = node.field("body");
         let mut decl = semicolon_item(Kind::Function, node, body);
-        let types = self.types.within(node);
+        let types = self.types.with_elided_lifetimes(node);
         types.generics(node, &mut decl);
         types.signature(node, &mut decl);
         for modifier in

@@ -1,6 +1,6 @@
 //! Rust's types, generics and parameters.
 
-use crate::contract::lexical::{LexicalStyle, first_word, words};
+use crate::contract::lexical::first_word;
 use crate::contract::model::{Decl, Generic, Param};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -64,29 +64,26 @@ impl RustTerms {
         node.text() == "'_" || self.elided.iter().any(|it| it == node.text())
     }
 
-    /// For the signature of `item`, if that is a function.
-    pub fn within(&self, item: SyntaxNode) -> Self {
-        let declared = item.field_children("type_parameters").into_iter().map(|it| it.text());
+    /// For the signature of `function`, with those of its lifetimes that it could have left out.
+    pub fn with_elided_lifetimes(&self, function: SyntaxNode) -> Self {
+        let declared = function.field_children("type_parameters").into_iter().map(|it| it.text());
         let mut declared =
             Vec::from_iter(declared.filter(|it| it.starts_with('\'') && !it.contains(':')));
         if declared.is_empty() {
             return self.clone();
         }
-        let code =
-            |part: Option<SyntaxNode>| LexicalStyle::Rust.mask(part.map_or("", |it| it.text()));
-        let [generics, inputs, output] =
-            &["type_parameters", "parameters", "return_type"].map(|name| code(item.field(name)));
-        let limits = &code(item.child_of_kind("where_clause"));
-        let receiver = inputs
-            .split(',')
-            .next()
-            .filter(|it| it.contains('&') && words(it).any(|it| it == "self"));
+        let [generics, inputs, output] = ["type_parameters", "parameters", "return_type"]
+            .map(|it| lifetimes(function.field(it)));
+        let limits = lifetimes(function.child_of_kind("where_clause"));
+        let is_self =
+            |it: &SyntaxNode| it.kind() == "self_parameter" || it.field_text("pattern") == "self";
+        let receiver = lifetimes(function.field_children("parameters").into_iter().find(is_self));
         let is_elidable = |name: &&str| {
-            let count = |text: &str| lifetimes(text).filter(|it| *it == &name[1..]).count();
-            let is_only_input = lifetimes(inputs).count() == 1 && !has_bare_reference(inputs);
-            count(inputs) == 1
-                && count(generics) + count(limits) == 1
-                && (count(output) == 0 || receiver.map_or(is_only_input, |it| count(it) == 1))
+            let count = |all: &[&str]| all.iter().filter(|it| *it == name).count();
+            let source = if receiver.is_empty() { &inputs } else { &receiver };
+            count(&inputs) == 1
+                && count(&generics) + count(&limits) == 1
+                && (count(&output) == 0 || source == &[*name])
         };
         declared.retain(is_elidable);
         Self { elided: declared.into_iter().map(str::to_owned).collect(), ..self.clone() }
@@ -167,13 +164,20 @@ impl RustTerms {
     }
 }
 
-/// The names of the lifetimes in `text`, without their ticks.
-fn lifetimes(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\'').skip(1).map(first_word)
-}
-
-fn has_bare_reference(text: &str) -> bool {
-    text.split('&').skip(1).any(|rest| !rest.trim_start().starts_with('\''))
+/// The lifetimes in `part`, with `'_` for each reference that states none.
+fn lifetimes(part: Option<SyntaxNode<'_>>) -> Vec<&str> {
+    let mut found = Vec::new();
+    part.inspect(|part| {
+        part.visit(|it| {
+            let is_reference = matches!(it.kind(), "reference_type" | "self_parameter");
+            found.extend((it.kind() == "lifetime").then(|| it.text()));
+            found.extend(
+                (is_reference && it.has_child("&") && !it.has_child("lifetime")).then_some("'_"),
+            );
+            true
+        })
+    });
+    found
 }
 
 /// The text without what a formatter may add.
