@@ -157,7 +157,7 @@ impl<'a> Runner<'a> {
         let status =
             self.attend(confinement, |tick| process::run_attached(command, &self.cx.cancel, tick))?;
         if is_confined && status != 0 {
-            self.cx.note(note::CONFINED);
+            self.cx.note(format!("in case it failed to write: {}", note::CONFINED));
         }
         Ok(status)
     }

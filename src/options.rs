@@ -123,6 +123,8 @@ options! {
         score: Option<String>,
         /// A plan whose commands and `frozen` hold, where these options do not replace them.
         plan: Option<Plan>,
+        /// The message of the commit that lands it.
+        message: Option<String>,
         /// It may delete or skip existing tests.
         removes_tests: bool,
         /// The revision to start from, instead of the checkout with its uncommitted changes.

@@ -9,7 +9,7 @@ use crate::inspect;
 use crate::land::{score, verify};
 use crate::report::{Cause, Event, FindingKind, Invocation, Problem, Reproduce, SliceState};
 use crate::state::next::{self, Step};
-use crate::state::{Needs, Phase, Run, SliceRecord, Transition};
+use crate::state::{Judged, Needs, Phase, Run, SliceRecord, Transition};
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove, sync};
 
@@ -143,7 +143,8 @@ impl SliceRun<'_> {
             if !problems.is_empty() {
                 return self.fail("it has no score", &problems);
             }
-            self.apply(Transition::Assess(work.tree, standing))?;
+            let judged = Judged { work: work.tree, target: view.target.tree, standing };
+            self.apply(Transition::Assess(judged))?;
         }
         let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;
         let remark = round::remarks(shortfall.as_slice(), self.invocation).pop();

@@ -98,9 +98,12 @@ fn slice(
         .filter(|_| !record.is_rival())
         .and_then(|it| it.task.clone());
     slice.attempt = record.rounds().attempt;
-    let is_current = |tree| work.is_none_or(|work| work.tree == tree);
-    slice.standing = record.rounds().standing.filter(|it| is_current(it.0)).map(|it| it.1);
-    slice.reason = remark.map(|it| it.finding.message.clone());
+    let judged = record.rounds().judged;
+    let in_worktree = work.filter(|work| work.root().is_some());
+    if judged.zip(in_worktree).is_none_or(|(judged, work)| judged.work == work.tree) {
+        slice.standing = judged.map(|it| it.standing);
+        slice.reason = remark.map(|it| it.finding.message.clone());
+    }
     slice.files = work.map(|work| work.file_changes()).unwrap_or_default();
     if let Some(worktree) = record.worktree() {
         slice.path = work.map_or(Some(&*worktree.path), |work| work.root()).map(Into::into);

@@ -75,10 +75,13 @@ pub(crate) fn experiment(
 fn plan_of(cx: &Context, name: &str, options: &TryOptions) -> Result<Plan> {
     let own = Plan::experiment(name)?;
     let given = options.plan.clone().unwrap_or_else(|| own.clone());
-    for (option, command) in
-        [("setup", &options.setup), ("verify", &options.verify), ("score", &options.score)]
-    {
-        if command.as_ref().is_some_and(|command| command.trim().is_empty()) {
+    for (option, text) in [
+        ("setup", &options.setup),
+        ("verify", &options.verify),
+        ("score", &options.score),
+        ("message", &options.message),
+    ] {
+        if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Error::refused(
                 format!("`--{option}` is empty"),
                 "fill it in, or leave it out",
@@ -93,6 +96,7 @@ fn plan_of(cx: &Context, name: &str, options: &TryOptions) -> Result<Plan> {
     let slice = Slice {
         verify: options.verify.clone().or(given.verify.clone()).or(of_slices(|it| &it.verify)),
         score: options.score.clone().or(of_slices(|it| &it.score)),
+        message: options.message.clone(),
         removes_tests: options.removes_tests,
         ..own.slices[0].clone()
     };

@@ -11,7 +11,7 @@ use crate::land::{self, score, verify};
 use crate::options::{CheckOptions, MergeOptions};
 use crate::plan::split_attempt;
 use crate::report::{Problem, Reader, Report, Request};
-use crate::state::{Needs, Run, Transition};
+use crate::state::{Judged, Needs, Run, Transition};
 use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
@@ -111,15 +111,19 @@ fn assess(
     problems: &mut Vec<Problem>,
     earlier: Option<Problem>,
 ) -> Result<Run> {
+    let record = view.run.slice(slice)?;
     let mut standing = score::standing(view, slice, true, problems)?;
+    let earlier =
+        earlier.or_else(|| readiness::unfinished(view, &[]).pop().filter(|_| record.broke_off()));
     let all = Vec::from_iter(earlier.into_iter().chain(problems.clone()));
     standing.finding_count = all.len();
+    let judged = Judged { work: view.work(slice).tree, target: view.target.tree, standing };
     let remarks = round::remarks(&all, &view.cx.invocation(view.run));
     StateLock::take(view.cx)?.update(view.run, |run| {
         run.apply(
             slice,
             if all.is_empty() { Transition::SendBack(remarks) } else { Transition::Fail(remarks) },
         )?;
-        run.apply(slice, Transition::Assess(view.work(slice).tree, standing))
+        run.apply(slice, Transition::Assess(judged))
     })
 }

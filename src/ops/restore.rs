@@ -44,7 +44,7 @@ fn describe(cx: &Context, saved: &Saved) -> Result<Option<Recoverable>> {
     Ok((!is_empty).then(|| Recoverable {
         id: saved.id.clone(),
         run: saved.run.clone(),
-        slice: saved.slice.name.clone(),
+        slice: saved.slice.log_name(),
         reason: saved.reason,
         reference: Saved::reference(&saved.id),
         rescued: Some(cx.store.rescue_dir(&saved.id)).filter(|dir| dir.exists()),

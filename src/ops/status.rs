@@ -22,10 +22,12 @@ pub(crate) fn status(cx: &Context) -> Result<Report> {
             cx.note(format!("{} has what cannot be read: {paths}", work.name()));
         }
     }
-    Ok(Report {
-        spares: cx.spares().usage()?,
-        ..describe::report(cx, &run, &view.works, &[], &cx.invocation(&run))
-    })
+    let mut report = describe::report(cx, &run, &view.works, &[], &cx.invocation(&run));
+    for (slice, record) in report.slices.iter_mut().zip(&run.slices).filter(|_| run.experiment) {
+        let has_moved = record.rounds().judged.is_some_and(|it| it.target != view.target.tree);
+        slice.outdated = has_moved && slice.standing.is_some();
+    }
+    Ok(Report { spares: cx.spares().usage()?, ..report })
 }
 
 pub(crate) fn path(cx: &Context, slice: &str) -> Result<PathBuf> {

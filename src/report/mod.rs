@@ -162,6 +162,9 @@ pub struct SliceReport {
     /// How its work did when it was last judged, if it competes and has not changed since.
     #[serde(flatten)]
     pub standing: Option<Standing>,
+    /// From `status`, for an experiment: the target has changed since it got those figures.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
     /// The number of the attempt that it is, or whose work it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt: Option<u32>,
@@ -187,6 +190,7 @@ impl SliceReport {
             task: None,
             time: BTreeMap::new(),
             standing: None,
+            outdated: false,
             attempt: None,
             attempts: Vec::new(),
         }
@@ -260,7 +264,7 @@ pub struct Recoverable {
     pub id: String,
     /// The run it belonged to.
     pub run: String,
-    /// The slice it belonged to.
+    /// The slice it belonged to, as `SLICE@NUMBER` if it is the work of a competing attempt.
     pub slice: String,
     /// Why it was saved: `changed` before a `sync`, else why its worktree was deleted.
     pub reason: SliceState,

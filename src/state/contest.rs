@@ -62,7 +62,7 @@ impl Run {
 
     /// The attempts whose work has passed, best first.
     pub fn ranking<'a>(&'a self, slice: &'a str) -> Vec<&'a SliceRecord> {
-        let standing = |it: &SliceRecord| it.rounds().standing.map(|(_, standing)| standing);
+        let standing = |it: &SliceRecord| it.rounds().judged.map(|it| it.standing);
         let passed = self.rivals_for(slice).filter(|it| it.has_passed());
         let mut ranked = Vec::from_iter(passed.filter_map(|it| Some((standing(it)?, it))));
         ranked.sort_by(|one, other| one.0.rank(&other.0));

@@ -10,5 +10,7 @@ mod tests;
 mod transition;
 
 pub(crate) use run::{Needs, Run, Target, is_unclaimed, unclaimed_name};
-pub(crate) use slice::{Attempt, Delivery, Fault, Fork, Life, Phase, Place, Rounds, SliceRecord};
+pub(crate) use slice::{
+    Attempt, Delivery, Fault, Fork, Judged, Life, Phase, Place, Rounds, SliceRecord,
+};
 pub(crate) use transition::{Origin, Transition};

@@ -109,9 +109,16 @@ pub(crate) struct Rounds {
     /// Whether the owner chose that attempt, so that no other takes its place.
     #[serde(default)]
     pub is_owners_choice: bool,
-    /// The tree that was last judged, and how it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub standing: Option<(Oid, Standing)>,
+    pub judged: Option<Judged>,
+}
+
+/// How the tree `work` did when it was last judged, on the tree `target`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Judged {
+    pub work: Oid,
+    pub target: Oid,
+    pub standing: Standing,
 }
 
 /// Work of a slice that has landed.

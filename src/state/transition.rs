@@ -2,10 +2,10 @@
 
 use std::mem::take;
 
-use super::{Attempt, Delivery, Fault, Fork, Life, Phase, Rounds, SliceRecord};
+use super::{Attempt, Delivery, Fault, Fork, Judged, Life, Phase, Rounds, SliceRecord};
 use crate::git::Oid;
 use crate::plan::split_attempt;
-use crate::report::{Remark, Standing};
+use crate::report::Remark;
 use crate::worktree::Worktree;
 
 #[derive(Clone, Debug)]
@@ -39,8 +39,8 @@ pub(crate) enum Transition {
     Pause,
     PassChecks,
     PassVerify,
-    /// Its work, which is this tree, has been judged.
-    Assess(Oid, Standing),
+    /// Its work has been judged.
+    Assess(Judged),
     /// The owner has chosen its attempt.
     Pin,
     /// The attempt with this number has passed with no change, and no other has passed.
@@ -107,11 +107,11 @@ impl SliceRecord {
         rounds.is_owners_choice |= match &transition {
             Pin => true,
             RequestRound { feedback: Some(_) } => !self.is_rival(),
-            Assess(tree, _) => rounds.standing.is_some_and(|(before, _)| before != *tree),
+            Assess(now) => rounds.judged.is_some_and(|before| before.work != now.work),
             _ => false,
         };
         if matches!(transition, BeginRound { .. } | SendBack(_) | Fail(_) | Stop) {
-            rounds.standing = None;
+            rounds.judged = None;
         }
         let life = match (&self.life, transition) {
             (Life::Open(_), Close) => self.closed(rounds),
@@ -136,7 +136,7 @@ impl SliceRecord {
                         attempt.fork
                     }
                     Origin::Adopted(fork) => {
-                        (rounds.attempt, rounds.standing) = (split_attempt(&self.name).1, None);
+                        (rounds.attempt, rounds.judged) = (split_attempt(&self.name).1, None);
                         (phase, rounds.remarks, rounds.feedback) =
                             (Phase::Implemented, Vec::new(), None);
                         fork
@@ -162,7 +162,7 @@ impl SliceRecord {
             (Life::Unused(_), Resume) => Life::Unused(rounds),
             (Life::Done(_), Resume) => Life::Done(rounds),
             (Life::Discarded(_), Resume) => Life::Discarded(rounds),
-            (Life::Discarded(_), Discard) => Life::Discarded(Rounds { standing: None, ..rounds }),
+            (Life::Discarded(_), Discard) => Life::Discarded(Rounds { judged: None, ..rounds }),
             (Life::Discarded(_), _) => return None,
             (_, WinUnchanged(number)) => Life::Done(Rounds { attempt: Some(number), ..rounds }),
             (_, SendBack(remarks)) => Life::Waiting(Rounds { remarks, ..rounds }),
@@ -235,7 +235,7 @@ impl SliceRecord {
             }
             (Phase::Implemented, PassChecks) => *phase = Phase::Checked,
             (Phase::Checked, PassVerify) => *phase = Phase::Passed,
-            (_, Assess(tree, standing)) => rounds.standing = Some((tree, standing)),
+            (_, Assess(judged)) => rounds.judged = Some(judged),
             (_, Pin) => {}
             (_, SendBack(remarks)) if !is_at_work => (*phase, rounds.remarks) = (queued, remarks),
             (_, Fail(remarks)) if !is_at_work => {

@@ -156,6 +156,9 @@ pub struct Try {
     /// Take those commands, and `frozen`, from this plan
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub plan: Option<PathBuf>,
+    /// The message of the commit that lands it
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
     /// Let it delete or skip existing tests
     #[arg(long)]
     removes_tests: bool,
@@ -174,7 +177,7 @@ impl Try {
     pub fn split(self, stdout_to_stderr: bool) -> (Vec<OsString>, TryOptions) {
         let options = TryOptions::default().name(self.name).frozen(self.frozen).base(self.base);
         let options = options.setup(self.setup).verify(self.verify).score(self.score);
-        let options = options.removes_tests(self.removes_tests);
+        let options = options.message(self.message).removes_tests(self.removes_tests);
         (self.command, options.stdout_to_stderr(stdout_to_stderr))
     }
 }

@@ -56,6 +56,7 @@ pub const COMPARED: [&str; 7] = ["", "result", "findings", "tested", "lines", "s
 pub fn compared(slice: &SliceReport, winner: Option<u32>) -> [String; 7] {
     let result = match (slice.standing, slice.phase) {
         _ if winner.is_some() && slice.attempt == winner => "chosen".into(),
+        _ if slice.outdated => "outdated".into(),
         (Some(standing), _) => if standing.finding_count == 0 { "passed" } else { "failed" }.into(),
         (None, SlicePhase::Done) if slice.reason.is_some() => "failed".into(),
         (None, SlicePhase::Done) => state(slice.state).into(),

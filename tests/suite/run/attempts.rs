@@ -36,10 +36,25 @@ fn the_best_that_passes_lands_and_the_report_compares_them() {
 fn an_edit_voids_a_score_and_a_restored_loser_is_told_from_what_landed() {
     let sandbox = Sandbox::new(&plan(WRITER, &[("a", &contest("a", &["2", "1"])), ("b", "")]));
     sandbox.sh("slicetree run --no-merge; touch $(slicetree path a)/a/mine");
+    let attempts = &sandbox.json("status").slice("a")["attempts"];
+    assert_eq!([&attempts[0]["score"], &attempts[1]["score"]], [&json!(null), &json!(1.0)]);
     assert!(sandbox.json("merge").ok().slice("a")["score"].is_null());
     sandbox.run("restore a@2").ok().says("a@1 has landed");
     sandbox.sh("slicetree discard; slicetree undo");
     assert!(!sandbox.run("restore a@2").ok().stderr.contains("has landed"));
+}
+
+#[test]
+fn a_loser_revives_its_run_with_the_slices_that_landed_after_it_lost() {
+    let wait = "until slicetree status | grep -q chosen && [ ! -e ../*.a@2 ]; do sleep 0.02; done";
+    let b = format!("attempts = 2\ncommand = \"{wait}; touch b/new\"");
+    let sandbox =
+        Sandbox::new(&plan("timeout = 60", &[("a", &contest("a", &["2", "1"])), ("b", &b)]));
+    sandbox.json("run").ok();
+    let saves = sandbox.sh("slicetree restore | awk '/a@/ { print $3, $4 }' | sort");
+    assert_eq!(saves, "a@1 landed\na@2 discarded");
+    sandbox.json("restore a@2").ok();
+    assert_eq!(sandbox.json("status").slice("b")["state"], "landed");
 }
 
 #[test]

@@ -29,6 +29,7 @@ fn an_experiment_whose_command_failed_lands_only_by_name() {
     sandbox.json("try --name half -- sh -c 'touch a/new; exit 3'").exits(3);
     sandbox.json("merge").finds(&["command half"]);
     sandbox.json("--run half check --verify").finds(&["command half"]);
+    assert_eq!(sandbox.json("--run half status").doc()["slices"][0]["finding_count"], 1);
     let hint = sandbox.json("--run half merge").finds(&["command half"]).hinted().remove(1);
     sandbox.sh(&format!("{hint}; git cat-file -e HEAD:a/new"));
     sandbox.assert_tidy();
@@ -92,6 +93,21 @@ fn experiments_are_tested_scored_and_set_side_by_side() {
     sandbox.json("discard two four").ok();
     assert_eq!(sandbox.json("merge").ok().doc()["landed"]["tested"], true);
     sandbox.assert_tidy();
+}
+
+#[test]
+fn figures_and_findings_hold_only_for_the_work_and_the_target_that_were_judged() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("slicetree try --name one -m '- Add $x' -- touch a/new
+        slicetree try --name two --verify 'test ! -e a/new' -- touch b/new
+        ! slicetree try --name red --verify false -- touch c/new");
+    let table = || sandbox.sh("slicetree status | sed '1,2d; s/  *[0-9-] .*s$//' | tr -s ' '");
+    assert!(table().contains(" red failed\n verify (`false`)"), "{}", table());
+    sandbox.sh("echo more > $(slicetree path red)/c/new; slicetree merge one");
+    assert_eq!(sandbox.sh("git log -1 --format=%s"), "- Add $x");
+    assert_eq!(table(), " red not judged\n two outdated");
+    sandbox.json("--run two check --verify").finds(&["verify two"]);
+    assert!(table().contains(" two failed\n"), "{}", table());
 }
 
 #[test]
