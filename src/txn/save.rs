@@ -132,14 +132,21 @@ pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> 
 /// The run `then` as it ended, after the landings that are recorded of it.
 fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
     let mut run = then.clone();
-    let was_open = |saved: &Saved| {
+    let was_to_land = |saved: &Saved| {
         then.slice(&saved.slice.name)
-            .is_ok_and(|it| it.has_worktree_of(&saved.slice) || then.is_contested(it))
+            .is_ok_and(|it| it.has_worktree_of(&saved.slice) || !(it.is_open() || it.has_landed()))
     };
     let is_later =
-        |it: &Landing| !it.undone && it.run.id == then.id && it.saves.iter().all(was_open);
+        |it: &Landing| !it.undone && it.run.id == then.id && it.saves.iter().all(was_to_land);
     // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
     for landing in cx.store.landings().into_iter().flatten().flatten().filter(is_later) {
+        // A slice that had not begun, or whose attempts still competed, got its worktree later.
+        for Saved { slice, .. } in &landing.saves {
+            if let Some(it) = slice.attempt() {
+                let open = Transition::Open(it.worktree.clone(), Origin::Won(it.clone().into()));
+                let _ = run.apply(&slice.name, open);
+            }
+        }
         let _ = record_landing(cx, &landing, &mut run);
         for saved in &landing.saves {
             let _ = run.apply(&saved.slice.name, Transition::Close);

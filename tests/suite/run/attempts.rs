@@ -48,13 +48,17 @@ fn an_edit_voids_a_score_and_a_restored_loser_is_told_from_what_landed() {
 fn a_loser_revives_its_run_with_the_slices_that_landed_after_it_lost() {
     let wait = "until slicetree status | grep -q chosen && [ ! -e ../*.a@2 ]; do sleep 0.02; done";
     let b = format!("attempts = 2\ncommand = \"{wait}; touch b/new\"");
-    let sandbox =
-        Sandbox::new(&plan("timeout = 60", &[("a", &contest("a", &["2", "1"])), ("b", &b)]));
+    let c = "after = 'b'\ncommand = 'touch c/new'";
+    let sandbox = Sandbox::new(&plan(
+        "timeout = 60",
+        &[("a", &contest("a", &["2", "1"])), ("b", &b), ("c", c)],
+    ));
     sandbox.json("run").ok();
     let saves = sandbox.sh("slicetree restore | awk '/a@/ { print $3, $4 }' | sort");
     assert_eq!(saves, "a@1 landed\na@2 discarded");
     sandbox.json("restore a@2").ok();
-    assert_eq!(sandbox.json("status").slice("b")["state"], "landed");
+    let status = sandbox.json("status");
+    assert_eq!([&status.slice("b")["state"], &status.slice("c")["state"]], ["landed", "landed"]);
 }
 
 #[test]
