@@ -1,6 +1,8 @@
 //! What a module offers under each name, through its re-exports.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::model::{DEFAULT_EXPORT, DeclStatus, GLOB, Kind, Origin, Visibility};
@@ -32,7 +34,7 @@ pub struct Exports {
 impl SourceTree<'_> {
     pub fn exports(&self, module: &DeclRef) -> Exports {
         let mut exports = Exports { scopes: vec![module.clone()], ..Exports::default() };
-        let mut seen = HashSet::from([module.clone()]);
+        let mut seen = HashSet::from_iter([module.clone()]);
         let mut next = 0;
         while let Some(scope) = exports.scopes.get(next).cloned() {
             for member in scope.members() {
@@ -106,7 +108,7 @@ impl SourceTree<'_> {
             }
         }
         guard.in_progress.pop();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         found.retain(|it| seen.insert((it.clone(), it.visibility().clone())));
         guard.answered.insert(question, found.clone());
         found

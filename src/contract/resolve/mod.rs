@@ -22,6 +22,7 @@ type Slot<T> = Arc<OnceLock<Arc<T>>>;
 pub struct Answers {
     decls: Memo<(&'static str, String), Vec<DeclRef>>,
     names: Memo<(DeclRef, String), Vec<DeclRef>>,
+    module_files: Memo<DeclRef, Option<DeclRef>>,
     impls: Memo<String, Arc<shape::ImplsByType>>,
     manifests: Memo<String, Arc<serde_json::Value>>,
     paths: Memo<String, Slot<[String]>>,
@@ -102,7 +103,8 @@ impl SourceTree<'_> {
     /// The scope that holds the members of `item`: itself or, for `mod name;`, that module's file.
     pub fn member_scope(&self, item: &DeclRef) -> Option<DeclRef> {
         if item.decl().kind == Kind::Module && item.decl().origin.is_some() {
-            return item.language().module_file(self, item);
+            let find = || item.language().module_file(self, item);
+            return self.answers.module_files.get_or(item.clone(), find);
         }
         Some(item.clone())
     }

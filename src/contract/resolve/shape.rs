@@ -272,7 +272,9 @@ impl SourceTree<'_> {
         let (name, mut files) = (&ty.decl().name, Vec::from_iter(self.file(ty.path())));
         files.extend(self.files_declaring(ty, name));
         let is_alias = |it: &DeclRef| {
-            it.is_transparent() && it.decl().mentions(&|word| word == name) && it != ty
+            it.is_transparent()
+                && it != ty
+                && it.decl().ty.as_ref().is_some_and(|it| it.text.contains(name))
         };
         for alias in Vec::from_iter(files.iter().flat_map(DeclRef::members).filter(is_alias)) {
             if self.behind_aliases(&alias) == *ty {

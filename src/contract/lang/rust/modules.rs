@@ -180,11 +180,14 @@ fn parent_module(tree: &SourceTree, scope: &DeclRef) -> Option<DeclRef> {
 }
 
 pub fn crate_root(tree: &SourceTree, scope: &DeclRef) -> DeclRef {
-    let (mut root, mut seen) = (scope.clone(), HashSet::new());
-    while let Some(next) = parent_module(tree, &root).filter(|next| seen.insert(next.clone())) {
-        root = next;
-    }
-    root
+    let find = || {
+        let (mut root, mut seen) = (scope.clone(), HashSet::new());
+        while let Some(next) = parent_module(tree, &root).filter(|it| seen.insert(it.clone())) {
+            root = next;
+        }
+        vec![root]
+    };
+    tree.remember("crate", scope.path(), find).remove(0)
 }
 
 /// The module that `name` stands for in `scope` without being declared there.

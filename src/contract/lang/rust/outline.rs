@@ -9,11 +9,11 @@ use super::KEYWORDS;
 use crate::contract::lang::has_placeholder_words;
 use crate::contract::lexical::{LexicalStyle, first_word};
 
-/// The text with the same lines, but with no comments, and with function bodies emptied.
+/// The text with the same lines, but with no comments, and with bodies emptied.
 pub fn outline(text: &str) -> String {
     let code = LexicalStyle::Rust.mask(text);
     let (mut outline, mut done) = (Vec::with_capacity(text.len() / 4), 0);
-    let mut needless = function_bodies(&code);
+    let mut needless = bodies(&code);
     needless.retain(|body| !may_be_placeholder(&text[body.clone()]));
     needless.push(text.len()..text.len());
     for body in needless {
@@ -29,8 +29,8 @@ pub fn outline(text: &str) -> String {
     bstr::ByteVec::into_string_lossy(outline)
 }
 
-/// What is between the braces of each function, but for those in values and `macro_rules!`.
-fn function_bodies(code: &str) -> Vec<Range<usize>> {
+/// What is between the brackets of each function outside a value, and of what a macro expands to.
+fn bodies(code: &str) -> Vec<Range<usize>> {
     // The keyword of the item at hand, or `=` once its value has begun.
     let (mut bodies, mut keyword, mut at) = (Vec::new(), None, 0);
     while let Some(skipped) = code[at..].find(|it: char| !it.is_ascii_whitespace()) {
@@ -43,6 +43,11 @@ fn function_bodies(code: &str) -> Vec<Range<usize>> {
         let is_next = |at: usize, marks: &[char]| code[at..].trim_ascii_start().starts_with(marks);
         match (token, keyword) {
             (";" | "}", _) | ("{", None | Some("mod" | "impl" | "trait")) => keyword = None,
+            ("{", Some("macro_rules")) => {
+                let Some(end) = group_end(code, start) else { break };
+                bodies.extend(expansions(code, at..end));
+                (at, keyword) = (end, None);
+            }
             ("{" | "(" | "[", _) => {
                 let Some(end) = group_end(code, start) else { break };
                 // A constant between angle brackets is in braces too.
@@ -58,6 +63,17 @@ fn function_bodies(code: &str) -> Vec<Range<usize>> {
         }
     }
     bodies
+}
+
+/// Each rule is two groups: what the macro accepts, and what it expands to.
+fn expansions(code: &str, rules: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let group_after = move |at: usize| {
+        let start = at + code.get(at..rules.end)?.find(['{', '(', '['])?;
+        Some(start + 1..group_end(code, start)? - 1)
+    };
+    std::iter::successors(group_after(rules.start), move |it| group_after(it.end))
+        .skip(1)
+        .step_by(2)
 }
 
 /// Just after the bracket that closes the one at `start`.
@@ -97,6 +113,12 @@ mod tests {
                 format!("impl A {{ fn a<'a>(x: &'a [u8; 2]) {{{lines}}} }}\npub fn b() {{}}");
             assert_eq!(outline(&text), wanted, "{body}");
         }
+    }
+
+    #[test]
+    fn a_macro_keeps_what_it_accepts() {
+        let text = "macro_rules! m { ($a:ty, { b }) => { c(d) }; [e] => ([f]) }\nfn g() { h }";
+        assert_eq!(outline(text), "macro_rules! m { ($a:ty, { b }) => {}; [e] => () }\nfn g() {}");
     }
 
     #[test]
