@@ -99,6 +99,24 @@ impl DeclRef {
         Self { implementation_status: Some(status), ..self }
     }
 
+    /// Those of `others` that another build has in the place of `found`, which stands for this.
+    pub fn variants<'a>(
+        &'a self,
+        found: &'a Self,
+        others: &'a [Self],
+    ) -> impl Iterator<Item = &'a Self> {
+        let kind = self.decl().kind;
+        let has_variants = found.decl().conditional
+            && !self.decl().has_cfg_attribute()
+            && !matches!(kind, Kind::Impl | Kind::Module | Kind::Reexport);
+        others.iter().take_while(move |_| has_variants).filter(move |it| {
+            *it != found
+                && (it.decl().conditional, it.decl().kind) == (true, kind)
+                && (it.path(), it.visibility()) == (found.path(), found.visibility())
+                && it.status() != DeclStatus::TestOnly
+        })
+    }
+
     pub fn type_argument(&self, name: &str) -> Option<&Term> {
         self.type_arguments.as_ref()?.iter().find(|(it, _)| it == name).map(|(_, term)| term)
     }

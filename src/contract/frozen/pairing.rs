@@ -7,7 +7,7 @@ use super::walk::{Item, Outcome, Reach, Walk};
 use crate::contract::compare::{Difference, describe_wrong_kind};
 use crate::contract::decl_ref::DeclRef;
 use crate::contract::matcher::Requirement;
-use crate::contract::model::{DeclStatus, Kind};
+use crate::contract::model::Kind;
 use crate::contract::resolve::CycleGuard;
 
 /// Of thousands of changed declarations of one name, each is tried against only this many.
@@ -148,7 +148,7 @@ impl Walk<'_> {
                 .take(2)
                 .any(|it| it.decl().has_cfg_attribute() && !it.decl().kind.is_type())
         };
-        let (found, kind) = (&pair.found, pair.wanted.decl().kind);
+        let found = &pair.found;
         if count == 1
             && (has_cfg(found) || found.decl().has_cfg_attribute())
             && !pair.wanted.and_owners().any(|it| it.decl().conditional)
@@ -156,21 +156,6 @@ impl Walk<'_> {
             pair.differences
                 .push(Difference::breaking("it is now only in some builds, by `#[cfg]`"));
         }
-        if !found.decl().conditional
-            || pair.wanted.decl().has_cfg_attribute()
-            || matches!(kind, Kind::Impl | Kind::Module | Kind::Reexport)
-        {
-            return pair;
-        }
-        let is_variant = |it: &&DeclRef| {
-            let decl = it.decl();
-            *it != found
-                && decl.conditional
-                && decl.kind == kind
-                && it.path() == found.path()
-                && it.visibility() == found.visibility()
-                && it.status() != DeclStatus::TestOnly
-        };
         let is_unwanted = |it: &&DeclRef| {
             !wanted
                 .iter()
@@ -178,7 +163,7 @@ impl Walk<'_> {
                 .filter_map(|one| self.compare(one, it))
                 .any(|it| it.differences.is_empty())
         };
-        let odd = free.iter().filter(is_variant).take(MAX_CANDIDATES).find(is_unwanted);
+        let odd = pair.wanted.variants(found, free).take(MAX_CANDIDATES).find(is_unwanted);
         odd.and_then(|it| self.compare(&pair.wanted, it)).unwrap_or(pair)
     }
 

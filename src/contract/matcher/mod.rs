@@ -187,24 +187,8 @@ impl Matcher<'_> {
         matched: &DeclRef,
         candidates: &[DeclRef],
     ) -> Vec<Violation> {
-        let wanted = requirement.wanted.decl();
-
-        if !matched.decl().conditional
-            || wanted.has_cfg_attribute()
-            || matches!(wanted.kind, Kind::Impl | Kind::Module | Kind::Reexport)
-        {
-            return Vec::new();
-        }
-        let is_variant = |other: &&DeclRef| {
-            let decl = other.decl();
-            decl.conditional
-                && decl.status != DeclStatus::TestOnly
-                && decl.kind == wanted.kind
-                && other.path() == matched.path()
-                && other.visibility() == matched.visibility()
-        };
         let same_named = same_name_decls(&requirement.wanted);
-        for variant in candidates.iter().filter(is_variant) {
+        for variant in requirement.wanted.variants(matched, candidates) {
             let mut results = Vec::new();
             for decl in &same_named {
                 let alternative = Requirement {
