@@ -156,7 +156,8 @@ impl<'a> Runner<'a> {
         let is_confined = confinement.is_some();
         let status =
             self.attend(confinement, |tick| process::run_attached(command, &self.cx.cancel, tick))?;
-        if is_confined && status != 0 {
+        // A higher status stands for a signal.
+        if is_confined && (1..128).contains(&status) {
             self.cx.note(format!("in case it failed to write: {}", note::CONFINED));
         }
         Ok(status)

@@ -82,6 +82,11 @@ impl Scheduler<'_> {
         if now.slice(slice)? == run.slice(slice)? {
             let was = run.slice(slice)?.log_name();
             let now = choose::attempt(&lock, &now, (&better, None), false)?;
+            let remarks = round::remarks(problems, &self.cx.invocation(run));
+            let now = match now.slice(&was)?.is_discarded() {
+                true => lock.update(&now, |run| run.apply(&was, Transition::Displace(remarks)))?,
+                false => now,
+            };
             self.cx.note(note::runner_up_goes_on(&was, &better));
             tried.extend([was, better]);
             drop(lock);

@@ -69,7 +69,10 @@ pub fn dispatch(cli: Cli, output: &Output) -> Result<u8> {
             let (command, options) = args.split(divert);
             let options = options.plan(plan);
             let experiment = |repo: &Coordinator| repo.experiment(&command, &options);
-            (Action::Try, watch(repo()?, output, Detail::Nothing, experiment)?)
+            (
+                Action::Try,
+                watch(repo()?, output, Detail::Nothing, experiment).map_err(Failure::of_try)?,
+            )
         }
         Command::Amend(plan) => {
             let repo = repo()?;

@@ -94,6 +94,16 @@ impl Failure {
         Self::new(FailureKind::Usage, message, hint)
     }
 
+    /// Repeating an interrupted `try` would make a second experiment.
+    pub fn of_try(self) -> Self {
+        let hint = "`slicetree status` lists the experiment if it was kept, and `slicetree --run NAME check --verify` judges it";
+        if matches!(self.kind, FailureKind::Interrupted) {
+            Self { hint: hint.into(), ..self }
+        } else {
+            self
+        }
+    }
+
     pub fn no_plan() -> Self {
         let message = "there is no slices.toml or slices.json here, or at the top of the checkout";
         Self::new(

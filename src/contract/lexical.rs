@@ -62,15 +62,21 @@ impl LexicalStyle {
             return Some(text.find('\n').unwrap_or(text.len()));
         }
         let inside = text.strip_prefix("/*").filter(|_| self != Self::Python)?;
-        let (mut depth, mut rest) = (1, inside);
-        while depth > 0
-            && let Some(end) = rest.find("*/")
-        {
-            let inner = rest[..=end].find("/*").filter(|_| self == Self::Rust);
-            depth += if inner.is_some() { 1 } else { -1 };
-            rest = &rest[inner.unwrap_or(end) + 2..];
+        let (mut depth, mut at) = (1, 0);
+        while depth > 0 {
+            let Some(skipped) = inside.as_bytes()[at..].find_byteset("*/") else {
+                return Some(text.len());
+            };
+            at += skipped;
+            let step = match inside.get(at..at + 2) {
+                Some("*/") => -1,
+                Some("/*") if self == Self::Rust => 1,
+                _ => 0,
+            };
+            depth += step;
+            at += if step == 0 { 1 } else { 2 };
         }
-        Some(text.len() - if depth == 0 { rest.len() } else { 0 })
+        Some(at + 2)
     }
 
     /// The length of the string that `text` starts with, after the code `before`.

@@ -1,8 +1,9 @@
 //! Shrinks function bodies before parsing: they are most of a file, and parsing is most of the
 //! time.
 //!
-//! Bodies are found by indentation, which is only a guess. So a body is kept whenever a reader
-//! could learn something from it, and an outline that does not parse cleanly is thrown away.
+//! Unless the language has an exact way, bodies are found by indentation, which is only a guess.
+//! So a body is kept whenever a reader could learn something from it, and an outline that does not
+//! parse cleanly is thrown away.
 
 use super::lang::{Language, has_placeholder_words};
 use super::lexical::{LexicalStyle, first_word};
@@ -22,7 +23,7 @@ pub enum ReturnType {
 }
 
 fn indent_width(line: &str) -> usize {
-    line.len() - line.trim_ascii_start().len()
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
 fn is_code(line: &str) -> bool {
@@ -66,6 +67,9 @@ fn without_prose(text: &str) -> String {
 
 /// The text with the same lines, but with comments removed and function bodies replaced by dummies.
 pub fn outline(language: &dyn Language, text: &str) -> String {
+    if let Some(outline) = language.exact_outline(text) {
+        return outline;
+    }
     let is_python = language.rules().lexical_style == LexicalStyle::Python;
     let code = is_python.then(|| without_prose(text));
     let lines: Vec<_> = code.as_deref().unwrap_or(text).lines().collect();
@@ -108,10 +112,6 @@ fn replaceable_body<'a>(
     let margin = header.iter().map(|line| indent_width(line)).min()?;
     let end = rest.iter().position(|line| indent_width(line) <= margin && !line.trim().is_empty());
     let (body, after) = rest.split_at(end.unwrap_or(rest.len()));
-    let count = |mark: &str| -> usize {
-        let likely = body.iter().filter(|line| line.contains(mark));
-        likely.map(|line| line.matches(mark).count()).sum()
-    };
     let is_whole = if joined.trim_end().ends_with('{') {
         // A function that is an item of a list may be a default value, which is part of a
         // signature.
@@ -119,8 +119,12 @@ fn replaceable_body<'a>(
             closer == "}," || after.get(1).is_some_and(|next| next.trim_start().starts_with(')'))
         };
         let closer = after.first()?.trim();
-        closer.starts_with('}') && !is_item(closer) && count("{") == count("}")
+        closer.starts_with('}') && !is_item(closer) && is_balanced(body)
     } else {
+        let count = |mark: &str| -> usize {
+            let likely = body.iter().filter(|line| line.contains(mark));
+            likely.map(|line| line.matches(mark).count()).sum()
+        };
         count("\"\"\"") % 2 == 0 && count("'''") % 2 == 0
     };
     let depth = indent_width(body.iter().find(|line| is_code(line))?);
@@ -144,6 +148,17 @@ fn replaceable_body<'a>(
         rest.is_some_and(|rest| !rest.trim_start().starts_with(['#', '/', ';']))
     };
     body.iter().any(returns).then_some((RETURNING_DUMMY_BODY, body))
+}
+
+/// Whether each brace is closed, and none before it is opened, as in `} void next() {`.
+fn is_balanced(lines: &[&str]) -> bool {
+    let mut bytes = lines.iter().flat_map(|line| line.bytes());
+    let step = |depth: usize, byte| match byte {
+        b'{' => Some(depth + 1),
+        b'}' => depth.checked_sub(1),
+        _ => Some(depth),
+    };
+    bytes.try_fold(0, step) == Some(0)
 }
 
 /// `lines` look like a body's last statement. If they are in fact the end of a docstring or block

@@ -2,7 +2,6 @@
 
 use super::{Work, Works};
 use crate::context::Context;
-use crate::jobs;
 use crate::report::{
     Invocation, Problem, Report, SlicePhase, SliceReport, SliceState, time_by_step,
 };
@@ -39,17 +38,15 @@ pub(crate) fn report(
         target: Some(invocation.target.clone()),
         slices: run.slices.iter().map(slice).collect(),
         findings: problems.iter().map(|problem| problem.finding(invocation)).collect(),
-        confined: were_confined(cx, run, works),
+        confined: were_confined(run, works),
         ..Report::default()
     }
 }
 
-fn were_confined(cx: &Context, run: &Run, works: &Works) -> Option<bool> {
+fn were_confined(run: &Run, works: &Works) -> Option<bool> {
     let of_slice = |record: &SliceRecord| {
         let has_work = record.has_landed() || works.get(&record.name).is_some_and(Work::is_changed);
-        // The command of an experiment has no rounds.
-        let otherwise = || run.experiment && jobs::is_confined(&cx.repo, &run.plan, None);
-        record.rounds().were_confined.or_else(|| has_work.then(otherwise))
+        record.rounds().were_confined.or(has_work.then_some(false))
     };
     run.slices.iter().filter_map(of_slice).min()
 }
@@ -109,7 +106,7 @@ fn slice(
         slice.path = work.map_or(Some(&*worktree.path), |work| work.root()).map(Into::into);
         slice.branch.clone_from(&worktree.branch);
     }
-    if round > 0 {
+    if round > 0 && !run.experiment {
         let [brief, log] = ["md", "log"].map(|it| cx.store.round_file(run, record, round, it));
         let began = FileStat::of(&brief).unwrap_or_default().filter(|_| record.job().is_some());
         slice.elapsed_seconds = began.map(|it| it.modified.age().as_secs());

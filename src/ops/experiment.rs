@@ -11,11 +11,11 @@ use super::start::start_as;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, describe};
-use crate::jobs::Runner;
+use crate::jobs::{self, Runner};
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::{Patterns, Plan, SetupCommand, Slice};
-use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note};
-use crate::state::Transition;
+use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note, quote};
+use crate::state::{Run, Transition};
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove};
@@ -28,7 +28,11 @@ pub(crate) fn experiment(
     let name = options.name.clone().unwrap_or_else(|| format!("try-{}", &unique()[..6]));
     let plan = plan_of(cx, &name, options)?;
     if runs(cx)?.contains(&plan.name) {
-        return Err(Error::refused(format!("a run named {name} is active"), "choose another name"));
+        let hint = format!(
+            "choose another name, or drop that one with `slicetree --run {} discard`",
+            quote(&name)
+        );
+        return Err(Error::refused(format!("a run named {name} is active"), hint));
     }
     let start =
         StartOptions::default().base(options.base.clone()).with_uncommitted(options.base.is_none());
@@ -37,22 +41,16 @@ pub(crate) fn experiment(
         return Ok(started);
     }
     let run = cx.load(&plan.name)?;
-    let slices = [plan.name];
-    let checkout = inspect::worktree_of(cx, &run, &slices[0])?;
-    let (runner, role) =
-        (Runner::new(cx, &run, &checkout, Some(&slices[0])), UserCommand::Implementer);
-    let attached = || execute(&runner, command, options.stdout_to_stderr, &cx.repo.prefix);
-    // Whatever became of the command, an unchanged worktree is not left behind.
-    let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
-    let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
-        let ending = Ending::Exited(*status);
-        Cause::Command(Failure { command: role, ending, output: String::new() }).of(&slices)
-    });
-
-    let mut run = cx.require_active(&run)?;
-    if failure.is_some() {
-        run = StateLock::take(cx)?.update(&run, |run| run.apply(&slices[0], Transition::Stop))?;
+    if run.uncommitted && options.message.is_some() {
+        cx.note(note::MESSAGE_UNUSED);
     }
+    let (run, status) = implement(cx, &run, command, options.stdout_to_stderr)?;
+    let slices = [plan.name];
+    // Whatever became of the command, an unchanged worktree is not left behind.
+    let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
+        let (command, ending) = (UserCommand::Implementer, Ending::Exited(*status));
+        Cause::Command(Failure { command, ending, output: String::new() }).of(&slices)
+    });
     let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
     let verify = cx.cancel.check().is_ok() && view.work(&slices[0]).is_changed();
@@ -69,6 +67,38 @@ pub(crate) fn experiment(
         cx.note(note::experiment_kept(&cx.invocation(&run).program()));
     }
     Ok(Report { exit_status: Some(status?), ..report })
+}
+
+/// Runs an experiment's command, and gives the run and the exit status. The work counts as unfinished
+/// until the command has succeeded, so no kill can leave it looking finished.
+fn implement(
+    cx: &Context,
+    run: &Run,
+    command: &[OsString],
+    stdout_to_stderr: bool,
+) -> Result<(Run, Result<i32>)> {
+    let (slice, role) = (run.name(), UserCommand::Implementer);
+    let checkout = inspect::worktree_of(cx, run, slice)?;
+    let job = checkout.git_dir.display().to_string();
+    let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
+    StateLock::take(cx)?
+        .update(run, |run| run.apply(slice, Transition::BeginRound { job, is_confined }))?;
+
+    let runner = Runner::new(cx, run, &checkout, Some(slice));
+    let attached =
+        || match (execute(&runner, command, stdout_to_stderr, &cx.repo.prefix)?, cx.cancel.check())
+        {
+            // A command that ends well on a signal has still been cut short.
+            (0, Err(Error::Interrupted(signal))) => Ok(128 + signal),
+            (status, _) => Ok(status),
+        };
+    let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
+
+    let run = StateLock::take(cx)?.update(&cx.require_active(run)?, |run| {
+        let has_succeeded = matches!(status, Ok(0)) && run.slice(slice)?.job().is_some();
+        run.apply(slice, if has_succeeded { Transition::EndExperiment } else { Transition::Stop })
+    })?;
+    Ok((run, status))
 }
 
 /// The plan that `options` stand for.

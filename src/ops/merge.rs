@@ -10,8 +10,8 @@ use crate::land::trial::{self, Trial, TrialOptions};
 use crate::land::{self, score, verify};
 use crate::options::{CheckOptions, MergeOptions};
 use crate::plan::split_attempt;
-use crate::report::{Problem, Reader, Report, Request};
-use crate::state::{Judged, Needs, Run, Transition};
+use crate::report::{FindingKind, Problem, Reader, Report, Request, note};
+use crate::state::{Judged, Needs, Run, SliceRecord, Transition};
 use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
@@ -26,6 +26,9 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     let cx = experiment.as_ref().unwrap_or(cx);
     let run = current(cx)?;
     forget_results_if(options.fresh, cx, &run)?;
+    if let Some(report) = refusal_of_experiment(cx, &run, options)? {
+        return Ok(report);
+    }
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let report =
         land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?.finish(cx, &invocation);
@@ -33,6 +36,28 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         unclaimed::sweep(cx);
     }
     Ok(report)
+}
+
+/// Judges an experiment again, so that its figures are those of what lands. One whose `score` fails
+/// lands only by name.
+fn refusal_of_experiment(
+    cx: &Context,
+    run: &Run,
+    options: &MergeOptions,
+) -> Result<Option<Report>> {
+    let is_finished = |it: &SliceRecord| it.is_open() && it.job().is_none() && !it.broke_off();
+    if !run.experiment || options.into.is_some() || !run.slices.iter().all(is_finished) {
+        return Ok(None);
+    }
+    let check = CheckOptions::default().slices(run.names(|_| true)).verify(true);
+    let report = check_run(cx, run, &check, None)?;
+    let has = |kind| report.findings.iter().any(|it| it.kind == kind);
+    let needs_name = has(FindingKind::Command) && options.slices.is_empty();
+    if needs_name {
+        cx.note(note::lands_by_name(&cx.invocation(run).on("merge", run.name())));
+    }
+    // The merge finds all else again at no cost, and has better hints for it.
+    Ok((needs_name || has(FindingKind::Verify)).then_some(Report { trial: None, ..report }))
 }
 
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
@@ -71,7 +96,13 @@ pub(super) fn check_run(
         each_alone(&view, named, verify)?
     };
     let mut run = run.clone();
-    if run.experiment && verify && cx.is_owner() && view.changed(&slices).next().is_some() {
+    let is_at_work = run.slices.iter().any(|it| it.job().is_some());
+    if run.experiment
+        && verify
+        && cx.is_owner()
+        && !is_at_work
+        && view.changed(&slices).next().is_some()
+    {
         run = assess(&view, &slices[0], &mut trial.problems, earlier)?;
     }
     if named.is_empty() {

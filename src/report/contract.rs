@@ -64,7 +64,7 @@ impl BrokenContract {
         let mend = match self.blamed {
             Some(SliceState::Open) => implementer(format!(
                 "make the code match in the worktree of {first}, and confirm with `{}`",
-                on("check")
+                on("check") + if invocation.is_experiment { " --verify" } else { "" }
             )),
             Some(SliceState::Discarded) => {
                 owner(format!("bring the work back with `{}`", on("restore")))

@@ -6,7 +6,9 @@ use bstr::BString;
 
 use super::{Invocation, quote, quote_path, some_of};
 
-pub(crate) const CONFINED: &str = "this command may write in its own worktree, but neither write in nor hard-link from the checkout, another worktree or the active virtualenv; the plan's `writable` can allow writing to a path";
+pub(crate) const CONFINED: &str = "this command may write in its own worktree, but neither write in nor hard-link from the checkout, another worktree or the active virtualenv; `writable` in a plan can allow writing to a path";
+
+pub(crate) const MESSAGE_UNUSED: &str = "it starts from your uncommitted changes, so it will land uncommitted and without its message; `--base HEAD` starts from the last commit";
 
 pub(crate) fn left_branch(name: &str, branch: &str, tip: &str) -> String {
     format!(
@@ -99,6 +101,10 @@ pub(crate) fn experiment_kept(program: &str) -> String {
     format!("the experiment is kept: `{program} diff`, `{program} merge` or `{program} discard`")
 }
 
+pub(crate) fn lands_by_name(merge: &str) -> String {
+    format!("if only its score failed, `{merge}` lands it all the same")
+}
+
 pub(crate) fn waits_for_others(slice: &str, invocation: &Invocation) -> String {
     format!(
         "{slice} waits for other slices; when they are done, `{}`",
@@ -114,7 +120,7 @@ pub(crate) fn target_lacks(target: &str, source: &str, why: &str) -> String {
 
 pub(crate) fn other_attempt_landed(landed: &str, now: &str) -> String {
     format!(
-        "{landed} has landed, and a merge would add {now} to it; to replace it, take that landing back first"
+        "{landed} has landed, and a merge would add {now} to it; to replace it, `discard` this one, `undo`, and `restore {now}` again"
     )
 }
 

@@ -103,8 +103,12 @@ pub(super) fn remedies(problem: &Problem, invocation: &Invocation) -> Vec<Remedy
             Cause::TestWeakened { .. } => "`--removes-tests`",
             _ => "other options",
         };
-        let program = invocation.program();
-        remedies.push(owner(format!("`{program} discard`, and `try` again with {option}")));
+        // An experiment whose setup fails is not kept.
+        let first = match &problem.cause {
+            Cause::Command(it) if it.command == UserCommand::Setup => String::new(),
+            _ => format!("`{} discard`, and ", invocation.program()),
+        };
+        remedies.push(owner(format!("{first}`try` again with {option}")));
     }
     if invocation.reader != Reader::Owner {
         let (all, is_own) = (remedies.len(), is_own(problem, &invocation.reader));

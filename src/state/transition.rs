@@ -35,12 +35,16 @@ pub(crate) enum Transition {
     EndRound {
         succeeded: bool,
     },
+    /// The command of an experiment has succeeded. That counts as no round.
+    EndExperiment,
     /// The next try waits. A round that had begun does not count.
     Pause,
     PassChecks,
     PassVerify,
     /// Its work has been judged.
     Assess(Judged),
+    /// An attempt that has lost its place is told why the merged result did not pass with it.
+    Displace(Vec<Remark>),
     /// The owner has chosen its attempt.
     Pin,
     /// The attempt with this number has passed with no change, and no other has passed.
@@ -163,6 +167,9 @@ impl SliceRecord {
             (Life::Done(_), Resume) => Life::Done(rounds),
             (Life::Discarded(_), Resume) => Life::Discarded(rounds),
             (Life::Discarded(_), Discard) => Life::Discarded(Rounds { judged: None, ..rounds }),
+            (Life::Discarded(_), Displace(remarks)) => {
+                Life::Discarded(Rounds { remarks, ..rounds })
+            }
             (Life::Discarded(_), _) => return None,
             (_, WinUnchanged(number)) => Life::Done(Rounds { attempt: Some(number), ..rounds }),
             (_, SendBack(remarks)) => Life::Waiting(Rounds { remarks, ..rounds }),
@@ -222,7 +229,7 @@ impl SliceRecord {
                 *phase = Phase::Implementing { job };
             }
             // Nobody will announce the end of this claimant's round.
-            (Phase::Implementing { .. }, Claim { job: None }) => {
+            (Phase::Implementing { .. }, Claim { job: None } | EndExperiment) => {
                 *phase = Phase::Queued { broke_off: false }
             }
             (_, Claim { job: None }) => {}

@@ -107,8 +107,7 @@ fn spec(
 /// The run that saves of the run `then` come back into: the active one of that name, or that one revived.
 pub(crate) fn run_for(lock: &StateLock<'_>, then: &Run, saves: &[Saved]) -> Result<Run> {
     let Some(run) = lock.find(then.name())? else {
-        let discarded = saves.iter().any(|saved| saved.reason == SliceState::Discarded);
-        return Ok(ended_run(lock.cx, then, discarded));
+        return Ok(ended_run(lock.cx, then, saves));
     };
     let Some(saved) = saves.iter().find(|saved| run.slice(&saved.slice.name).is_err()) else {
         return Ok(run);
@@ -129,17 +128,17 @@ pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> 
     Ok(())
 }
 
-/// The run `then` as it ended, after the landings that are recorded of it.
-fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
-    let mut run = then.clone();
-    let was_to_land = |saved: &Saved| {
-        then.slice(&saved.slice.name)
-            .is_ok_and(|it| it.has_worktree_of(&saved.slice) || !(it.is_open() || it.has_landed()))
+/// The run `then` as it ended, after the landings that came since `saves` were made.
+fn ended_run(cx: &Context, then: &Run, saves: &[Saved]) -> Run {
+    let (mut run, since) = (then.clone(), saves.iter().map(|saved| saved.at).min());
+    let is_later = |it: &Landing| {
+        !it.undone && it.run.id == then.id && it.saves.iter().any(|saved| Some(saved.at) >= since)
     };
-    let is_later =
-        |it: &Landing| !it.undone && it.run.id == then.id && it.saves.iter().all(was_to_land);
     // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
-    for landing in cx.store.landings().into_iter().flatten().flatten().filter(is_later) {
+    let later =
+        Vec::from_iter(cx.store.landings().into_iter().flatten().flatten().filter(is_later));
+    for mut landing in later.into_iter().rev() {
+        landing.saves.retain(|saved| then.slice(&saved.slice.name).is_ok());
         // A slice that had not begun, or whose attempts still competed, got its worktree later.
         for Saved { slice, .. } in &landing.saves {
             if let Some(it) = slice.attempt() {
@@ -152,5 +151,5 @@ fn ended_run(cx: &Context, then: &Run, discarded: bool) -> Run {
             let _ = run.apply(&saved.slice.name, Transition::Close);
         }
     }
-    run.ended(discarded)
+    run.ended(saves.iter().any(|saved| saved.reason == SliceState::Discarded))
 }

@@ -57,6 +57,7 @@ pub fn compared(slice: &SliceReport, winner: Option<u32>) -> [String; 7] {
     let result = match (slice.standing, slice.phase) {
         _ if winner.is_some() && slice.attempt == winner => "chosen".into(),
         _ if slice.outdated => "outdated".into(),
+        (Some(it), _) if it.finding_count == 0 && slice.reason.is_some() => "passed alone".into(),
         (Some(standing), _) => if standing.finding_count == 0 { "passed" } else { "failed" }.into(),
         (None, SlicePhase::Done) if slice.reason.is_some() => "failed".into(),
         (None, SlicePhase::Done) => state(slice.state).into(),

@@ -219,8 +219,7 @@ pub fn parse_module(
     let text = format!("{}\n", text.trim_start_matches('\u{feff}').trim_end());
     let variants = language.preprocess(&text);
     let modules = variants.iter().map(|text| {
-        let outline = (depth == ParseDepth::Outline)
-            .then(|| language.exact_outline(text).unwrap_or_else(|| outline(language, text)));
+        let outline = (depth == ParseDepth::Outline).then(|| outline(language, text));
         let outlined = outline
             .as_ref()
             .and_then(|outline| SyntaxTree::parse(language, outline))

@@ -167,3 +167,19 @@ fn saves_and_landings_are_kept_for_fourteen_days_and_live_work_for_ever() {
     sandbox.sh("git gc -q --prune=now; slicetree merge");
     assert_eq!(read(sandbox.repo.join("a/new.txt")), "work:unstaged\n");
 }
+
+#[test]
+fn a_revived_run_knows_every_later_landing_in_order() {
+    for start in ["start", "start --lazy; slicetree open c"] {
+        let sandbox = Sandbox::new(PLAN);
+        sandbox.sh(&format!(
+            "slicetree {start}; touch $(slicetree path c)/c/new; slicetree discard c
+            for n in 1 2; do
+                slicetree open a; echo $n > $(slicetree path a)/a/f.txt; slicetree merge a --into feat
+                slicetree open b
+            done
+            slicetree discard; slicetree restore c; slicetree open a"
+        ));
+        assert_eq!(sandbox.sh("cat $(slicetree path a)/a/f.txt"), "2", "{start}");
+    }
+}

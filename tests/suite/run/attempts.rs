@@ -62,6 +62,15 @@ fn a_loser_revives_its_run_with_the_slices_that_landed_after_it_lost() {
 }
 
 #[test]
+fn an_attempt_that_broke_the_merged_result_says_so() {
+    let a = contest("a", &["2 bad", "1"]);
+    let sandbox = Sandbox::new(&plan("verify = '! grep bad a/new'", &[("a", &a)]));
+    sandbox.json("run --no-merge").ok();
+    sandbox.run("status").ok().says("a@1  passed alone").says("! grep bad a/new");
+    assert!(sandbox.json("choose a@1").ok().slice("a")["reason"].is_null());
+}
+
+#[test]
 fn they_run_at_once_each_with_its_own_name_and_the_smallest_diff_wins() {
     let command = r#"attempts = 3
 command = '''touch ~/$SLICETREE_ATTEMPT; until [ -e ~/1 -a -e ~/2 -a -e ~/3 ]; do sleep 0.02; done

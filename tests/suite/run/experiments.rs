@@ -1,5 +1,9 @@
 //! `try`, `exec` and `--with-uncommitted`.
 
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::common::{PLAN, Sandbox};
 
 #[test]
@@ -32,6 +36,56 @@ fn an_experiment_whose_command_failed_lands_only_by_name() {
     assert_eq!(sandbox.json("--run half status").doc()["slices"][0]["finding_count"], 1);
     let hint = sandbox.json("--run half merge").finds(&["command half"]).hinted().remove(1);
     sandbox.sh(&format!("{hint}; git cat-file -e HEAD:a/new"));
+    sandbox.assert_tidy();
+}
+
+#[test]
+fn an_experiment_that_is_running_or_was_cut_short_lands_only_by_name() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let sandbox = Sandbox::new(PLAN);
+        let script = "trap 'exit 0' INT; touch a/new ~/begun; while :; do sleep 0.02; done";
+        let mut command = sandbox.command("slicetree", &sandbox.repo);
+        command.args(["try", "--name", "half", "--verify", "true", "--", "sh", "-c", script]);
+        let mut process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        sandbox.sh("until [ -e ~/begun ]; do sleep 0.02; done");
+        let while_running = sandbox.json("merge");
+        kill_process(Pid::from_child(&process), signal).unwrap();
+        let status = process.wait().unwrap();
+        let (afterwards, _) = (sandbox.json("merge"), sandbox.json("check half --verify"));
+        let shown = sandbox.run("status").stdout;
+        sandbox.json("stop").ok();
+
+        while_running.finds(&["command half"]);
+        afterwards.finds(&["command half"]);
+        assert!(
+            status.code().is_none_or(|code| code == 130) && !shown.contains("passed"),
+            "{shown}"
+        );
+        sandbox.sh("slicetree merge half; git cat-file -e HEAD:a/new");
+        sandbox.assert_tidy();
+    }
+}
+
+#[test]
+fn a_merge_judges_an_experiment_again_and_repeats_no_command() {
+    let sandbox = Sandbox::new(PLAN);
+    let options =
+        "--verify 'echo >> ~/ran; test ! -e ~/broken' --score 'echo >> ~/ran; wc -l < shared.txt'";
+    sandbox.sh(&format!(
+        "slicetree try --name one {options} -- touch a/new; slicetree merge --dry-run"
+    ));
+    assert_eq!(sandbox.sh("wc -l < ~/ran; touch ~/broken"), "2");
+    sandbox.json("merge --fresh").finds(&["verify one"]);
+    assert_eq!(sandbox.json("status").slice("one")["finding_count"], 1);
+    assert_eq!(
+        sandbox.sh("wc -l < ~/ran; rm ~/broken; echo 10 >> shared.txt; git commit -qam More"),
+        "3"
+    );
+    assert_eq!(sandbox.json("merge").ok().slice("one")["score"], 10.0);
+
+    sandbox.json("try --name two --score 'echo 12 ms' -- touch b/new").finds(&["command two"]);
+    sandbox.json("merge").finds(&["command two"]);
+    sandbox.sh("slicetree merge two; git cat-file -e HEAD:b/new");
     sandbox.assert_tidy();
 }
 

@@ -149,13 +149,17 @@ fn has_option(class: &Decl, option: &str) -> bool {
 /// The nearest class that defines equality or a hash decides.
 pub fn is_unhashable(shape: &Shape) -> bool {
     let decides = |class: &Decl| {
-        let defines = |name: &str| !class.member_indexes(name).is_empty();
-        let is_dataclass = class.qualifiers.iter().any(|it| it.term == Term::token("dataclass"));
-        let derives_eq = is_dataclass && !has_option(class, "eq=False");
-        let hashes = defines("__hash__")
-            || has_option(class, "unsafe_hash=True")
-            || (derives_eq && class.has_mark(FROZEN));
-        (hashes || derives_eq || defines("__eq__")).then_some(!hashes)
+        let member = |name: &str| class.members.iter().find(|it| it.name == name);
+        let has_decorator =
+            |name: &str| class.qualifiers.iter().any(|it| it.term == Term::token(name));
+        if let Some(hash) = member("__hash__") {
+            return Some(hash.value.as_ref().is_some_and(|it| it.text == "None"));
+        }
+        let keeps_eq = has_option(class, "eq=False");
+        let hashes = has_option(class, "unsafe_hash=True")
+            || (!keeps_eq && (class.has_mark(FROZEN) || has_decorator("frozen")));
+        let compares = member("__eq__").is_some() || (has_decorator("dataclass") && !keeps_eq);
+        (hashes || compares).then_some(!hashes)
     };
     let mut bases = shape.ancestors.iter().filter_map(|base| match &base.decl {
         Some(class) => decides(class.decl()),

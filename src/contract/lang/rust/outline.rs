@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::KEYWORDS;
 use crate::contract::lang::has_placeholder_words;
-use crate::contract::lexical::{LexicalStyle, first_word};
+use crate::contract::lexical::{LexicalStyle, first_word, is_word_char};
 
 /// The text with the same lines, but with no comments, and with bodies emptied.
 pub fn outline(text: &str) -> String {
@@ -29,7 +29,7 @@ pub fn outline(text: &str) -> String {
     bstr::ByteVec::into_string_lossy(outline)
 }
 
-/// What is between the brackets of each function outside a value, and of what a macro expands to.
+/// What is between the braces of each function, but for those in values and `macro_rules!`.
 fn bodies(code: &str) -> Vec<Range<usize>> {
     // The keyword of the item at hand, or `=` once its value has begun.
     let (mut bodies, mut keyword, mut at) = (Vec::new(), None, 0);
@@ -43,15 +43,14 @@ fn bodies(code: &str) -> Vec<Range<usize>> {
         let is_next = |at: usize, marks: &[char]| code[at..].trim_ascii_start().starts_with(marks);
         match (token, keyword) {
             (";" | "}", _) | ("{", None | Some("mod" | "impl" | "trait")) => keyword = None,
-            ("{", Some("macro_rules")) => {
-                let Some(end) = group_end(code, start) else { break };
-                bodies.extend(expansions(code, at..end));
-                (at, keyword) = (end, None);
-            }
             ("{" | "(" | "[", _) => {
                 let Some(end) = group_end(code, start) else { break };
-                // A constant between angle brackets is in braces too.
-                if token == "{" && !is_next(end, &['>', ',']) && keyword.take() == Some("fn") {
+                // A constant between angle brackets is in braces too, and so may a macro's input be.
+                let name =
+                    code[..start].trim_ascii_end().strip_suffix('!').map(str::trim_ascii_end);
+                let is_type =
+                    name.is_some_and(|it| it.ends_with(is_word_char)) || is_next(end, &['>', ',']);
+                if token == "{" && !is_type && keyword.take() == Some("fn") {
                     bodies.push(at..end - 1);
                 }
                 at = end;
@@ -63,17 +62,6 @@ fn bodies(code: &str) -> Vec<Range<usize>> {
         }
     }
     bodies
-}
-
-/// Each rule is two groups: what the macro accepts, and what it expands to.
-fn expansions(code: &str, rules: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let group_after = move |at: usize| {
-        let start = at + code.get(at..rules.end)?.find(['{', '(', '['])?;
-        Some(start + 1..group_end(code, start)? - 1)
-    };
-    std::iter::successors(group_after(rules.start), move |it| group_after(it.end))
-        .skip(1)
-        .step_by(2)
 }
 
 /// Just after the bracket that closes the one at `start`.
@@ -116,12 +104,6 @@ mod tests {
     }
 
     #[test]
-    fn a_macro_keeps_what_it_accepts() {
-        let text = "macro_rules! m { ($a:ty, { b }) => { c(d) }; [e] => ([f]) }\nfn g() { h }";
-        assert_eq!(outline(text), "macro_rules! m { ($a:ty, { b }) => {}; [e] => () }\nfn g() {}");
-    }
-
-    #[test]
     fn what_a_reader_looks_at_stays() {
         for text in [
             "pub const F: fn() -> u8 = { fn one() -> u8 { 1 } one };",
@@ -129,6 +111,8 @@ mod tests {
             "pub const TEXT: &str = \"a  \n// b\";",
             "pub fn a() -> Pair<{ N + 1 }, { M }> {}",
             "macro_rules! m { { fn a() { $x:expr } } => {} }",
+            "pub fn a() -> t!{u8} {}",
+            "macro_rules! m { () => ( f(1 ); }\npub fn a(g: G(1))) {}",
             "pub fn a() { todo!() }",
             "pub fn a() { panic!(\"not implemented\") }",
             "pub fn a() { never closed",

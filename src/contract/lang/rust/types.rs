@@ -1,6 +1,6 @@
 //! Rust's types, generics and parameters.
 
-use crate::contract::lexical::first_word;
+use crate::contract::lexical::{first_word, words};
 use crate::contract::model::{Decl, Generic, Param};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -78,10 +78,26 @@ impl RustTerms {
         let is_self =
             |it: &SyntaxNode| it.kind() == "self_parameter" || it.field_text("pattern") == "self";
         let receiver = lifetimes(function.field_children("parameters").into_iter().find(is_self));
+        // Of `&'a S<'b>`, only the reference counts.
+        let receiver = receiver[..receiver.len().min(1)].to_vec();
+        // In the type of a callback, a lifetime that is left out is another one. A macro may be one.
+        let is_bound_anew = |name: &str| {
+            let mut found = false;
+            let signature = ["parameters", "return_type"].map(|it| function.field(it));
+            for part in signature.into_iter().flatten() {
+                part.visit(|it| {
+                    let is_scope = matches!(it.kind(), "function_type" | "token_tree");
+                    found |= is_scope && words(it.text()).any(|word| word == &name[1..]);
+                    !is_scope
+                });
+            }
+            found
+        };
         let is_elidable = |name: &&str| {
             let count = |all: &[&str]| all.iter().filter(|it| *it == name).count();
             let source = if receiver.is_empty() { &inputs } else { &receiver };
             count(&inputs) == 1
+                && !is_bound_anew(name)
                 && count(&generics) + count(&limits) == 1
                 && (count(&output) == 0 || source == &[*name])
         };
