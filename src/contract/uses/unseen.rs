@@ -164,17 +164,20 @@ impl Trial<'_> {
         }
         let (old, new) =
             (self.without.text(path), outline(file.language(), &self.merged.text(file.path())));
-        let (old, mut understood) =
-            (HashSet::<_>::from_iter(old.lines().map(str::trim)), HashSet::new());
-        add_lines(file.decl(), &mut understood);
+        let before = self.without.file(path);
+        let old = HashSet::<_>::from_iter(before.iter().flat_map(|it| unexplained_lines(it, &old)));
+        let mut lines = unexplained_lines(&file, &new).filter(|line| !old.contains(line));
         let is_import = file.members_named(name).next().is_some();
-        let mut lines = new
-            .lines()
-            .zip(1..)
-            .filter(|(line, at)| !old.contains(line.trim()) && !understood.contains(at));
         !is_import
-            && lines.any(|(line, _)| words(line).any(|word| word == name || MAKERS.contains(&word)))
+            && lines.any(|line| words(line).any(|word| word == name || MAKERS.contains(&word)))
     }
+}
+
+/// The lines of a file's `text` at which no declaration was read, trimmed.
+fn unexplained_lines<'t>(file: &DeclRef, text: &'t str) -> impl Iterator<Item = &'t str> + use<'t> {
+    let mut declared = HashSet::new();
+    add_lines(file.decl(), &mut declared);
+    text.lines().zip(1..).filter(move |(_, at)| !declared.contains(at)).map(|(line, _)| line.trim())
 }
 
 fn add_lines(decl: &Decl, lines: &mut HashSet<usize>) {
