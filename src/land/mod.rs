@@ -21,7 +21,7 @@ use crate::report::{
     Cause, FindingKind, Invocation, Landed, Problem, Report, Resolution, SliceState, Verified,
     note, refusal, some_of,
 };
-use crate::state::{Needs, Run, SliceRecord};
+use crate::state::{Judged, Needs, Run, SliceRecord};
 use crate::store::Landing;
 use crate::system::{Timestamp, each};
 use crate::txn::idle::{self, Occupants};
@@ -38,6 +38,8 @@ pub(crate) struct Merged {
     pub run: Run,
     pub works: Works,
     pub problems: Vec<Problem>,
+    /// How an experiment did.
+    pub judged: Option<Judged>,
     resolutions: Vec<Resolution>,
     verified: Vec<Verified>,
     /// In a dry run.
@@ -96,13 +98,17 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     if mode != LandMode::Commit && state.checkouts(&cx.repo)?.is_empty() {
         return Err(refusal::checked_out_nowhere(state.name()));
     }
-    let (passing, trial, problems) = select_passing(&view, &selected, options)?;
+    let (mut passing, trial, mut problems) = select_passing(&view, &selected, options)?;
+    let judged = score::of_experiment(&view, !options.slices.is_empty(), &mut problems)?;
+    if judged.is_some() && !problems.is_empty() {
+        passing.clear();
+    }
     let landing: Vec<&Work> =
         passing.iter().map(|slice| view.work(slice)).filter(|work| work.is_changed()).collect();
     for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
         cx.note(note::left_out(work.name(), &work.dropped));
     }
-    let mut merged = Merged::nothing(run.clone(), problems);
+    let mut merged = Merged { judged, ..Merged::nothing(run.clone(), problems) };
     (merged.resolutions, merged.verified) = (trial.resolutions.clone(), trial.verified.clone());
     if options.dry_run {
         return Ok(Some(Merged { trial: Some(trial), works: view.works, ..merged }));
@@ -219,8 +225,8 @@ fn select_passing(
 
 impl Merged {
     pub fn nothing(run: Run, problems: Vec<Problem>) -> Self {
-        let (works, resolutions, verified, trial, landed) = Default::default();
-        Self { run, works, problems, resolutions, verified, trial, landed }
+        let (works, judged, resolutions, verified, trial, landed) = Default::default();
+        Self { run, works, problems, judged, resolutions, verified, trial, landed }
     }
 
     pub fn has_landed(&self) -> bool {
@@ -239,13 +245,17 @@ impl Merged {
         if !waiting.is_empty() && self.problems.is_empty() && self.trial.is_none() {
             cx.note(note::run_goes_on(&waiting, invocation));
         }
+        let mut report = describe::report(cx, &self.run, &self.works, &self.problems, invocation);
+        for (slice, judged) in report.slices.iter_mut().zip(self.judged) {
+            slice.standing = Some(judged.standing);
+        }
         Report {
             landed: self.landed.map(|(landed, _)| landed),
             resolutions: self.resolutions,
             verified: self.verified,
             trial: self.trial.as_ref().map(|trial| trial.commit.into()),
             tested: self.trial.map(|trial| trial.tested),
-            ..describe::report(cx, &self.run, &self.works, &self.problems, invocation)
+            ..report
         }
     }
 }

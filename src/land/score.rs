@@ -8,8 +8,8 @@ use crate::check::compose::compose;
 use crate::error::{Result, try_both};
 use crate::inspect::Inspection;
 use crate::jobs::Outcome;
-use crate::report::{Cause, Ending, Failure, Problem, Standing, UserCommand};
-use crate::state::Needs;
+use crate::report::{Cause, Ending, Failure, FindingKind, Problem, Standing, UserCommand, note};
+use crate::state::{Judged, Needs};
 use crate::system::files;
 
 /// How the slice stands, given its `problems`. If it has none its `score` runs, which may add one.
@@ -30,6 +30,27 @@ pub(crate) fn standing(
     }
     let lines_changed = view.cx.repo.changed_lines(work.fork_tree, work.tree)?;
     Ok(Standing { finding_count: problems.len(), tested, lines_changed, score })
+}
+
+/// How an experiment stands in a merge that found these `problems`, if that got to judge its work.
+/// A `score` that fails is one more, unless the experiment `is_named`.
+pub(super) fn of_experiment(
+    view: &Inspection<'_>,
+    is_named: bool,
+    problems: &mut Vec<Problem>,
+) -> Result<Option<Judged>> {
+    let is_cut_short = |it: &Problem| {
+        it.kind() == FindingKind::Blocked || matches!(it.cause, Cause::RoundUnfinished { .. })
+    };
+    let work = view.works.values().find(|work| view.run.experiment && work.is_changed());
+    let Some(work) = work.filter(|_| !problems.iter().any(is_cut_short)) else { return Ok(None) };
+    let mut all = problems.clone();
+    let standing = standing(view, work.name(), true, &mut all)?;
+    if all.len() > problems.len() && !is_named {
+        view.cx.note(note::lands_by_name(&view.cx.invocation(view.run).on("merge", work.name())));
+        *problems = all;
+    }
+    Ok(Some(Judged { work: work.tree, target: view.target.tree, standing }))
 }
 
 /// Scores take turns in one worktree, since many measure time.

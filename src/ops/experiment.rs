@@ -14,6 +14,7 @@ use crate::inspect::{self, Inspection, describe};
 use crate::jobs::{self, Runner};
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::{Patterns, Plan, SetupCommand, Slice};
+use crate::process;
 use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note, quote};
 use crate::state::{Run, Transition};
 use crate::system::unique;
@@ -54,7 +55,10 @@ pub(crate) fn experiment(
     let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
     let verify = cx.cancel.check().is_ok() && view.work(&slices[0]).is_changed();
-    let options = CheckOptions::default().slices(slices.clone()).verify(verify);
+    // Left unnamed, one that was stopped although its command ended well gets a finding.
+    let was_stopped = matches!(status, Ok(0)) && run.slice(&slices[0])?.broke_off();
+    let named = Vec::from_iter(slices.iter().filter(|_| !was_stopped).cloned());
+    let options = CheckOptions::default().slices(named).verify(verify);
     let mut report = check_run(cx, &run, &options, failure)?;
     if report.findings.is_empty() && report.slices[0].state == SliceState::Unchanged {
         let (idle, _) = idle::sort(&view, view.works.values(), Occupants::Finished)?;
@@ -79,15 +83,15 @@ fn implement(
 ) -> Result<(Run, Result<i32>)> {
     let (slice, role) = (run.name(), UserCommand::Implementer);
     let checkout = inspect::worktree_of(cx, run, slice)?;
-    let job = checkout.git_dir.display().to_string();
+    let job = unique();
     let is_confined = jobs::is_confined(&cx.repo, &run.plan, Some(slice));
-    StateLock::take(cx)?
-        .update(run, |run| run.apply(slice, Transition::BeginRound { job, is_confined }))?;
+    StateLock::take(cx)?.update(run, |run| {
+        run.apply(slice, Transition::BeginRound { job: job.clone(), is_confined })
+    })?;
 
     let runner = Runner::new(cx, run, &checkout, Some(slice));
     let attached =
-        || match (execute(&runner, command, stdout_to_stderr, &cx.repo.prefix)?, cx.cancel.check())
-        {
+        || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
             (0, Err(Error::Interrupted(signal))) => Ok(128 + signal),
             (status, _) => Ok(status),
@@ -165,25 +169,30 @@ pub(crate) fn exec(
     let run = current(cx)?;
     let worktree = inspect::worktree_of(cx, &run, slice)?;
     let runner = Runner::new(cx, &run, &worktree, Some(slice));
-    let exit_status = Some(execute(&runner, command, stdout_to_stderr, Path::new(""))?);
+    let exit_status = Some(execute(&runner, command, stdout_to_stderr, None)?);
     Ok(Report { exit_status, ..describe::run_only(cx, &run) })
 }
 
-/// Runs a command in the folder `within` of a slice's worktree if that exists, and else at its top.
+/// Runs a command at the top of a slice's worktree or, as the `job` of an experiment, in the
+/// caller's folder if the worktree has that.
 fn execute(
     runner: &Runner<'_>,
     words: &[OsString],
     stdout_to_stderr: bool,
-    within: &Path,
+    job: Option<&str>,
 ) -> Result<i32> {
     let (program, args) = words
         .split_first()
         .ok_or_else(|| Error::refused("no command was given", "put one after `--`"))?;
     let mut command = runner.command(Command::new(program))?;
     command.args(args);
-    let folder: PathBuf = runner.checkout.root.join(within).components().collect();
-    if folder.is_dir() {
-        command.current_dir(&folder).env("PWD", &folder);
+    if let Some(job) = job {
+        command.env(process::JOB_VARIABLE, job);
+        let folder: PathBuf =
+            runner.checkout.root.join(&runner.cx.repo.prefix).components().collect();
+        if folder.is_dir() {
+            command.current_dir(&folder).env("PWD", &folder);
+        }
     }
     if stdout_to_stderr {
         command.stdout(std::io::stderr());

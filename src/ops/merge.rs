@@ -10,7 +10,7 @@ use crate::land::trial::{self, Trial, TrialOptions};
 use crate::land::{self, score, verify};
 use crate::options::{CheckOptions, MergeOptions};
 use crate::plan::split_attempt;
-use crate::report::{FindingKind, Problem, Reader, Report, Request, note};
+use crate::report::{Problem, Reader, Report, Request};
 use crate::state::{Judged, Needs, Run, SliceRecord, Transition};
 use crate::txn::StateLock;
 
@@ -26,38 +26,22 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     let cx = experiment.as_ref().unwrap_or(cx);
     let run = current(cx)?;
     forget_results_if(options.fresh, cx, &run)?;
-    if let Some(report) = refusal_of_experiment(cx, &run, options)? {
-        return Ok(report);
-    }
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
-    let report =
-        land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?.finish(cx, &invocation);
+    let merged = land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?;
+    let is_finished = |it: &SliceRecord| it.is_open() && it.job().is_none() && !it.broke_off();
+    // An experiment that stays is shown as this merge found it.
+    if let Some(judged) =
+        merged.judged.filter(|it| it.standing.finding_count == merged.problems.len())
+        && options.into.is_none()
+        && merged.run.slices.iter().all(is_finished)
+    {
+        record(cx, &merged.run, judged, &merged.problems)?;
+    }
+    let report = merged.finish(cx, &invocation);
     if !options.dry_run {
         unclaimed::sweep(cx);
     }
     Ok(report)
-}
-
-/// Judges an experiment again, so that its figures are those of what lands. One whose `score` fails
-/// lands only by name.
-fn refusal_of_experiment(
-    cx: &Context,
-    run: &Run,
-    options: &MergeOptions,
-) -> Result<Option<Report>> {
-    let is_finished = |it: &SliceRecord| it.is_open() && it.job().is_none() && !it.broke_off();
-    if !run.experiment || options.into.is_some() || !run.slices.iter().all(is_finished) {
-        return Ok(None);
-    }
-    let check = CheckOptions::default().slices(run.names(|_| true)).verify(true);
-    let report = check_run(cx, run, &check, None)?;
-    let has = |kind| report.findings.iter().any(|it| it.kind == kind);
-    let needs_name = has(FindingKind::Command) && options.slices.is_empty();
-    if needs_name {
-        cx.note(note::lands_by_name(&cx.invocation(run).on("merge", run.name())));
-    }
-    // The merge finds all else again at no cost, and has better hints for it.
-    Ok((needs_name || has(FindingKind::Verify)).then_some(Report { trial: None, ..report }))
 }
 
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
@@ -142,19 +126,21 @@ fn assess(
     problems: &mut Vec<Problem>,
     earlier: Option<Problem>,
 ) -> Result<Run> {
-    let record = view.run.slice(slice)?;
+    let broke_off = view.run.slice(slice)?.broke_off();
     let mut standing = score::standing(view, slice, true, problems)?;
-    let earlier =
-        earlier.or_else(|| readiness::unfinished(view, &[]).pop().filter(|_| record.broke_off()));
+    let earlier = earlier.or_else(|| readiness::unfinished(view, &[]).pop().filter(|_| broke_off));
     let all = Vec::from_iter(earlier.into_iter().chain(problems.clone()));
     standing.finding_count = all.len();
     let judged = Judged { work: view.work(slice).tree, target: view.target.tree, standing };
-    let remarks = round::remarks(&all, &view.cx.invocation(view.run));
-    StateLock::take(view.cx)?.update(view.run, |run| {
-        run.apply(
-            slice,
-            if all.is_empty() { Transition::SendBack(remarks) } else { Transition::Fail(remarks) },
-        )?;
+    record(view.cx, view.run, judged, &all)
+}
+
+fn record(cx: &Context, experiment: &Run, judged: Judged, problems: &[Problem]) -> Result<Run> {
+    let (slice, remarks) =
+        (experiment.name(), round::remarks(problems, &cx.invocation(experiment)));
+    let verdict = if problems.is_empty() { Transition::SendBack } else { Transition::Fail };
+    StateLock::take(cx)?.update(experiment, |run| {
+        run.apply(slice, verdict(remarks))?;
         run.apply(slice, Transition::Assess(judged))
     })
 }

@@ -19,7 +19,7 @@ pub use cancel::Cancel;
 use watchdog::Watchdog;
 
 /// Marks every descendant of a job, so that one which left the process group is still found.
-const JOB_VARIABLE: &str = "SLICETREE_JOB";
+pub(crate) const JOB_VARIABLE: &str = "SLICETREE_JOB";
 /// Marks every command in a worktree, and its descendants, with the path of the worktree's record.
 pub(crate) const WORKTREE_VARIABLE: &str = "SLICETREE_WORKTREE";
 /// How long a child has between SIGTERM and SIGKILL.

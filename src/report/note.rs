@@ -102,7 +102,7 @@ pub(crate) fn experiment_kept(program: &str) -> String {
 }
 
 pub(crate) fn lands_by_name(merge: &str) -> String {
-    format!("if only its score failed, `{merge}` lands it all the same")
+    format!("only its score failed, so `{merge}` lands it all the same")
 }
 
 pub(crate) fn waits_for_others(slice: &str, invocation: &Invocation) -> String {

@@ -66,7 +66,10 @@ pub(crate) fn sort<'a>(
             Ok(work.record.job().is_some() || agent.is_some_and(|agent| agent.is_at_work()))
         };
         let is_in_use = |root| uses.iter().any(|used| used.path.starts_with(root));
-        let why = if work.root().is_some_and(is_in_use) {
+        // An implementer may have left its folder, and still write there.
+        let job = work.record.job().filter(|_| occupants == Occupants::OnlyProcesses);
+        let has_processes = !job.map_or(Ok(Vec::new()), process::processes_of)?.is_empty();
+        let why = if has_processes || work.root().is_some_and(is_in_use) {
             Some(Kept::InUse)
         } else if matches!(occupants, Occupants::Unknown | Occupants::CallerLeaves) && is_at_work()?
         {

@@ -67,6 +67,31 @@ fn an_experiment_that_is_running_or_was_cut_short_lands_only_by_name() {
 }
 
 #[test]
+fn an_experiments_command_may_check_itself_keeps_its_worktree_and_can_be_stopped() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.json("try --name one -- sh -c 'touch a/new; slicetree check'").ok();
+    let status = sandbox.sh("slicetree discard >&2
+        slicetree try --name two -- sh -c 'cd /; touch ~/begun; sleep 60' >&2 &
+        until [ -e ~/begun ]; do sleep 0.02; done
+        slicetree clean --all >&2; touch $(slicetree path two)/a/half; slicetree stop >&2
+        wait $! || echo $?");
+    assert_eq!(status, "137");
+    sandbox.json("merge").finds(&["command two"]);
+}
+
+#[test]
+fn an_experiment_that_is_taken_back_while_it_runs_does_not_pass() {
+    let sandbox = Sandbox::new(PLAN);
+    let status = sandbox.sh(
+        "slicetree try --name x -- sh -c 'touch a/new ~/begun; until [ -e ~/go ]; do sleep 0.02; done' >&2 &
+        until [ -e ~/begun ]; do sleep 0.02; done
+        { slicetree merge x; slicetree undo; } >&2 || :; touch ~/go
+        wait $! || echo $?",
+    );
+    assert_eq!(status, "1");
+}
+
+#[test]
 fn a_merge_judges_an_experiment_again_and_repeats_no_command() {
     let sandbox = Sandbox::new(PLAN);
     let options =
@@ -85,6 +110,7 @@ fn a_merge_judges_an_experiment_again_and_repeats_no_command() {
 
     sandbox.json("try --name two --score 'echo 12 ms' -- touch b/new").finds(&["command two"]);
     sandbox.json("merge").finds(&["command two"]);
+    sandbox.json("merge --into other").finds(&["command two"]);
     sandbox.sh("slicetree merge two; git cat-file -e HEAD:b/new");
     sandbox.assert_tidy();
 }

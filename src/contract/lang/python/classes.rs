@@ -158,7 +158,8 @@ pub fn is_unhashable(shape: &Shape) -> bool {
         let keeps_eq = has_option(class, "eq=False");
         let hashes = has_option(class, "unsafe_hash=True")
             || (!keeps_eq && (class.has_mark(FROZEN) || has_decorator("frozen")));
-        let compares = member("__eq__").is_some() || (has_decorator("dataclass") && !keeps_eq);
+        let compares = member("__eq__").is_some()
+            || (["dataclass", "define", "mutable"].into_iter().any(has_decorator) && !keeps_eq);
         (hashes || compares).then_some(!hashes)
     };
     let mut bases = shape.ancestors.iter().filter_map(|base| match &base.decl {

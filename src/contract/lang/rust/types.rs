@@ -1,6 +1,6 @@
 //! Rust's types, generics and parameters.
 
-use crate::contract::lexical::{first_word, words};
+use crate::contract::lexical::first_word;
 use crate::contract::model::{Decl, Generic, Param};
 use crate::contract::node::SyntaxNode;
 use crate::contract::term::{Term, TermReader, WrittenTerm};
@@ -87,7 +87,8 @@ impl RustTerms {
             for part in signature.into_iter().flatten() {
                 part.visit(|it| {
                     let is_scope = matches!(it.kind(), "function_type" | "token_tree");
-                    found |= is_scope && words(it.text()).any(|word| word == &name[1..]);
+                    found |= is_scope
+                        && it.text().split('\'').skip(1).any(|it| first_word(it) == &name[1..]);
                     !is_scope
                 });
             }
