@@ -28,12 +28,14 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     forget_results_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let merged = land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?;
-    let is_finished = |it: &SliceRecord| it.is_open() && it.job().is_none() && !it.broke_off();
+    let awaits_landing = |it: &SliceRecord| {
+        it.is_open() && !it.has_landed() && it.job().is_none() && !it.broke_off()
+    };
     // An experiment that stays is shown as this merge found it.
     if let Some(judged) =
         merged.judged.filter(|it| it.standing.finding_count == merged.problems.len())
         && options.into.is_none()
-        && merged.run.slices.iter().all(is_finished)
+        && merged.run.slices.iter().all(awaits_landing)
     {
         record(cx, &merged.run, judged, &merged.problems)?;
     }
