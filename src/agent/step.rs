@@ -9,7 +9,7 @@ use crate::inspect;
 use crate::land::{score, verify};
 use crate::report::{Cause, Event, FindingKind, Invocation, Problem, Reproduce, SliceState};
 use crate::state::next::{self, Step};
-use crate::state::{Judged, Needs, Phase, Run, SliceRecord, Transition};
+use crate::state::{Needs, Phase, Run, SliceRecord, Transition};
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove, sync};
 
@@ -139,11 +139,10 @@ impl SliceRun<'_> {
         if (is_rival || planned.score.is_some() || work.record.rounds().attempt.is_some())
             && work.is_changed()
         {
-            let standing = score::standing(&view, slice, verifies && !is_deferred, &mut problems)?;
+            let judged = score::judge(&view, slice, verifies && !is_deferred, &mut problems)?;
             if !problems.is_empty() {
                 return self.fail("it has no score", &problems);
             }
-            let judged = Judged { work: work.tree, target: view.target.tree, standing };
             self.apply(Transition::Assess(judged))?;
         }
         let (idle, _) = idle::sort(&view, [view.work(slice)], Occupants::Finished)?;

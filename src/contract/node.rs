@@ -10,12 +10,12 @@ use super::completion::LIST_ELLIPSIS;
 const MAX_DEPTH: u16 = 120;
 
 /// A grammar's names. Tree-sitter's own look-ups measure or search C strings at every call.
-pub(super) struct Names {
+pub(super) struct GrammarNames {
     kinds: Vec<String>,
     fields: foldhash::HashMap<String, NonZeroU16>,
 }
 
-impl Names {
+impl GrammarNames {
     pub fn of(grammar: &Language) -> Self {
         let kind = |id| grammar.node_kind_for_id(id as u16).unwrap_or_default().to_owned();
         let field = |id| Some((grammar.field_name_for_id(id)?.to_owned(), NonZeroU16::new(id)?));
@@ -31,12 +31,12 @@ impl Names {
 pub struct SyntaxNode<'a> {
     pub(super) raw: tree_sitter::Node<'a>,
     source: &'a str,
-    names: &'a Names,
+    names: &'a GrammarNames,
     depth: u16,
 }
 
 impl<'a> SyntaxNode<'a> {
-    pub(super) fn root(tree: &'a Tree, source: &'a str, names: &'a Names) -> Self {
+    pub(super) fn root(tree: &'a Tree, source: &'a str, names: &'a GrammarNames) -> Self {
         Self { raw: tree.root_node(), source, names, depth: 0 }
     }
 

@@ -7,20 +7,20 @@ use tree_sitter::{Range, Tree};
 
 use super::grammar;
 use super::lang::Language;
-use super::node::{Names, SyntaxNode};
+use super::node::{GrammarNames, SyntaxNode};
 use super::source_tree::Memo;
 
 /// Error recovery can be quadratic. A file that takes longer than this is reported as unreadable.
 const PARSE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// For each grammar, by the extensions of its files.
-static NAMES: LazyLock<Memo<&[&str], Arc<Names>>> = LazyLock::new(Memo::default);
+static NAMES: LazyLock<Memo<&[&str], Arc<GrammarNames>>> = LazyLock::new(Memo::default);
 
 /// A parsed file.
 pub struct SyntaxTree<'a> {
     text: &'a str,
     grammar: tree_sitter::Language,
-    names: Arc<Names>,
+    names: Arc<GrammarNames>,
     deadline: Instant,
     tree: Tree,
     /// Top-level declarations that were parsed again alone, and replace that part of `tree`.
@@ -38,7 +38,7 @@ impl<'a> SyntaxTree<'a> {
             tree = grammar::parse(&grammar, simpler.as_bytes(), None, None, deadline)?;
         }
         let parsed = simpler.as_deref().unwrap_or(text);
-        let names = NAMES.get_or(language.extensions(), || Arc::new(Names::of(&grammar)));
+        let names = NAMES.get_or(language.extensions(), || Arc::new(GrammarNames::of(&grammar)));
         let mut syntax = Self { text, grammar, names, deadline, tree, reparsed: Vec::new() };
         for range in syntax.ranges_to_reparse(language.rules().declaration_starters) {
             syntax.reparsed.push((

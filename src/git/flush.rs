@@ -8,6 +8,7 @@ use std::io::{
     self,
     ErrorKind::{InvalidInput, UnexpectedEof},
 };
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{Oid, Repo};
@@ -83,8 +84,8 @@ fn changed_since(dir: &Path, depth: usize, since: Timestamp) -> Result<Vec<PathB
     let mut found = Vec::new();
     for entry in fs::read_dir(dir).found_at(dir)?.into_iter().flatten() {
         let entry = entry.at(dir)?;
-        let is_new =
-            || FileStat::of(&entry.path()).ok().flatten().is_some_and(|it| it.changed >= since);
+        let changed = |it: fs::Metadata| Timestamp(it.ctime(), it.ctime_nsec() as u32);
+        let is_new = || entry.metadata().is_ok_and(|it| changed(it) >= since);
         if depth == 0 {
             found.extend(is_new().then(|| entry.path()));
         } else if entry.file_name().len() == 2 && (depth > 1 || is_new()) {

@@ -99,7 +99,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         return Err(refusal::checked_out_nowhere(state.name()));
     }
     let (mut passing, trial, mut problems) = select_passing(&view, &selected, options)?;
-    let judged = score::of_experiment(&view, !options.slices.is_empty(), &mut problems)?;
+    let judged = score::judge_experiment(&view, !options.slices.is_empty(), &mut problems)?;
     if judged.is_some() && !problems.is_empty() {
         passing.clear();
     }

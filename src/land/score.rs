@@ -13,12 +13,12 @@ use crate::state::{Judged, Needs};
 use crate::system::files;
 
 /// How the slice stands, given its `problems`. If it has none its `score` runs, which may add one.
-pub(crate) fn standing(
+pub(crate) fn judge(
     view: &Inspection<'_>,
     slice: &str,
     was_verified: bool,
     problems: &mut Vec<Problem>,
-) -> Result<Standing> {
+) -> Result<Judged> {
     let (work, planned) = (view.work(slice), view.run.planned(slice)?);
     let tested = was_verified && planned.verify.is_some() && problems.is_empty();
     let mut score = None;
@@ -29,12 +29,13 @@ pub(crate) fn standing(
         }
     }
     let lines_changed = view.cx.repo.changed_lines(work.fork_tree, work.tree)?;
-    Ok(Standing { finding_count: problems.len(), tested, lines_changed, score })
+    let standing = Standing { finding_count: problems.len(), tested, lines_changed, score };
+    Ok(Judged { work: work.tree, target: view.target.tree, standing })
 }
 
 /// How an experiment stands in a merge that found these `problems`, if that got to judge its work.
 /// A `score` that fails is one more, unless the experiment `is_named`.
-pub(super) fn of_experiment(
+pub(super) fn judge_experiment(
     view: &Inspection<'_>,
     is_named: bool,
     problems: &mut Vec<Problem>,
@@ -45,12 +46,12 @@ pub(super) fn of_experiment(
     let work = view.works.values().find(|work| view.run.experiment && work.is_changed());
     let Some(work) = work.filter(|_| !problems.iter().any(is_cut_short)) else { return Ok(None) };
     let mut all = problems.clone();
-    let standing = standing(view, work.name(), true, &mut all)?;
+    let judged = judge(view, work.name(), true, &mut all)?;
     if all.len() > problems.len() && !is_named {
         view.cx.note(note::lands_by_name(&view.cx.invocation(view.run).on("merge", work.name())));
         *problems = all;
     }
-    Ok(Some(Judged { work: work.tree, target: view.target.tree, standing }))
+    Ok(Some(judged))
 }
 
 /// Scores take turns in one worktree, since many measure time.

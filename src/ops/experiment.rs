@@ -45,7 +45,7 @@ pub(crate) fn experiment(
     if run.uncommitted && options.message.is_some() {
         cx.note(note::MESSAGE_UNUSED);
     }
-    let (run, status) = implement(cx, &run, command, options.stdout_to_stderr)?;
+    let (run, status) = run_command(cx, &run, command, options.stdout_to_stderr)?;
     let slices = [plan.name];
     // Whatever became of the command, an unchanged worktree is not left behind.
     let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
@@ -75,7 +75,7 @@ pub(crate) fn experiment(
 
 /// Runs an experiment's command, and gives the run and the exit status. The work counts as unfinished
 /// until the command has succeeded, so no kill can leave it looking finished.
-fn implement(
+fn run_command(
     cx: &Context,
     run: &Run,
     command: &[OsString],

@@ -37,7 +37,7 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         && options.into.is_none()
         && merged.run.slices.iter().all(awaits_landing)
     {
-        record(cx, &merged.run, judged, &merged.problems)?;
+        store_verdict(cx, &merged.run, judged, &merged.problems)?;
     }
     let report = merged.finish(cx, &invocation);
     if !options.dry_run {
@@ -129,15 +129,19 @@ fn assess(
     earlier: Option<Problem>,
 ) -> Result<Run> {
     let broke_off = view.run.slice(slice)?.broke_off();
-    let mut standing = score::standing(view, slice, true, problems)?;
+    let mut judged = score::judge(view, slice, true, problems)?;
     let earlier = earlier.or_else(|| readiness::unfinished(view, &[]).pop().filter(|_| broke_off));
     let all = Vec::from_iter(earlier.into_iter().chain(problems.clone()));
-    standing.finding_count = all.len();
-    let judged = Judged { work: view.work(slice).tree, target: view.target.tree, standing };
-    record(view.cx, view.run, judged, &all)
+    judged.standing.finding_count = all.len();
+    store_verdict(view.cx, view.run, judged, &all)
 }
 
-fn record(cx: &Context, experiment: &Run, judged: Judged, problems: &[Problem]) -> Result<Run> {
+fn store_verdict(
+    cx: &Context,
+    experiment: &Run,
+    judged: Judged,
+    problems: &[Problem],
+) -> Result<Run> {
     let (slice, remarks) =
         (experiment.name(), round::remarks(problems, &cx.invocation(experiment)));
     let verdict = if problems.is_empty() { Transition::SendBack } else { Transition::Fail };

@@ -77,9 +77,10 @@ impl RustTerms {
         let limits = lifetimes(function.child_of_kind("where_clause"));
         let is_self =
             |it: &SyntaxNode| it.kind() == "self_parameter" || it.field_text("pattern") == "self";
-        let receiver = lifetimes(function.field_children("parameters").into_iter().find(is_self));
+        let mut receiver =
+            lifetimes(function.field_children("parameters").into_iter().find(is_self));
         // Of `&'a S<'b>`, only the reference counts.
-        let receiver = receiver[..receiver.len().min(1)].to_vec();
+        receiver.truncate(1);
         // In the type of a callback, a lifetime that is left out is another one. A macro may be one.
         let is_bound_anew = |name: &str| {
             let mut found = false;
