@@ -149,7 +149,7 @@ fn has_option(class: &Decl, option: &str) -> bool {
 /// The nearest class that defines equality or a hash decides.
 pub fn is_unhashable(shape: &Shape) -> bool {
     let decides = |class: &Decl| {
-        let member = |name: &str| class.members.iter().find(|it| it.name == name);
+        let member = |name: &str| class.member_indexes(name).first().map(|at| &class.members[*at]);
         let has_decorator =
             |name: &str| class.qualifiers.iter().any(|it| it.term == Term::token(name));
         if let Some(hash) = member("__hash__") {
