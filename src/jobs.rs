@@ -6,7 +6,7 @@ mod setup;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
@@ -150,14 +150,20 @@ impl<'a> Runner<'a> {
         Ok(outcome)
     }
 
-    /// Runs a command from [`command`](Self::command) on the caller's terminal, for its exit status.
-    pub fn run_attached(&self, mut command: Command) -> Result<i32> {
+    /// Runs a command from [`command`](Self::command) on the caller's terminal, for its exit status;
+    /// `None` if it ran out of time.
+    pub fn run_attached(
+        &self,
+        mut command: Command,
+        timeout: Option<Duration>,
+    ) -> Result<Option<i32>> {
         let confinement = self.confine(&mut command)?;
         let is_confined = confinement.is_some();
-        let status =
-            self.attend(confinement, |tick| process::run_attached(command, &self.cx.cancel, tick))?;
+        let status = self.attend(confinement, |tick| {
+            process::run_attached(command, timeout, &self.cx.cancel, tick)
+        })?;
         // A higher status stands for a signal.
-        if is_confined && (1..128).contains(&status) {
+        if is_confined && matches!(status, Some(1..128)) {
             self.cx.note(format!("in case it failed to write: {}", note::CONFINED));
         }
         Ok(status)

@@ -13,7 +13,7 @@ pub(crate) mod setup;
 mod step;
 pub(crate) mod subagent;
 pub(crate) mod unclaimed;
-mod watch;
+pub(crate) mod watch;
 mod worktree;
 
 pub(crate) use worktree::AgentWorktree;

@@ -139,7 +139,7 @@ impl SliceRun<'_> {
         if (is_rival || planned.score.is_some() || work.record.rounds().attempt.is_some())
             && work.is_changed()
         {
-            let judged = score::judge(&view, slice, verifies && !is_deferred, &mut problems)?;
+            let judged = score::judge(&view, slice, verifies && !is_deferred, None, &mut problems)?;
             if !problems.is_empty() {
                 return self.fail("it has no score", &problems);
             }

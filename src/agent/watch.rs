@@ -41,7 +41,7 @@ impl<'a> Watch<'a> {
 }
 
 /// Does `job`, and cancels it as soon as the run is gone or is not `acceptable`.
-pub(super) fn as_long_as<T>(
+pub(crate) fn as_long_as<T>(
     cx: &Context,
     run: &Run,
     acceptable: &(dyn Fn(&Run) -> bool + Sync),

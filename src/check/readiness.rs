@@ -16,7 +16,10 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
         let name = &record.name;
         let work = view.works.get(&record.name);
         // An implementer may check its own work.
-        let is_running = record.job().is_some_and(|job| !process::is_inside_job(job));
+        let is_running = record.job().is_some_and(|job| !process::is_inside_job(job))
+            || run.experiment
+                && record.worktree().is_some_and(|it| it.setup != Setup::Done)
+                && view.cx.is_running(run);
         let is_required = planned.task.is_some() && !planned.optional && !record.has_landed();
         let is_unfinished = work.is_some() && (is_running || record.broke_off());
         let cause = match record.life() {

@@ -2,12 +2,13 @@
 
 use super::{Work, Works};
 use crate::context::Context;
+use crate::process;
 use crate::report::{
     Invocation, Problem, Report, SlicePhase, SliceReport, SliceState, time_by_step,
 };
 use crate::state::{Attempt, Fault, Life, Phase, Run, SliceRecord, next};
 use crate::system::{FileStat, files};
-use crate::worktree::Setup;
+use crate::worktree::{Agent, Setup, Worktree};
 
 /// A report on every slice of the run, with the changes of those in `works`.
 pub(crate) fn report(
@@ -83,7 +84,8 @@ fn slice(
         _ => SliceState::Unchanged,
     };
     let mut slice = SliceReport::new(&record.name, state);
-    slice.phase = phase(run, record, is_live);
+    slice.phase =
+        if is_abandoned(cx, run) { SlicePhase::Stopped } else { phase(run, record, is_live) };
     let remark = record
         .rounds()
         .remarks
@@ -114,6 +116,19 @@ fn slice(
             (Some(round), files::tail(&log).ok(), Some(log));
     }
     slice
+}
+
+/// Whether it is an experiment whose `try` was killed, and whose command has ended since.
+pub(crate) fn is_abandoned(cx: &Context, run: &Run) -> bool {
+    let has_ended = |job: &str| process::processes_of(job).is_ok_and(|left| left.is_empty());
+    // A subagent that has claimed it has no process between its tool calls.
+    let is_unclaimed =
+        |it: &Worktree| matches!(Agent::read(&it.checkout(&cx.repo).git_dir), Ok(None));
+    let is_gone = |it: &SliceRecord| {
+        it.job().is_some_and(|job| !cx.is_running(run) && has_ended(job))
+            && it.worktree().is_some_and(is_unclaimed)
+    };
+    run.experiment && run.slices.iter().any(is_gone)
 }
 
 /// `is_live` says whether a `run` is working on it.

@@ -21,12 +21,13 @@ use crate::report::{
     Cause, FindingKind, Invocation, Landed, Problem, Report, Resolution, SliceState, Verified,
     note, refusal, some_of,
 };
-use crate::state::{Judged, Needs, Run, SliceRecord};
+use crate::state::{Needs, Run, SliceRecord};
 use crate::store::Landing;
 use crate::system::{Timestamp, each};
 use crate::txn::idle::{self, Occupants};
 use crate::txn::move_target::{Outcome, TargetMove};
 use crate::txn::{StateLock, remove, save};
+use score::Assessment;
 use trial::{Trial, TrialOptions};
 
 /// How often the result is computed anew because the target moved meanwhile.
@@ -39,7 +40,7 @@ pub(crate) struct Merged {
     pub works: Works,
     pub problems: Vec<Problem>,
     /// How an experiment did.
-    pub judged: Option<Judged>,
+    pub assessment: Option<Assessment>,
     resolutions: Vec<Resolution>,
     verified: Vec<Verified>,
     /// In a dry run.
@@ -99,8 +100,8 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
         return Err(refusal::checked_out_nowhere(state.name()));
     }
     let (mut passing, trial, mut problems) = select_passing(&view, &selected, options)?;
-    let judged = score::judge_experiment(&view, !options.slices.is_empty(), &mut problems)?;
-    if judged.is_some() && !problems.is_empty() {
+    let assessment = score::assess_in_merge(&view, trial.commit, options, &mut problems)?;
+    if assessment.is_some() && !problems.is_empty() {
         passing.clear();
     }
     let landing: Vec<&Work> =
@@ -108,7 +109,7 @@ fn attempt(cx: &Context, run: &Run, options: &MergeOptions) -> Result<Option<Mer
     for work in landing.iter().filter(|work| !work.dropped.is_empty()) {
         cx.note(note::left_out(work.name(), &work.dropped));
     }
-    let mut merged = Merged { judged, ..Merged::nothing(run.clone(), problems) };
+    let mut merged = Merged { assessment, ..Merged::nothing(run.clone(), problems) };
     (merged.resolutions, merged.verified) = (trial.resolutions.clone(), trial.verified.clone());
     if options.dry_run {
         return Ok(Some(Merged { trial: Some(trial), works: view.works, ..merged }));
@@ -225,8 +226,8 @@ fn select_passing(
 
 impl Merged {
     pub fn nothing(run: Run, problems: Vec<Problem>) -> Self {
-        let (works, judged, resolutions, verified, trial, landed) = Default::default();
-        Self { run, works, problems, judged, resolutions, verified, trial, landed }
+        let (works, assessment, resolutions, verified, trial, landed) = Default::default();
+        Self { run, works, problems, assessment, resolutions, verified, trial, landed }
     }
 
     pub fn has_landed(&self) -> bool {
@@ -246,8 +247,8 @@ impl Merged {
             cx.note(note::run_goes_on(&waiting, invocation));
         }
         let mut report = describe::report(cx, &self.run, &self.works, &self.problems, invocation);
-        for (slice, judged) in report.slices.iter_mut().zip(self.judged) {
-            slice.standing = Some(judged.standing);
+        for (slice, assessment) in report.slices.iter_mut().zip(self.assessment) {
+            slice.standing = Some(assessment.judged.standing);
         }
         Report {
             landed: self.landed.map(|(landed, _)| landed),

@@ -82,7 +82,10 @@ pub(super) fn landing(
     commit: Oid,
     blame: bool,
 ) -> Result<Vec<Problem>> {
-    let Some(script) = plan_command(view, slices) else { return each_slice(view, slices) };
+    let Some(script) = plan_command(view, slices) else {
+        // An experiment is all that lands, so its command sees what the hooks have made of it.
+        return each_slice_on(view, slices, view.run.experiment.then_some(commit));
+    };
     let test = Test { view, script, purpose: Purpose::Merged, which: Which::First };
     let part = view.cx.for_part();
     let in_part = view.within(&part);
@@ -129,10 +132,19 @@ pub(crate) fn ahead(view: &Inspection<'_>, slices: &[String]) -> Result<()> {
 
 /// Runs each slice's own command on its work together with that of the slices it uses.
 pub(crate) fn each_slice(view: &Inspection<'_>, slices: &[String]) -> Result<Vec<Problem>> {
+    each_slice_on(view, slices, None)
+}
+
+fn each_slice_on(
+    view: &Inspection<'_>,
+    slices: &[String],
+    commit: Option<Oid>,
+) -> Result<Vec<Problem>> {
     let problems = each(own_commands(view, slices), |(name, script)| {
         let mut together = view.run.closure(&[name], Needs::ToLand)?;
-        let verdict = Test { view, script, purpose: Purpose::Slice(name), which: Which::AnyFree }
-            .on_slices(&together)?;
+        let test = Test { view, script, purpose: Purpose::Slice(name), which: Which::AnyFree };
+        let verdict =
+            commit.map_or_else(|| test.on_slices(&together), |it| test.on_commit(&together, it))?;
         together.retain(|other| other != name);
         let scope = VerifyScope::Slice { with: view.changed_names(&together) };
         match verdict {

@@ -1,6 +1,6 @@
 //! `discard`: dropping slices, recoverably.
 
-use super::select::{already_ended, current, experiments};
+use super::select::{already_ended, current, each_experiment_or};
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{self, describe};
@@ -9,11 +9,7 @@ use crate::state::SliceRecord;
 use crate::txn::{self, StateLock};
 
 pub(crate) fn discard(cx: &Context, slices: &[String]) -> Result<Report> {
-    let mut reports = experiments(cx, slices)?.into_iter().map(|cx| of_run(&cx, &[]));
-    let Some(first) = reports.next() else { return of_run(cx, slices) };
-    reports.try_fold(first?, |all, one| {
-        Ok(Report { slices: [all.slices, one?.slices].concat(), ..Report::default() })
-    })
+    each_experiment_or(cx, slices, of_run)
 }
 
 fn of_run(cx: &Context, slices: &[String]) -> Result<Report> {

@@ -7,7 +7,8 @@ use std::process::Command;
 
 use super::merge::check_run;
 use super::select::{current, runs};
-use super::start::start_as;
+use super::start;
+use crate::agent::watch;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::{self, Inspection, describe};
@@ -15,11 +16,17 @@ use crate::jobs::{self, Runner};
 use crate::options::{CheckOptions, StartOptions, TryOptions};
 use crate::plan::{Patterns, Plan, SetupCommand, Slice};
 use crate::process;
-use crate::report::{Cause, Ending, Failure, Report, SliceState, UserCommand, note, quote};
+use crate::report::{
+    Cause, Ending, Failure, Report, SliceState, UserCommand, note, quote, refusal,
+};
 use crate::state::{Run, Transition};
+use crate::store::Store;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
-use crate::txn::{StateLock, remove};
+use crate::txn::{StateLock, remove, remove_scratch};
+
+/// The status that `timeout(1)` gives.
+const TIMED_OUT: i32 = 124;
 
 pub(crate) fn experiment(
     cx: &Context,
@@ -37,28 +44,65 @@ pub(crate) fn experiment(
     }
     let start =
         StartOptions::default().base(options.base.clone()).with_uncommitted(options.base.is_none());
-    let started = start_as(cx, &plan, &start, true)?;
-    if !started.findings.is_empty() {
-        return Ok(started);
+    let begun = start::begin(cx, &plan, &start, start::Purpose::Experiment)?;
+    if !begun.problems.is_empty() {
+        return start::set_up(cx, begun, &start);
     }
-    let run = cx.load(&plan.name)?;
+    let run = begun.run.clone();
+    let _live = cx.lock(&[Store::runner_lock(&run)], "another command in this run")?;
+    // To `stop` it, or to take its worktree away, is like a signal to this command.
+    let goes_on = |now: &Run| !now.is_stopped && now.slices[0].has_worktree_of(&run.slices[0]);
+    let result = watch::as_long_as(cx, &run, &goes_on, |cx| {
+        let started = start::set_up(cx, begun, &start)?;
+        if !started.findings.is_empty() {
+            return Ok(started);
+        }
+        run_and_judge(cx, &cx.require_active(&run)?, command, options)
+    });
+    if result.is_err() && cx.cancel.check().is_ok() {
+        let lock = StateLock::take(cx)?;
+        // Whoever ended the run had to leave the scratch worktree that was in use.
+        let is_over = lock.find(run.name())?.is_none();
+        remove_scratch::of_runs(&lock, |name| is_over && name == run.name())?;
+        if !goes_on(&cx.require_active(&run)?) {
+            return Err(refusal::experiment_was_stopped(&cx.invocation(&run)));
+        }
+    }
+    result
+}
+
+fn run_and_judge(
+    cx: &Context,
+    run: &Run,
+    command: &[OsString],
+    options: &TryOptions,
+) -> Result<Report> {
     if run.uncommitted && options.message.is_some() {
         cx.note(note::MESSAGE_UNUSED);
     }
-    let (run, status) = run_command(cx, &run, command, options.stdout_to_stderr)?;
-    let slices = [plan.name];
+    let (run, status) = run_command(cx, run, command, options.stdout_to_stderr)?;
+    if run.is_stopped {
+        return Err(refusal::experiment_was_stopped(&cx.invocation(&run)));
+    }
+    let slices = [run.name().to_owned()];
     // Whatever became of the command, an unchanged worktree is not left behind.
-    let failure = status.as_ref().ok().filter(|status| **status != 0).map(|status| {
-        let (command, ending) = (UserCommand::Implementer, Ending::Exited(*status));
-        Cause::Command(Failure { command, ending, output: String::new() }).of(&slices)
+    let failure = status.as_ref().ok().filter(|status| **status != Some(0)).map(|status| {
+        let timed_out = Ending::TimedOut(run.plan.timeout.unwrap_or_default());
+        let (command, ending) =
+            (UserCommand::Implementer, status.map_or(timed_out, Ending::Exited));
+        Failure { command, ending, output: String::new() }
     });
+    if let (Ok(None), Some(failure)) = (&status, &failure) {
+        cx.note(failure.to_string());
+    }
     let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
-    let verify = cx.cancel.check().is_ok() && view.work(&slices[0]).is_changed();
+    let verify = cx.cancel.check().is_ok() && view.work(run.name()).is_changed();
     // Left unnamed, one that was stopped although its command ended well gets a finding.
-    let was_stopped = matches!(status, Ok(0)) && run.slice(&slices[0])?.broke_off();
+    let was_stopped = matches!(status, Ok(Some(0))) && run.slices[0].broke_off();
     let named = Vec::from_iter(slices.iter().filter(|_| !was_stopped).cloned());
     let options = CheckOptions::default().slices(named).verify(verify);
+    let failure = failure.map(|it| Cause::Command(it).of(&slices));
     let mut report = check_run(cx, &run, &options, failure)?;
     if report.findings.is_empty() && report.slices[0].state == SliceState::Unchanged {
         let (idle, _) = idle::sort(&view, view.works.values(), Occupants::Finished)?;
@@ -70,7 +114,7 @@ pub(crate) fn experiment(
     if cx.reload(&run)?.is_some() {
         cx.note(note::experiment_kept(&cx.invocation(&run).program()));
     }
-    Ok(Report { exit_status: Some(status?), ..report })
+    Ok(Report { exit_status: Some(status?.unwrap_or(TIMED_OUT)), ..report })
 }
 
 /// Runs an experiment's command, and gives the run and the exit status. The work counts as unfinished
@@ -80,7 +124,7 @@ fn run_command(
     run: &Run,
     command: &[OsString],
     stdout_to_stderr: bool,
-) -> Result<(Run, Result<i32>)> {
+) -> Result<(Run, Result<Option<i32>>)> {
     let (slice, role) = (run.name(), UserCommand::Implementer);
     let checkout = inspect::worktree_of(cx, run, slice)?;
     let job = unique();
@@ -93,13 +137,15 @@ fn run_command(
     let attached =
         || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
-            (0, Err(Error::Interrupted(signal))) => Ok(128 + signal),
+            (Some(0), Err(Error::Interrupted(signal))) => Ok(Some(128 + signal)),
             (status, _) => Ok(status),
         };
-    let status = runner.listed((&role, runner.new_log(&role)?), attached, |status| *status == 0);
+    let status = runner.listed((&role, runner.new_log(&role)?), attached, |it| *it == Some(0));
+    // A server that it has left would answer the verify command with its code.
+    process::end_job(&job)?;
 
     let run = StateLock::take(cx)?.update(&cx.require_active(run)?, |run| {
-        let has_succeeded = matches!(status, Ok(0)) && run.slice(slice)?.job().is_some();
+        let has_succeeded = matches!(status, Ok(Some(0))) && run.slice(slice)?.job().is_some();
         run.apply(slice, if has_succeeded { Transition::EndExperiment } else { Transition::Stop })
     })?;
     Ok((run, status))
@@ -169,18 +215,18 @@ pub(crate) fn exec(
     let run = current(cx)?;
     let worktree = inspect::worktree_of(cx, &run, slice)?;
     let runner = Runner::new(cx, &run, &worktree, Some(slice));
-    let exit_status = Some(execute(&runner, command, stdout_to_stderr, None)?);
+    let exit_status = execute(&runner, command, stdout_to_stderr, None)?;
     Ok(Report { exit_status, ..describe::run_only(cx, &run) })
 }
 
 /// Runs a command at the top of a slice's worktree or, as the `job` of an experiment, in the
-/// caller's folder if the worktree has that.
+/// caller's folder if the worktree has that, and within the plan's `timeout`.
 fn execute(
     runner: &Runner<'_>,
     words: &[OsString],
     stdout_to_stderr: bool,
     job: Option<&str>,
-) -> Result<i32> {
+) -> Result<Option<i32>> {
     let (program, args) = words
         .split_first()
         .ok_or_else(|| Error::refused("no command was given", "put one after `--`"))?;
@@ -197,5 +243,5 @@ fn execute(
     if stdout_to_stderr {
         command.stdout(std::io::stderr());
     }
-    runner.run_attached(command)
+    runner.run_attached(command, job.and(runner.run.plan.timeout))
 }

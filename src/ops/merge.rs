@@ -6,12 +6,13 @@ use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::inspect::{Inspection, describe, watch};
+use crate::land::score::{self, Assessment};
 use crate::land::trial::{self, Trial, TrialOptions};
-use crate::land::{self, score, verify};
+use crate::land::{self, verify};
 use crate::options::{CheckOptions, MergeOptions};
 use crate::plan::split_attempt;
 use crate::report::{Problem, Reader, Report, Request};
-use crate::state::{Judged, Needs, Run, SliceRecord, Transition};
+use crate::state::{Needs, Run, SliceRecord, Transition};
 use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
@@ -28,16 +29,13 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     forget_results_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let merged = land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?;
-    let awaits_landing = |it: &SliceRecord| {
-        it.is_open() && !it.has_landed() && it.job().is_none() && !it.broke_off()
-    };
     // An experiment that stays is shown as this merge found it.
-    if let Some(judged) =
-        merged.judged.filter(|it| it.standing.finding_count == merged.problems.len())
+    if let Some(assessment) = &merged.assessment
         && options.into.is_none()
-        && merged.run.slices.iter().all(awaits_landing)
+        && awaits_landing(cx, &merged.run)
+        && !merged.run.has_landed()
     {
-        store_verdict(cx, &merged.run, judged, &merged.problems)?;
+        store(cx, &merged.run, assessment)?;
     }
     let report = merged.finish(cx, &invocation);
     if !options.dry_run {
@@ -82,14 +80,9 @@ pub(super) fn check_run(
         each_alone(&view, named, verify)?
     };
     let mut run = run.clone();
-    let is_at_work = run.slices.iter().any(|it| it.job().is_some());
-    if run.experiment
-        && verify
-        && cx.is_owner()
-        && !is_at_work
-        && view.changed(&slices).next().is_some()
+    if verify && cx.is_owner() && awaits_landing(cx, &run) && view.changed(&slices).next().is_some()
     {
-        run = assess(&view, &slices[0], &mut trial.problems, earlier)?;
+        run = store(cx, &run, &score::assess(&view, None, &mut trial.problems, earlier)?)?;
     }
     if named.is_empty() {
         trial.problems.extend(readiness::unfinished(&view, &[]));
@@ -121,32 +114,25 @@ fn each_alone(view: &Inspection<'_>, named: &[String], verify: bool) -> Result<T
     })
 }
 
-/// Scores an experiment, and stores how it stands.
-fn assess(
-    view: &Inspection<'_>,
-    slice: &str,
-    problems: &mut Vec<Problem>,
-    earlier: Option<Problem>,
-) -> Result<Run> {
-    let broke_off = view.run.slice(slice)?.broke_off();
-    let mut judged = score::judge(view, slice, true, problems)?;
-    let earlier = earlier.or_else(|| readiness::unfinished(view, &[]).pop().filter(|_| broke_off));
-    let all = Vec::from_iter(earlier.into_iter().chain(problems.clone()));
-    judged.standing.finding_count = all.len();
-    store_verdict(view.cx, view.run, judged, &all)
+/// Whether it is an experiment with a worktree, whose command is not running.
+fn awaits_landing(cx: &Context, run: &Run) -> bool {
+    let is_idle = |it: &SliceRecord| it.job().is_none() || describe::is_abandoned(cx, run);
+    run.experiment && run.slices.iter().all(|it| it.is_open() && is_idle(it))
 }
 
-fn store_verdict(
+fn store(
     cx: &Context,
     experiment: &Run,
-    judged: Judged,
-    problems: &[Problem],
+    Assessment { judged, problems }: &Assessment,
 ) -> Result<Run> {
     let (slice, remarks) =
-        (experiment.name(), round::remarks(problems, &cx.invocation(experiment)));
+        (&experiment.slices[0].name, round::remarks(problems, &cx.invocation(experiment)));
     let verdict = if problems.is_empty() { Transition::SendBack } else { Transition::Fail };
     StateLock::take(cx)?.update(experiment, |run| {
+        if experiment.slice(slice)?.job().is_some() {
+            run.apply(slice, Transition::Stop)?;
+        }
         run.apply(slice, verdict(remarks))?;
-        run.apply(slice, Transition::Assess(judged))
+        run.apply(slice, Transition::Assess(*judged))
     })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::select::current;
-use super::start::start_as;
+use super::start;
 use crate::agent::{self, AgentWorktree, setup};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -99,7 +99,8 @@ pub(crate) fn reserve(cx: &Context, name: &str, for_slice: bool) -> Result<PathB
     let plan =
         Plan { name: unclaimed_name(&unique()[..8]), ..Plan::experiment(&made_valid(name))? };
     let options = StartOptions::default().base(run.map(|run| run.base.to_string()));
-    let report = start_as(cx, &plan, &options, true)?;
+    let begun = start::begin(cx, &plan, &options, start::Purpose::Experiment)?;
+    let report = start::set_up(cx, begun, &options)?;
     if let Some(finding) = report.findings.first() {
         return Err(Error::refused(&finding.message, &finding.hint));
     }

@@ -47,6 +47,19 @@ pub(super) fn experiments(cx: &Context, names: &[String]) -> Result<Vec<Context>
     Ok(once.map(|(_, name)| cx.for_run(name)).collect())
 }
 
+/// Does `operation` to the whole of each experiment that `names` are, or else to those slices.
+pub(super) fn each_experiment_or(
+    cx: &Context,
+    names: &[String],
+    operation: fn(&Context, &[String]) -> Result<Report>,
+) -> Result<Report> {
+    let mut reports = experiments(cx, names)?.into_iter().map(|cx| operation(&cx, &[]));
+    let Some(first) = reports.next() else { return operation(cx, names) };
+    reports.try_fold(first?, |all, one| {
+        Ok(Report { slices: [all.slices, one?.slices].concat(), ..Report::default() })
+    })
+}
+
 /// The context of the experiment with this name, if that is what it names.
 pub(super) fn experiment(cx: &Context, name: &str) -> Result<Option<Context>> {
     Ok(experiments(cx, &[name.into()])?.pop())

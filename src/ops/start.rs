@@ -44,17 +44,12 @@ pub(crate) fn validate(cx: &Context, plan: &Plan) -> Result<Report> {
 }
 
 pub(crate) fn start(cx: &Context, plan: &Plan, options: &StartOptions) -> Result<Report> {
-    start_as(cx, plan, options, false)
+    set_up(cx, begin(cx, plan, options, Purpose::Start)?, options)
 }
 
-pub(super) fn start_as(
-    cx: &Context,
-    plan: &Plan,
-    options: &StartOptions,
-    experiment: bool,
-) -> Result<Report> {
-    let Begun { run, created, mut problems } =
-        begin(cx, plan, options, if experiment { Purpose::Experiment } else { Purpose::Start })?;
+/// Runs `setup` in the new worktrees. If it fails in one, all of them go.
+pub(super) fn set_up(cx: &Context, begun: Begun, options: &StartOptions) -> Result<Report> {
+    let Begun { run, created, mut problems } = begun;
     if problems.is_empty() {
         problems = setup::slices(cx, &run, &run.names(|_| true))?;
         if !problems.is_empty() {
@@ -62,7 +57,7 @@ pub(super) fn start_as(
             let works = Inspection::of(cx, &run, None, &created)?.works;
             let all = Vec::from_iter(works.values());
             remove::save_and_remove(&lock, &run, &all, SliceState::Unchanged, false)?;
-            end_if_untouched(&lock, &plan.name)?;
+            end_if_untouched(&lock, run.name())?;
         }
     }
     let invocation = cx.invocation(&run);

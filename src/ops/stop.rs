@@ -1,6 +1,6 @@
 //! `stop`: ending implementers, or a whole `run`, and keeping the work.
 
-use super::select::current;
+use super::select::{current, each_experiment_or};
 use crate::context::Context;
 use crate::error::Result;
 use crate::inspect::{Works, describe};
@@ -10,10 +10,14 @@ use crate::state::{Life, Phase, Transition};
 use crate::txn::StateLock;
 
 pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
+    each_experiment_or(cx, slices, of_run)
+}
+
+fn of_run(cx: &Context, slices: &[String]) -> Result<Report> {
     let (_lock, mut run) = StateLock::with_run(cx, &current(cx)?)?;
     let named = run.with_rivals(slices)?;
     let is_live = cx.is_running(&run);
-    run.is_stopped |= is_live && slices.is_empty();
+    run.is_stopped |= is_live && (slices.is_empty() || run.experiment);
     let chosen =
         run.names(|it| named.contains(&it.name) || slices.is_empty() && it.job().is_some());
     for slice in &chosen {

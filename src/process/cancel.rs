@@ -45,6 +45,10 @@ impl Cancel {
         self.whole.send_modify(|_| ());
     }
 
+    pub(super) fn is_whole_cancelled(&self) -> bool {
+        self.whole.borrow().is_some()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let signal = self.signal(*self.whole.borrow());
         signal.map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))

@@ -189,26 +189,33 @@ pub(crate) fn end_job(id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Runs a command on the caller's terminal and gives its status as a shell would.
+/// Runs a command on the caller's terminal and gives its status as a shell would; `None` if it ran
+/// out of time. A signal is passed on, and what to make of that is left to the command.
 pub(crate) fn run_attached(
     command: Command,
+    timeout: Option<Duration>,
     cancel: &Cancel,
     while_running: &mut dyn FnMut(Pid),
-) -> Result<i32> {
+) -> Result<Option<i32>> {
     cancel.listen()?;
     let program = PathBuf::from(command.get_program());
     runtime()?.block_on(async {
         let mut child = tokio::process::Command::from(command).spawn().at(&program)?;
         let pid = pid_of(&child);
-        let signal = tokio::select! {
-            status = child.wait() => return status.map(exit_code).at(&program),
-            signal = cancel.wait() => signal,
-            () = at_every_heartbeat(|| pid.into_iter().for_each(&mut *while_running)) => 0,
+        let received = tokio::select! {
+            status = child.wait() => return status.map(|it| Some(exit_code(it))).at(&program),
+            signal = cancel.wait() => Some(signal),
+            () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => None,
+            () = at_every_heartbeat(|| pid.into_iter().for_each(&mut *while_running)) => None,
         };
-        if let Some((pid, signal)) = pid.zip(Signal::from_named_raw(signal)) {
-            let _ = kill_process(pid, signal);
+        let passed_on = received.map_or(Some(Signal::TERM), Signal::from_named_raw);
+        let _ = pid.zip(passed_on).map(|(pid, signal)| kill_process(pid, signal));
+        if !cancel.is_whole_cancelled() && tokio::time::timeout(GRACE, child.wait()).await.is_err()
+        {
+            let _ = child.start_kill();
         }
-        child.wait().await.map(exit_code).at(&program)
+        let status = child.wait().await.at(&program)?;
+        Ok(received.map(|_| exit_code(status)))
     })
 }
 

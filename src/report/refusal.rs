@@ -50,6 +50,11 @@ pub(crate) fn run_is_gone(invocation: &Invocation) -> Error {
     )
 }
 
+pub(crate) fn experiment_was_stopped(invocation: &Invocation) -> Error {
+    let hint = format!("its work is kept; `{} discard` drops it", invocation.program());
+    Error::refused(format!("experiment {} was stopped", invocation.run), hint)
+}
+
 pub(crate) fn run_was_stopped(invocation: &Invocation) -> Error {
     Error::refused(
         format!("run {} was stopped, and all work is kept", invocation.run),

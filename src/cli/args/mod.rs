@@ -139,7 +139,7 @@ pub enum Command {
     /// goes on with the other slices, and `run --slice` gives a stopped one another round.
     #[command(after_help = examples!["slicetree stop ui", "slicetree stop"])]
     Stop {
-        /// The slices whose implementers to end [default: all]
+        /// The slices whose implementers to end, or the experiments to end [default: all]
         #[arg(value_name = "SLICE", add = completions::slices())]
         slices: Vec<String>,
     },

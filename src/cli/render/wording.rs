@@ -61,7 +61,9 @@ pub fn compared(slice: &SliceReport, winner: Option<u32>) -> [String; 7] {
         (Some(standing), _) => if standing.finding_count == 0 { "passed" } else { "failed" }.into(),
         (None, SlicePhase::Done) if slice.reason.is_some() => "failed".into(),
         (None, SlicePhase::Done) => state(slice.state).into(),
-        (None, _) if slice.attempt.is_none() => "not judged".into(),
+        (None, SlicePhase::Queued | SlicePhase::Failed) if slice.attempt.is_none() => {
+            "not judged".into()
+        }
         (None, phase) => phase.to_string(),
     };
     let figure = |of: fn(&Standing) -> Option<String>| {

@@ -30,7 +30,9 @@ fn work_in_one_lands_only_when_its_run_is_named_or_it_is_adopted() {
     assert_eq!(read(sandbox.repo.join("a/f.txt")), "loose\n");
     sandbox.sh_in(&folder, "echo loose > other.txt");
     let run = sandbox.sh("ls .git/slicetree/runs | grep ^_").replace(".json", "");
-    sandbox.run(&format!("--run {run} merge")).ok();
+    for command in ["check --verify", "merge --dry-run", "merge"] {
+        sandbox.run(&format!("--run {run} {command}")).ok();
+    }
     assert_eq!(read(sandbox.repo.join("other.txt")), "loose\n");
     sandbox.assert_tidy();
 }
