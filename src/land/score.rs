@@ -12,7 +12,7 @@ use crate::inspect::{Inspection, Work};
 use crate::jobs::Outcome;
 use crate::options::MergeOptions;
 use crate::report::{Cause, Ending, Failure, FindingKind, Problem, Standing, UserCommand, note};
-use crate::state::{Judged, Needs};
+use crate::state::{Judged, Needs, SliceRecord};
 use crate::system::files;
 
 /// How an experiment stands, and all that is held against it.
@@ -48,11 +48,12 @@ pub(crate) fn judge(
 /// `of_command` if it is known what became of that.
 pub(crate) fn assess(
     view: &Inspection<'_>,
+    slice: &str,
     landing: Option<Oid>,
     problems: &mut Vec<Problem>,
     of_command: Option<Problem>,
 ) -> Result<Assessment> {
-    let mut judged = judge(view, &view.run.slices[0].name, true, landing, problems)?;
+    let mut judged = judge(view, slice, true, landing, problems)?;
     let of_command = of_command.or_else(|| readiness::unfinished(view, &[]).pop());
     let problems = Vec::from_iter(of_command.into_iter().chain(problems.clone()));
     judged.standing.finding_count = problems.len();
@@ -71,13 +72,10 @@ pub(super) fn assess_in_merge(
     let is_cut_short = |it: &Problem| {
         it.kind() == FindingKind::Blocked || matches!(it.cause, Cause::RoundUnfinished { .. })
     };
-    if !run.experiment
-        || !view.works.values().any(Work::is_changed)
-        || problems.iter().any(is_cut_short)
-    {
-        return Ok(None);
-    }
-    let assessment = assess(view, Some(landing), problems, None)?;
+    let is_changed = |it: &&SliceRecord| view.works.get(&it.name).is_some_and(Work::is_changed);
+    let slice = run.experiment_slice().filter(is_changed);
+    let Some(slice) = slice.filter(|_| !problems.iter().any(is_cut_short)) else { return Ok(None) };
+    let assessment = assess(view, &slice.name, Some(landing), problems, None)?;
     if problems.len() > found && options.slices.is_empty() {
         let named = options.clone().slices(run.names(|_| true));
         cx.note(note::lands_by_name(&cx.invocation(run).merge(&named)));

@@ -84,7 +84,7 @@ pub(super) fn landing(
 ) -> Result<Vec<Problem>> {
     let Some(script) = plan_command(view, slices) else {
         // An experiment is all that lands, so its command sees what the hooks have made of it.
-        return each_slice_on(view, slices, view.run.experiment.then_some(commit));
+        return each_slice_on(view, slices, view.run.experiment_slice().and(Some(commit)));
     };
     let test = Test { view, script, purpose: Purpose::Merged, which: Which::First };
     let part = view.cx.for_part();

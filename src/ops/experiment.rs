@@ -24,6 +24,7 @@ use crate::store::Store;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove, remove_scratch};
+use crate::worktree::leftovers;
 
 /// The status that `timeout(1)` gives.
 const TIMED_OUT: i32 = 124;
@@ -51,11 +52,13 @@ pub(crate) fn experiment(
     let run = begun.run.clone();
     let _live = cx.lock(&[Store::runner_lock(&run)], "another command in this run")?;
     // To `stop` it, or to take its worktree away, is like a signal to this command.
-    let goes_on = |now: &Run| !now.is_stopped && now.slices[0].has_worktree_of(&run.slices[0]);
+    let goes_on = |now: &Run| {
+        !now.is_stopped && now.slices.iter().any(|it| it.has_worktree_of(&run.slices[0]))
+    };
     let result = watch::as_long_as(cx, &run, &goes_on, |cx| {
         let started = start::set_up(cx, begun, &start)?;
         if !started.findings.is_empty() {
-            return Ok(started);
+            return Ok(Ok(started));
         }
         run_and_judge(cx, &cx.require_active(&run)?, command, options)
     });
@@ -68,15 +71,16 @@ pub(crate) fn experiment(
             return Err(refusal::experiment_was_stopped(&cx.invocation(&run)));
         }
     }
-    result
+    result?
 }
 
+/// The inner error is that of a command which could not be started.
 fn run_and_judge(
     cx: &Context,
     run: &Run,
     command: &[OsString],
     options: &TryOptions,
-) -> Result<Report> {
+) -> Result<Result<Report>> {
     if run.uncommitted && options.message.is_some() {
         cx.note(note::MESSAGE_UNUSED);
     }
@@ -98,10 +102,7 @@ fn run_and_judge(
     let view = Inspection::of(cx, &run, None, &slices)?;
     // An experiment that changed nothing is not worth testing.
     let verify = cx.cancel.check().is_ok() && view.work(run.name()).is_changed();
-    // Left unnamed, one that was stopped although its command ended well gets a finding.
-    let was_stopped = matches!(status, Ok(Some(0))) && run.slices[0].broke_off();
-    let named = Vec::from_iter(slices.iter().filter(|_| !was_stopped).cloned());
-    let options = CheckOptions::default().slices(named).verify(verify);
+    let options = CheckOptions::default().slices(slices.to_vec()).verify(verify);
     let failure = failure.map(|it| Cause::Command(it).of(&slices));
     let mut report = check_run(cx, &run, &options, failure)?;
     if report.findings.is_empty() && report.slices[0].state == SliceState::Unchanged {
@@ -114,7 +115,7 @@ fn run_and_judge(
     if cx.reload(&run)?.is_some() {
         cx.note(note::experiment_kept(&cx.invocation(&run).program()));
     }
-    Ok(Report { exit_status: Some(status?.unwrap_or(TIMED_OUT)), ..report })
+    Ok(status.map(|it| Report { exit_status: Some(it.unwrap_or(TIMED_OUT)), ..report }))
 }
 
 /// Runs an experiment's command, and gives the run and the exit status. The work counts as unfinished
@@ -134,6 +135,7 @@ fn run_command(
     })?;
 
     let runner = Runner::new(cx, run, &checkout, Some(slice));
+    let of_setup = leftovers::find(&[&checkout.git_dir])?;
     let attached =
         || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
@@ -142,7 +144,10 @@ fn run_command(
         };
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |it| *it == Some(0));
     // A server that it has left would answer the verify command with its code.
-    process::end_job(&job)?;
+    let ended = leftovers::end_new(&checkout.git_dir, &of_setup)?;
+    if let Some(note) = note::ended(slice, ended.iter().map(|it| &it.process.name)) {
+        cx.note(note);
+    }
 
     let run = StateLock::take(cx)?.update(&cx.require_active(run)?, |run| {
         let has_succeeded = matches!(status, Ok(Some(0))) && run.slice(slice)?.job().is_some();

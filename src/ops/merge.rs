@@ -1,6 +1,7 @@
 //! `merge`, and `check`, which finds the same without merging.
 
 use super::select::{already_ended, current, experiment, forget_results_if};
+use super::stop::stop;
 use crate::agent::{round, unclaimed};
 use crate::check::{self, readiness, target_moves};
 use crate::context::Context;
@@ -13,6 +14,7 @@ use crate::options::{CheckOptions, MergeOptions};
 use crate::plan::split_attempt;
 use crate::report::{Problem, Reader, Report, Request};
 use crate::state::{Needs, Run, SliceRecord, Transition};
+use crate::store::Store;
 use crate::txn::StateLock;
 
 pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
@@ -26,6 +28,12 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
     };
     let cx = experiment.as_ref().unwrap_or(cx);
     let run = current(cx)?;
+    // A `try` must neither go on writing, nor have a server that answers the verify command.
+    let is_named = run.experiment_slice().is_some_and(|it| options.slices.contains(&it.name));
+    if is_named && !options.dry_run && (cx.is_running(&run) || run.slices[0].job().is_some()) {
+        stop(cx, &[])?;
+        cx.lock(&[Store::runner_lock(&run)], "the `try` of this experiment")?;
+    }
     forget_results_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let merged = land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?;
@@ -82,7 +90,11 @@ pub(super) fn check_run(
     let mut run = run.clone();
     if verify && cx.is_owner() && awaits_landing(cx, &run) && view.changed(&slices).next().is_some()
     {
-        run = store(cx, &run, &score::assess(&view, None, &mut trial.problems, earlier)?)?;
+        run = store(
+            cx,
+            &run,
+            &score::assess(&view, &slices[0], None, &mut trial.problems, earlier)?,
+        )?;
     }
     if named.is_empty() {
         trial.problems.extend(readiness::unfinished(&view, &[]));
@@ -117,7 +129,7 @@ fn each_alone(view: &Inspection<'_>, named: &[String], verify: bool) -> Result<T
 /// Whether it is an experiment with a worktree, whose command is not running.
 fn awaits_landing(cx: &Context, run: &Run) -> bool {
     let is_idle = |it: &SliceRecord| it.job().is_none() || describe::is_abandoned(cx, run);
-    run.experiment && run.slices.iter().all(|it| it.is_open() && is_idle(it))
+    run.experiment_slice().is_some_and(|it| it.is_open() && is_idle(it))
 }
 
 fn store(
@@ -129,8 +141,11 @@ fn store(
         (&experiment.slices[0].name, round::remarks(problems, &cx.invocation(experiment)));
     let verdict = if problems.is_empty() { Transition::SendBack } else { Transition::Fail };
     StateLock::take(cx)?.update(experiment, |run| {
-        if experiment.slice(slice)?.job().is_some() {
-            run.apply(slice, Transition::Stop)?;
+        match (experiment.slice(slice)?.job(), run.slice(slice)?.job()) {
+            // Its command has begun or ended since it was looked at.
+            (then, now) if then != now => return Ok(()),
+            (Some(_), _) => run.apply(slice, Transition::Stop)?,
+            (None, _) => {}
         }
         run.apply(slice, verdict(remarks))?;
         run.apply(slice, Transition::Assess(*judged))

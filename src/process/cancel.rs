@@ -45,10 +45,6 @@ impl Cancel {
         self.whole.send_modify(|_| ());
     }
 
-    pub(super) fn is_whole_cancelled(&self) -> bool {
-        self.whole.borrow().is_some()
-    }
-
     pub(crate) fn check(&self) -> Result<()> {
         let signal = self.signal(*self.whole.borrow());
         signal.map_or(Ok(()), |signal| Err(Error::Interrupted(signal)))
@@ -68,6 +64,10 @@ impl Cancel {
         let mut whole = self.whole.subscribe();
         let seen = whole.wait_for(|it| self.signal(*it).is_some()).await;
         seen.ok().and_then(|it| self.signal(*it)).unwrap_or_default()
+    }
+
+    pub(super) async fn wait_for_part(&self) {
+        let _ = self.whole.subscribe().wait_for(|_| self.signal(None).is_some()).await;
     }
 
     /// Installs the signal handlers if they are wanted, and fails if already cancelled.

@@ -202,20 +202,22 @@ pub(crate) fn run_attached(
     runtime()?.block_on(async {
         let mut child = tokio::process::Command::from(command).spawn().at(&program)?;
         let pid = pid_of(&child);
-        let received = tokio::select! {
-            status = child.wait() => return status.map(|it| Some(exit_code(it))).at(&program),
-            signal = cancel.wait() => Some(signal),
-            () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => None,
-            () = at_every_heartbeat(|| pid.into_iter().for_each(&mut *while_running)) => None,
+        let send = |signal| pid.zip(signal).map(|(pid, signal)| kill_process(pid, signal));
+        let mut is_late = false;
+        let pass_on = async { send(Signal::from_named_raw(cancel.wait().await)) };
+        let enforce = async {
+            let limit = timeout.unwrap_or(Duration::MAX);
+            is_late = tokio::time::timeout(limit, cancel.wait_for_part()).await.is_err();
+            send(is_late.then_some(Signal::TERM));
+            tokio::time::sleep(GRACE).await;
+            send(Some(Signal::KILL))
         };
-        let passed_on = received.map_or(Some(Signal::TERM), Signal::from_named_raw);
-        let _ = pid.zip(passed_on).map(|(pid, signal)| kill_process(pid, signal));
-        if !cancel.is_whole_cancelled() && tokio::time::timeout(GRACE, child.wait()).await.is_err()
-        {
-            let _ = child.start_kill();
-        }
-        let status = child.wait().await.at(&program)?;
-        Ok(received.map(|_| exit_code(status)))
+        let beat = at_every_heartbeat(|| pid.into_iter().for_each(&mut *while_running));
+        let status = tokio::select! {
+            status = child.wait() => status,
+            _ = async { tokio::join!(pass_on, enforce, beat) } => child.wait().await,
+        };
+        Ok(Some(exit_code(status.at(&program)?)).filter(|_| !is_late))
     })
 }
 

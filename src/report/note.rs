@@ -1,5 +1,6 @@
 //! The wording of the longer notes: things worth knowing that stop nothing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use bstr::BString;
@@ -99,6 +100,12 @@ pub(crate) fn new_slice(slice: &str, invocation: &Invocation) -> String {
 
 pub(crate) fn experiment_kept(program: &str) -> String {
     format!("the experiment is kept: `{program} diff`, `{program} merge` or `{program} discard`")
+}
+
+/// `None` if there were no such `programs`.
+pub(crate) fn ended<'a>(slice: &str, programs: impl Iterator<Item = &'a String>) -> Option<String> {
+    let names = Some(some_of(BTreeSet::from_iter(programs))).filter(|it| !it.is_empty())?;
+    Some(format!("ended what the commands of {slice} left running: {names}"))
 }
 
 pub(crate) fn lands_by_name(merge: &str) -> String {

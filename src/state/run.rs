@@ -79,6 +79,11 @@ impl Target {
 }
 
 impl Run {
+    /// The slice of an experiment, unless its plan was amended to have several.
+    pub fn experiment_slice(&self) -> Option<&SliceRecord> {
+        self.slices.first().filter(|_| self.experiment && self.slices.len() == 1)
+    }
+
     pub fn name(&self) -> &str {
         &self.plan.name
     }

@@ -5,8 +5,8 @@
 //! rescue what git does not hold; and only then delete it. One that has a `teardown` or processes to
 //! end is [wound down](super::wind_down) before it is moved.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -19,7 +19,7 @@ use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::Result;
 use crate::git::{Checkout, RefUpdates, Repo};
 use crate::inspect::Work;
-use crate::report::{SliceState, note, some_of};
+use crate::report::{SliceState, note};
 use crate::state::{Run, SliceRecord, Transition};
 use crate::store::Saved;
 use crate::system::{each, files, moving, platform};
@@ -162,12 +162,8 @@ impl Removal {
         let ended = leftovers::end(&items().map(|it| &*it.original.git_dir).collect::<Vec<_>>())?;
         let look = |Item { saved, original, wind_down, .. }: &Item| {
             let own = ended.iter().filter(|it| it.record == original.git_dir);
-            let names = some_of(own.map(|it| &it.process.name).collect::<BTreeSet<_>>());
-            if !names.is_empty() {
-                cx.note(format!(
-                    "ended what the commands of {} left running: {names}",
-                    saved.slice.name
-                ));
+            if let Some(note) = note::ended(&saved.slice.name, own.map(|it| &it.process.name)) {
+                cx.note(note);
             }
             let has_folder = wind_down.as_ref().filter(|it| it.has_folder);
             let now = has_folder.and_then(|_| Snapshot::take(&cx.repo, original).ok());

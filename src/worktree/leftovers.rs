@@ -28,6 +28,11 @@ pub(crate) struct Leftover<'a> {
 /// Those of the worktrees with these records. Never among them are the caller, what started it,
 /// and a command that a live slicetree waits for.
 pub(crate) fn find<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
+    find_but(records, &[])
+}
+
+/// Leaves out the `spared` too, and what they have started.
+fn find_but<'a>(records: &[&'a Path], spared: &[Leftover<'_>]) -> Result<Vec<Leftover<'a>>> {
     if records.is_empty() {
         return Ok(Vec::new());
     }
@@ -44,6 +49,7 @@ pub(crate) fn find<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
         let is_attended = |it: &Process| {
             it.id != 1 && started::is_starter(record, it)
                 || callers.contains(&it.id) && marked.contains_key(&it.id)
+                || spared.iter().any(|old| (old.process.id, old.process.began) == (it.id, it.began))
         };
         (may_signal(&id) && !callers.contains(&id) && !lineage(id).any(is_attended))
             .then(|| Leftover { process: all[&id].clone(), record })
@@ -86,20 +92,32 @@ fn marked<'a>(
 
 /// Ends them, and gives those that there were.
 pub(crate) fn end<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
-    let found = find(records)?;
+    end_but(records, &[])
+}
+
+/// Ends those that have come since the `earlier` ones, and do not soon end by themselves, as the
+/// last part of a pipe does.
+pub(crate) fn end_new<'a>(record: &'a Path, earlier: &[Leftover<'_>]) -> Result<Vec<Leftover<'a>>> {
+    signal_and_wait(&find_but(&[record], earlier)?, &[]);
+    end_but(&[record], earlier)
+}
+
+fn end_but<'a>(records: &[&'a Path], spared: &[Leftover<'_>]) -> Result<Vec<Leftover<'a>>> {
+    let find = || find_but(records, spared);
+    let found = find()?;
     if found.is_empty() {
         return Ok(found);
     }
     // One that is stopped must go on in order to act on the signal.
     signal_and_wait(&found, &[Signal::TERM, Signal::CONT]);
-    let mut left = find(records)?;
+    let mut left = find()?;
     // A child that was known only by its parent may have outlived that.
     signal_and_wait(&found, &[Signal::KILL]);
     for _ in 0..ROUNDS {
         if left.is_empty() || !signal_and_wait(&left, &[Signal::KILL]) {
             break;
         }
-        left = find(records)?;
+        left = find()?;
     }
     Ok(found)
 }

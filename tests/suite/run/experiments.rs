@@ -11,7 +11,7 @@ fn an_experiment_that_changes_nothing_leaves_nothing_and_passes_on_its_status() 
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("echo mine > a/untracked");
     sandbox.run("-C a try -- sh -c 'cat untracked; exit 7'").exits(7).says("mine");
-    sandbox.run("try -- no-such-program").exits(2);
+    sandbox.run("try -- no-such-program").exits(2).says("no-such-program: No such file");
     sandbox.assert_tidy();
 }
 
@@ -79,19 +79,6 @@ fn an_experiments_command_may_check_itself_keeps_its_worktree_and_can_be_stopped
     sandbox.json("merge").finds(&["command two"]);
 }
 
-#[test]
-fn an_experiment_that_is_taken_back_while_it_runs_does_not_pass() {
-    let sandbox = Sandbox::new(PLAN);
-    let status = sandbox.sh(
-        "slicetree try --name x -- sh -c 'touch a/new ~/begun; until [ -e ~/go ]; do sleep 0.02; done' >&2 &
-        until [ -e ~/begun ]; do sleep 0.02; done
-        { slicetree merge x; slicetree undo; } >&2 || :; touch ~/go
-        wait $! || echo $?",
-    );
-    // Which status it is depends on when it notices.
-    assert_ne!(status, "");
-}
-
 /// Runs `other` while the `step` of an experiment is busy. Gives the status of `try`, which must end.
 fn interrupt(sandbox: &Sandbox, step: &str, other: &str) -> String {
     let busy = "'touch ~/begun; while :; do sleep 0.02; done'";
@@ -140,14 +127,55 @@ fn a_merge_leaves_a_running_experiment_alone_unless_it_is_named_and_then_ends_it
     sandbox.json("merge").finds(&["command x"]);
 }
 
+const SERVER: &str = "while :; do touch ~/answer; sleep 0.01; done >/dev/null 2>&1 &";
+const ASKS_SERVER: &str = "rm -f ~/answer; sleep 0.5; test -e ~/answer";
+
 #[test]
 fn what_an_experiments_command_leaves_running_does_not_answer_its_verify() {
     let sandbox = Sandbox::new(PLAN);
-    let server = "while :; do touch ~/answer; sleep 0.01; done >/dev/null 2>&1 &";
-    let verify = "rm -f ~/answer; sleep 0.3; test -e ~/answer";
     sandbox
-        .json(&format!("try --name x --verify '{verify}' -- sh -c 'touch a/new; {server}'"))
-        .finds(&["verify x"]);
+        .json(&format!("try --name x --verify '{ASKS_SERVER}' -- sh -c 'touch a/new; {SERVER}'"))
+        .finds(&["verify x"])
+        .says("left running");
+
+    let status = sandbox.sh(&format!(
+        "rm -f ~/answer
+        slicetree try --name y --verify '{ASKS_SERVER}' -- sh -c 'touch a/new; {SERVER} wait' >&2 &
+        until [ -e ~/answer ]; do sleep 0.02; done
+        slicetree merge y >&2 || echo $?; wait $! || echo $?"
+    ));
+    assert_eq!(status, "1\n2");
+}
+
+#[test]
+fn a_service_of_setup_outlives_the_command_and_a_last_write_is_awaited() {
+    let sandbox = Sandbox::new(PLAN);
+    let setup = format!("setsid sh -c \"{SERVER}\"");
+    let command = "(sleep 0.2; touch a/late) >/dev/null 2>&1 &";
+    let tried = sandbox.json(&format!("try --name x --setup '{setup}' -- sh -c '{command}'")).ok();
+    assert_eq!(tried.slice("x")["state"], "changed");
+    sandbox.sh("rm ~/answer; timeout 20 sh -c 'until [ -e ~/answer ]; do sleep 0.02; done'");
+    sandbox.json("discard").ok();
+}
+
+#[test]
+fn a_dry_run_that_outlasts_the_command_does_not_fail_the_experiment() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("await() { echo \"until [ -e ~/$1 ]; do sleep 0.02; done\"; }
+        { echo '#!/bin/sh'; echo 'touch ~/go'; await ended; } > .git/hooks/pre-commit
+        chmod +x .git/hooks/pre-commit
+        { slicetree try --name x -- sh -c \"touch a/new ~/begun; $(await go)\"; touch ~/ended; } &
+        eval \"$(await begun)\"; slicetree merge x --dry-run");
+    assert_eq!(sandbox.json("status").slice("x")["finding_count"], 0);
+}
+
+#[test]
+fn an_experiment_that_was_amended_to_several_slices_lands() {
+    let sandbox = Sandbox::new(PLAN);
+    sandbox.sh("slicetree try --name x -- touch a/new
+        printf 'name = \"x\"\\nslice = [{ name = \"z\", files = \"b\" }, { name = \"x\", files = \"a\" }]' > ~/x.toml
+        slicetree amend ~/x.toml; slicetree check x --verify; slicetree merge x
+        git cat-file -e HEAD:a/new");
 }
 
 #[test]
