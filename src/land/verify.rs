@@ -82,15 +82,14 @@ pub(super) fn landing(
     commit: Oid,
     blame: bool,
 ) -> Result<Vec<Problem>> {
-    let Some(script) = plan_command(view, slices) else {
-        // An experiment is all that lands, so its command sees what the hooks have made of it.
-        return each_slice_on(view, slices, view.run.experiment_slice().and(Some(commit)));
-    };
+    // An experiment is all that lands, so its command sees what the hooks have made of it.
+    let verify_own = || each_slice_on(view, slices, view.run.experiment_slice().and(Some(commit)));
+    let Some(script) = plan_command(view, slices) else { return verify_own() };
     let test = Test { view, script, purpose: Purpose::Merged, which: Which::First };
     let part = view.cx.for_part();
     let in_part = view.within(&part);
     let own = || {
-        let problems = each_slice(view, slices);
+        let problems = verify_own();
         if !problems.as_ref().is_ok_and(Vec::is_empty) {
             part.cancel.cancel_part();
         }

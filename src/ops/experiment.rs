@@ -135,7 +135,8 @@ fn run_command(
     })?;
 
     let runner = Runner::new(cx, run, &checkout, Some(slice));
-    let of_setup = leftovers::find(&[&checkout.git_dir])?;
+    let record = [&*checkout.git_dir];
+    let of_setup = leftovers::find(&record)?;
     let attached =
         || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
@@ -143,8 +144,11 @@ fn run_command(
             (status, _) => Ok(status),
         };
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |it| *it == Some(0));
+    if matches!(status, Ok(Some(0))) {
+        leftovers::wait_but(&record, &of_setup)?;
+    }
     // A server that it has left would answer the verify command with its code.
-    let ended = leftovers::end_new(&checkout.git_dir, &of_setup)?;
+    let ended = leftovers::end_but(&record, &of_setup)?;
     if let Some(note) = note::ended(slice, ended.iter().map(|it| &it.process.name)) {
         cx.note(note);
     }

@@ -95,14 +95,16 @@ pub(crate) fn end<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
     end_but(records, &[])
 }
 
-/// Ends those that have come since the `earlier` ones, and do not soon end by themselves, as the
-/// last part of a pipe does.
-pub(crate) fn end_new<'a>(record: &'a Path, earlier: &[Leftover<'_>]) -> Result<Vec<Leftover<'a>>> {
-    signal_and_wait(&find_but(&[record], earlier)?, &[]);
-    end_but(&[record], earlier)
+/// Gives those that are not `spared` a moment to end by themselves, as the last part of a pipe does.
+pub(crate) fn wait_but(records: &[&Path], spared: &[Leftover<'_>]) -> Result<()> {
+    signal_and_wait(&find_but(records, spared)?, &[]);
+    Ok(())
 }
 
-fn end_but<'a>(records: &[&'a Path], spared: &[Leftover<'_>]) -> Result<Vec<Leftover<'a>>> {
+pub(crate) fn end_but<'a>(
+    records: &[&'a Path],
+    spared: &[Leftover<'_>],
+) -> Result<Vec<Leftover<'a>>> {
     let find = || find_but(records, spared);
     let found = find()?;
     if found.is_empty() {
