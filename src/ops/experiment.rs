@@ -144,17 +144,15 @@ fn run_command(
             (status, _) => Ok(status),
         };
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |it| *it == Some(0));
-    if matches!(status, Ok(Some(0))) {
-        leftovers::wait_but(&record, &of_setup)?;
-    }
+    let has_ended_well = matches!(status, Ok(Some(0)));
     // A server that it has left would answer the verify command with its code.
-    let ended = leftovers::end_but(&record, &of_setup)?;
+    let ended = leftovers::end_but(&record, &of_setup, has_ended_well)?;
     if let Some(note) = note::ended(slice, ended.iter().map(|it| &it.process.name)) {
         cx.note(note);
     }
 
     let run = StateLock::take(cx)?.update(&cx.require_active(run)?, |run| {
-        let has_succeeded = matches!(status, Ok(Some(0))) && run.slice(slice)?.job().is_some();
+        let has_succeeded = has_ended_well && run.slice(slice)?.job().is_some();
         run.apply(slice, if has_succeeded { Transition::EndExperiment } else { Transition::Stop })
     })?;
     Ok((run, status))

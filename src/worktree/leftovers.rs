@@ -92,21 +92,22 @@ fn marked<'a>(
 
 /// Ends them, and gives those that there were.
 pub(crate) fn end<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
-    end_but(records, &[])
+    end_but(records, &[], false)
 }
 
-/// Gives those that are not `spared` a moment to end by themselves, as the last part of a pipe does.
-pub(crate) fn wait_but(records: &[&Path], spared: &[Leftover<'_>]) -> Result<()> {
-    signal_and_wait(&find_but(records, spared)?, &[]);
-    Ok(())
-}
-
+/// Leaves the `spared` alone. If the others `may_finish`, as the last part of a pipe must, they
+/// first get a moment for that.
 pub(crate) fn end_but<'a>(
     records: &[&'a Path],
     spared: &[Leftover<'_>],
+    may_finish: bool,
 ) -> Result<Vec<Leftover<'a>>> {
     let find = || find_but(records, spared);
-    let found = find()?;
+    let mut found = find()?;
+    if may_finish && !found.is_empty() {
+        signal_and_wait(&found, &[]);
+        found = find()?;
+    }
     if found.is_empty() {
         return Ok(found);
     }
