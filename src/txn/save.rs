@@ -128,23 +128,34 @@ pub(super) fn record_landing(cx: &Context, landing: &Landing, run: &mut Run) -> 
     Ok(())
 }
 
-/// The run `then` as it ended, after the landings that came since `saves` were made.
+/// The run `then` as it ended, after what was landed and undone since `saves` were made.
 fn ended_run(cx: &Context, then: &Run, saves: &[Saved]) -> Run {
     let (mut run, since) = (then.clone(), saves.iter().map(|saved| saved.at).min());
-    let is_later = |it: &Landing| {
-        !it.undone && it.run.id == then.id && it.saves.iter().any(|saved| Some(saved.at) >= since)
-    };
     // This only tells a landed slice from a discarded one, so a record that cannot be read is passed over.
-    let later =
-        Vec::from_iter(cx.store.landings().into_iter().flatten().flatten().filter(is_later));
-    for mut landing in later.into_iter().rev() {
-        landing.saves.retain(|saved| then.slice(&saved.slice.name).is_ok());
+    let landings = cx.store.landings().into_iter().flatten().flatten();
+    let mut taken_back = Vec::new();
+    for mut landing in Vec::from_iter(landings.filter(|it| it.run.id == then.id)).into_iter().rev()
+    {
+        let is_later = landing.saves.iter().any(|saved| Some(saved.at) >= since);
+        landing.saves.retain(|Saved { slice, .. }| match run.slice(&slice.name) {
+            Ok(now) if landing.undone => now.deliveries().len() > slice.deliveries().len(),
+            Ok(_) => is_later || taken_back.contains(&slice.name),
+            Err(_) => false,
+        });
         // A slice that had not begun, or whose attempts still competed, got its worktree later.
         for Saved { slice, .. } in &landing.saves {
             if let Some(it) = slice.attempt() {
                 let open = Transition::Open(it.worktree.clone(), Origin::Won(it.clone().into()));
                 let _ = run.apply(&slice.name, open);
             }
+        }
+        if landing.undone {
+            for Saved { slice, .. } in landing.saves {
+                let _ = run.apply(&slice.name, Transition::Unland { before: slice.clone().into() });
+                let _ = run.apply(&slice.name, Transition::Discard);
+                taken_back.push(slice.name);
+            }
+            continue;
         }
         let _ = record_landing(cx, &landing, &mut run);
         for saved in &landing.saves {

@@ -44,6 +44,21 @@ fn puts_the_target_the_checkout_and_the_slices_back_as_they_were() {
 }
 
 #[test]
+fn a_run_that_a_save_revives_counts_no_landing_that_was_undone() {
+    for (steps, state) in [
+        ("discard b; undo; discard", "discarded"),
+        ("discard b; undo; merge", "landed"),
+        ("undo; merge a; discard b", "landed"),
+    ] {
+        let sandbox = landed(PLAN, "a");
+        sandbox.edit("b", "touch b/new");
+        steps.split("; ").for_each(|step| drop(sandbox.run(step).ok()));
+        sandbox.run("restore b").ok();
+        assert_eq!(sandbox.json("status").slice("a")["state"], state, "{steps}");
+    }
+}
+
+#[test]
 fn needs_a_landing() {
     let sandbox = Sandbox::started(PLAN);
     let hinted = sandbox.json("undo").exits(2).says("no landing").hinted();
