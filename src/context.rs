@@ -180,9 +180,10 @@ impl Context {
         text.strip_suffix('\n').filter(|_| self.is_owner()).map(Into::into)
     }
 
-    /// A result that cannot be stored is only worked out again.
+    /// A result that cannot be stored is only worked out again. None is kept while an experiment's
+    /// command runs, since a server of that may have given it.
     pub fn remember(&self, run: &Run, key: Oid, text: impl std::fmt::Display) {
-        if self.is_owner() {
+        if self.is_owner() && !(run.experiment && run.slices.iter().any(|it| it.job().is_some())) {
             let _ = system::files::write(&self.store.result(run, key), format!("{text}\n"));
         }
     }
@@ -219,6 +220,12 @@ impl Context {
     /// Whether a `slicetree run` is working on `run`.
     pub fn is_running(&self, run: &Run) -> bool {
         self.try_lock(&Store::runner_lock(run)).is_ok_and(|lock| lock.is_none())
+    }
+
+    /// Whether that is another operation than this one.
+    pub fn is_running_elsewhere(&self, run: &Run) -> bool {
+        let is_own = self.progress().held_locks.contains(&Store::runner_lock(run));
+        !is_own && self.is_running(run)
     }
 
     /// Waits for any one of the locks with these `names`. `holder` says who may have them.

@@ -8,7 +8,7 @@ use crate::report::{
 };
 use crate::state::{Attempt, Fault, Life, Phase, Run, SliceRecord, next};
 use crate::system::{FileStat, files};
-use crate::worktree::{Agent, Setup, Worktree};
+use crate::worktree::{Agent, Setup, Worktree, leftovers};
 
 /// A report on every slice of the run, with the changes of those in `works`.
 pub(crate) fn report(
@@ -118,15 +118,18 @@ fn slice(
     slice
 }
 
-/// Whether it is an experiment whose `try` was killed, and whose command has ended since.
+/// Whether it is an experiment whose `try` was killed, and in which nothing runs any more.
 pub(crate) fn is_abandoned(cx: &Context, run: &Run) -> bool {
     let has_ended = |job: &str| process::processes_of(job).is_ok_and(|left| left.is_empty());
     // A subagent that has claimed it has no process between its tool calls.
-    let is_unclaimed =
-        |it: &Worktree| matches!(Agent::read(&it.checkout(&cx.repo).git_dir), Ok(None));
+    let is_deserted = |it: &Worktree| {
+        let record = it.checkout(&cx.repo).git_dir;
+        matches!(Agent::read(&record), Ok(None))
+            && leftovers::find(&[&record]).is_ok_and(|left| left.is_empty())
+    };
     let is_gone = |it: &SliceRecord| {
         it.job().is_some_and(|job| !cx.is_running(run) && has_ended(job))
-            && it.worktree().is_some_and(is_unclaimed)
+            && it.worktree().is_some_and(is_deserted)
     };
     run.experiment && run.slices.iter().any(is_gone)
 }

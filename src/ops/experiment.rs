@@ -135,8 +135,7 @@ fn run_command(
     })?;
 
     let runner = Runner::new(cx, run, &checkout, Some(slice));
-    let record = [&*checkout.git_dir];
-    let of_setup = leftovers::find(&record)?;
+    let of_setup = leftovers::find(&[&checkout.git_dir])?;
     let attached =
         || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
@@ -146,7 +145,7 @@ fn run_command(
     let status = runner.listed((&role, runner.new_log(&role)?), attached, |it| *it == Some(0));
     let has_ended_well = matches!(status, Ok(Some(0)));
     // A server that it has left would answer the verify command with its code.
-    let ended = leftovers::end_but(&record, &of_setup, has_ended_well)?;
+    let ended = leftovers::end_after_command(&checkout.git_dir, &of_setup, has_ended_well)?;
     if let Some(note) = note::ended(slice, ended.iter().map(|it| &it.process.name)) {
         cx.note(note);
     }

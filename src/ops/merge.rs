@@ -27,19 +27,14 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         _ => None,
     };
     let cx = experiment.as_ref().unwrap_or(cx);
-    let run = current(cx)?;
-    // A `try` must neither go on writing, nor have a server that answers the verify command.
-    let is_named = run.experiment_slice().is_some_and(|it| options.slices.contains(&it.name));
-    if is_named && !options.dry_run && (cx.is_running(&run) || run.slices[0].job().is_some()) {
-        stop(cx, &[])?;
-        cx.lock(&[Store::runner_lock(&run)], "the `try` of this experiment")?;
-    }
+    let run = end_named_try(cx, current(cx)?, options)?;
+    let may_store = options.into.is_none() && awaits_landing(cx, &run);
     forget_results_if(options.fresh, cx, &run)?;
     let invocation = cx.invocation(&run).with_request(Request::Merge(options.clone()));
     let merged = land::merge(cx, &run, options, &|_| true)?.ok_or(Error::NoRun)?;
     // An experiment that stays is shown as this merge found it.
     if let Some(assessment) = &merged.assessment
-        && options.into.is_none()
+        && may_store
         && awaits_landing(cx, &merged.run)
         && !merged.run.has_landed()
     {
@@ -50,6 +45,24 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         unclaimed::sweep(cx);
     }
     Ok(report)
+}
+
+/// A `try` must neither go on writing during its merge, nor have a server that answers the verify
+/// command. Gives the run as it is afterwards.
+fn end_named_try(cx: &Context, run: Run, options: &MergeOptions) -> Result<Run> {
+    let tried = run.experiment_slice().or(run.slice(run.name()).ok().filter(|_| run.experiment));
+    let is_at_work = |it: &SliceRecord| it.job().is_some() || cx.is_running(&run);
+    if options.dry_run
+        || !tried.is_some_and(|it| options.slices.contains(&it.name) && is_at_work(it))
+    {
+        return Ok(run);
+    }
+    // A mistyped merge must not cut the work short.
+    land::selection(&run, &options.slices)?;
+    options.into.iter().try_for_each(|branch| cx.repo.branch_named(branch).map(drop))?;
+    stop(cx, &[])?;
+    cx.lock(&[Store::runner_lock(&run)], "the `try` of this experiment")?;
+    cx.require_active(&run)
 }
 
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Report> {
@@ -73,6 +86,7 @@ pub(super) fn check_run(
     };
     let named = &Vec::from_iter(options.slices.iter().map(meant));
     forget_results_if(fresh, cx, run)?;
+    let may_store = verify && cx.is_owner() && awaits_landing(cx, run);
     let slices = if named.is_empty() || verify {
         land::selection(run, named)
     } else {
@@ -88,13 +102,9 @@ pub(super) fn check_run(
         each_alone(&view, named, verify)?
     };
     let mut run = run.clone();
-    if verify && cx.is_owner() && awaits_landing(cx, &run) && view.changed(&slices).next().is_some()
-    {
-        run = store(
-            cx,
-            &run,
-            &score::assess(&view, &slices[0], None, &mut trial.problems, earlier)?,
-        )?;
+    if may_store && view.changed(&slices).next().is_some() {
+        let assessment = score::assess(&view, &slices[0], None, &mut trial.problems, earlier)?;
+        run = store(cx, &run, &assessment)?;
     }
     if named.is_empty() {
         trial.problems.extend(readiness::unfinished(&view, &[]));
@@ -126,10 +136,12 @@ fn each_alone(view: &Inspection<'_>, named: &[String], verify: bool) -> Result<T
     })
 }
 
-/// Whether it is an experiment with a worktree, whose command is not running.
+/// Whether it is an experiment with a worktree, whose command is not running, and which no other
+/// `try` is about to judge.
 fn awaits_landing(cx: &Context, run: &Run) -> bool {
     let is_idle = |it: &SliceRecord| it.job().is_none() || describe::is_abandoned(cx, run);
     run.experiment_slice().is_some_and(|it| it.is_open() && is_idle(it))
+        && !cx.is_running_elsewhere(run)
 }
 
 fn store(

@@ -8,6 +8,7 @@ use crate::process;
 use crate::report::Report;
 use crate::state::{Life, Phase, Transition};
 use crate::txn::StateLock;
+use crate::worktree::leftovers;
 
 pub(crate) fn stop(cx: &Context, slices: &[String]) -> Result<Report> {
     each_experiment_or(cx, slices, of_run)
@@ -23,6 +24,13 @@ fn of_run(cx: &Context, slices: &[String]) -> Result<Report> {
     for slice in &chosen {
         let record = run.slice(slice)?;
         record.job().map_or(Ok(()), process::end_job)?;
+        // A `try` that was killed has not ended what its command left running.
+        if run.experiment
+            && !is_live
+            && let Some((_, worktree)) = record.job().zip(record.worktree())
+        {
+            leftovers::end(&[&worktree.checkout(&cx.repo).git_dir])?;
+        }
         let is_due = is_live && matches!(record.phase(), Some(Phase::Queued { .. }));
         if record.job().is_some() || is_due {
             run.apply(slice, Transition::Stop)?;

@@ -92,22 +92,31 @@ fn marked<'a>(
 
 /// Ends them, and gives those that there were.
 pub(crate) fn end<'a>(records: &[&'a Path]) -> Result<Vec<Leftover<'a>>> {
-    end_but(records, &[], false)
+    end_found(|| find(records))
 }
 
-/// Leaves the `spared` alone. If the others `may_finish`, as the last part of a pipe must, they
-/// first get a moment for that.
-pub(crate) fn end_but<'a>(
-    records: &[&'a Path],
+/// Ends those of a command that has just exited, and leaves the `spared` alone. If they `may_finish`,
+/// as the last part of a pipe must, they and what they start first get a moment for that.
+pub(crate) fn end_after_command<'a>(
+    record: &'a Path,
     spared: &[Leftover<'_>],
     may_finish: bool,
 ) -> Result<Vec<Leftover<'a>>> {
-    let find = || find_but(records, spared);
-    let mut found = find()?;
-    if may_finish && !found.is_empty() {
-        signal_and_wait(&found, &[]);
-        found = find()?;
+    let list = || find_but(&[record], spared);
+    // A daemon that forks and exits during a listing shows only in the next.
+    let find = || list().and_then(|found| if found.is_empty() { list() } else { Ok(found) });
+    let limit = Instant::now() + GRACE;
+    while may_finish && Instant::now() < limit {
+        if find()?.is_empty() {
+            return Ok(Vec::new());
+        }
+        std::thread::sleep(Duration::from_millis(20));
     }
+    end_found(find)
+}
+
+fn end_found<'a>(find: impl Fn() -> Result<Vec<Leftover<'a>>>) -> Result<Vec<Leftover<'a>>> {
+    let found = find()?;
     if found.is_empty() {
         return Ok(found);
     }

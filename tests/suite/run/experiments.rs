@@ -138,20 +138,64 @@ fn what_an_experiments_command_leaves_running_does_not_answer_its_verify() {
         .finds(&["verify x"])
         .says("left running");
 
-    let status = sandbox.sh(&format!(
-        "rm -f ~/answer
-        slicetree try --name y --verify '{ASKS_SERVER}' -- sh -c 'touch a/new; {SERVER} wait' >&2 &
+    let merge = "slicetree merge x >&2 || echo $?; wait $! || echo $?";
+    assert_eq!(while_serving(&Sandbox::new(PLAN), SERVER, merge), "1\n2");
+}
+
+/// Runs `other` while the command of the experiment `x` serves what its verify command asks.
+fn while_serving(sandbox: &Sandbox, server: &str, other: &str) -> String {
+    sandbox.sh(&format!(
+        "slicetree try --name x --verify '{ASKS_SERVER}' -- sh -c 'touch a/new; {server} wait' >&2 &
         until [ -e ~/answer ]; do sleep 0.02; done
-        slicetree merge y >&2 || echo $?; wait $! || echo $?"
+        {other}; wait"
+    ))
+}
+
+#[test]
+fn no_server_of_an_experiments_command_gets_it_landed() {
+    let amend = format!(
+        "echo 'name = \"x\"
+        slice = [{{ name = \"z\", files = \"b\" }}, {{ name = \"x\", files = \"a\", verify = \"{ASKS_SERVER}\" }}]' > ~/x.toml
+        slicetree amend ~/x.toml"
+    );
+    let unmarked = format!("env -u SLICETREE_JOB sh -c \"{SERVER} wait\" &");
+    for (server, before) in [
+        (SERVER, "slicetree merge x --dry-run"),
+        (SERVER, &amend),
+        (&unmarked, "kill -9 $!; wait $! || :"),
+        (&unmarked, "kill -9 $!; wait $! || :; slicetree stop x"),
+    ] {
+        let sandbox = Sandbox::new(PLAN);
+        let merge = format!("{{ {before}; }} >&2; slicetree merge x >&2 || echo $?");
+        assert_eq!(while_serving(&sandbox, server, &merge), "1", "{before}");
+    }
+}
+
+#[test]
+fn a_mistyped_merge_leaves_a_try_at_work() {
+    let merges = "slicetree merge x --into a..b || echo $?; slicetree --run x merge x y || echo $?
+        slicetree status; slicetree stop";
+    let said = while_serving(&Sandbox::new(PLAN), SERVER, merges);
+    assert!(said.starts_with("2\n2\n") && said.contains("implementing"), "{said}");
+}
+
+#[test]
+fn a_dry_run_during_setup_leaves_the_verdict_to_the_try() {
+    let sandbox = Sandbox::new(PLAN);
+    let setup = "touch ~/begun; until [ -e ~/go ]; do echo >> a/made; sleep 0.01; done";
+    sandbox.sh(&format!(
+        "slicetree try --name x --setup '{setup}' -- touch a/new &
+        until [ -e ~/begun ]; do sleep 0.02; done
+        slicetree merge x --dry-run || :; slicetree --run x check --verify || :; touch ~/go; wait $!"
     ));
-    assert_eq!(status, "1\n2");
+    assert_eq!(sandbox.json("status").slice("x")["finding_count"], 0);
 }
 
 #[test]
 fn a_service_of_setup_outlives_the_command_and_a_last_write_is_awaited() {
     let sandbox = Sandbox::new(PLAN);
     let setup = format!("setsid sh -c \"{SERVER}\"");
-    let command = "(sleep 0.2; touch a/late) >/dev/null 2>&1 &";
+    let command = "(sleep 0.1; (sleep 0.1; touch a/late) &) >/dev/null 2>&1 &";
     let tried = sandbox.json(&format!("try --name x --setup '{setup}' -- sh -c '{command}'")).ok();
     assert_eq!(tried.slice("x")["state"], "changed");
     sandbox.sh("rm ~/answer; timeout 20 sh -c 'until [ -e ~/answer ]; do sleep 0.02; done'");
