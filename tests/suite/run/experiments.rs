@@ -214,6 +214,21 @@ fn a_dry_run_that_outlasts_the_command_does_not_fail_the_experiment() {
 }
 
 #[test]
+fn an_amended_plan_voids_an_experiments_verdict_but_not_a_failed_command() {
+    for (status, finding) in [(0, "verify x"), (1, "command x")] {
+        let sandbox = Sandbox::new(PLAN);
+        sandbox.run(&format!("try --name x --verify true -- sh -c 'touch a/new; exit {status}'"));
+        sandbox.sh(&format!(
+            "echo 'name = \"x\"
+            slice = [{{ name = \"x\", files = \"a\", verify = \"test {status} = 1\" }}]' > ~/x.toml
+            slicetree amend ~/x.toml"
+        ));
+        assert!(sandbox.json("status").slice("x")["tested"].is_null());
+        sandbox.json("merge").finds(&[finding]);
+    }
+}
+
+#[test]
 fn an_experiment_that_was_amended_to_several_slices_lands() {
     let sandbox = Sandbox::new(PLAN);
     sandbox.sh("slicetree try --name x -- touch a/new
