@@ -62,12 +62,12 @@ impl Job {
         let is_hook = matches!(self.role, UserCommand::Hook(_));
         separate(&mut self.command, &self.id, is_hook);
         let program = PathBuf::from(self.command.get_program());
-        let mut watchdog = self.alive_file.as_deref().map(Watchdog::start).transpose()?;
+        let watch = |file| Watchdog::start(file, &mut self.command);
+        let _watchdog = self.alive_file.as_deref().map(watch).transpose()?;
 
         let status = runtime()?.block_on(async {
             let mut child = tokio::process::Command::from(self.command).spawn().at(&program)?;
             let group = pid_of(&child);
-            watchdog.iter_mut().zip(group).for_each(|(watchdog, group)| watchdog.watch(group));
             let beat = at_every_heartbeat(|| {
                 let _ = self.alive_file.as_deref().map(files::touch);
                 group.into_iter().for_each(&mut *while_running);

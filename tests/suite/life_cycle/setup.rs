@@ -27,6 +27,8 @@ fn sandbox(top: &str) -> Sandbox {
 fn interrupt(sandbox: &Sandbox, command: &str, signal: Signal) {
     sandbox.sh("touch ~/armed");
     let live = Live::held(sandbox, command, &["setup"]);
+    // What is written in the same tick of the clock as the kill is in doubt.
+    std::thread::sleep(Duration::from_millis(20));
     live.signal(signal);
     let code = (signal != Signal::KILL).then(|| 128 + signal.as_raw());
     assert_eq!(live.outcome().code, code);
