@@ -217,12 +217,12 @@ impl Context {
         Ok(file.map(|file| Lock { cx: self, name: name.into(), file: Some(file) }))
     }
 
-    /// Whether a `slicetree run` is working on `run`.
+    /// Whether a `slicetree run` or `try` is working on `run`.
     pub fn is_running(&self, run: &Run) -> bool {
         self.try_lock(&Store::runner_lock(run)).is_ok_and(|lock| lock.is_none())
     }
 
-    /// Whether that is another operation than this one.
+    /// Whether a `run` or `try` other than this operation is working on `run`.
     pub fn is_running_elsewhere(&self, run: &Run) -> bool {
         let is_own = self.progress().held_locks.contains(&Store::runner_lock(run));
         !is_own && self.is_running(run)

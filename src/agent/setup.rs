@@ -14,12 +14,11 @@ use crate::worktree::{Setup, Worktree, leftovers, setup_alive_file, started};
 
 /// Sets up those of `slices` that need it.
 pub(crate) fn slices(cx: &Context, run: &Run, slices: &[impl AsRef<str>]) -> Result<Vec<Problem>> {
-    let due = slices.iter().map(AsRef::as_ref).filter(|slice| run.slice(slice).is_ok_and(is_due));
+    let due = slices
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|slice| run.slice(slice).is_ok_and(SliceRecord::needs_setup));
     Ok(each(due, |slice| one(cx, run, slice))?.into_iter().flatten().collect())
-}
-
-pub(crate) fn is_due(record: &SliceRecord) -> bool {
-    record.worktree().is_some_and(|worktree| worktree.setup != Setup::Done)
 }
 
 fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
@@ -27,7 +26,7 @@ fn one(cx: &Context, run: &Run, slice: &str) -> Result<Option<Problem>> {
     let _turn = cx.lock(&[format!("setup.{}.{slice}", run.name())], &holder)?;
     let run = cx.require_active(run)?;
     let record = run.slice(slice)?;
-    let Some(stored) = record.worktree().filter(|_| is_due(record)) else { return Ok(None) };
+    let Some(stored) = record.worktree().filter(|_| record.needs_setup()) else { return Ok(None) };
     let Some(checkout) = stored.locate(&cx.repo)? else { return Ok(None) };
     cx.step(
         Event::Setup { slice: slice.into() },

@@ -5,7 +5,7 @@ use crate::inspect::{Inspection, Work, delivery};
 use crate::process;
 use crate::report::{Cause, Problem};
 use crate::state::{Life, Needs, Place};
-use crate::worktree::{Agent, Setup};
+use crate::worktree::Agent;
 
 /// The work of an implementer that failed or is still running lands only if it is `named`. With
 /// none named, every slice that has a task and could have begun must have work.
@@ -17,9 +17,7 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
         let work = view.works.get(&record.name);
         // An implementer may check its own work.
         let is_running = record.job().is_some_and(|job| !process::is_inside_job(job))
-            || run.experiment
-                && record.worktree().is_some_and(|it| it.setup != Setup::Done)
-                && view.cx.is_running(run);
+            || run.experiment && record.needs_setup() && view.cx.is_running(run);
         let is_required = planned.task.is_some() && !planned.optional && !record.has_landed();
         let is_unfinished = work.is_some() && (is_running || record.broke_off());
         let cause = match record.life() {
@@ -37,12 +35,12 @@ pub(crate) fn unfinished(view: &Inspection<'_>, named: &[String]) -> Vec<Problem
             Life::Failed(_) if named.is_empty() && (is_required || record.was_stopped()) => {
                 Cause::NoWork { has_failed: true }
             }
-            Life::Open(attempt)
+            Life::Open(_)
                 if named.is_empty()
                     && is_required
                     && work.is_some_and(|work| !work.is_changed())
                     && (record.has_failed()
-                        || attempt.worktree.setup != Setup::Done
+                        || record.needs_setup()
                         || record.needs_implementer() && view.cx.is_running(run)) =>
             {
                 Cause::NoWork { has_failed: record.has_failed() }

@@ -24,7 +24,7 @@ use crate::store::Store;
 use crate::system::unique;
 use crate::txn::idle::{self, Occupants};
 use crate::txn::{StateLock, remove, remove_scratch};
-use crate::worktree::leftovers;
+use crate::worktree::{leftovers, started};
 
 /// The status that `timeout(1)` gives.
 const TIMED_OUT: i32 = 124;
@@ -135,7 +135,8 @@ fn run_command(
     })?;
 
     let runner = Runner::new(cx, run, &checkout, Some(slice));
-    let of_setup = leftovers::find(&[&checkout.git_dir])?;
+    let used = Some(&*checkout.git_dir).filter(|record| started::any(record));
+    let of_setup = leftovers::find(used.as_slice())?;
     let attached =
         || match (execute(&runner, command, stdout_to_stderr, Some(&job))?, cx.cancel.check()) {
             // A command that ends well on a signal has still been cut short.
@@ -146,7 +147,7 @@ fn run_command(
     let has_ended_well = matches!(status, Ok(Some(0)));
     // A server that it has left would answer the verify command with its code.
     let ended = leftovers::end_after_command(&checkout.git_dir, &of_setup, has_ended_well)?;
-    if let Some(note) = note::ended(slice, ended.iter().map(|it| &it.process.name)) {
+    if let Some(note) = note::ended_leftovers(slice, ended.iter().map(|it| &it.process.name)) {
         cx.note(note);
     }
 

@@ -38,7 +38,7 @@ pub(crate) fn merge(cx: &Context, options: &MergeOptions) -> Result<Report> {
         && awaits_landing(cx, &merged.run)
         && !merged.run.has_landed()
     {
-        store(cx, &merged.run, assessment)?;
+        store_assessment(cx, &merged.run, assessment)?;
     }
     let report = merged.finish(cx, &invocation);
     if !options.dry_run {
@@ -104,7 +104,7 @@ pub(super) fn check_run(
     let mut run = run.clone();
     if may_store && view.changed(&slices).next().is_some() {
         let assessment = score::assess(&view, &slices[0], None, &mut trial.problems, earlier)?;
-        run = store(cx, &run, &assessment)?;
+        run = store_assessment(cx, &run, &assessment)?;
     }
     if named.is_empty() {
         trial.problems.extend(readiness::unfinished(&view, &[]));
@@ -144,7 +144,7 @@ fn awaits_landing(cx: &Context, run: &Run) -> bool {
         && !cx.is_running_elsewhere(run)
 }
 
-fn store(
+fn store_assessment(
     cx: &Context,
     experiment: &Run,
     Assessment { judged, problems }: &Assessment,

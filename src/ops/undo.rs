@@ -1,7 +1,6 @@
 //! `undo`: taking back the last landing.
 
 use super::open::set_up_with_work;
-use crate::agent::setup;
 use crate::context::{Context, Recovered, RecoveredStep};
 use crate::error::Result;
 use crate::inspect::describe;
@@ -28,7 +27,7 @@ pub(crate) fn undo(cx: &Context) -> Result<Report> {
     cx.limit_waits(&run.plan);
     if landing.undone {
         // An undo that was interrupted may still owe its slices their `setup`.
-        let needs_setup = |it: &SliceRecord| landed.slices.contains(&it.name) && setup::is_due(it);
+        let needs_setup = |it: &SliceRecord| landed.slices.contains(&it.name) && it.needs_setup();
         let was_interrupted =
             matches!(cx.progress().recovered, Some(Recovered { step: RecoveredStep::Undo, .. }));
         if !was_interrupted

@@ -66,6 +66,7 @@ impl Cancel {
         seen.ok().and_then(|it| self.signal(*it)).unwrap_or_default()
     }
 
+    /// Waits until a part is cancelled. A signal to the whole does not count.
     pub(super) async fn wait_for_part(&self) {
         let _ = self.whole.subscribe().wait_for(|_| self.signal(None).is_some()).await;
     }

@@ -23,7 +23,7 @@ impl Watchdog {
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let watchdog = command.spawn().map(Self).at("/bin/sh")?;
         if let Some(input) = &watchdog.0.stdin {
-            announce(job, input.as_fd().try_clone_to_owned().at("/bin/sh")?);
+            write_id_before_exec(job, input.as_fd().try_clone_to_owned().at("/bin/sh")?);
         }
         Ok(watchdog)
     }
@@ -31,7 +31,7 @@ impl Watchdog {
 
 /// Has the job write its own id before it does anything, since slicetree may not live to tell it.
 #[allow(unsafe_code)]
-fn announce(job: &mut Command, pipe: OwnedFd) {
+fn write_id_before_exec(job: &mut Command, pipe: OwnedFd) {
     let write_id = move || {
         let mut line = Cursor::new([0; 16]);
         writeln!(line, "{}", std::process::id())?;

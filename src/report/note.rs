@@ -103,7 +103,10 @@ pub(crate) fn experiment_kept(program: &str) -> String {
 }
 
 /// `None` if there were no such `programs`.
-pub(crate) fn ended<'a>(slice: &str, programs: impl Iterator<Item = &'a String>) -> Option<String> {
+pub(crate) fn ended_leftovers<'a>(
+    slice: &str,
+    programs: impl Iterator<Item = &'a String>,
+) -> Option<String> {
     let names = Some(some_of(BTreeSet::from_iter(programs))).filter(|it| !it.is_empty())?;
     Some(format!("ended what the commands of {slice} left running: {names}"))
 }

@@ -134,11 +134,13 @@ impl Run {
             let did_nothing = !record.is_open() && !record.is_discarded() && !record.has_landed();
             let now = if did_nothing && slice.task.is_some() && slice.task != before.task {
                 record.apply(Transition::RequestRound { feedback: None })
+            } else if *plan == self.plan {
+                None
             } else if self.experiment && record.is_open() && record.rounds().judged.is_some() {
                 // Its verdict was by the old plan.
-                record.apply(Transition::SendBack(Vec::new())).filter(|_| *plan != self.plan)
+                record.apply(Transition::SendBack(Vec::new()))
             } else {
-                record.apply(Transition::Recheck).filter(|_| *plan != self.plan)
+                record.apply(Transition::Recheck)
             };
             Some(now.unwrap_or_else(|| record.clone()))
         };

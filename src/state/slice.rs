@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Oid;
 use crate::plan::{attempt_name, split_attempt};
 use crate::report::{FindingKind, Remark, Standing};
-use crate::worktree::Worktree;
+use crate::worktree::{Setup, Worktree};
 
 /// One slice of a run, or one of the attempts that compete for a slice. Only [`apply`](Self::apply) changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -267,6 +267,11 @@ impl SliceRecord {
     /// Whether nothing more is expected of it. A run ends when all its slices are over.
     pub fn is_over(&self) -> bool {
         matches!(self.life, Life::Unused(_) | Life::Done(_) | Life::Discarded(_))
+    }
+
+    /// Whether it has a worktree whose `setup` has not succeeded yet.
+    pub fn needs_setup(&self) -> bool {
+        self.worktree().is_some_and(|worktree| worktree.setup != Setup::Done)
     }
 
     pub fn has_landed(&self) -> bool {

@@ -162,7 +162,9 @@ impl Removal {
         let ended = leftovers::end(&items().map(|it| &*it.original.git_dir).collect::<Vec<_>>())?;
         let look = |Item { saved, original, wind_down, .. }: &Item| {
             let own = ended.iter().filter(|it| it.record == original.git_dir);
-            if let Some(note) = note::ended(&saved.slice.name, own.map(|it| &it.process.name)) {
+            if let Some(note) =
+                note::ended_leftovers(&saved.slice.name, own.map(|it| &it.process.name))
+            {
                 cx.note(note);
             }
             let has_folder = wind_down.as_ref().filter(|it| it.has_folder);
